@@ -1,0 +1,167 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""The tables of a capture.
+
+Times are nanoseconds on the tracer's clock. `sector` counts 512 bytes from the start of a whole
+disk; `offset` counts bytes from the start of the file system. Null means unknown. Columns may be
+added in later releases: readers fill a missing one with nulls.
+"""
+
+import enum
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+import polars as pl
+
+__all__ = ["SCHEMAS", "ExtentFlag", "FileFlag", "IoFlag", "Table", "conform", "empty", "frame"]
+
+Table = Literal[
+    "io", "allocs", "names", "rpcs", "counters", "losses", "marks",
+    "files", "extents", "free", "regions",
+]  # fmt: skip
+
+
+class IoFlag(enum.IntFlag):
+    """Bits of `io.flags`."""
+
+    METADATA = 1
+    SYNC = 2
+    READAHEAD = 4
+    FAILED = 8
+
+
+class FileFlag(enum.IntFlag):
+    """Bits of `files.flags`."""
+
+    LINK = 1  # A further name of an inode that an earlier row has. It has no extents of its own.
+    INLINE = 2  # The contents lie in the inode.
+    DELAYED = 4  # Some contents have no place on the disk yet.
+    PREALLOCATED = 8
+    SPARSE = 16
+    UNMAPPED = 32  # It has blocks, but their place could not be read.
+    TOP_DIRECTORY = 64  # chattr +T
+    SYNC = 128  # chattr +S or +D
+
+
+class ExtentFlag(enum.IntFlag):
+    """Bits of `extents.flags`."""
+
+    UNWRITTEN = 1
+    SHARED = 2
+    ENCODED = 4  # Compressed or encrypted: `length` need not be its length on the disk.
+    ESTIMATED = 8  # The file system does not tell; the place is a guess.
+
+
+_KIND = pl.Enum(["file", "dir", "symlink", "other"])
+_ROLE = pl.Enum(["data", "dir", "indirect"])
+_PROCESS: dict[str, pl.DataType] = {"pid": pl.UInt32, "comm": pl.Binary}
+
+SCHEMAS: dict[Table, pl.Schema] = {
+    # One row per disk request, in issue order.
+    "io": pl.Schema({
+        "time": pl.Int64,
+        "disk": pl.UInt16,  # Index into Manifest.disks.
+        "sector": pl.Int64,
+        "sectors": pl.UInt32,
+        "op": pl.Enum(["read", "write", "flush", "discard", "zero", "other"]),
+        "flags": pl.UInt8,
+        "latency": pl.Int64,  # Issue to completion.
+        "after_loss": pl.Boolean,  # Events were lost just before: no disk's head place is known.
+        "ino": pl.UInt64,  # The owner, where the tracer knows it.
+        **_PROCESS,
+    }),
+    # "blocks" is newly allocated space; "move" says that a range of a file now lies elsewhere.
+    "allocs": pl.Schema({
+        "time": pl.Int64,
+        "event": pl.Enum(["inode", "blocks", "move", "free_blocks", "free_inode"]),
+        "ino": pl.UInt64,
+        "parent": pl.UInt64,
+        "kind": _KIND,  # Of a new or freed inode.
+        "name": pl.Binary,
+        "role": _ROLE,  # Of blocks.
+        "logical": pl.Int64,  # Bytes from the start of the file.
+        "offset": pl.Int64,
+        "length": pl.Int64,
+        "goal": pl.Int64,  # The offset that the allocator asked for.
+        **_PROCESS,
+    }),
+    # One row per name-cache miss. Hits are too many for events, and are in "counters".
+    "names": pl.Schema({
+        "time": pl.Int64,
+        "parent": pl.UInt64,
+        "parent_name": pl.Binary,
+        "name": pl.Binary,
+        "ino": pl.UInt64,  # 0 if the name does not exist.
+        "latency": pl.Int64,
+        **_PROCESS,
+    }),
+    # One row per NFS call.
+    "rpcs": pl.Schema({
+        "time": pl.Int64,
+        "op": pl.String,  # Upper case: LOOKUP, GETATTR.
+        "version": pl.UInt8,
+        "latency": pl.Int64,  # As the caller saw it.
+        "rtt": pl.Int64,
+        **_PROCESS,
+    }),
+    # What the kernel counted during the interval that ends at `time`.
+    "counters": pl.Schema({
+        "time": pl.Int64,
+        "name": pl.String,
+        "disk": pl.UInt16,
+        "key": pl.Int64,  # A histogram's bin, or an inode number.
+        "label": pl.Binary,  # A process or file name.
+        "value": pl.Int64,
+    }),
+    # Events that were lost between `time` and `end`.
+    "losses": pl.Schema({"time": pl.Int64, "end": pl.Int64, "probe": pl.String, "count": pl.Int64}),
+    # The start of each phase of a workload.
+    "marks": pl.Schema({"time": pl.Int64, "label": pl.String}),
+    # A tree, depth first in readdir order. A file's id is its row number, and the root's is 0.
+    "files": pl.Schema({
+        "parent": pl.UInt32,  # An id; null for the root.
+        "name": pl.Binary,
+        "kind": _KIND,
+        "depth": pl.UInt16,
+        "ino": pl.UInt64,
+        "links": pl.UInt32,
+        "size": pl.Int64,
+        "inode_offset": pl.Int64,
+        "group": pl.UInt32,  # The inode's.
+        "flags": pl.UInt16,
+    }),
+    # Sorted by file, then in the order of a sequential read.
+    "extents": pl.Schema({
+        "file": pl.UInt32,
+        "role": _ROLE,
+        "logical": pl.Int64,
+        "offset": pl.Int64,
+        "length": pl.Int64,
+        "flags": pl.UInt8,
+    }),
+    # Free space, by offset.
+    "free": pl.Schema({"offset": pl.Int64, "length": pl.Int64}),
+    # Metadata that belongs to no file, by offset: "inodes", "bitmap", "journal", "superblock"...
+    "regions": pl.Schema({"offset": pl.Int64, "length": pl.Int64, "label": pl.String}),
+}  # fmt: skip
+
+
+def empty(table: Table) -> pl.DataFrame:
+    """Return `table` with no rows."""
+    return pl.DataFrame(schema=SCHEMAS[table])
+
+
+def conform(table: Table, rows: pl.DataFrame, columns: Sequence[str] | None = None) -> pl.DataFrame:
+    """Give `rows` the columns of `table` (all, or those named) with their types and order."""
+    schema = SCHEMAS[table]
+    wanted = list(columns or schema)
+    return rows.with_columns(
+        (pl.col(name) if name in rows.columns else pl.lit(None)).cast(schema[name]).alias(name)
+        for name in wanted
+    ).select(wanted)
+
+
+def frame(table: Table, columns: Mapping[str, Any]) -> pl.DataFrame:
+    """Build rows of `table` from lists or arrays. Columns left out are null."""
+    schema = SCHEMAS[table]
+    return conform(table, pl.DataFrame(dict(columns), {name: schema[name] for name in columns}))

@@ -1,0 +1,101 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""The entry point: builds the commands, and turns every failure into a message and a status."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from seekscope import __version__
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.names import printable
+from seekscope.base.plugins import modules_of
+
+__all__ = ["build_app", "main", "run"]
+
+# Not 1, which says "regression", and not 2, which blames the input. sysexits.h calls it SOFTWARE.
+_CRASHED = 70
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"seekscope {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", help="Print the version.", callback=_print_version, is_eager=True
+        ),
+    ] = False,
+) -> None:
+    """Show why a file system is slow: its layout, seeks, allocations and name-cache misses."""
+
+
+def build_app() -> typer.Typer:
+    """Return the application, with one command per module of `cli.commands`."""
+    app = typer.Typer(
+        name="seekscope",
+        callback=_root,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name, module in modules_of("seekscope.cli.commands").items():
+        app.command(name)(module.command)
+    return app
+
+
+def _fail(message: object, status: int) -> int:
+    print(f"seekscope: {message}", file=sys.stderr)
+    return status
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Run one command line and return its exit status."""
+    try:
+        build_app()(list(arguments), prog_name="seekscope")
+    except SystemExit as stop:
+        # Typer exits with 1 when the reader of stdout has gone, which would say "regression".
+        if isinstance(stop.__context__, BrokenPipeError):
+            return 128 + signal.SIGPIPE
+        return stop.code if isinstance(stop.code, int) else 0
+    except SeekscopeError as error:
+        return _fail(error, error.status)
+    except OSError as error:
+        place = f"{printable(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
+        return _fail(f"{place}{error.strerror or error}", 2)
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BaseException as error:  # Polars's panics are not Exceptions.
+        if os.environ.get("SEEKSCOPE_DEBUG"):
+            sys.excepthook(type(error), error, error.__traceback__)
+        return _fail(
+            f"internal error: {error!r}. Please report it; SEEKSCOPE_DEBUG=1 shows where.", _CRASHED
+        )
+    return 0
+
+
+def _terminate(number: int, _frame: object) -> None:
+    raise SystemExit(128 + number)
+
+
+def run() -> None:
+    """The `seekscope` program."""
+    # Unwind on these signals, so that scratch mounts and half-written files are released.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, _terminate)
+    status = main(sys.argv[1:])
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os._exit(128 + signal.SIGPIPE)
+    sys.exit(status)

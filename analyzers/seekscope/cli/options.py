@@ -1,0 +1,37 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Arguments and flags that several commands share, so that they read the same everywhere."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+__all__ = ["DiskOption", "ForceFlag", "InputArgument", "JsonFlag", "PathArgument", "SpanOption"]
+
+InputArgument = Annotated[
+    Path,
+    typer.Argument(
+        metavar="INPUT", help="A capture, a spool or another tool's trace; - for stdin."
+    ),
+]
+PathArgument = Annotated[Path, typer.Argument(metavar="PATH", help="A directory.")]
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+ForceFlag = Annotated[bool, typer.Option("--force", help="Replace an existing output file.")]
+DiskOption = Annotated[
+    str | None,
+    typer.Option(
+        "--disk",
+        metavar="NAME|FILE",
+        help="Disk model: hdd, ssd, barracuda-2lp, dtla-307045, st32171w, or a TOML file. "
+        "By default it follows the real device.",
+    ),
+]
+SpanOption = Annotated[
+    str | None,
+    typer.Option(
+        "--span",
+        metavar="SIZE",
+        help="Size of the modelled disk, if the real disk or image is to cover only its start.",
+    ),
+]
