@@ -9,13 +9,15 @@ line quick to start.
 import importlib
 from typing import TYPE_CHECKING
 
+from seekscope.base.version import VERSION
+
 if TYPE_CHECKING:
     from seekscope.base.errors import SeekscopeError
     from seekscope.capture.reader import Capture
     from seekscope.sources.inputs import open_input
 
 __all__ = ["Capture", "SeekscopeError", "open_input"]
-__version__ = "0.1.0"
+__version__ = VERSION
 
 _HOMES = {
     "Capture": "seekscope.capture.reader",

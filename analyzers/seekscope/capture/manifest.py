@@ -9,9 +9,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from seekscope import __version__
 from seekscope.base.limits import MAX_SECTOR
 from seekscope.base.units import NANOSECONDS, SECTOR
+from seekscope.base.version import VERSION
 
 __all__ = [
     "FORMAT",
@@ -104,7 +104,7 @@ class Manifest(Struct, kw_only=True):
 
     source: Literal["record", "scan", "image", "replay", "import"]
     format: int = FORMAT
-    writer: str = f"seekscope {__version__}"
+    writer: str = f"seekscope {VERSION}"
     # The tracer ("bpftrace 0.17.0"), the policy of a replay, or the format of an import.
     backend: str | None = None
     mode: Literal["full", "summary"] = "full"

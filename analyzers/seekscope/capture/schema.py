@@ -54,7 +54,7 @@ class ExtentFlag(enum.IntFlag):
 
 _KIND = pl.Enum(["file", "dir", "symlink", "other"])
 _ROLE = pl.Enum(["data", "dir", "indirect"])
-_PROCESS: dict[str, pl.DataType] = {"pid": pl.UInt32, "comm": pl.Binary}
+_PROCESS: dict[str, pl.DataType] = {"pid": pl.UInt32(), "comm": pl.Binary()}
 
 SCHEMAS: dict[Table, pl.Schema] = {
     # One row per disk request, in issue order.

@@ -1,0 +1,8 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+
+"""The release number."""
+
+__all__ = ["VERSION"]
+
+VERSION = "0.1.0"
