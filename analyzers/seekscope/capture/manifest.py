@@ -47,6 +47,8 @@ class Disk(Struct, kw_only=True):
     name: str
     size: _Bytes | None = None
     medium: Literal["rotating", "flash", "virtual", "unknown"] = "unknown"
+    # Where the size is unknown: the end of the furthest request, which stands in for it.
+    reach: _Bytes | None = None
 
 
 class Segment(Struct, kw_only=True):

@@ -7,7 +7,15 @@ from typing import Annotated
 
 import typer
 
-__all__ = ["DiskOption", "ForceFlag", "InputArgument", "JsonFlag", "PathArgument", "SpanOption"]
+__all__ = [
+    "DiskOption",
+    "FailOnOption",
+    "ForceFlag",
+    "InputArgument",
+    "JsonFlag",
+    "PathArgument",
+    "SpanOption",
+]
 
 InputArgument = Annotated[
     Path,
@@ -33,5 +41,14 @@ SpanOption = Annotated[
         "--span",
         metavar="SIZE",
         help="Size of the modelled disk, if the real disk or image is to cover only its start.",
+    ),
+]
+FailOnOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--fail-on",
+        metavar="CONDITION",
+        help="Exit with 1 on this finding id, on any finding, from this severity up, or past a "
+        "limit such as 'slowdown>20'. Repeatable.",
     ),
 ]

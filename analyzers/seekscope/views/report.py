@@ -1,0 +1,47 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""The report on one assessment, put together from views/sections."""
+
+from types import ModuleType
+from typing import Any, cast
+
+import msgspec
+
+from seekscope.analyses.assessment import Assessment
+from seekscope.base.plugins import modules_of
+from seekscope.views.console import print_json, results
+
+__all__ = ["SCHEMA", "report_document", "show_report"]
+
+SCHEMA = 1
+
+
+def _sections() -> list[ModuleType]:
+    return sorted(modules_of("seekscope.views.sections").values(), key=lambda part: part.POSITION)
+
+
+def report_document(assessment: Assessment) -> dict[str, Any]:
+    """Return what --json prints, as plain dicts and lists."""
+    model = assessment.model
+    document: dict[str, object] = {
+        "schema": SCHEMA,
+        "model": {"name": model.name, "span_bytes": model.span_bytes},
+        "mode": assessment.manifest.mode,
+        **dict.fromkeys(("layout", "io", "alloc", "names")),
+    }
+    for part in _sections():
+        document |= part.document(assessment)
+    return cast(dict[str, Any], msgspec.to_builtins(document))
+
+
+def show_report(assessment: Assessment, *, as_json: bool = False) -> None:
+    """Print the report on stdout."""
+    if as_json:
+        print_json(report_document(assessment))
+        return
+    rendered = [part.render(assessment) for part in _sections()]
+    console = results()
+    for index, shown in enumerate(part for part in rendered if part is not None):
+        if index:
+            console.print()
+        console.print(shown)
