@@ -1,0 +1,185 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Scratch file systems on sparse loop images. They need Linux and root."""
+
+import contextlib
+import errno
+import fcntl
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.output import write_error
+from seekscope.base.units import SECTOR, format_bytes
+from seekscope.lab.mkfs import mkfs_command, mount_command
+from seekscope.lab.tools import find_tool, run_tool
+
+__all__ = ["SECOND_PARTITION_OFFSET", "Scratch", "check_scratch", "scratch_filesystem"]
+
+SECOND_PARTITION_OFFSET = 65 << 20
+
+_FIRST_PARTITION_OFFSET = 1 << 20
+_BLKFLSBUF = 0x1261
+_RELEASE_SECONDS = 60
+
+# The only clean-up there is. It waits in a session of its own for a line or for the end of its
+# input, so it also runs after a kill -9. It finds the loop device by the image, never by number,
+# and removes nothing recursively.
+_JANITOR = """
+trap '' HUP INT TERM
+PATH=$PATH:/usr/sbin:/sbin
+read -r _
+umount "$1/mnt" || umount --lazy "$1/mnt"
+rmdir "$1/mnt"
+losetup --noheadings --output NAME --associated "$1/image" | xargs -r losetup --detach
+rm -f "$1/image"
+rmdir "$1"
+"""
+
+
+@dataclass
+class Scratch:
+    """A mounted scratch file system."""
+
+    fs: str
+    path: Path  # The mount point.
+    device: Path  # What is mounted: `disk`, or its second partition.
+    disk: Path  # The loop device.
+    image: Path
+    mount_options: Sequence[str]
+    _lifeline: int
+
+    def remount(self, mount_options: Sequence[str] | None = None) -> None:
+        """Write everything out and mount again with cold caches, with new options if given."""
+        self.unmount()
+        self.mount(mount_options)
+
+    def unmount(self) -> None:
+        """Unmount, and wait until the kernel has forgotten the file system."""
+        run_tool(["umount", self.path], "Close its files and leave its directories first.")
+        # A mount namespace that anyone has made since holds a copy of the mount, which would keep
+        # the caches warm. Removing the mount point detaches every copy.
+        self.path.rmdir()
+        self.path.mkdir()
+        descriptor = _open_when_free(self.device)
+        try:
+            fcntl.ioctl(descriptor, _BLKFLSBUF)
+        finally:
+            os.close(descriptor)
+
+    def mount(self, mount_options: Sequence[str] | None = None) -> None:
+        """Mount after `unmount`, with new options if given."""
+        options = self.mount_options if mount_options is None else mount_options
+        command = mount_command(self.fs, str(self.device), str(self.path), options)
+        remedy = f"Check the mount options, and that this kernel has {self.fs}."
+        run_tool(command, remedy, pass_fds=[self._lifeline])
+        self.mount_options = options
+
+
+def check_scratch() -> None:
+    """Fail, with the reason, where no scratch file system can be made."""
+    if os.geteuid() != 0:
+        raise SeekscopeError("a scratch file system needs root", "Run this with sudo.")
+    if not os.path.exists("/dev/loop-control"):
+        raise SeekscopeError(
+            "a scratch file system needs Linux's loop devices",
+            "Run `modprobe loop`, or start the container with --privileged.",
+        )
+
+
+@contextlib.contextmanager
+def scratch_filesystem(
+    fs: str = "ext4",
+    size: int = 2 << 30,
+    *,
+    mkfs_options: Sequence[str] = (),
+    mount_options: Sequence[str] = (),
+    seed: int = 0,
+    partition: bool = False,
+    directory: Path | None = None,
+) -> Iterator[Scratch]:
+    """Yield a new file system of `size` bytes, and release it however the process ends.
+
+    One `seed` gives one layout. With `partition` it lies on the second partition of its disk, at
+    SECOND_PARTITION_OFFSET. The image goes under `directory`, by default $TMPDIR or /var/tmp.
+    """
+    find_tool(mkfs_command(fs, "")[0])
+    check_scratch()
+    with _watched_directory(directory) as (home, lifeline):
+        image = home / "image"
+        _make_image(image, size, partition)
+        attach = ["losetup", "--find", "--show", *(["--partscan"] if partition else []), str(image)]
+        disk = Path(run_tool(attach, pass_fds=[lifeline]).strip())
+        device = _second_partition(disk) if partition else disk
+        command = mkfs_command(fs, str(device), mkfs_options, seed)
+        remedy = f"Check the mkfs options, and that {format_bytes(size)} is enough for {fs}."
+        run_tool(command, remedy, pass_fds=[lifeline])
+        scratch = Scratch(fs, home / "mnt", device, disk, image, mount_options, lifeline)
+        scratch.path.mkdir()
+        scratch.mount()
+        yield scratch
+
+
+@contextlib.contextmanager
+def _watched_directory(parent: Path | None) -> Iterator[tuple[Path, int]]:
+    # Also yields the janitor's input. A child that inherits it delays the clean-up until it ends,
+    # so that a mount still under way when we are killed is not left behind.
+    # /tmp is often in memory, which is no place for an image.
+    parent = parent or Path(os.environ.get("TMPDIR") or "/var/tmp")
+    try:
+        home = Path(tempfile.mkdtemp(prefix="seekscope-", dir=parent)).resolve()
+    except OSError as error:
+        raise write_error(parent, error) from error
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _JANITOR, "seekscope-janitor", home],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        start_new_session=True,
+    ) as janitor:
+        assert janitor.stdin
+        try:
+            yield home, janitor.stdin.fileno()
+        finally:
+            janitor.communicate(b"\n")
+
+
+def _make_image(image: Path, size: int, partition: bool) -> None:
+    try:
+        with image.open("xb") as file:
+            file.truncate(size + (SECOND_PARTITION_OFFSET if partition else 0))
+    except OSError as error:
+        raise write_error(image, error) from error
+    if partition:
+        first, second = _FIRST_PARTITION_OFFSET // SECTOR, SECOND_PARTITION_OFFSET // SECTOR
+        table = f"label: dos\n{first},{second - first}\n{second},{size // SECTOR}\n"
+        run_tool(["sfdisk", "--quiet", "--no-tell-kernel", image], stdin=table)
+
+
+def _second_partition(disk: Path) -> Path:
+    device = disk.with_name(f"{disk.name}p2")
+    if not device.exists():
+        # A kernel without the parser for this kind of table finds no partitions by itself.
+        run_tool(["partx", "--add", disk])
+    return device
+
+
+def _open_when_free(device: Path) -> int:
+    # A block device refuses an exclusive open for as long as a file system is on it.
+    deadline = time.monotonic() + _RELEASE_SECONDS
+    while True:
+        try:
+            return os.open(device, os.O_RDONLY | os.O_EXCL)
+        except OSError as error:
+            if error.errno != errno.EBUSY or time.monotonic() > deadline:
+                raise SeekscopeError(
+                    f"{device} was not released: {error.strerror}",
+                    "Stop what still uses the scratch file system.",
+                ) from error
+        time.sleep(0.02)
