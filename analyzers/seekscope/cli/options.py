@@ -8,10 +8,12 @@ from typing import Annotated
 import typer
 
 __all__ = [
+    "ColumnsOption",
     "DiskOption",
     "FailOnOption",
     "ForceFlag",
     "InputArgument",
+    "InputsArgument",
     "JsonFlag",
     "PathArgument",
     "SpanOption",
@@ -50,5 +52,20 @@ FailOnOption = Annotated[
         metavar="CONDITION",
         help="Exit with 1 on this finding id, on any finding, from this severity up, or past a "
         "limit such as 'slowdown>20'. Repeatable.",
+    ),
+]
+InputsArgument = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="INPUT...", help="Captures, spools or other tools' traces; - for stdin."
+    ),
+]
+ColumnsOption = Annotated[
+    str | None,
+    typer.Option(
+        "--columns",
+        metavar="SPEC",
+        help="The columns of a CSV trace and their units, in order or by header: "
+        "'time:us,-,op,offset:bytes,size:bytes' or 'time=ts:ms,offset=lba:sectors,...'.",
     ),
 ]

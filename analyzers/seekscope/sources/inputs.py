@@ -10,6 +10,6 @@ from seekscope.capture.reader import Capture, open_capture
 __all__ = ["open_input"]
 
 
-def open_input(path: str | os.PathLike[str]) -> Capture:
+def open_input(path: str | os.PathLike[str], *, columns: str | None = None) -> Capture:
     """Open a capture."""
     return open_capture(Path(path))

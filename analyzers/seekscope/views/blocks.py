@@ -4,24 +4,27 @@
 
 from collections.abc import Iterable, Sequence
 
-from rich.console import Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.padding import Padding
+from rich.segment import Segment
+from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
-__all__ = ["bar", "facts", "listing", "section"]
+__all__ = ["Pasteable", "bar", "facts", "listing", "section"]
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
-def section(title: str, *parts: RenderableType | None) -> RenderableType:
+def section(title: str | Text | None, *parts: RenderableType | None) -> RenderableType:
     """A heading with its parts indented below it, a blank line apart."""
     shown = [part for part in parts if part is not None]
     body = [
         Padding(part, (1 if index else 0, 0, 0, 2), expand=False)
         for index, part in enumerate(shown)
     ]
-    return Group(Text(title, style="bold"), *body)
+    heading = Text(title, style="bold") if isinstance(title, str) else title
+    return Group(*body) if heading is None else Group(heading, *body)
 
 
 def facts(rows: Iterable[tuple[str, str | Text]]) -> Table:
@@ -51,3 +54,17 @@ def bar(share: float, width: int = 20) -> Text:
     """A bar that fills `share` of `width` columns."""
     whole, part = divmod(max(round(share * width * 8), share > 0), 8)
     return Text(("█" * whole + _EIGHTHS[part].strip()).ljust(width), style="cyan")
+
+
+class Pasteable:
+    """A shell command on one line, however long: a wrapped one would not paste.
+
+    Keep it out of tables and `section`, which crop, and print it with `crop=False`.
+    """
+
+    def __init__(self, command: str) -> None:
+        self._command = command
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield Segment(f"    {self._command}", Style(color="cyan"))
+        yield Segment.line()

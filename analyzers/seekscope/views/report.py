@@ -31,7 +31,12 @@ def report_document(assessment: Assessment) -> dict[str, Any]:
     }
     for part in _sections():
         document |= part.document(assessment)
-    return cast(dict[str, Any], msgspec.to_builtins(document))
+    plain = cast(dict[str, Any], msgspec.to_builtins(document))
+    for key in assessment.manifest.not_recorded:
+        name, _, figure = key.partition(".")
+        if isinstance(plain.get(name), dict) and figure in plain[name]:
+            plain[name][figure] = None
+    return plain
 
 
 def show_report(assessment: Assessment, *, as_json: bool = False) -> None:
@@ -44,4 +49,4 @@ def show_report(assessment: Assessment, *, as_json: bool = False) -> None:
     for index, shown in enumerate(part for part in rendered if part is not None):
         if index:
             console.print()
-        console.print(shown)
+        console.print(shown, crop=False)

@@ -1,0 +1,57 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""seekscope report."""
+
+import contextlib
+from typing import Annotated
+
+import typer
+
+from seekscope.cli.options import (
+    ColumnsOption,
+    DiskOption,
+    FailOnOption,
+    InputsArgument,
+    JsonFlag,
+    SpanOption,
+)
+
+__all__ = ["command"]
+
+
+def command(
+    inputs: InputsArgument,
+    as_json: JsonFlag = False,
+    disk: DiskOption = None,
+    span: SpanOption = None,
+    fail_on: FailOnOption = None,
+    latency: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Predict dead time at this network round trip: 160us."),
+    ] = None,
+    columns: ColumnsOption = None,
+) -> None:
+    """Show the scores, findings and fixes of a capture, or rank several."""
+    from seekscope.analyses.assessment import Assessment
+    from seekscope.analyses.disks import select_model
+    from seekscope.base.units import parse_duration
+    from seekscope.cli.reporting import exit_if_crossed, judge
+    from seekscope.findings.thresholds import Conditions
+    from seekscope.sources.inputs import open_input
+    from seekscope.views.ranking import show_ranking
+    from seekscope.views.report import show_report
+
+    conditions = Conditions.parse(fail_on)
+    round_trip = None if latency is None else parse_duration(latency)
+    with contextlib.ExitStack() as stack:
+        captures = [stack.enter_context(open_input(path, columns=columns)) for path in inputs]
+        assessments = [
+            Assessment(capture, select_model(capture.manifest, disk, span), latency=round_trip)
+            for capture in captures
+        ]
+        crossed = [reason for each in assessments for reason in judge(each, conditions)]
+        if len(assessments) == 1:
+            show_report(assessments[0], as_json=as_json)
+        else:
+            show_ranking(assessments, as_json=as_json)
+    exit_if_crossed(crossed)
