@@ -1,0 +1,126 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""The walk: the reads of a cold, depth-first pass over a tree, as tar makes, and their price.
+
+For each entry in readdir order it reads the inode, unless an earlier read brought in that chunk of
+the inode table, and then the entry's blocks. docs/scores.md has the limits of this model.
+"""
+
+import numpy as np
+import polars as pl
+
+from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.heads import Heads
+from seekscope.capture.addresses import to_disk
+from seekscope.capture.manifest import FileSystem, Manifest
+from seekscope.capture.schema import ExtentFlag
+
+__all__ = [
+    "SEEK_CAUSES",
+    "analyse_walk",
+    "block_bytes",
+    "inode_reads",
+    "price_reads",
+    "stored_extents",
+]
+
+SEEK_CAUSES = ("inside_files", "between_files", "between_dirs", "inodes")
+
+_ROLE = pl.Enum(["data", "dir", "indirect", "inode"])
+_USUAL_BLOCK_BYTES = 4096
+
+
+def block_bytes(manifest: Manifest) -> int:
+    """The file system's block size."""
+    return (manifest.filesystem and manifest.filesystem.block_bytes) or _USUAL_BLOCK_BYTES
+
+
+def stored_extents(assessment: Assessment) -> pl.DataFrame:
+    """The extents that reading the tree would fetch, as file, role, offset and length.
+
+    Space that is preallocated or past the end of a file is left out, and shared space comes once.
+    """
+    capture, filesystem = assessment.capture, assessment.manifest.filesystem
+    unit = (filesystem and filesystem.fragment_bytes) or block_bytes(assessment.manifest)
+    extents = capture.table("extents").with_columns(pl.col("flags").fill_null(0))
+    sizes = capture.table("files", ["size"])["size"]
+    extents = extents.filter(pl.col("file") < len(sizes), ~_has(ExtentFlag.UNWRITTEN))
+    room = (pl.lit(sizes.gather(extents["file"])) - pl.col("logical") + unit - 1) // unit * unit
+    length = pl.when(role="data").then(pl.min_horizontal("length", room)).otherwise("length")
+    extents = extents.with_columns(length=length).drop_nulls("offset").filter(pl.col("length") > 0)
+    if extents.select(_has(ExtentFlag.SHARED | ExtentFlag.ENCODED).any()).item():
+        extents = _without_overlaps(extents)
+    return extents.select("file", pl.col("role").cast(_ROLE), "offset", "length")
+
+
+def _has(flags: ExtentFlag) -> pl.Expr:
+    return pl.col("flags") & int(flags) != 0
+
+
+def _without_overlaps(extents: pl.DataFrame) -> pl.DataFrame:
+    offset, length = pl.col("offset"), pl.col("length")
+    # A compressed extent's length is that of its contents; it cannot reach past the next extent.
+    following = pl.when(offset.shift(-1) > offset).then(offset.shift(-1)).backward_fill()
+    encoded = pl.when(_has(ExtentFlag.ENCODED)).then(following - offset)
+    start = pl.max_horizontal(offset, (offset + length).cum_max().shift())
+    return (
+        extents.with_row_index()
+        .sort("offset", "index")
+        .with_columns(length=pl.min_horizontal(length, encoded))
+        .with_columns(offset=start, length=offset + length - start)
+        .filter(length > 0)
+        .sort("index")
+    )
+
+
+def inode_reads(manifest: Manifest, files: pl.DataFrame) -> pl.DataFrame:
+    """The reads that fetch the inodes of `files` (columns file, inode_offset), in their order."""
+    geometry = manifest.filesystem.geometry if manifest.filesystem else None
+    chunk = (geometry and geometry.inode_chunk_bytes) or block_bytes(manifest)
+    reads = files.drop_nulls("inode_offset").select(
+        "file", offset=pl.col("inode_offset") // chunk * chunk
+    )
+    return reads.filter(pl.col("offset").is_first_distinct()).select(
+        "file", pl.lit("inode", _ROLE).alias("role"), "offset", length=pl.lit(chunk, pl.Int64)
+    )
+
+
+def price_reads(assessment: Assessment, reads: pl.DataFrame) -> pl.DataFrame:
+    """Add distance (signed bytes; null if unknown), positioning and transfer (modelled seconds)."""
+    filesystem = assessment.manifest.filesystem or FileSystem(type="unknown")
+    disks, starts = to_disk(filesystem, reads["offset"].to_numpy())
+    service = Heads(assessment.model).serve(
+        disks.astype(np.int64, copy=False), starts, reads["length"].to_numpy()
+    )
+    return reads.with_columns(
+        distance=pl.when(pl.Series(service.known)).then(pl.Series(service.distance)),
+        positioning=pl.Series(service.positioning),
+        transfer=pl.Series(service.transfer),
+    )
+
+
+def analyse_walk(assessment: Assessment) -> pl.DataFrame | None:
+    """One row per read of the walk, in order, or None if the capture has no tree.
+
+    The columns are file, role (also "inode"), offset and length; those of `price_reads`; directory,
+    the id of the file's directory, or its own if it is one; and cause, the one of SEEK_CAUSES
+    that its positioning belongs to.
+    """
+    if "files" not in assessment.capture.tables:
+        return None
+    files = assessment.capture.table("files", ["parent", "kind", "inode_offset"])
+    files = files.with_row_index("file")
+    reads = pl.concat([inode_reads(assessment.manifest, files), assessment.of(stored_extents)])
+    reads = price_reads(assessment, reads.sort("file", maintain_order=True))
+    homes = files.select(pl.when(kind="dir").then("file").otherwise("parent").fill_null(0))
+    inode = pl.col("role") == "inode"
+    causes = pl.Enum(SEEK_CAUSES)
+    return reads.with_columns(directory=homes.to_series().gather(reads["file"])).with_columns(
+        cause=pl.when(inode | inode.shift())
+        .then(pl.lit("inodes", causes))
+        .when(pl.col("file") == pl.col("file").shift())
+        .then(pl.lit("inside_files", causes))
+        .when(pl.col("directory") == pl.col("directory").shift())
+        .then(pl.lit("between_files", causes))
+        .otherwise(pl.lit("between_dirs", causes))
+    )

@@ -1,0 +1,84 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Scanning a mounted tree: where its files, directories and inodes lie, and what is free."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.names import printable
+from seekscope.capture.addresses import group_of_inode
+from seekscope.capture.manifest import FileSystem, Manifest
+from seekscope.capture.reader import Capture
+from seekscope.capture.schema import Table
+from seekscope.sources.scan.caveats import add_caveats, no_layout_reason
+from seekscope.sources.scan.inodes import InodeMap, map_inodes
+from seekscope.sources.scan.program import Output, Progress, ScanOptions, run_scanner
+from seekscope.sources.scan.space import read_space
+from seekscope.sources.scan.tree import Tree, build_tree
+
+__all__ = ["ScanOptions", "scan_tree"]
+
+
+def describe(path: Path, host: str | None) -> Manifest:
+    volume = os.statvfs(path)
+    findmnt = ["findmnt", "-no", "FSTYPE", "-T", os.fspath(path)]
+    kind = subprocess.run(findmnt, capture_output=True, text=True).stdout.split()[-1]
+    size = volume.f_blocks * volume.f_frsize
+    filesystem = FileSystem(type=kind, size=size, block_bytes=volume.f_frsize)
+    return Manifest(source="scan", path=printable(path.resolve()), filesystem=filesystem)
+
+
+def scan_tree(
+    path: Path, options: ScanOptions | None = None, *, progress: Progress | None = None
+) -> Capture:
+    """Return the layout of the tree at `path`: the tables files, extents, free and regions.
+
+    It needs no privilege and reads no file's contents. `progress` gets (done, total or None).
+    """
+    options = options or ScanOptions()
+    manifest = describe(path, options.host)
+    if reason := no_layout_reason(manifest):
+        raise SeekscopeError(
+            f"{printable(path)} has no disk layout: {reason}",
+            "Name a directory on a disk file system, such as ext4, XFS or UFS.",
+        )
+    output = run_scanner(path, options, progress)
+    return _capture(path, options, manifest, output, build_tree(output))
+
+
+def _capture(
+    path: Path, options: ScanOptions, manifest: Manifest, output: Output, tree: Tree
+) -> Capture:
+    assert manifest.filesystem
+    manifest.source, manifest.probes, manifest.skipped = "scan", ["layout"], tree.skipped
+    free, regions = read_space(output)
+    if error := output.facts.get("space_error"):
+        manifest.not_recorded["free"] = f"the file system gives no map of its space ({error})"
+        free, regions = free.clear(), regions.clear()
+    inodes = map_inodes(manifest.filesystem, output.facts, regions)
+    if inodes:
+        manifest.filesystem.geometry = inodes.geometry
+    files = _with_inodes(tree.files, inodes)
+    add_caveats(manifest, files, inodes)
+    tables: dict[Table, pl.DataFrame] = {
+        "files": files,
+        "extents": tree.extents,
+        "free": free,
+        "regions": regions,
+    }
+    name = f"{printable(options.host)}:{printable(path)}" if options.host else printable(path)
+    return Capture.from_tables(manifest, tables, name)
+
+
+def _with_inodes(files: pl.DataFrame, inodes: InodeMap | None) -> pl.DataFrame:
+    if inodes is None:
+        return files
+    return files.with_columns(
+        inode_offset=inodes.offsets(files["ino"].to_numpy().astype(np.int64)),
+        group=group_of_inode(inodes.geometry, pl.col("ino")).cast(pl.UInt32),
+    )
