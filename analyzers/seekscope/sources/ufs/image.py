@@ -1,0 +1,99 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Bounded, read-only access to an image file or a disk device."""
+
+import contextlib
+import fcntl
+import os
+import stat
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.names import printable
+from seekscope.base.units import SECTOR
+from seekscope.capture.manifest import Disk
+
+__all__ = ["DamageError", "Image", "locate", "open_image"]
+
+# FreeBSD's disks are character devices, which refuse reads of part of a sector.
+_ALIGNMENT = 4096
+_DIOCGMEDIASIZE = 0x40086481
+
+
+class DamageError(Exception):
+    """The file system contradicts itself. The text says where."""
+
+
+@dataclass(frozen=True)
+class Image:
+    """`size` bytes of an open file, from `start`."""
+
+    descriptor: int
+    start: int
+    size: int
+
+    def part(self, start: int, size: int) -> "Image":
+        """Return a stretch of this image, cut where the image ends."""
+        return replace(self, start=self.start + start, size=max(min(size, self.size - start), 0))
+
+    def peek(self, offset: int, length: int) -> bytes:
+        """Return the bytes at `offset`, or zeros where they are not all there."""
+        return self.read(offset, length) if offset + length <= self.size else bytes(length)
+
+    def read(self, offset: int, length: int) -> bytes:
+        """Return exactly `length` bytes."""
+        if offset < 0 or offset + length > self.size:
+            raise DamageError(f"it refers to byte {offset:,}, which is outside it")
+        lead = (self.start + offset) % _ALIGNMENT
+        padded = lead + length + -(lead + length) % _ALIGNMENT
+        data = os.pread(self.descriptor, padded, self.start + offset - lead)[lead : lead + length]
+        if len(data) < length:
+            raise DamageError(f"it ends before byte {offset + length:,}")
+        return data
+
+
+@contextlib.contextmanager
+def open_image(path: Path) -> Iterator[Image]:
+    """Open `path` for reading. Failures of the system, then or later, become SeekscopeError."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # A FIFO would block.
+        try:
+            yield Image(descriptor, 0, _size(descriptor, path))
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        remedy = "Use an account that may read it." if isinstance(error, PermissionError) else ""
+        raise SeekscopeError(f"cannot read {printable(path)}: {error.strerror}", remedy) from error
+
+
+def _size(descriptor: int, path: Path) -> int:
+    mode = os.fstat(descriptor).st_mode
+    if stat.S_ISREG(mode) or stat.S_ISBLK(mode):
+        return os.lseek(descriptor, 0, os.SEEK_END)
+    if stat.S_ISCHR(mode) and os.uname().sysname == "FreeBSD":
+        with contextlib.suppress(OSError):
+            return int(struct.unpack("q", fcntl.ioctl(descriptor, _DIOCGMEDIASIZE, bytes(8)))[0])
+    raise SeekscopeError(f"{printable(path)} is neither an image file nor a disk")
+
+
+def locate(image: Image, name: str) -> tuple[Disk, int]:
+    """Return the whole disk that holds `image`, and the byte at which `image` starts on it."""
+    status = os.fstat(image.descriptor)
+    if stat.S_ISREG(status.st_mode):
+        return Disk(name=name, size=image.size, medium="virtual"), 0
+    node = Path(f"/sys/dev/block/{os.major(status.st_rdev)}:{os.minor(status.st_rdev)}").resolve()
+    try:
+        start = 0
+        if (node / "partition").exists():
+            start, node = int((node / "start").read_text()) * SECTOR, node.parent
+        disk = Disk(name=node.name, size=int((node / "size").read_text()) * SECTOR)
+        if "virtual" in node.parts or "virtio" in str(node):
+            disk.medium = "virtual"
+        else:
+            disk.medium = "rotating" if int((node / "queue/rotational").read_text()) else "flash"
+    except OSError:  # Only Linux has sysfs.
+        return Disk(name=name, size=image.size), 0
+    return disk, start

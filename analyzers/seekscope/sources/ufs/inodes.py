@@ -1,0 +1,176 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Inodes, the blocks that they point to, and the entries of directories."""
+
+import functools
+import stat
+import struct
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from seekscope.sources.ufs.image import DamageError, Image
+from seekscope.sources.ufs.superblock import Superblock
+
+__all__ = ["ROOT_INO", "Extent", "Inode", "InodeReader"]
+
+ROOT_INO = 2
+
+_DIRECT_BLOCKS = 12
+# di_mode, di_nlink, di_size, then 15 block pointers; and where di_flags lies.
+_FORMATS = {1: ("HH4xQ24x15I", 100), 2: ("HH12xQ88x15Q", 88)}
+_SF_SNAPSHOT = 0x00200000
+_LAST_SNAPSHOT_MARK = 2  # A snapshot has BLK_NOCOPY or BLK_SNAP in place of some addresses.
+_ENTRY_BYTES = 8
+_CACHED_BLOCKS = 256
+
+
+class Inode(NamedTuple):
+    """What the layout needs of an inode."""
+
+    ino: int
+    offset: int
+    mode: int
+    links: int
+    size: int
+    pointers: Sequence[int]
+    snapshot: bool
+
+
+class Extent(NamedTuple):
+    """Bytes that lie in one piece. An indirect block has the `logical` of the first it maps."""
+
+    indirect: bool
+    logical: int
+    offset: int
+    length: int
+
+
+class InodeReader:
+    """Reads each inode's blocks at most once, which bounds the work on a damaged image."""
+
+    def __init__(self, image: Image, fs: Superblock) -> None:
+        self._image = image
+        self._fs = fs
+        layout, flags_offset = _FORMATS[fs.version]
+        self._inode = struct.Struct(fs.order + layout)
+        self._flags = struct.Struct(f"{fs.order}{flags_offset}xI")
+        self._pointer = np.dtype(f"{fs.order}u{4 * fs.version}")
+        # Before 4.4BSD an entry had no type, and the name's length took both bytes.
+        self._entry = struct.Struct(fs.order + ("IHxB" if fs.maxsymlinklen > 0 else "IHH"))
+        self._table_block = functools.lru_cache(_CACHED_BLOCKS)(image.read)
+        self._unclaimed = fs.size * fs.fsize
+        self._indirect_seen: set[int] = set()
+
+    def inode(self, ino: int) -> Inode:
+        """Read inode number `ino`."""
+        fs = self._fs
+        if ino >= fs.ncg * fs.ipg:
+            raise DamageError(f"a directory names inode {ino}, which is past the last")
+        offset = fs.inode_offset(ino)
+        within = ino % fs.ipg * fs.inode_bytes % fs.bsize
+        block = self._table_block(offset - within, fs.bsize)
+        mode, links, size, *pointers = self._inode.unpack_from(block, within)
+        snapshot = bool(self._flags.unpack_from(block, within)[0] & _SF_SNAPSHOT)
+        if size > self._largest_file:
+            raise DamageError(f"inode {ino} is larger than a file can be")
+        return Inode(ino, offset, mode, links, size, pointers, snapshot)
+
+    @functools.cached_property
+    def _largest_file(self) -> int:
+        fan = self._fs.bsize // self._pointer.itemsize
+        return (_DIRECT_BLOCKS + fan + fan**2 + fan**3) * self._fs.bsize
+
+    def is_inline(self, inode: Inode) -> bool:
+        """Whether the place of the pointers holds a short symbolic link's target instead."""
+        return stat.S_ISLNK(inode.mode) and inode.size < self._fs.maxsymlinklen
+
+    def extents(self, inode: Inode) -> list[Extent]:
+        """Return an inode's blocks in the order of a sequential read, neighbours merged."""
+        merged: list[Extent] = []
+        for extent in self._blocks(inode):
+            last = merged[-1] if merged else None
+            if last and _continues(last, extent):
+                merged[-1] = last._replace(length=last.length + extent.length)
+            else:
+                merged.append(extent)
+        return merged
+
+    def _blocks(self, inode: Inode) -> Iterator[Extent]:
+        fs = self._fs
+        for index, address in enumerate(inode.pointers[:_DIRECT_BLOCKS]):
+            left = inode.size - index * fs.bsize
+            if left <= 0:
+                return
+            if not _is_hole(inode, address):
+                length = min(fs.bsize, left + -left % fs.fsize)
+                yield Extent(False, index * fs.bsize, self._claim(inode, address, length), length)
+        logical = _DIRECT_BLOCKS * fs.bsize
+        span = fs.bsize
+        for address in inode.pointers[_DIRECT_BLOCKS:]:
+            span *= fs.bsize // self._pointer.itemsize
+            yield from self._subtree(inode, address, logical, span)
+            logical += span
+
+    def _subtree(self, inode: Inode, address: int, logical: int, span: int) -> Iterator[Extent]:
+        # The block at `address` holds, or leads to, `span` bytes of the file from `logical`.
+        if logical >= inode.size or _is_hole(inode, address):
+            return
+        bsize = self._fs.bsize
+        offset = self._claim(inode, address, bsize)
+        yield Extent(span > bsize, logical, offset, bsize)
+        if span == bsize:
+            return
+        if offset in self._indirect_seen:
+            raise DamageError(f"inode {inode.ino} has an indirect block that is already in use")
+        self._indirect_seen.add(offset)
+        pointers = np.frombuffer(self._image.read(offset, bsize), self._pointer)
+        step = span // len(pointers)
+        for index in np.flatnonzero(pointers).tolist():
+            yield from self._subtree(inode, int(pointers[index]), logical + index * step, step)
+
+    def _claim(self, inode: Inode, address: int, length: int) -> int:
+        fs = self._fs
+        if address * fs.fsize + length > fs.size * fs.fsize:
+            raise DamageError(f"inode {inode.ino} has a block outside the file system")
+        self._unclaimed -= length
+        if self._unclaimed < 0:
+            raise DamageError("its files have more blocks than it holds")
+        return address * fs.fsize
+
+    def entries(self, directory: Inode, extents: list[Extent]) -> Iterator[tuple[bytes, int]]:
+        """Yield the names and inode numbers in a directory, in readdir order, without . and .."""
+        data = [extent for extent in extents if not extent.indirect]
+        if not 0 < directory.size <= sum(extent.length for extent in data):
+            raise DamageError(f"directory inode {directory.ino} lacks some of its blocks")
+        for extent in data:
+            end = min(extent.length, directory.size - extent.logical)
+            for start in range(0, end, self._fs.bsize):
+                block = self._image.read(extent.offset + start, min(self._fs.bsize, end - start))
+                yield from self._block_entries(directory, block)
+
+    def _block_entries(self, directory: Inode, block: bytes) -> Iterator[tuple[bytes, int]]:
+        position = 0
+        while position + _ENTRY_BYTES <= len(block):
+            ino, length, name_bytes = self._entry.unpack_from(block, position)
+            start = position + _ENTRY_BYTES
+            name = block[start : start + name_bytes] if ino else b"."
+            fits = _ENTRY_BYTES + (name_bytes if ino else 0) <= length <= len(block) - position
+            if not fits or not name or b"/" in name or b"\0" in name:
+                raise DamageError(f"directory inode {directory.ino} has a malformed entry")
+            if ino >= ROOT_INO and name not in (b".", b".."):  # Inode 1 marks a whiteout.
+                yield name, ino
+            position += length
+
+
+def _is_hole(inode: Inode, address: int) -> bool:
+    return address <= (_LAST_SNAPSHOT_MARK if inode.snapshot else 0)
+
+
+def _continues(last: Extent, extent: Extent) -> bool:
+    return (
+        not (last.indirect or extent.indirect)
+        and extent.offset == last.offset + last.length
+        and extent.logical == last.logical + last.length
+    )
