@@ -25,6 +25,7 @@ _PACKAGES = {
     "modprobe": "kmod",
     "partx": "util-linux",
     "qemu-system-x86_64": "qemu-system-x86",
+    "setpriv": "util-linux",
     "sfdisk": "fdisk",
     "umount": "mount",
 }

@@ -1,0 +1,67 @@
+#!/bin/busybox sh
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+# shellcheck shell=dash
+#
+# The guest's first process. It puts the host's root under an overlay in memory, runs the job there
+# and powers off. Any failure before the job ends this process, and with it the guest.
+set -e
+
+if [ "${1:-}" = job ]; then
+    cd /mnt/shared
+    for module in /run/guest/modules/*.ko; do
+        [ -e "$module" ] || break
+        name=$(basename "$module" .ko)
+        modprobe "$name"
+        grep -q "^$name " /proc/modules || {
+            echo "seekscope: $name is built into this kernel, so no module can replace it"
+            exit 1
+        }
+    done
+    status=0
+    sh /run/guest/job </dev/null >/run/guest/output 2>&1 || status=$?
+    echo $status >/run/guest/status
+    /run/busybox sync -f /mnt/shared
+    exec /run/busybox poweroff -f -n
+fi
+
+/bin/busybox --install -s /bin
+mkdir -p /dev /host /memory /new
+mount -t devtmpfs dev /dev
+for module in /modules/*.ko; do
+    [ ! -e "$module" ] || insmod "$module"
+done
+
+share() {
+    mkdir -p "$2"
+    mount -t 9p -o "trans=virtio,version=9p2000.L,msize=512000$3" "$1" "$2"
+}
+share root /host ,ro,cache=loose
+mount -t tmpfs memory /memory
+mkdir /memory/upper /memory/work
+mount -t overlay -o lowerdir=/host,upperdir=/memory/upper,workdir=/memory/work root /new
+mount -t proc proc /new/proc
+mount -t sysfs sys /new/sys
+mount -t tmpfs run /new/run
+mount -t debugfs debugfs /new/sys/kernel/debug || true
+mount -t tracefs tracefs /new/sys/kernel/tracing || true
+share control /new/run/guest
+share shared /new/mnt/shared
+[ ! -e /has-modules ] || share modules "/new/usr/lib/modules/$(uname -r)" ,ro,cache=loose
+mount -o move /dev /new/dev
+mkdir /new/dev/shm /new/run/modprobe.d
+ln -s /proc/self/fd /new/dev/fd
+ln -s fd/0 /new/dev/stdin
+ln -s fd/1 /new/dev/stdout
+ln -s fd/2 /new/dev/stderr
+cp /init /bin/busybox /new/run/
+ip link set lo up
+
+# modprobe still loads what a replaced module depends on, and then runs this in its place.
+for module in /new/run/guest/modules/*.ko; do
+    [ ! -e "$module" ] || echo "install $(basename "$module" .ko) insmod ${module#/new}"
+done >/new/run/modprobe.d/replaced.conf
+
+touch /new/run/guest/booted
+export PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root LC_ALL=C
+exec switch_root /new /bin/sh /run/init job
