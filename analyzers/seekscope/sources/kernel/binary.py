@@ -1,0 +1,185 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""A Linux or FreeBSD kernel or module: its build id, its symbols and its functions' code."""
+
+import contextlib
+import functools
+import hashlib
+import re
+import struct
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from elftools.common.exceptions import ELFError
+from elftools.construct import ConstructError
+from elftools.elf.elffile import ELFFile
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.names import printable
+from seekscope.sources.kernel.btf import btf_symbols
+from seekscope.sources.kernel.unpack import open_elf
+
+__all__ = ["KernelBinary", "open_binary"]
+
+_DAMAGE = (
+    ELFError, ConstructError, struct.error, zlib.error, ValueError, OverflowError, IndexError,
+    KeyError, TypeError, AttributeError, AssertionError, MemoryError, OSError,
+)  # fmt: skip
+_X86_BRANCH = re.compile(rb"(?=[\xe8\xe9]....)", re.DOTALL)
+
+
+class _Function(NamedTuple):
+    symbol: str
+    section: int
+    address: int
+    size: int
+
+
+class KernelBinary:
+    """An open kernel or module. Each part is read when first asked for."""
+
+    def __init__(self, elf: Any, name: str) -> None:
+        self._elf = elf
+        self.name = name  # Safe to print.
+        self.is_module = elf["e_type"] == "ET_REL" or elf["e_entry"] == 0
+
+    @functools.cached_property
+    def system(self) -> Literal["Linux", "FreeBSD"] | None:
+        """The kernel that this belongs to, or None for any other ELF file."""
+        sections = {section.name for section in self._elf.iter_sections()}
+        if "set_sysinit_set" in sections or "set_modmetadata_set" in sections:
+            return "FreeBSD"
+        return "Linux" if sections & {".modinfo", "__ksymtab", "__param", ".init.text"} else None
+
+    @functools.cached_property
+    def build_id(self) -> str | None:
+        """The linker's hash of the contents, in hex."""
+        for section in self._elf.iter_sections("SHT_NOTE"):
+            for note in section.iter_notes():
+                if note["n_type"] == "NT_GNU_BUILD_ID" and note["n_name"] == "GNU":
+                    return str(note["n_desc"])
+        return None
+
+    @functools.cached_property
+    def symbols(self) -> dict[str, bool]:
+        """Each name that is defined here, and whether it is a function."""
+        btf = self._elf.get_section_by_name(".BTF")
+        if not self._table and btf and not self.is_module:
+            return dict(btf_symbols(btf.data(), little_endian=self._elf.little_endian))
+        return {
+            printable(symbol.name): symbol["st_info"]["type"] == "STT_FUNC"
+            for symbol in self._table
+            if symbol.name and symbol["st_shndx"] != "SHN_UNDEF"
+        }
+
+    @property
+    def has_code_symbols(self) -> bool:
+        """Whether functions can be located, which takes a symbol table."""
+        return bool(self._functions)
+
+    @property
+    def has_debug_info(self) -> bool:
+        """Whether `was_inlined` can tell."""
+        return bool(self._debug_strings)
+
+    def variants(self, function: str) -> list[str]:
+        """Return the symbols that the compiler made of `function`: itself, or x.constprop.0."""
+        return [one for one in self._variants.get(function, []) if not one.endswith(".cold")]
+
+    def was_inlined(self, function: str) -> bool:
+        """Whether the debug information names `function`, though it has no symbol at all."""
+        if function in self._variants or function in self._imports:
+            return False
+        return b"\0" + function.encode() + b"\0" in self._debug_strings
+
+    @functools.cached_property
+    def fingerprints(self) -> dict[str, bytes]:
+        """A hash of each function's code that, on x86, does not depend on where its callees lie."""
+        starts = {(one.section, one.address): one.symbol for one in self._functions}
+        sections = functools.cache(self._elf.get_section)
+        data = functools.cache(lambda index: sections(index).data())
+        targets = functools.cache(self._relocation_targets)
+        hashes: defaultdict[str, Any] = defaultdict(hashlib.sha256)
+        for one in sorted(self._functions):
+            start = one.address - sections(one.section)["sh_addr"]
+            code = bytearray(data(one.section)[start : start + one.size])
+            named = targets(one.section)
+            callees = [named[at] for at in range(start, start + len(code)) if at in named]
+            callees += _blank_branches(code, one, starts)
+            hashes[_source_name(one.symbol)].update(code + " ".join(callees).encode())
+        return {name: digest.digest() for name, digest in hashes.items()}
+
+    @functools.cached_property
+    def _table(self) -> list[Any]:
+        table = self._elf.get_section_by_name(".symtab")
+        return list(table.iter_symbols()) if table else []
+
+    @functools.cached_property
+    def _imports(self) -> set[str]:
+        return {symbol.name for symbol in self._table if symbol["st_shndx"] == "SHN_UNDEF"}
+
+    @functools.cached_property
+    def _functions(self) -> list[_Function]:
+        return [
+            _Function(printable(one.name), one["st_shndx"], one["st_value"], one["st_size"])
+            for one in self._table
+            if one["st_info"]["type"] == "STT_FUNC" and isinstance(one["st_shndx"], int)
+        ]
+
+    @functools.cached_property
+    def _variants(self) -> dict[str, list[str]]:
+        variants = defaultdict(list)
+        for symbol, is_function in sorted(self.symbols.items()):
+            if is_function:
+                variants[_source_name(symbol)].append(symbol)
+        return dict(variants)
+
+    @functools.cached_property
+    def _debug_strings(self) -> bytes:
+        section = self._elf.get_section_by_name(".debug_str")
+        return b"\0" + bytes(section.data()) if section else b""
+
+    def _relocation_targets(self, section: int) -> dict[int, str]:
+        if self._elf["e_type"] != "ET_REL":
+            return {}
+        return {
+            entry["r_offset"]: _source_name(printable(self._table[entry["r_info_sym"]].name))
+            for table in self._elf.iter_sections("SHT_RELA")
+            if table["sh_info"] == section
+            for entry in table.iter_relocations()
+        }
+
+
+def _source_name(symbol: str) -> str:
+    return symbol.partition(".")[0]
+
+
+def _blank_branches(
+    code: bytearray, function: _Function, starts: dict[tuple[int, int], str]
+) -> list[str]:
+    # A call or jump whose 32-bit distance lands on a function's first byte is no coincidence.
+    callees = []
+    for opcode in [match.start() for match in _X86_BRANCH.finditer(bytes(code))]:
+        (distance,) = struct.unpack_from("<i", code, opcode + 1)
+        callee = starts.get((function.section, function.address + opcode + 5 + distance))
+        if callee and distance:
+            code[opcode + 1 : opcode + 5] = bytes(4)
+            callees.append(_source_name(callee))
+    return callees
+
+
+@contextlib.contextmanager
+def open_binary(path: Path) -> Iterator[KernelBinary]:
+    """Yield the kernel or module at `path`. Damage that the block meets becomes one message."""
+    name = printable(path)
+    with open_elf(path) as file:
+        try:
+            yield KernelBinary(ELFFile(file), name)
+        except _DAMAGE as error:
+            raise SeekscopeError(
+                f"{name} is a damaged ELF file ({printable(str(error)[:100])})",
+                "Build or copy it again.",
+            ) from error

@@ -1,0 +1,59 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Which C functions a unified diff changes."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from unidiff import PatchSet, UnidiffParseError
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.names import printable
+from seekscope.sources.text import read_text
+
+__all__ = ["Change", "read_patch"]
+
+_REMEDY = "Make it with `git diff`, `git format-patch` or `diff -up`."
+# Both kernels' styles start a definition in column 0, and indent all else that has parentheses.
+_DEFINITION = re.compile(r"(?:[A-Za-z_][\w\s*]*[\s*])?([a-z_]\w*)\s*\([^;]*$", re.ASCII)
+_NOT_CODE = re.compile(r"\s*($|//|/\*(?!.*\*/\s*\S)|\*(\s|/|$))")
+
+
+class Change(NamedTuple):
+    """A changed place. `function` is None outside any: in a macro, a type, another kind of file."""
+
+    file: str
+    function: str | None
+
+
+def read_patch(path: Path) -> list[Change]:
+    """Return each place once, in the order of the diff. Comments and blank lines do not count."""
+    try:
+        files = PatchSet(read_text(path).replace("\r\n", "\n"))
+    except (UnidiffParseError, AttributeError, UnboundLocalError) as error:
+        reason = printable(str(error).strip()[:100])
+        raise SeekscopeError(f"{printable(path)} is a damaged diff ({reason})", _REMEDY) from error
+    if not any(len(file) for file in files):
+        raise SeekscopeError(f"{printable(path)} holds no unified diff", _REMEDY)
+    changes = (
+        Change(printable(file.path), function if file.path.endswith((".c", ".h")) else None)
+        for file in files
+        for hunk in file
+        for function in _changed_functions(hunk)
+    )
+    return list(dict.fromkeys(changes))
+
+
+def _changed_functions(hunk: Any) -> Iterator[str | None]:
+    # The header names the last definition above the hunk, which may end inside it.
+    header = _DEFINITION.match(hunk.section_header)
+    function = header[1] if header else None
+    for line in hunk:
+        if definition := _DEFINITION.match(line.value):
+            function = definition[1]
+        if (line.is_added or line.is_removed) and not _NOT_CODE.match(line.value):
+            yield function
+        if line.value.startswith("}"):
+            function = None
