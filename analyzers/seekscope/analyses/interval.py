@@ -1,0 +1,71 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""What happened in one short stretch of a live recording, for `top` and `serve`."""
+
+from collections.abc import Mapping
+
+import polars as pl
+from msgspec import Struct
+
+from seekscope.analyses.alloc import Alloc, analyse_alloc
+from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.disks import DiskModel
+from seekscope.analyses.io_figures import Io
+from seekscope.analyses.summary import analyse_summary
+from seekscope.capture.manifest import Manifest
+from seekscope.capture.reader import Capture
+from seekscope.capture.schema import Table
+
+__all__ = ["Interval", "Lookups", "measure_interval"]
+
+
+class Lookups(Struct):
+    """Name lookups. None stands for what the probes cannot tell."""
+
+    hits: int | None
+    negative_hits: int | None
+    misses: int | None
+
+
+class Interval(Struct, kw_only=True):
+    """The figures of each probe, or None for one that is not running."""
+
+    io: Io | None
+    alloc: Alloc | None
+    names: Lookups | None
+    rpcs: dict[str, int] | None  # By operation.
+    lost_events: int
+
+
+def measure_interval(
+    manifest: Manifest, model: DiskModel, tables: Mapping[Table, pl.DataFrame]
+) -> Interval:
+    """Return the figures of the rows that arrived during one interval."""
+    capture = Capture.from_tables(manifest, tables)
+    assessment = Assessment(capture, model)
+    return Interval(
+        io=analyse_summary(assessment) if "io" in manifest.probes else None,
+        alloc=analyse_alloc(assessment),
+        names=_lookups(capture) if "names" in manifest.probes else None,
+        rpcs=_rpcs(capture) if "nfs" in manifest.probes else None,
+        lost_events=int(capture.table("losses")["count"].sum()),
+    )
+
+
+def _lookups(capture: Capture) -> Lookups:
+    counters = capture.table("counters")
+
+    def counted(name: str, events: int = 0) -> int | None:
+        if name in capture.manifest.not_recorded:
+            return None
+        return events + int(counters.filter(name=name)["value"].sum())
+
+    return Lookups(
+        counted("names.hits"),
+        counted("names.negative_hits"),
+        counted("names.misses", capture.table("names").height),
+    )
+
+
+def _rpcs(capture: Capture) -> dict[str, int]:
+    return dict(capture.table("rpcs")["op"].drop_nulls().value_counts().rows())
