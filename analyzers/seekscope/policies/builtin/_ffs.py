@@ -1,0 +1,55 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""What all the FFS policies share: where the blocks of a file go."""
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seekscope.policies.policy import Inode, Policy
+
+__all__ = ["Ffs", "first_from"]
+
+
+def first_from(wanted: NDArray[np.bool_], group: int) -> int | None:
+    """The first `wanted` group from `group` on, wrapping round the end."""
+    for found in (group + int(wanted[group:].argmax()), int(wanted.argmax())):
+        if wanted[found]:
+            return found
+    return None
+
+
+class Ffs(Policy):
+    """Blocks follow one another in the inode's group, until a file has had its share of it."""
+
+    maxbpg = 4096  # tunefs -e
+    tunables: ClassVar[Mapping[str, Sequence[int]]] = {"maxbpg": (256, 4096, 65536)}
+
+    def place_blocks(self, file: Inode, count: int) -> tuple[int, int]:
+        volume = self.volume
+        in_group = file.blocks % self.maxbpg
+        count = min(count, self.maxbpg - in_group)
+        if file.goal is None:
+            return self._data_start(file, file.group), count
+        if in_group:
+            return file.goal, count
+        roomy = volume.free_blocks_array * volume.groups >= volume.total_free_blocks
+        after = (volume.group_of(file.goal - 1) + 1) % volume.groups
+        return self._data_start(file, first_from(roomy, after) or 0), count
+
+    def _data_start(self, file: Inode, group: int) -> int:
+        shape = self.volume.shape
+        kept = 0 if file.is_dir else shape.metaspace // shape.block_bytes
+        return self.volume.start(group) + kept
+
+    def emptiest_group(self, start: int = 0) -> int:
+        """Of the groups with at least the average of free inodes, the one with fewest directories.
+
+        The first from `start` on wins a tie.
+        """
+        volume = self.volume
+        roomy = volume.free_inodes_array >= volume.total_free_inodes // volume.groups
+        dirs = np.where(roomy, volume.dirs_array, volume.total_dirs + 1)
+        return first_from(dirs == dirs.min(), start) or 0

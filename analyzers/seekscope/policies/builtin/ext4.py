@@ -1,0 +1,38 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""A sketch of Linux's ext4 as mkfs makes it, from which `fix` predicts a new copy's layout."""
+
+import dataclasses
+
+from seekscope.policies.builtin._ffs import Ffs
+from seekscope.policies.policy import Inode
+from seekscope.policies.shape import Shape
+
+__all__ = ["Ext4"]
+
+_FLEX_GROUPS = 16
+
+
+class Ext4(Ffs):
+    """Linux ext4: groups pooled in sixteens; only the top level and chattr +T spread."""
+
+    tunables = {}  # noqa: RUF012
+
+    @classmethod
+    def adapt(cls, shape: Shape) -> Shape:
+        flex = min(_FLEX_GROUPS, shape.groups)
+        return dataclasses.replace(shape.without_fragments(), flex=flex, indirect_blocks=False)
+
+    def place_directory(self, parent: Inode) -> int:
+        if parent.depth == 0 or parent.top:
+            return self.emptiest_group(self.random.randrange(self.volume.groups))
+        return parent.group
+
+    def place_blocks(self, file: Inode, count: int) -> tuple[int, int]:
+        volume = self.volume
+        if file.goal is not None and not file.is_dir:
+            return file.goal, count
+        # The first group of a pool is left to directories.
+        kept = 0 if file.is_dir else volume.blocks_per_group // volume.shape.flex
+        goal = max(volume.start(file.group), file.group * volume.blocks_per_group + kept)
+        return goal, count

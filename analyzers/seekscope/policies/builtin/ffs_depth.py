@@ -1,0 +1,27 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""FreeBSD 15's policy: the nearer a directory is to the root, the wider its children spread."""
+
+from seekscope.policies.builtin.ffs_dirpref import FfsDirpref
+from seekscope.policies.policy import Inode
+
+__all__ = ["FfsDepth"]
+
+# Far deeper than any count of groups or directories can tell apart.
+_DEEPEST = 40
+
+
+class FfsDepth(FfsDirpref):
+    """FreeBSD 15: shallow directories spread, deep ones stay with their parent."""
+
+    def choose_group(self, parent: Inode) -> int:
+        depth = min(parent.depth, _DEEPEST)
+        width = self.volume.groups >> depth
+        wanted = parent.group - width // 2 + int(width * _halving(parent.subdirs))
+        return self.group_with_room(wanted % self.volume.groups, 1 << depth)
+
+
+def _halving(index: int) -> float:
+    # 1/2, then 1/4 and 3/4, then 1/8, 3/8, 5/8 and 7/8...
+    parts = 1 << (index + 1).bit_length()
+    return (2 * (index + 1) + 1 - parts) / parts

@@ -1,0 +1,67 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""The interface of an allocation policy. Built-in policies and the user's own subclass `Policy`."""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from seekscope.policies.shape import Shape
+from seekscope.policies.volume import Volume
+
+__all__ = ["Inode", "Policy"]
+
+
+@dataclass(slots=True, eq=False)
+class Inode:
+    """A file or directory during a replay. Policies read it; only the engine changes it."""
+
+    ino: int
+    group: int
+    depth: int  # The root of the file system has 0.
+    is_dir: bool
+    top: bool = False  # Marked as the top of unrelated trees, as by chattr +T.
+    subdirs: int = 0  # How many directories it holds.
+    size: int = 0  # Bytes, with the write that is being placed.
+    blocks: int = 0  # How many whole blocks of contents it has.
+    goal: int | None = None  # The block after its last one.
+    # Three numbers per extent, in fragments: its place in the file (-1 if indirect), its address
+    # and its length.
+    extents: list[int] = field(default_factory=list)
+    tail: int = 0  # How many fragments the last extent has, if it is part of a block.
+
+
+class Policy:
+    """Decides where inodes and blocks go. Every answer is a wish: the engine takes the next free.
+
+    As it stands, it keeps everything in the parent's group and each block after the one before.
+    """
+
+    # The attributes that users may set, each with the values that --sweep tries.
+    tunables: ClassVar[Mapping[str, Sequence[int]]] = {}
+    switches: ClassVar[Sequence[str]] = ()  # Those of a built-in policy that may be 0.
+
+    def __init__(self, volume: Volume, seed: int = 0) -> None:
+        self.volume = volume
+        self.random = random.Random(seed)
+
+    @classmethod
+    def adapt(cls, shape: Shape) -> Shape:
+        """The geometry that this policy's file system would make of `shape`."""
+        return shape
+
+    def place_directory(self, parent: Inode) -> int:
+        """The group for a new directory."""
+        return parent.group
+
+    def place_file(self, parent: Inode) -> int:
+        """The group for the inode of any other new file."""
+        return parent.group
+
+    def place_blocks(self, file: Inode, count: int) -> tuple[int, int]:
+        """Where the next `count` blocks of `file` go, and how many before it is asked again."""
+        return self.volume.start(file.group) if file.goal is None else file.goal, count
+
+    def close(self, file: Inode) -> None:
+        """Called when `file` has stopped growing."""

@@ -1,0 +1,154 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""The file system that a workload is replayed on: its size, groups, blocks and starting fill."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Self
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.units import SECTOR, format_bytes
+from seekscope.capture.manifest import Manifest
+
+__all__ = ["Shape", "shape_of"]
+
+_MAX_GROUPS = 1 << 22
+_MAX_BYTES = 1 << 56
+_BYTES_PER_INODE = 8192
+# A copy of the superblock, then the group's bitmaps.
+_HEADER_BLOCKS = 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shape:
+    """A geometry. The defaults are those of FreeBSD's newfs on 16 GiB."""
+
+    size: int = 16 << 30
+    group_bytes: int = 20007 * 32768
+    inodes_per_group: int = 80128
+    block_bytes: int = 32768
+    fragment_bytes: int = 4096
+    inode_bytes: int = 256
+    inode_chunk_bytes: int = 32768  # How much of an inode table is read at once.
+    fill: float = 0.0  # The share of every group's blocks and inodes that other files hold.
+    metaspace: int = 0  # Bytes at the start of a group's data that FFS keeps for directories.
+    flex: int = 1  # How many groups pool their inode tables and act as one, as on ext4.
+    inode_tables: bool = True  # False: chunks of inodes are allocated among the data, as on XFS.
+    indirect_blocks: bool = True  # False: files are mapped by extents.
+    disk_bytes: int = 0  # The size of the disk, if larger than the file system.
+    disk_offset: int = 0
+
+    def __post_init__(self) -> None:
+        if problem := self._problem():
+            raise SeekscopeError(f"impossible geometry: {problem}", "Correct the geometry flags.")
+
+    def _problem(self) -> str | None:
+        block, fragment = self.block_bytes, self.fragment_bytes
+        if not SECTOR <= block <= 1 << 20 or block.bit_count() != 1:
+            return "the block size must be a power of two from 512 bytes to 1 MiB"
+        if fragment < SECTOR or block / fragment not in (1, 2, 4, 8):
+            return "a block must hold 1, 2, 4 or 8 fragments of at least 512 bytes"
+        if not 0 <= self.fill < 1:
+            return "the fill must be at least 0% and below 100%"
+        if self.inodes_per_group < 1:
+            return "a group needs at least one inode"
+        if self.size > _MAX_BYTES:
+            return f"the file system is larger than {format_bytes(_MAX_BYTES)}"
+        if min(self.size, self.group_bytes) // block <= self.metadata_blocks // self.flex:
+            return "a group has no room for data after its inodes"
+        if self.groups > _MAX_GROUPS:
+            return f"there are more than {_MAX_GROUPS:,} groups"
+        return None
+
+    @property
+    def groups(self) -> int:
+        """How many groups there are. The last may be short."""
+        return -(-self.size // self.group_bytes)
+
+    @property
+    def table_offset(self) -> int:
+        """Where the inode table starts in a group, or in a pool of `flex` groups."""
+        return _HEADER_BLOCKS * self.flex * self.block_bytes
+
+    @property
+    def metadata_blocks(self) -> int:
+        """How many blocks come before the data in a group, or in a pool of `flex` groups."""
+        table = self.inodes_per_group * self.inode_bytes if self.inode_tables else 0
+        return (_HEADER_BLOCKS + -(-table // self.block_bytes)) * self.flex
+
+    def without_fragments(self) -> Self:
+        """The same geometry for a file system that allocates only whole blocks."""
+        return dataclasses.replace(self, block_bytes=self.fragment_bytes)
+
+    def changed(
+        self,
+        *,
+        size: int | None = None,
+        groups: int | None = None,
+        block_bytes: int | None = None,
+        fragment_bytes: int | None = None,
+        inodes_per_group: int | None = None,
+        fill: float | None = None,
+    ) -> Self:
+        """Apply what the user asked for. The density of inodes stays unless they are counted."""
+        size = self.size if size is None else size
+        block = self.block_bytes if block_bytes is None else block_bytes
+        if fragment_bytes is None:
+            fragment_bytes = max(block * self.fragment_bytes // self.block_bytes, SECTOR)
+        group_bytes = min(self.group_bytes, size) if groups is None else -(-size // groups)
+        group_bytes += -group_bytes % max(block, 1)
+        if inodes_per_group is None:
+            inodes_per_group = max(self.inodes_per_group * group_bytes // self.group_bytes, 1)
+        return dataclasses.replace(
+            self,
+            size=size,
+            group_bytes=group_bytes,
+            inodes_per_group=inodes_per_group,
+            block_bytes=block,
+            fragment_bytes=fragment_bytes,
+            fill=self.fill if fill is None else fill,
+            metaspace=self.metaspace * group_bytes // self.group_bytes,
+        )
+
+
+def shape_of(manifest: Manifest, own_bytes: int = 0) -> Shape:
+    """The geometry that `manifest` records, with defaults for what it lacks.
+
+    The fill is what other files take up: the used space less the workload's `own_bytes`.
+    """
+    filesystem = manifest.filesystem
+    if filesystem is None or not filesystem.size:
+        return Shape()
+    block = filesystem.block_bytes or 4096
+    fragment = filesystem.fragment_bytes or block
+    shape = Shape().changed(size=filesystem.size, block_bytes=block, fragment_bytes=fragment)
+    if geometry := filesystem.geometry:
+        # XFS numbers an inode for every place that could hold one, which no fixed table can.
+        most = geometry.group_bytes // _BYTES_PER_INODE if filesystem.type == "xfs" else 1 << 32
+        shape = dataclasses.replace(
+            shape,
+            # statfs leaves out the metadata, so the groups may reach beyond the size it gives.
+            size=max(filesystem.size, (geometry.groups - 1) * geometry.group_bytes + block),
+            group_bytes=geometry.group_bytes,
+            inodes_per_group=min(geometry.inodes_per_group, most),
+            inode_bytes=geometry.inode_bytes or shape.inode_bytes,
+            inode_chunk_bytes=geometry.inode_chunk_bytes or block,
+        )
+    metaspace = manifest.settings.get("metaspace", "")
+    shape = dataclasses.replace(
+        shape,
+        fill=_fill(shape, filesystem.free, own_bytes),
+        metaspace=int(metaspace) * fragment if metaspace.isdecimal() else 0,
+    )
+    if len(filesystem.segments) != 1:
+        return shape
+    segment = filesystem.segments[0]
+    disk_bytes = manifest.disks[segment.disk].size or 0
+    return dataclasses.replace(shape, disk_bytes=disk_bytes, disk_offset=segment.disk_offset)
+
+
+def _fill(shape: Shape, free: int | None, own_bytes: int) -> float:
+    room = shape.size - shape.groups * shape.metadata_blocks * shape.block_bytes
+    if free is None or room <= 0:
+        return 0.0
+    return min(max(1 - (free + own_bytes) / room, 0.0), 0.99)
