@@ -23,7 +23,12 @@ from seekscope.policies.shape import Shape
 from seekscope.policies.volume import Volume
 from seekscope.policies.workload import Steps, Workload
 
-__all__ = ["Choice", "builtin_policies", "choose_policy"]
+__all__ = ["DEFAULT_POLICIES", "Choice", "builtin_policies", "choose_policy"]
+
+DEFAULT_POLICIES = (
+    "ffs-old", "ffs-dirpref", "ffs-depth",
+    "ext2-2010", "ext2-goal", "ext2-fixed", "reservation", "sequential",
+)  # fmt: skip
 
 _USER_MODULE = "seekscope_user_policy"
 _MAX_TUNABLE = 1 << 30

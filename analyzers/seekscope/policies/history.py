@@ -140,7 +140,7 @@ class History:
         )
 
     def layout(self, shape: Shape) -> Capture | None:
-        """Where the kernel put everything, with inodes placed as in `shape`, if that can be told."""
+        """Where the kernel put everything, if that can be told. Inodes lie as in `shape`."""
         geometry = self._manifest.filesystem.geometry if self._manifest.filesystem else None
         rows = [row for row in self._order.tolist() if self._nodes[row].alive]
         nodes = [self._nodes[row] for row in rows]

@@ -7,10 +7,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from seekscope.policies.shape import Shape
 from seekscope.policies.volume import Volume
 
-__all__ = ["Inode", "Policy"]
+__all__ = ["Inode", "Policy", "first_from"]
 
 
 @dataclass(slots=True, eq=False)
@@ -65,3 +68,21 @@ class Policy:
 
     def close(self, file: Inode) -> None:
         """Called when `file` has stopped growing."""
+
+    def emptiest_group(self, start: int = 0) -> int:
+        """Of the groups with at least the average of free inodes, the one with fewest directories.
+
+        The first from `start` on wins a tie.
+        """
+        volume = self.volume
+        roomy = volume.free_inodes_array >= volume.total_free_inodes // volume.groups
+        dirs = np.where(roomy, volume.dirs_array, volume.total_dirs + 1)
+        return first_from(dirs == dirs.min(), start) or 0
+
+
+def first_from(wanted: NDArray[np.bool_], group: int) -> int | None:
+    """The first `wanted` group from `group` on, wrapping round the end."""
+    for found in (group + int(wanted[group:].argmax()), int(wanted.argmax())):
+        if wanted[found]:
+            return found
+    return None

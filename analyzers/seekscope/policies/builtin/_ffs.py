@@ -5,20 +5,9 @@
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-import numpy as np
-from numpy.typing import NDArray
+from seekscope.policies.policy import Inode, Policy, first_from
 
-from seekscope.policies.policy import Inode, Policy
-
-__all__ = ["Ffs", "first_from"]
-
-
-def first_from(wanted: NDArray[np.bool_], group: int) -> int | None:
-    """The first `wanted` group from `group` on, wrapping round the end."""
-    for found in (group + int(wanted[group:].argmax()), int(wanted.argmax())):
-        if wanted[found]:
-            return found
-    return None
+__all__ = ["Ffs"]
 
 
 class Ffs(Policy):
@@ -43,13 +32,3 @@ class Ffs(Policy):
         shape = self.volume.shape
         kept = 0 if file.is_dir else shape.metaspace // shape.block_bytes
         return self.volume.start(group) + kept
-
-    def emptiest_group(self, start: int = 0) -> int:
-        """Of the groups with at least the average of free inodes, the one with fewest directories.
-
-        The first from `start` on wins a tie.
-        """
-        volume = self.volume
-        roomy = volume.free_inodes_array >= volume.total_free_inodes // volume.groups
-        dirs = np.where(roomy, volume.dirs_array, volume.total_dirs + 1)
-        return first_from(dirs == dirs.min(), start) or 0

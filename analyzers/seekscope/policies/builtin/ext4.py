@@ -4,8 +4,7 @@
 
 import dataclasses
 
-from seekscope.policies.builtin._ffs import Ffs
-from seekscope.policies.policy import Inode
+from seekscope.policies.policy import Inode, Policy
 from seekscope.policies.shape import Shape
 
 __all__ = ["Ext4"]
@@ -13,10 +12,8 @@ __all__ = ["Ext4"]
 _FLEX_GROUPS = 16
 
 
-class Ext4(Ffs):
+class Ext4(Policy):
     """Linux ext4: groups pooled in sixteens; only the top level and chattr +T spread."""
-
-    tunables = {}  # noqa: RUF012
 
     @classmethod
     def adapt(cls, shape: Shape) -> Shape:

@@ -7,8 +7,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from seekscope.policies.builtin._ffs import Ffs, first_from
-from seekscope.policies.policy import Inode
+from seekscope.policies.builtin._ffs import Ffs
+from seekscope.policies.policy import Inode, first_from
 from seekscope.policies.volume import Volume
 
 __all__ = ["FfsDirpref"]
