@@ -8,17 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.disks import select_model
+from seekscope.analyses.disks import DiskModel, select_model
 from seekscope.analyses.layout import Layout, analyse_layout
 from seekscope.analyses.traffic import DEFAULT_CACHE_BYTES, Traffic
-from seekscope.analyses.walk import walk_seconds
+from seekscope.analyses.walk import analyse_walk
 from seekscope.capture.reader import Capture
 from seekscope.policies.catalog import Choice
 from seekscope.policies.engine import Replay
-from seekscope.policies.result import capture_of
+from seekscope.policies.result import capture_of, manifest_of
 from seekscope.policies.scenario import Scenario
 
-__all__ = ["Outcome", "Replayer", "Sweep", "Trial"]
+__all__ = ["Outcome", "Replayer", "Sweep", "Trial", "walk_seconds"]
 
 # A sweep keeps a default unless another value is better by more than this share.
 _LEAST_GAIN = 0.01
@@ -72,6 +72,11 @@ class Replayer:
     span: str | None = None
     cache_bytes: int = DEFAULT_CACHE_BYTES
     seed: int = 0
+
+    @property
+    def model(self) -> DiskModel:
+        """The disk under the replays."""
+        return select_model(manifest_of(self.scenario.shape), self.disk, self.span)
 
     def assess(self, capture: Capture) -> Assessment:
         """Put `capture` on the modelled disk."""
@@ -137,6 +142,12 @@ class Replayer:
             free_extents=capture.table("free").height if "free" in capture.tables else None,
             aged_walk_seconds=aged,
         )
+
+
+def walk_seconds(assessment: Assessment) -> float:
+    """The walk time alone, which is quicker to find than all of a `Layout`."""
+    walk = assessment.of(analyse_walk)
+    return 0.0 if walk is None else float((walk["positioning"] + walk["transfer"]).sum())
 
 
 def _imbalance(capture: Capture) -> float | None:

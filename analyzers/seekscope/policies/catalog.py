@@ -6,6 +6,7 @@ import contextlib
 import dataclasses
 import gc
 import inspect
+import re
 import runpy
 import traceback
 from collections.abc import Iterator, Mapping
@@ -17,6 +18,7 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.base.names import printable
 from seekscope.base.plugins import modules_of
 from seekscope.base.units import parse_size
+from seekscope.capture.manifest import Manifest
 from seekscope.policies.engine import Replay
 from seekscope.policies.policy import Policy
 from seekscope.policies.shape import Shape
@@ -32,6 +34,7 @@ DEFAULT_POLICIES = (
 
 _USER_MODULE = "seekscope_user_policy"
 _MAX_TUNABLE = 1 << 30
+_POSITIVE = re.compile(r"[1-9][0-9]{0,8}")
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Choice:
     kind: type[Policy]
     settings: Mapping[str, int] = field(default_factory=dict)
     source: str | None = None  # The user's file that it came from.
+    inherited: Mapping[str, int] = field(default_factory=dict)  # What the real file system has set.
 
     @property
     def name(self) -> str:
@@ -52,18 +56,25 @@ class Choice:
     @property
     def tunables(self) -> dict[str, int]:
         """The value of every tunable."""
-        return {key: getattr(self.kind, key) for key in self.kind.tunables} | dict(self.settings)
+        defaults = {key: getattr(self.kind, key) for key in self.kind.tunables}
+        return {**defaults, **self.inherited, **self.settings}
 
     def tuned(self, settings: Mapping[str, int]) -> Self:
         """The same policy with `settings` on top of its own."""
-        merged = {**self.settings, **settings}
-        changed = {key: value for key, value in merged.items() if value != getattr(self.kind, key)}
-        return dataclasses.replace(self, settings=changed)
+        changed = {key: value for key, value in settings.items() if value != self.tunables[key]}
+        return dataclasses.replace(self, settings={**self.settings, **changed})
+
+    def on(self, manifest: Manifest) -> Self:
+        """The same policy, with the tunables of a real file system in place of its defaults."""
+        texts = {key: manifest.settings.get(key, "") for key in self.kind.tunables}
+        known = {key: int(text) for key, text in texts.items() if _POSITIVE.fullmatch(text)}
+        # A replay's own settings belong to the policy that made it.
+        return self if manifest.source == "replay" else dataclasses.replace(self, inherited=known)
 
     def replay(self, workload: Workload, shape: Shape, seed: int = 0) -> Replay:
         """Run `workload` on a new file system of `shape`."""
         with _blamed_on(self.source), _collector_paused():
-            tuned = type(self.kind.__name__, (self.kind,), dict(self.settings))
+            tuned = type(self.kind.__name__, (self.kind,), self.tunables)
             replay = Replay(workload, tuned(Volume(self.kind.adapt(shape)), seed))
         self.resume(replay, workload.steps)
         return replay
@@ -96,7 +107,8 @@ def choose_policy(text: str) -> Choice:
         raise SeekscopeError(
             f"no policy {printable(name)!r}", f"Give one of {', '.join(known)}, or a FILE.py."
         )
-    return choice.tuned(dict(_setting(choice, word) for word in settings.split(",") if word))
+    words = filter(str.strip, settings.split(","))
+    return dataclasses.replace(choice, settings=dict(_setting(choice, word) for word in words))
 
 
 def _setting(choice: Choice, word: str) -> tuple[str, int]:

@@ -13,9 +13,10 @@ from seekscope.capture.reader import Capture
 from seekscope.capture.schema import frame
 from seekscope.policies.engine import INDIRECT, Replay
 from seekscope.policies.policy import Inode
+from seekscope.policies.shape import Shape
 from seekscope.policies.volume import Volume
 
-__all__ = ["capture_of"]
+__all__ = ["capture_of", "manifest_of"]
 
 
 def capture_of(replay: Replay, name: str) -> Capture:
@@ -24,7 +25,8 @@ def capture_of(replay: Replay, name: str) -> Capture:
     files = _files(replay, inodes)
     block = replay.volume.shape.block_bytes
     free = np.fromiter(itertools.chain.from_iterable(replay.volume.free_runs()), np.int64) * block
-    manifest = _manifest(replay.volume, name)
+    manifest = manifest_of(replay.volume.shape, replay.volume.total_free_blocks * block)
+    manifest.backend = name
     manifest.settings = {key: str(getattr(replay.policy, key)) for key in replay.policy.tunables}
     manifest.path = "/" + "/".join(["tree"] * replay.workload.depth)
     return Capture.from_tables(
@@ -104,11 +106,10 @@ def _regions(volume: Volume) -> pl.DataFrame:
     return rows.filter(pl.col("offset") + pl.col("length") <= shape.size).sort("offset")
 
 
-def _manifest(volume: Volume, name: str) -> Manifest:
-    shape = volume.shape
+def manifest_of(shape: Shape, free: int | None = None) -> Manifest:
+    """The facts of a replay on `shape`."""
     return Manifest(
         source="replay",
-        backend=name,
         probes=["layout"],
         disks=[
             Disk(
@@ -121,7 +122,7 @@ def _manifest(volume: Volume, name: str) -> Manifest:
             type="model",
             mount_point="/",
             size=shape.size,
-            free=volume.total_free_blocks * shape.block_bytes,
+            free=free,
             block_bytes=shape.block_bytes,
             fragment_bytes=shape.fragment_bytes,
             geometry=Geometry(

@@ -129,7 +129,7 @@ def shape_of(manifest: Manifest, own_bytes: int = 0) -> Shape:
             shape,
             # statfs leaves out the metadata, so the groups may reach beyond the size it gives.
             size=max(filesystem.size, (geometry.groups - 1) * geometry.group_bytes + block),
-            group_bytes=geometry.group_bytes,
+            group_bytes=max(geometry.group_bytes // block, 1) * block,
             inodes_per_group=min(geometry.inodes_per_group, most),
             inode_bytes=geometry.inode_bytes or shape.inode_bytes,
             inode_chunk_bytes=geometry.inode_chunk_bytes or block,

@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from seekscope.capture.addresses import Integers
 from seekscope.capture.manifest import Manifest
@@ -58,11 +59,13 @@ class Workload:
     def directories_first(self) -> Self:
         """Make every directory and only then the files, as a cache or an unzip does."""
         is_file = (self.tree["kind"] != "dir").to_numpy()
-        return self.of_tree(self.tree, self.depth, np.argsort(is_file, kind="stable"))
+        order = np.argsort(is_file, kind="stable")
+        return self.of_tree(self.tree, self.depth, order[self._kept()[order]])
 
     def concurrent(self, writers: int) -> Self:
         """Write the files `writers` at a time, taking turns of 64 KiB."""
         nodes = self.steps.nodes[self.steps.sizes == CREATE]
+        nodes = nodes[self._kept()[nodes]]
         sizes = _contents(self.tree)[nodes]
         turn_bytes = np.maximum(_WRITE_BYTES, -(-sizes // _MAX_TURNS))
         counts = 1 + -(-sizes // turn_bytes)
@@ -85,6 +88,11 @@ class Workload:
             nodes += [chosen, np.repeat(chosen, 2)]
             events += [np.full_like(chosen, DELETE), rewritten]
         return Steps(np.concatenate(nodes), np.concatenate(events))
+
+    def _kept(self) -> NDArray[np.bool_]:
+        kept = np.ones(self.tree.height, np.bool_)
+        kept[self.steps.nodes[self.steps.sizes == DELETE]] = False
+        return kept
 
 
 def _contents(tree: pl.DataFrame) -> Integers:

@@ -1,0 +1,119 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""seekscope whatif"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from seekscope.base.limits import MAX_DEPTH
+from seekscope.cli.options import DiskOption, ForceFlag, JsonFlag, SpanOption
+
+__all__ = ["command"]
+
+
+def command(
+    subject: Annotated[
+        Path,
+        typer.Argument(
+            metavar="INPUT|PATH", help="A directory, a UFS image, a saved scan or a recording."
+        ),
+    ],
+    policies: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--policy",
+            metavar="P[:KEY=N,...]",
+            help="ffs-old, ffs-dirpref, ffs-depth, ext2-2010, ext2-goal, ext2-fixed, reservation "
+            "or sequential (by default all these), ext4, or your own FILE.py. Repeatable.",
+        ),
+    ] = None,
+    sweep: Annotated[bool, typer.Option("--sweep", help="Search each policy's tunables.")] = False,
+    size: Annotated[
+        str | None, typer.Option("--size", metavar="SIZE", help="Size of the file system.")
+    ] = None,
+    groups: Annotated[int | None, typer.Option(min=1, metavar="N", help="Its groups.")] = None,
+    block_size: Annotated[str | None, typer.Option(metavar="SIZE", help="Its blocks.")] = None,
+    fragment_size: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="Its fragments.")
+    ] = None,
+    inodes_per_group: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Its inodes.")
+    ] = None,
+    fill: Annotated[
+        str | None, typer.Option(metavar="SHARE", help="How full it is beforehand, like 50%.")
+    ] = None,
+    depth: Annotated[
+        int | None,
+        typer.Option(min=0, max=MAX_DEPTH, metavar="N", help="The tree's depth below the root."),
+    ] = None,
+    dirs_first: Annotated[
+        bool, typer.Option("--dirs-first", help="Make all directories before any file.")
+    ] = False,
+    writers: Annotated[
+        int, typer.Option(min=1, max=1 << 20, metavar="N", help="Write this many files at once.")
+    ] = 1,
+    cache: Annotated[
+        str, typer.Option(metavar="SIZE", help="The buffer cache, for creating and removing.")
+    ] = "64M",
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Seeds all random choices.")] = 0,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="X.seek|DIR",
+            help="Save one policy's layout as a capture, or each one's in a directory.",
+        ),
+    ] = None,
+    disk: DiskOption = None,
+    span: SpanOption = None,
+    as_json: JsonFlag = False,
+    force: ForceFlag = False,
+) -> None:
+    """Replay a tree on other allocation policies.
+
+    It prints the modelled time to read, create and remove the tree under each, beside the actual
+    layout. The geometry is the input's, but for what the flags change.
+    """
+    import dataclasses
+
+    from seekscope.analyses.disks import select_model
+    from seekscope.analyses.whatif import Replayer
+    from seekscope.base.units import parse_size
+    from seekscope.cli import replaying
+    from seekscope.cli.subject import open_subject
+    from seekscope.policies.catalog import DEFAULT_POLICIES, choose_policy
+    from seekscope.policies.scenario import scenario_of
+    from seekscope.views.whatif import show_comparison
+
+    choices = [choose_policy(text) for text in dict.fromkeys(policies or DEFAULT_POLICIES)]
+    outputs = replaying.output_paths(output, choices, force=force)
+    sizes = [replaying.optional_size(text) for text in (size, block_size, fragment_size)]
+    share, cache_bytes = replaying.parse_fill(fill), parse_size(cache)
+    with open_subject(subject) as capture:
+        scenario = scenario_of(capture)
+        shape = scenario.shape.changed(
+            size=sizes[0],
+            groups=groups,
+            block_bytes=sizes[1],
+            fragment_bytes=sizes[2],
+            inodes_per_group=inodes_per_group,
+            fill=share,
+        )
+        scenario = replaying.reordered(
+            dataclasses.replace(scenario, shape=shape),
+            dirs_first=dirs_first,
+            writers=writers,
+            depth=depth,
+        )
+        disk = disk or select_model(capture.manifest).name
+        comparison = replaying.compare_policies(
+            Replayer(scenario, disk, span, cache_bytes, seed),
+            [choice.on(capture.manifest) for choice in choices],
+            outputs,
+            sweep=sweep,
+            force=force,
+        )
+    show_comparison(comparison, as_json=as_json)
