@@ -1,0 +1,51 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""What a kind of heatmap says about itself: which events, on which axes, in which layers."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from seekscope.analyses.heatmaps.scales import Linear, Scale
+from seekscope.analyses.heatmaps.subject import Subject
+from seekscope.base.units import NANOSECONDS
+
+__all__ = ["Events", "Plot", "timeline"]
+
+
+@dataclass(frozen=True, eq=False)
+class Events:
+    """A stream of events. Plots that share one are all filled in the same pass over it."""
+
+    read: Callable[[Subject], Iterator[pl.DataFrame]]
+    totals: Mapping[str, pl.Expr]  # Each is added up over the parts, for `caption`.
+    caption: Callable[[Subject, Mapping[str, float]], list[str]]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Plot:
+    """One grid for each input.
+
+    `points` gives the columns "x" and "y" and, where they apply, "y_last" (the event covers a
+    range), "layer" (an index into `layers`) and "weight". An event with no x or y is left out.
+    """
+
+    title: str
+    events: Events
+    points: Mapping[str, pl.Expr]
+    x: Scale
+    y: Scale
+    unit: str  # What the weights count, in the plural.
+    layers: tuple[str, ...]
+    # "pair": two layers that may mix in a cell. "cycle": colours that only tell neighbours apart.
+    colouring: Literal["pair", "cycle"] = "pair"
+    # Labelled places on the x axis, where those are not the phases of a recording.
+    marks: Callable[[Subject], list[tuple[int, str]]] | None = None
+
+
+def timeline(subjects: Sequence[Subject]) -> Linear:
+    """A scale of time. Its bins are no finer than the counters of summary mode."""
+    coarse = any(subject.summary for subject in subjects)
+    return Linear("time", "time", NANOSECONDS if coarse else 1000)

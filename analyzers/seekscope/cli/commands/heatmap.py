@@ -1,0 +1,148 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""`seekscope heatmap`."""
+
+import contextlib
+import enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.names import printable
+from seekscope.base.output import check_output, output_file
+from seekscope.base.units import parse_duration
+from seekscope.cli.options import DiskOption, ForceFlag, SpanOption
+
+__all__ = ["command"]
+
+_MOST_INPUTS = 12
+
+
+class _Op(enum.StrEnum):
+    READ = "read"
+    WRITE = "write"
+
+
+def _words(values: list[str] | None) -> tuple[str, ...]:
+    return tuple(
+        word.strip() for value in values or () for word in value.split(",") if word.strip()
+    )
+
+
+def _check(inputs: int, labels: int, output: Path | None, *, diff: bool, force: bool) -> None:
+    if inputs > _MOST_INPUTS:
+        raise SeekscopeError(f"a heatmap shows at most {_MOST_INPUTS} inputs, not {inputs}")
+    if diff and inputs != 2:
+        raise SeekscopeError(f"--diff needs two inputs, not {inputs}", "Give BEFORE and AFTER.")
+    if labels not in (0, inputs):
+        raise SeekscopeError("--label must be given once for each input, or not at all")
+    if output and output.suffix.lower() not in (".png", ".svg"):
+        raise SeekscopeError(
+            f"cannot tell what to write to {printable(output)}",
+            "End its name in .png or .svg. For a page, use report --html.",
+        )
+    if output:
+        check_output(output, force=force)
+
+
+def command(
+    inputs: Annotated[
+        list[Path],
+        typer.Argument(metavar="INPUT...", help="Captures, spools or traces; - for stdin."),
+    ],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Write a .png or .svg file."),
+    ] = None,
+    kind: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KIND,...",
+            help="offset, distance, groups, allocations, layout, latency or misses. "
+            "By default offset and distance, or layout for a scan.",
+        ),
+    ] = None,
+    diff: Annotated[
+        bool, typer.Option("--diff", help="Show the second input minus the first.")
+    ] = False,
+    start: Annotated[
+        str | None, typer.Option("--from", metavar="TIME", help="Start here, such as 1.5s.")
+    ] = None,
+    end: Annotated[str | None, typer.Option("--to", metavar="TIME", help="Stop here.")] = None,
+    device: Annotated[
+        list[str] | None, typer.Option(metavar="DISK,...", help="Only these disks.")
+    ] = None,
+    process: Annotated[
+        list[str] | None, typer.Option(metavar="NAME|PID,...", help="Only these processes.")
+    ] = None,
+    path: Annotated[
+        list[str] | None,
+        typer.Option("--path", metavar="PATH", help="Only this file, or all below this directory."),
+    ] = None,
+    op: Annotated[_Op | None, typer.Option(help="Only reads, or only writes.")] = None,
+    fold: Annotated[bool, typer.Option(help="Fold long empty ranges of the disk away.")] = True,
+    label: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="A heading for each input, in turn.")
+    ] = None,
+    title: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="A heading for the whole picture.")
+    ] = None,
+    dark: Annotated[bool, typer.Option("--dark", help="Give the file a dark background.")] = False,
+    disk: DiskOption = None,
+    span: SpanOption = None,
+    force: ForceFlag = False,
+) -> None:
+    """Draw where the disk's head went and how far, in the terminal or as PNG or SVG.
+
+    Several inputs share their axes and colours.
+
+    \b
+    seekscope heatmap tar.seek
+    seekscope heatmap before.seek after.seek -o seeks.png
+    seekscope heatmap tar.seek --kind groups,latency --from 2s --process tar
+    """
+    _check(len(inputs), len(label or ()), output, diff=diff, force=force)
+
+    from seekscope.analyses.assessment import Assessment
+    from seekscope.analyses.disks import select_model
+    from seekscope.analyses.heatmaps.choice import survey_heatmap
+    from seekscope.analyses.heatmaps.subject import Options
+    from seekscope.sources.inputs import open_input
+
+    options = Options(
+        start=None if start is None else parse_duration(start),
+        end=None if end is None else parse_duration(end),
+        devices=_words(device),
+        processes=_words(process),
+        paths=tuple(path or ()),
+        op=op.value if op else None,
+        fold=fold,
+    )
+    heading = printable(title) if title else None
+    with contextlib.ExitStack() as stack:
+        captures = [stack.enter_context(open_input(name)) for name in inputs]
+        surveyed = survey_heatmap(
+            [Assessment(each, select_model(each.manifest, disk, span)) for each in captures],
+            _words(kind),
+            options,
+            [printable(text) for text in label or ()],
+        )
+        if not surveyed.found:
+            raise SeekscopeError(
+                "there is nothing to draw", "Loosen the filters, or try another --kind."
+            )
+        if output:
+            from seekscope.views.heatmaps.image import draw_image
+
+            with output_file(output, force=force) as file:
+                form = output.suffix[1:].lower()
+                draw_image(surveyed, file, form, subtract=diff, dark=dark, title=heading)
+        else:
+            from seekscope.views.console import results
+            from seekscope.views.heatmaps.terminal import TerminalHeatmap
+
+            if heading:
+                results().print(heading, style="bold")
+            results().print(TerminalHeatmap(surveyed, subtract=diff))
