@@ -3,13 +3,20 @@
 """seekscope score"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from seekscope.base.errors import SeekscopeError
 from seekscope.cli.options import DiskOption, FailOnOption, ForceFlag, JsonFlag, SpanOption
 
+if TYPE_CHECKING:
+    from seekscope.capture.reader import Capture
+    from seekscope.sources.scan import ScanOptions
+
 __all__ = ["command"]
+
+_REMOTE_RATE = 2000
 
 
 def command(
@@ -19,6 +26,36 @@ def command(
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="X.seek", help="Also save the scan as a capture."),
+    ] = None,
+    host: Annotated[
+        str | None,
+        typer.Option(
+            "--host",
+            metavar="HOST",
+            help="Scan on this host through ssh, at idle I/O priority. It needs only python3.",
+        ),
+    ] = None,
+    rate: Annotated[
+        int | None,
+        typer.Option(
+            "--rate",
+            metavar="N",
+            min=0,
+            help="Visit at most N files and directories a second, at idle I/O priority; 0 for no "
+            f"limit. With --host the default is {_REMOTE_RATE}.",
+        ),
+    ] = None,
+    no_free_space: Annotated[
+        bool,
+        typer.Option(
+            "--no-free-space", help="Do not read the whole file system's map of free space."
+        ),
+    ] = False,
+    partition: Annotated[
+        str | None,
+        typer.Option(
+            "--partition", metavar="NAME", help="The partition of an image, such as p2 or s1a."
+        ),
     ] = None,
     disk: DiskOption = None,
     span: SpanOption = None,
@@ -33,18 +70,37 @@ def command(
     from seekscope.analyses.assessment import Assessment
     from seekscope.analyses.disks import select_model
     from seekscope.base.output import check_output
+    from seekscope.capture.manifest import Manifest
     from seekscope.capture.writer import save_capture
     from seekscope.cli.reporting import conclude
     from seekscope.findings.thresholds import Conditions
-    from seekscope.sources.scan import scan_tree
-    from seekscope.views.console import progress_bar
+    from seekscope.sources.scan import ScanOptions
 
+    # A scan can take hours, so refuse a bad flag before it.
     conditions = Conditions.parse(fail_on)
+    select_model(Manifest(source="scan"), disk, span)
     if output:
         check_output(output, force=force)
-    with progress_bar("Scanning") as progress:
-        capture = scan_tree(path, progress=progress)
+    if rate is None and host is not None:
+        rate = _REMOTE_RATE
+    idle = host is not None or bool(rate)
+    options = ScanOptions(host=host, rate=rate or None, idle=idle, space=not no_free_space)
+    capture = _scan(path, options, partition)
     if output:
         save_capture(capture, output, force=force)
     model = select_model(capture.manifest, disk, span)
     conclude(Assessment(capture, model), conditions, as_json=as_json)
+
+
+def _scan(path: Path, options: "ScanOptions", partition: str | None) -> "Capture":
+    from seekscope.sources.scan import scan_tree
+    from seekscope.views.console import progress_bar
+
+    if options.host is None and path.exists() and not path.is_dir():
+        from seekscope.sources.ufs import scan_image
+
+        return scan_image(path, partition=partition)
+    if partition is not None:
+        raise SeekscopeError("--partition is for a local image or device", "Leave it out.")
+    with progress_bar("Scanning") as progress:
+        return scan_tree(path, options, progress=progress)

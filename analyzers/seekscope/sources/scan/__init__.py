@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Scanning a mounted tree: where its files, directories and inodes lie, and what is free."""
 
+import dataclasses
 import os
 import subprocess
 from pathlib import Path
@@ -11,17 +12,27 @@ import polars as pl
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.names import printable
-from seekscope.capture.addresses import group_of_inode
+from seekscope.capture.addresses import Integers, group_of_inode
 from seekscope.capture.manifest import FileSystem, Manifest
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import Table
-from seekscope.sources.scan.caveats import add_caveats, no_layout_reason
+from seekscope.sources.scan.caveats import add_caveats, no_layout_reason, unplaced_warnings
 from seekscope.sources.scan.inodes import InodeMap, map_inodes
 from seekscope.sources.scan.program import Output, Progress, ScanOptions, run_scanner
 from seekscope.sources.scan.space import read_space
 from seekscope.sources.scan.tree import Tree, build_tree
 
-__all__ = ["ScanOptions", "scan_tree"]
+__all__ = ["Listing", "ScanOptions", "list_tree", "scan_tree"]
+
+
+@dataclasses.dataclass(frozen=True)
+class Listing:
+    """Every entry of a tree, and the ids of those whose contents are not among them."""
+
+    capture: Capture
+    unreadable: Integers
+    mounts: Integers
+    warnings: list[str]  # Those that bear on the order.
 
 
 def describe(path: Path, host: str | None) -> Manifest:
@@ -51,6 +62,21 @@ def scan_tree(
     return _capture(path, options, manifest, output, build_tree(output))
 
 
+def list_tree(path: Path, *, progress: Progress | None = None) -> Listing:
+    """Scan for a backup: mount points are kept, and a file system with no layout is listed too."""
+    options = ScanOptions(space=False)
+    manifest = describe(path, None)
+    reason = no_layout_reason(manifest)
+    output = run_scanner(path, options, progress, mapped=not reason)
+    tree = build_tree(output, keep_mounts=True)
+    capture = _capture(path, options, manifest, output, tree)
+    if reason:
+        warnings = [f"There is no disk order, so this is inode order: {reason}."]
+    else:
+        warnings = unplaced_warnings(tree.files)
+    return Listing(capture, tree.unreadable, tree.mounts, warnings)
+
+
 def _capture(
     path: Path, options: ScanOptions, manifest: Manifest, output: Output, tree: Tree
 ) -> Capture:
@@ -60,6 +86,8 @@ def _capture(
     if error := output.facts.get("space_error"):
         manifest.not_recorded["free"] = f"the file system gives no map of its space ({error})"
         free, regions = free.clear(), regions.clear()
+    elif not options.space:
+        manifest.not_recorded["free"] = "it was not asked for"
     inodes = map_inodes(manifest.filesystem, output.facts, regions)
     if inodes:
         manifest.filesystem.geometry = inodes.geometry

@@ -9,7 +9,7 @@ from seekscope.capture.manifest import Manifest
 from seekscope.capture.schema import FileFlag
 from seekscope.sources.scan.inodes import InodeMap
 
-__all__ = ["add_caveats", "no_layout_reason"]
+__all__ = ["add_caveats", "no_layout_reason", "unplaced_warnings"]
 
 _WITHOUT_LAYOUT = {
     "keeps its files in memory": ("tmpfs", "ramfs", "devtmpfs", "rootfs", "hugetlbfs"),
@@ -49,14 +49,19 @@ def add_caveats(manifest: Manifest, files: pl.DataFrame, inodes: InodeMap | None
         manifest.warnings.append(
             "btrfs gives logical addresses, not disk addresses: distances between chunks are rough."
         )
+    manifest.warnings += unplaced_warnings(files)
+
+
+def unplaced_warnings(files: pl.DataFrame) -> list[str]:
+    """Sentences about the files whose data has no known place."""
+    sentences = {
+        FileFlag.DELAYED: "New data in {} has no place on the disk yet, and is left out of the "
+        "figures. Run sync first.",
+        FileFlag.UNMAPPED: "The place of {} could not be read, and is left out of the figures.",
+    }
     flags = files.filter(kind="file")["flags"]
-    if delayed := int((flags & int(FileFlag.DELAYED) != 0).sum()):
-        manifest.warnings.append(
-            f"The figures leave out unwritten data in {format_count(delayed, 'file')}, which has "
-            "no place on the disk yet. Run sync, then scan again."
-        )
-    if unmapped := int((flags & int(FileFlag.UNMAPPED) != 0).sum()):
-        manifest.warnings.append(
-            f"The figures leave out the data of {format_count(unmapped, 'file')}, whose place "
-            "could not be read."
-        )
+    return [
+        sentence.format(format_count(count, "file"))
+        for flag, sentence in sentences.items()
+        if (count := int((flags & int(flag) != 0).sum()))
+    ]

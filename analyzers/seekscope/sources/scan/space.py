@@ -2,9 +2,11 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """From GETFSMAP's records to the tables "free" and "regions"."""
 
+from collections.abc import Mapping
+
 import polars as pl
 
-from seekscope.capture.schema import conform
+from seekscope.capture.schema import conform, frame
 from seekscope.sources.scan.portable.wire import Tag
 from seekscope.sources.scan.program import Output
 from seekscope.sources.scan.tree import take_rows
@@ -47,4 +49,15 @@ def read_space(output: Output) -> tuple[pl.DataFrame, pl.DataFrame]:
         .agg(pl.col("offset", "label").first(), pl.col("length").sum())
     )
     free = pl.col("label") == "free"
-    return conform("free", joined.filter(free)), conform("regions", joined.filter(~free))
+    regions = conform("regions", joined.filter(~free))
+    if output.facts.get("log_start") and not (regions["label"] == "journal").any():
+        regions = regions.vstack(_xfs_log(output.facts)).sort("offset")
+    return conform("free", joined.filter(free)), regions
+
+
+def _xfs_log(facts: Mapping[str, int]) -> pl.DataFrame:
+    # XFS names owners only for root, and only with rmapbt. A block's number starts with its group.
+    group, block = divmod(facts["log_start"], 1 << (facts["group_blocks"] - 1).bit_length())
+    offset = (group * facts["group_blocks"] + block) * facts["block_bytes"]
+    length = facts["log_blocks"] * facts["block_bytes"]
+    return frame("regions", {"offset": [offset], "length": [length], "label": ["journal"]})

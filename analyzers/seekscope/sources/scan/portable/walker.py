@@ -74,7 +74,8 @@ class Walker:
         """Yield the frames of the whole tree."""
         yield frame(Tag.ENTRIES, pack((0, self._inos[0], Kind.DIRECTORY)))
         yield frame(Tag.NAMES, b"\0")
-        level, directories = [0], 0
+        level: Sequence[int] = [0]
+        directories = 0
         for _ in range(self._max_depth + 1):
             first = len(self._names)
             directories += len(level)
@@ -151,7 +152,7 @@ class Walker:
 
     def _list(self, directories: Sequence[int]) -> tuple[bytes, ...]:
         found = _Found()
-        opened = []
+        opened: list[tuple[int, int, int, int, int, os.stat_result]] = []
         for entry, parent in self._with_parents(directories, found):
             try:
                 fd = self._opener.for_listing(self._names[entry], parent)

@@ -1,0 +1,130 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Which file an inode number meant at a given time, and that file's path and creator.
+
+Inode numbers are reused at once, so a deleted file's I/O must not go to its successor. A file's id
+is its row in the table "files" if the scan found it. Higher ids are files that the recording saw
+created or looked up, and an id below zero is minus the number of an inode that has no known name.
+"""
+
+import numpy as np
+import polars as pl
+
+from seekscope.base.limits import MAX_DEPTH
+from seekscope.capture.addresses import Integers
+from seekscope.capture.paths import Paths
+from seekscope.capture.reader import Capture
+
+__all__ = ["Owners"]
+
+_ALWAYS = -(1 << 62)
+_MAX_LOOKED_UP = 1 << 21
+
+
+class Owners:
+    """The files of a capture. `events` has the rows of "allocs"; the scan followed them all."""
+
+    def __init__(self, capture: Capture, events: pl.DataFrame) -> None:
+        files = capture.table("files", ["parent", "name", "kind", "ino"])
+        self.scanned = files.height
+        self._paths = Paths(files)
+        self._present = (
+            files.select("ino", scanned=pl.int_range(pl.len()))
+            .drop_nulls()
+            .unique("ino", keep="first")
+        )
+        turnover = events.filter(pl.col("event").is_in(["inode", "free_inode"]))
+        self._last_change = turnover.group_by("ino").agg(changed=pl.col("time").max())
+        births = turnover.filter(event="inode").select(
+            "time", "ino", "parent", "name", "kind", "comm"
+        )
+        self._seen = pl.concat([_looked_up(capture), births], how="diagonal").with_columns(
+            seen=pl.int_range(pl.len()) + self.scanned
+        )
+        seen = self._seen
+        # By id: the directory, whether it is one itself, and the process that created it.
+        self._parents = pl.concat(
+            [files["parent"].cast(pl.Int64), self.identify(seen["parent"], seen["time"])]
+        )
+        self._is_directory = (pl.concat([files["kind"], seen["kind"]]) == "dir").fill_null(False)
+        created = seen.drop_nulls("comm")
+        self.creators = pl.DataFrame(
+            {"file": self.identify(created["ino"], created["time"]), "placer": created["comm"]}
+        ).drop_nulls()
+
+    def identify(self, inos: pl.Series, times: pl.Series) -> pl.Series:
+        """The id of each inode number at each time; null where the number is null or 0."""
+        asked = pl.DataFrame({"ino": inos, "time": times.fill_null(_ALWAYS)}).with_row_index()
+        current = pl.col("changed").is_null() | (pl.col("changed") <= pl.col("time"))
+        return (
+            asked.sort("time")
+            .join_asof(
+                self._seen.select("time", "ino", "seen"),
+                on="time",
+                by="ino",
+                check_sortedness=False,
+            )
+            .join(self._present, on="ino", how="left")
+            .join(self._last_change, on="ino", how="left")
+            .sort("index")
+            .select(
+                file=pl.when(pl.col("ino") > 0).then(
+                    pl.coalesce(
+                        pl.when(current).then("scanned"),
+                        "seen",
+                        -pl.col("ino").cast(pl.Int64, strict=False),
+                    )
+                )
+            )
+            .to_series()
+        )
+
+    def is_directory(self, files: pl.Series) -> pl.Series:
+        """Whether each file is known to be a directory."""
+        return self._is_directory.gather(_named(files)).fill_null(False)
+
+    def directories(self, files: pl.Series) -> pl.Series:
+        """The id of each file's directory, or its own if it is one; null if unknown."""
+        return files.zip_with(self.is_directory(files), self._parents.gather(_named(files)))
+
+    def scanned_ancestors(self, files: pl.Series) -> Integers:
+        """Each file itself, or its nearest ancestor that the scan found; -1 if there is none."""
+        found = files.fill_null(-1).to_numpy().copy()
+        parents = self._parents.fill_null(-1).to_numpy()
+        pending = np.flatnonzero(found >= self.scanned)
+        for _ in range(MAX_DEPTH):
+            if not len(pending):
+                break
+            found[pending] = parents[found[pending]]
+            pending = pending[found[pending] >= self.scanned]
+        return np.where((found >= 0) & (found < self.scanned), found, -1)
+
+    def path(self, file: int) -> bytes:
+        """The path below the scan's root. A name that was never seen reads <inode N>."""
+        names: list[bytes] = []
+        current: int | None = file
+        while current is not None and current >= self.scanned and len(names) < MAX_DEPTH:
+            row = current - self.scanned
+            names.append(self._seen["name"][row] or b"<inode %d>" % self._seen["ino"][row])
+            current = self._parents[current]
+        if current is not None and current < 0:
+            names.append(b"<inode %d>" % -current)
+        elif current is not None and current < self.scanned and (current or not names):
+            names.append(self._paths.relative(current))
+        return b"/".join(reversed(names))
+
+
+def _named(files: pl.Series) -> pl.Series:
+    return pl.select(pl.when(files >= 0).then(files)).to_series()
+
+
+def _looked_up(capture: Capture) -> pl.DataFrame:
+    # Name-cache misses name files that were there before the recording.
+    columns = ["ino", "parent", "name"]
+    known = pl.DataFrame(schema={"ino": pl.UInt64, "parent": pl.UInt64, "name": pl.Binary})
+    for part in capture.parts("names", columns):
+        found = part.filter(pl.col("ino") > 0, pl.col("name") != b"..", pl.col("name") != b".")
+        known = known.vstack(found).unique("ino", keep="first", maintain_order=True)
+        if known.height > _MAX_LOOKED_UP:
+            break
+    return known.with_columns(time=pl.lit(_ALWAYS, pl.Int64))

@@ -1,0 +1,38 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""seekscope order"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from seekscope.cli.options import DiskOption, SpanOption
+
+__all__ = ["command"]
+
+
+def command(
+    # Not a Path, which would drop the "./" that a user may want in the names.
+    path: Annotated[str, typer.Argument(metavar="PATH", help="A directory.")],
+    null: Annotated[
+        bool, typer.Option("--null", "-0", help="End each name with NUL, not a newline.")
+    ] = False,
+    disk: DiskOption = None,
+    span: SpanOption = None,
+) -> None:
+    """List a tree in disk order, for tar and other backup tools.
+
+    \b
+    seekscope order -0 DIR | tar --null --no-recursion -T - -cf DIR.tar
+    """
+    from seekscope.analyses.assessment import Assessment
+    from seekscope.analyses.disks import select_model
+    from seekscope.sources.scan import list_tree
+    from seekscope.views.console import progress_bar
+    from seekscope.views.order import show_order
+
+    with progress_bar("Scanning") as progress:
+        listing = list_tree(Path(path), progress=progress)
+    model = select_model(listing.capture.manifest, disk, span)
+    show_order(Assessment(listing.capture, model), listing, path, null=null)
