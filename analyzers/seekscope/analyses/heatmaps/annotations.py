@@ -54,7 +54,11 @@ def annotate(subject: Subject, plot: Plot, x: Axis, y: Axis) -> Annotations:
 
 def _phases(subject: Subject) -> list[tuple[int, str]]:
     marks = subject.capture.table("marks").drop_nulls().sort("time")
-    return [(time - subject.origin, printable(label)) for time, label in marks.iter_rows()]
+    # A label in parentheses, such as "(mount)", only ends the phase before it.
+    return [
+        (time - subject.origin, "" if label.startswith("(") else printable(label))
+        for time, label in marks.iter_rows()
+    ]
 
 
 def _marks(marks: list[tuple[int, str]], x: Axis) -> list[Stretch]:

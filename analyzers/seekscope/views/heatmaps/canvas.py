@@ -127,14 +127,14 @@ class Canvas:
 
     def image(self, box: Box, pixels: NDArray[np.uint8]) -> None:
         """Stretch pixels over a rectangle, with their first row at its bottom."""
-        corners = Bbox([[box.left, box.bottom], [box.right, box.top]])
+        corners = Bbox.from_bounds(*box)
         image = BboxImage(
             TransformedBbox(corners, self._transform),
             interpolation="nearest",
-            origin="upper",
+            origin="lower",
             zorder=1,
         )
-        image.set_data(pixels[::-1])
+        image.set_data(pixels)
         self._figure.add_artist(image)
 
     def save(self, file: BinaryIO, form: str) -> None:

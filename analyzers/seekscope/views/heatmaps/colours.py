@@ -65,8 +65,8 @@ DARK = Theme(
     rule="#363e4b",
     alarm="#ff7b86",
     pair=(
-        ("#245a9e", "#3f9df2", "#dcf1ff"),
-        ("#8f4a10", "#f08c1f", "#ffeac2"),
+        ("#245a9e", "#3f9df2", "#a9dcff"),
+        ("#8f4a10", "#f08c1f", "#ffd68a"),
         ("#5c5c5c", "#a3a3a3", "#f7f7f7"),
     ),
     signed=(("#17504b", "#2fae9f", "#c9f7ef"), ("#6b2250", "#dd5ca8", "#ffd9ee")),

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Heatmaps in the terminal: half blocks in colour, or shades of grey where there is none."""
 
+import io
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -20,7 +21,7 @@ from seekscope.analyses.heatmaps.plot import Plot
 from seekscope.views.heatmaps.colours import DARK, LEVELS, Colouring, hex_of
 from seekscope.views.heatmaps.labels import Tick, commonest, fold_label, shorten, ticks
 
-__all__ = ["TerminalHeatmap"]
+__all__ = ["TerminalHeatmap", "plain_lines"]
 
 _LABEL_COLUMNS = 14
 _LEAST_PANEL_COLUMNS = 30
@@ -53,6 +54,13 @@ class TerminalHeatmap:
         heatmap = difference(heatmap) if self._subtract else heatmap
         for part in _Drawing(heatmap, width, self._lines, coloured=coloured).parts(abreast):
             yield _in_ascii(part) if options.ascii_only else part
+
+
+def plain_lines(surveyed: Survey, width: int = 78) -> list[str]:
+    """The heatmap without colour, for a mail or a block of code."""
+    console = Console(file=io.StringIO(), width=width, color_system=None)
+    lines = console.render_lines(TerminalHeatmap(surveyed), pad=False)
+    return ["".join(segment.text for segment in line).rstrip() for line in lines]
 
 
 def _in_ascii(part: Text | Table) -> Text | Table:
