@@ -26,7 +26,7 @@ class Ring:
     """The reader of io.c."""
 
     period = 0.05
-    _RECORDS = 1 << 19  # 32 MiB: half a second at the rate where recordings fall back.
+    _RECORDS = 1 << 19  # 32 MiB: a second at the rate where recordings fall back.
 
     @classmethod
     def defines(cls) -> dict[str, object]:

@@ -2,21 +2,20 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Runs a bcc program and prints the line protocol, until SIGINT or SIGTERM.
 
-    tracer.py --check
-    tracer.py io.c DISKS
-    tracer.py summary.c DISKS DISK_BYTES
+This runs under the system's Python, which has bcc, and needs only the standard library besides.
 
-DISKS are numbers, major << 20 | minor, with spaces between. This runs under the system's Python,
-which has bcc, and uses nothing else outside the standard library.
+    python3 tracer.py io.c $((MAJOR << 20 | MINOR))
 """
 
 from __future__ import annotations
 
+import argparse
 import os
 import select
 import signal
 import stat
 import sys
+import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -31,57 +30,65 @@ _STOP = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 _FILE_WRITE_BYTES = 1 << 20
 
 
-def _write(lines: Iterable[bytes]) -> None:
+def _write(descriptor: int, lines: Iterable[bytes]) -> None:
     """Write whole lines, in pieces that the lines of other tracers cannot split."""
-    limit = _FILE_WRITE_BYTES if stat.S_ISREG(os.fstat(1).st_mode) else select.PIPE_BUF
+    limit = _FILE_WRITE_BYTES if stat.S_ISREG(os.fstat(descriptor).st_mode) else select.PIPE_BUF
     piece = bytearray()
     for line in lines:
         if len(piece) + len(line) > limit:
-            _write_all(piece)
+            _write_all(descriptor, piece)
         piece += line
-    _write_all(piece)
+    _write_all(descriptor, piece)
 
 
-def _write_all(piece: bytearray) -> None:
+def _write_all(descriptor: int, piece: bytearray) -> None:
     while piece:
-        del piece[: os.write(1, piece)]
+        del piece[: os.write(descriptor, piece)]
 
 
-def _follow(program: Any, reader: Ring | Sheets) -> None:
-    parent = os.getppid()
-    checked, skipped = kernel.now(), 0
-    _write([b"ready\t%d\n" % checked])
-    while not signal.sigtimedwait(_STOP, reader.period) and os.getppid() == parent:
-        _write(reader.read())
-        time, total = kernel.now(), kernel.skipped_events(program, "block_rq_issue")
+def _follow(program: Any, reader: Ring | Sheets, descriptor: int, parent: int) -> None:
+    checked, skipped, began = kernel.now(), 0, time.monotonic()
+    _write(sys.stdout.fileno(), [b"ready\t%d\n" % checked])
+    while os.getppid() == parent:
+        if signal.sigtimedwait(_STOP, (began - time.monotonic()) % reader.period):
+            break
+        _write(descriptor, reader.read())
+        now, total = kernel.now(), kernel.skipped_events(program, "block_rq_issue")
         if total > skipped:
-            _write([b"lost\t%d\t%d\tio\t%d\n" % (checked, time, total - skipped)])
-        checked, skipped = time, total
+            _write(descriptor, [b"lost\t%d\t%d\tio\t%d\n" % (checked, now, total - skipped)])
+        checked, skipped = now, total
     # Detaching takes a while, in which the last requests complete.
     program.detach_tracepoint(b"block:block_rq_issue")
-    _write(reader.close())
+    _write(descriptor, reader.close())
 
 
-def _trace(source: Path, disks: list[int], disk_bytes: int | None) -> None:
+def _trace(source: Path, disks: list[int], disk_bytes: int | None, descriptor: int) -> None:
+    parent = os.getppid()
     each_disk = "".join(f"X({index},{disk})" for index, disk in enumerate(disks))
     defines: dict[str, object] = {"DISKS": len(disks), "FOR_EACH_DISK(X)": each_disk}
     defines.update(Ring.defines() if disk_bytes is None else Sheets.defines(disk_bytes))
     program = kernel.load(source, defines)
     signal.pthread_sigmask(signal.SIG_BLOCK, _STOP)
-    _follow(program, Ring(program) if disk_bytes is None else Sheets(program, disks, disk_bytes))
+    reader = Ring(program) if disk_bytes is None else Sheets(program, disks, disk_bytes)
+    _follow(program, reader, descriptor, parent)
 
 
-def main(arguments: list[str]) -> int:
-    """Run one command line and return its exit status."""
+def main() -> int:
+    """Run the command line and return its exit status."""
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    action = parser.add_mutually_exclusive_group(required=True)
+    action.add_argument("--check", action="store_true", help="print bcc's version if it can run")
+    action.add_argument("program", nargs="?", type=Path, help="io.c or summary.c")
+    parser.add_argument("disks", nargs="?", default="", help="their numbers, with spaces between")
+    parser.add_argument("disk_bytes", nargs="?", type=int, help="the largest's size, for summary.c")
+    parser.add_argument("--descriptor", type=int, default=1, help="for all lines but `ready`")
+    arguments = parser.parse_args()
     try:
-        if arguments == ["--check"]:
+        if arguments.check:
             print(kernel.check())
-        elif len(arguments) in (2, 3):
-            disks = [int(disk) for disk in arguments[1].split()]
-            disk_bytes = int(arguments[2]) if arguments[2:] else None
-            _trace(Path(arguments[0]).resolve(), disks, disk_bytes)
         else:
-            raise kernel.UnusableError(__doc__)
+            disks = [int(disk) for disk in arguments.disks.split()]
+            _trace(arguments.program.resolve(), disks, arguments.disk_bytes, arguments.descriptor)
     except (kernel.UnusableError, OSError) as error:
         print(error, file=sys.stderr)
         return 2
@@ -89,4 +96,4 @@ def main(arguments: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main())
