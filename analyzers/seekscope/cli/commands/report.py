@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """seekscope report."""
 
-import contextlib
 from typing import Annotated
 
 import typer
@@ -37,14 +36,13 @@ def command(
     from seekscope.base.units import parse_duration
     from seekscope.cli.reporting import exit_if_crossed, judge
     from seekscope.findings.thresholds import Conditions
-    from seekscope.sources.inputs import open_input
+    from seekscope.sources.inputs import open_inputs
     from seekscope.views.ranking import show_ranking
     from seekscope.views.report import show_report
 
     conditions = Conditions.parse(fail_on)
     round_trip = None if latency is None else parse_duration(latency)
-    with contextlib.ExitStack() as stack:
-        captures = [stack.enter_context(open_input(path, columns=columns)) for path in inputs]
+    with open_inputs(inputs, columns=columns) as captures:
         assessments = [
             Assessment(capture, select_model(capture.manifest, disk, span), latency=round_trip)
             for capture in captures

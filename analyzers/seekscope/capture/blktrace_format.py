@@ -1,0 +1,58 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""The binary records of blktrace, as include/uapi/linux/blktrace_api.h lays them out."""
+
+import enum
+
+import numpy as np
+
+from seekscope.capture.schema import IoFlag
+
+__all__ = ["FLAG_CATEGORIES", "MAGIC", "RECORDS", "Action", "Category"]
+
+MAGIC = 0x65617400  # The low byte is the version.
+
+_START = [("magic", "u4"), ("sequence", "u4"), ("time", "u8"), ("sector", "u8"), ("bytes", "u4")]
+_END = [("device", "u4"), ("cpu", "u4"), ("error", "u2"), ("payload", "u2")]
+# By version. Each record is followed by `payload` bytes.
+RECORDS = {
+    7: np.dtype([*_START, ("action", "u4"), ("pid", "u4"), *_END]),
+    8: np.dtype([*_START, ("pid", "u4"), ("action", "u8"), *_END, ("padding", "V12")]),
+}
+
+
+class Action(enum.IntEnum):
+    """The low byte of `action`."""
+
+    NAME_PROCESS = 0  # In the category NOTIFY.
+    QUEUE = 1
+    REQUEUE = 6
+    ISSUE = 7
+    COMPLETE = 8
+
+
+class Category(enum.IntEnum):
+    """The higher bits of `action`."""
+
+    CGROUP = 1 << 8  # The payload starts with a cgroup's id of 8 bytes.
+    READ = 1 << 16
+    WRITE = 1 << 17
+    FLUSH = 1 << 18
+    SYNC = 1 << 19
+    QUEUE = 1 << 20
+    ISSUE = 1 << 22
+    COMPLETE = 1 << 23
+    FILESYSTEM = 1 << 24
+    PASSTHROUGH = 1 << 25
+    NOTIFY = 1 << 26
+    AHEAD = 1 << 27
+    METADATA = 1 << 28
+    DISCARD = 1 << 29
+    WRITE_ZEROES = 1 << 32  # Version 7 cannot tell these from writes.
+
+
+FLAG_CATEGORIES = {
+    IoFlag.METADATA: Category.METADATA,
+    IoFlag.SYNC: Category.SYNC,
+    IoFlag.READAHEAD: Category.AHEAD,
+}

@@ -1,0 +1,44 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Reading the numbers in the text fields of a trace. Junk becomes null."""
+
+import polars as pl
+
+__all__ = ["DECIMAL", "TIME_UNITS", "integers", "nanoseconds"]
+
+DECIMAL = r"\d+[.,]\d+"
+TIME_UNITS = {"s": 10**9, "ms": 10**6, "us": 10**3, "100ns": 100, "ns": 1}
+
+# Windows counts 100 ns from 1601, and as nanoseconds that would not fit in 64 bits.
+_WINDOWS_EPOCH = 11_644_473_600 * 10**9
+_GROUPED = r"^\d{1,3}(?:[,.'\s]\d{3})+$"
+
+
+def integers(text: pl.Series) -> pl.Series:
+    """Read whole numbers, also as spreadsheets write them: 4,096 or 4096.0."""
+    numbers = text.cast(pl.Int64, strict=False)
+    if numbers.null_count() == text.null_count():
+        return numbers
+    field = pl.lit(text)
+    plain = (
+        pl.when(field.str.contains(_GROUPED))
+        .then(field.str.replace_all(r"\D", ""))
+        .otherwise(field.str.replace(r"[.,]0+$", ""))
+    )
+    return pl.select(plain.cast(pl.Int64, strict=False)).to_series()
+
+
+def nanoseconds(text: pl.Series, unit: str) -> pl.Series:
+    """Read times in `unit`, with a decimal point or comma, keeping every digit."""
+    field = pl.lit(text)
+    # One separator is a decimal mark. Only several can be told to group digits.
+    plain = (
+        pl.when(field.str.contains(r"^\d{1,3}(?:[,.'\s]\d{3}){2,}$"))
+        .then(field.str.replace_all(r"\D", ""))
+        .otherwise(field.str.replace(",", ".", literal=True))
+    )
+    decimals = pl.select(plain.cast(pl.Decimal(28, 9), strict=False)).to_series()
+    times = decimals.to_physical() * TIME_UNITS[unit] // 10**9
+    if unit == "100ns":
+        times = times.zip_with(times < _WINDOWS_EPOCH, times - _WINDOWS_EPOCH)
+    return times.cast(pl.Int64, strict=False)

@@ -1,0 +1,72 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Turning the files of one foreign trace into a capture."""
+
+import functools
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.output import write_error
+from seekscope.base.units import format_count
+from seekscope.capture.reader import Capture
+from seekscope.capture.writer import temporary_capture
+from seekscope.sources.streams import Stream
+from seekscope.sources.traces.blktrace import is_blktrace, read_blktrace
+from seekscope.sources.traces.events import REJECTED, EventLog
+from seekscope.sources.traces.requests import write_requests
+from seekscope.sources.traces.text import UnknownFormatError, read_text
+
+__all__ = ["import_trace"]
+
+
+def import_trace(streams: Iterable[Stream], name: str, columns: str | None) -> Capture:
+    """Read `streams` as one trace. Of several, those that are no trace are left out and named."""
+    try:
+        with tempfile.TemporaryFile() as file:
+            log = EventLog(file)
+            kind = _read_all(streams, name, columns, log)
+            if rejected := log.skipped[REJECTED]:
+                log.warnings.append(
+                    f"Left out {format_count(rejected, 'row')} with junk or impossible values."
+                )
+            return temporary_capture(functools.partial(write_requests, log, kind), name)
+    except OSError as error:
+        if error.filename:
+            raise
+        raise write_error(Path(tempfile.gettempdir()), error) from error
+
+
+def _read_all(streams: Iterable[Stream], name: str, columns: str | None, log: EventLog) -> str:
+    kinds: dict[str, str] = {}
+    unknown: list[UnknownFormatError] = []
+    for stream in streams:
+        try:
+            kinds.setdefault(_read(stream, columns, log), stream.name)
+        except UnknownFormatError as error:
+            unknown.append(error)
+            if stream.head:  # A CPU that saw nothing leaves an empty file.
+                log.warnings.append(f"Left out {stream.name}, which is not a block trace.")
+        if len(kinds) > 1:
+            found = " and ".join(f"{kind} ({file})" for kind, file in kinds.items())
+            raise SeekscopeError(f"{name} holds both {found}", "Name the files of one trace.")
+    if not kinds and len(unknown) == 1:
+        raise unknown[0]
+    if not kinds:
+        raise SeekscopeError(
+            f"{name} holds no block trace", "To score the tree in it, use `seekscope score`."
+        )
+    return next(iter(kinds))
+
+
+def _read(stream: Stream, columns: str | None, log: EventLog) -> str:
+    file = stream.buffered()
+    if is_blktrace(stream.head):
+        read_blktrace(file, stream.name, log)
+        kind = "blktrace"
+    else:
+        kind = read_text(file, stream.name, columns, log)
+    if stream.cut:
+        log.warnings.append(f"{stream.name} was cut short; all before the cut was read.")
+    return kind

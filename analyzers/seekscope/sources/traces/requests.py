@@ -1,0 +1,128 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Joining a request's events: the process from its queueing, the latency from its completion."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from seekscope.base.units import SECTOR
+from seekscope.capture.addresses import Integers
+from seekscope.capture.manifest import Disk, Manifest
+from seekscope.capture.schema import SCHEMAS, IoFlag, frame
+from seekscope.capture.writer import CaptureWriter
+from seekscope.sources.traces.events import EVENT, NO_PID, OPS, EventLog, Events, Step, joined
+
+__all__ = ["write_requests"]
+
+# A request that stays in flight for more events than this gets no latency.
+_LONGEST_WAIT = 1 << 17
+_QUEUED_KEPT = 1 << 13
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_STAND_INS = {
+    Step.QUEUE: "This trace has no issue events, so queued requests stand in: merges are not seen.",
+    Step.COMPLETE: "This trace has only completions, so seeks are in completion order.",
+}
+
+
+def write_requests(log: EventLog, backend: str, writer: CaptureWriter) -> Manifest:
+    """Write the tables "io" and "losses" of `log`."""
+    counted = next((step for step in (Step.ISSUE, *_STAND_INS) if log.steps[step]), Step.ISSUE)
+    manifest = Manifest(source="import", backend=backend, probes=["io"])
+    reach = np.zeros(len(log.disks), np.int64)
+    after_loss = False
+    for events in _settled(log, counted):
+        lost = events["step"] == Step.LOSS
+        follows = np.concatenate(([after_loss], lost))
+        after_loss = bool(follows[-1])
+        if lost.any():
+            manifest.lost_events += _write_losses(events[lost], writer)
+            events = events[~lost]
+        if not len(events):
+            continue
+        writer.add("io", _rows(log, events, follows[:-1][~lost]))
+        moving = events["op"] <= OPS.index("write")
+        ends = (events["sector"] + events["sectors"]) * moving
+        np.maximum.at(reach, events["disk"].astype(np.intp), ends)
+        manifest.start = int(events["time"][0]) if manifest.start is None else manifest.start
+        manifest.end = int(events["time"][-1])
+    manifest.disks = [
+        Disk(name=name, reach=int(reach[i]) * SECTOR) for name, i in log.disks.items()
+    ]
+    manifest.skipped = dict(+log.skipped)
+    stand_in = [_STAND_INS[counted]] if counted in _STAND_INS else []
+    manifest.warnings = list(dict.fromkeys(log.warnings + stand_in))
+    return manifest
+
+
+def _settled(log: EventLog, counted: Step) -> Iterator[Events]:
+    """Yield requests and losses in order, each once its completion has had time to appear."""
+    held = np.empty(0, EVENT)
+    completes = bool(log.steps[Step.COMPLETE]) and counted != Step.COMPLETE
+    for batch in log.ordered():
+        events = joined([held, batch])
+        wanted, in_flight = _join(events, counted)
+        waited = in_flight[in_flight >= len(events) - _LONGEST_WAIT]
+        cut = int(waited.min()) if completes and len(waited) else len(events)
+        yield events.take(wanted[wanted < cut])
+        queued = np.flatnonzero(events["step"][:cut] == Step.QUEUE)[-_QUEUED_KEPT:]
+        held = joined([events.take(queued if counted == Step.ISSUE else queued[:0]), events[cut:]])
+    yield held.take(_join(held, counted)[0])
+
+
+def _join(events: Events, counted: Step) -> tuple[Integers, Integers]:
+    """Complete the requests in place. Return the rows to keep, and those still in flight."""
+    step = np.ascontiguousarray(events["step"])
+    earlier, later = _neighbours(events)
+    before, after = step[earlier], step[later]
+    is_request = step == counted
+
+    queued = np.flatnonzero((before == Step.QUEUE) & (after == Step.ISSUE))
+    for column in ("pid", "comm"):
+        events[column][later[queued]] = events[column][earlier[queued]]
+    if counted != Step.COMPLETE:
+        done = np.flatnonzero((before == counted) & (after == Step.COMPLETE))
+        request, completion = earlier[done], later[done]
+        events["latency"][request] = events["time"][completion] - events["time"][request]
+        events["flags"][request] |= events["flags"][completion] & np.uint8(IoFlag.FAILED)
+    # A request that the driver sent back is issued again, and counts then.
+    is_request[earlier[(before == Step.ISSUE) & (after == Step.REQUEUE)]] = False
+
+    in_flight = is_request & (events["sectors"] > 0)
+    in_flight[earlier] = False
+    return np.flatnonzero(is_request | (step == Step.LOSS)), np.flatnonzero(in_flight)
+
+
+def _neighbours(events: Events) -> tuple[Integers, Integers]:
+    """Pair each event with the next one at the same sector of the same disk.
+
+    One plain sort of a hash with the row number in its low bits is far quicker than a join.
+    """
+    place = events["sector"].astype(np.uint64) * _MIXER + events["disk"].astype(np.uint64)
+    low = np.uint64((1 << len(events).bit_length()) - 1)
+    order = np.sort(place * _MIXER & ~low | np.arange(len(events), dtype=np.uint64))
+    rows = (order & low).astype(np.int64)
+    place = place[rows]
+    same = np.flatnonzero(place[1:] == place[:-1])
+    return rows[same], rows[same + 1]
+
+
+def _write_losses(losses: Events, writer: CaptureWriter) -> int:
+    times, counts = losses["time"].copy(), losses["sectors"].astype(np.int64)
+    columns = {"time": times, "end": times, "probe": ["io"] * len(times), "count": counts}
+    writer.add("losses", frame("losses", columns))
+    return int(counts.sum())
+
+
+def _rows(log: EventLog, events: Events, after_loss: np.ndarray) -> pl.DataFrame:
+    columns = {name: np.ascontiguousarray(events[name]) for name in EVENT.names or ()}
+    comm = pl.col("comm")
+    if log.comm_of_pid:
+        comm = pl.col("pid").replace_strict(log.comm_of_pid, default=0, return_dtype=pl.UInt32)
+    return pl.DataFrame(columns | {"after_loss": after_loss}).with_columns(
+        op=pl.lit(pl.Series(OPS, dtype=SCHEMAS["io"]["op"])).gather(pl.col("op").cast(pl.UInt32)),
+        comm=pl.lit(pl.Series(list(log.comms), dtype=pl.Binary)).gather(comm),
+        pid=pl.when(pl.col("pid") != NO_PID).then("pid"),
+        latency=pl.when(pl.col("latency") >= 0).then("latency"),
+    )

@@ -1,0 +1,146 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Traces with a row per request, whatever separates the fields, with or without a header."""
+
+import dataclasses
+import functools
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from seekscope.base.units import SECTOR
+from seekscope.sources.traces.events import Step
+from seekscope.sources.traces.fields import TIME_UNITS, integers, nanoseconds
+from seekscope.sources.traces.text_format import TextFormat
+
+__all__ = ["IGNORED", "SIZE_UNITS", "UNITS", "Column", "Table", "header_word"]
+
+SIZE_UNITS = {"bytes": 1, "sectors": SECTOR, "kib": 1024, "4k": 4096}
+# The roles of columns, with the units that each takes.
+UNITS: dict[str, Mapping[str, int]] = {
+    "time": TIME_UNITS, "end": TIME_UNITS, "latency": TIME_UNITS,
+    "offset": SIZE_UNITS, "size": SIZE_UNITS,
+    "op": {}, "disk": {}, "host": {}, "pid": {}, "comm": {},
+}  # fmt: skip
+
+_SEPARATORS = (",", ";", "\t", "|", " ")
+_NO_CLOCK = "This trace has no times, so requests are taken in the order of its lines."
+
+
+class Column(NamedTuple):
+    """What a column holds. The unit of "op" may be the value that stands for a read."""
+
+    role: str
+    unit: str = ""
+
+
+IGNORED = Column("-")
+
+
+def header_word(text: str) -> str:
+    """Reduce a column's heading to what stays when people retype it."""
+    return re.sub(r"[\W_]", "", text).lower()
+
+
+@dataclasses.dataclass(frozen=True)
+class Table:
+    """A kind of table: the headings that it may have, and its columns where it has no header."""
+
+    name: str
+    headings: Mapping[str, Column]  # By `header_word`.
+    required: Sequence[str] = ()  # The headings that a header must have.
+    order: Sequence[Column] = ()
+    more_columns: bool = False  # Others may follow those of `order`.
+    any_header: bool = False  # `order` holds even under a header that is not known.
+
+    def formats(self, head: Sequence[str]) -> Iterator[TextFormat]:
+        """Yield a way to read the table for each separator that `head` may be using."""
+        for separator in _SEPARATORS:
+            split = [_split(line, separator) for line in head if separator in line]
+            headers = [words for words in split if not any(map(str.isdigit, words))]
+            known = [words for words in headers if {*self.required} <= {*words}]
+            if known and self.required:
+                columns = [self.headings.get(word, IGNORED) for word in known[0]]
+                yield self._format(columns, separator, known[0])
+            elif split and self.order and (self.any_header or not self._rival(headers, separator)):
+                yield self._format(self.order, separator, None)
+
+    def _rival(self, headers: Sequence[Sequence[str]], separator: str) -> bool:
+        """Whether a header of this width says that the columns are something else."""
+        return separator != " " and any(len(words) == len(self.order) for words in headers)
+
+    def _format(
+        self, columns: Sequence[Column], separator: str, header: Sequence[str] | None
+    ) -> TextFormat:
+        pattern = _pattern(columns, separator, more=self.more_columns)
+        timed = any(column.role in ("time", "end") for column in columns)
+        units = {column.role: column.unit for column in reversed(columns)}
+        parse = functools.partial(_parse, pattern, units, header)
+        return TextFormat(self.name, parse, None if timed else _NO_CLOCK)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    words = line.lstrip("# ").split(None if separator == " " else separator)
+    while words and not header_word(words[-1]):
+        words.pop()
+    return [header_word(word) for word in words]
+
+
+def _pattern(columns: Sequence[Column], separator: str, *, more: bool) -> str:
+    spaced = separator == " "
+    between = r"\s+" if spaced else f"[{separator}]"
+    fields, seen = [], {IGNORED.role}
+    for role, _ in columns:
+        field = rf' *"(?:[^"]|"")*" *|[^{separator}]*'
+        if spaced:
+            field = ".+?" if role == "comm" else r"\S+"
+        fields.append(f"(?:{field})" if role in seen else f"(?<{role}>{field})")
+        seen.add(role)
+    rest = f"(?:{between}.*)?" if more else f'(?:{between}(?:"")?)*'
+    return f"^{between.join(fields)}{rest}$"
+
+
+def _parse(
+    pattern: str, units: Mapping[str, str], header: Sequence[str] | None, lines: pl.Series
+) -> pl.DataFrame:
+    fields = lines.str.extract_groups(pattern).struct.unnest()
+    fields = fields.select(pl.all().str.strip_chars().str.strip_chars('"'))
+    times = {
+        role: nanoseconds(fields[role], units[role])
+        for role in ("time", "end", "latency")
+        if role in units
+    }
+    if "time" not in times and "end" in times:
+        times["time"] = times["end"] - (times["latency"].fill_null(0) if "latency" in times else 0)
+    elif "latency" not in times and "end" in times:
+        times["latency"] = times["end"] - times["time"]
+    offset, size = (
+        integers(fields[role]).cast(pl.Int128) * SIZE_UNITS[units[role]]
+        for role in ("offset", "size")
+    )
+    # A row has numbers in it. Prose that happens to have as many fields does not.
+    step = pl.when(pl.lit(offset.is_not_null() | size.is_not_null())).then(Step.ISSUE.value)
+    letters = pl.when(step.is_null()).then(pl.lit(lines)).str.replace_all(r"[\W_]", "")
+    is_header = letters.str.to_lowercase() == "".join(header) if header else pl.lit(False)
+    rows = fields.with_columns(
+        **times,
+        step=pl.when(is_header).then(Step.OTHER.value).otherwise(step),
+        sector=(offset // SECTOR).cast(pl.Int64, strict=False),
+        sectors=((size + SECTOR - 1) // SECTOR).cast(pl.Int64, strict=False),
+    )
+    return rows.with_columns(**_other_columns(fields, units))
+
+
+def _other_columns(fields: pl.DataFrame, units: Mapping[str, str]) -> dict[str, pl.Expr]:
+    columns = {}
+    if units["op"]:
+        is_read = pl.col("op").str.to_lowercase() == units["op"]
+        columns["op"] = pl.when(is_read).then(pl.lit("read")).otherwise(pl.lit("write"))
+    if "pid" in units:
+        columns["pid"] = pl.lit(integers(fields["pid"]))
+    if "host" in units:
+        names = [role for role in ("host", "disk") if role in units]
+        columns["disk"] = pl.concat_str(names, separator=":").str.strip_prefix(":")
+    return columns
