@@ -8,6 +8,7 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.heads import served_requests
 from seekscope.analyses.io_figures import Device, Distances, Io, Latency, ProcessIo, SeekBytes
 from seekscope.analyses.quantiles import LogHistogram
+from seekscope.analyses.summary import analyse_summary
 from seekscope.analyses.totals import Totals
 from seekscope.base.names import printable
 from seekscope.base.units import NANOSECONDS, SECTOR
@@ -32,6 +33,8 @@ def analyse_io(assessment: Assessment) -> Io | None:
     capture, model = assessment.capture, assessment.model
     if "io" not in capture.manifest.probes and "io" not in capture.tables:
         return None
+    if capture.manifest.mode == "summary":
+        return analyse_summary(assessment)
     disks = Totals(
         "disk",
         **_COSTS,

@@ -26,6 +26,7 @@ class Action(enum.IntEnum):
 
     NAME_PROCESS = 0  # In the category NOTIFY.
     QUEUE = 1
+    GET_REQUEST = 4
     REQUEUE = 6
     ISSUE = 7
     COMPLETE = 8

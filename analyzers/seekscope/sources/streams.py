@@ -6,7 +6,9 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import zlib
+from collections.abc import Callable
 from typing import TYPE_CHECKING, BinaryIO, cast
 
 import zstandard
@@ -93,18 +95,18 @@ class _Zstandard(io.RawIOBase):
         return count
 
 
+_UNPACKERS: dict[bytes, Callable[[BinaryIO], io.BufferedIOBase]] = {
+    rb"\x1f\x8b": lambda file: gzip.GzipFile(fileobj=file),
+    rb"\xfd7zXZ\0": lzma.LZMAFile,
+    rb"\x28\xb5\x2f\xfd": lambda file: io.BufferedReader(_Zstandard(file)),
+    rb"BZh\d1AY&SY": bz2.BZ2File,
+}
+
+
 def unpacked(file: BinaryIO, name: str) -> Stream:
     """Return the contents of `file`, unpacking gzip, xz, zstd and bzip2."""
     stream = Stream(cast(io.BufferedIOBase, file), name)
-    inner: io.BufferedIOBase
-    if stream.head.startswith(b"\x1f\x8b"):
-        inner = gzip.GzipFile(fileobj=stream.buffered())
-    elif stream.head.startswith(b"\xfd7zXZ\0"):
-        inner = lzma.LZMAFile(stream.buffered())
-    elif stream.head.startswith(b"\x28\xb5\x2f\xfd"):
-        inner = io.BufferedReader(_Zstandard(stream.buffered()))
-    elif stream.head.startswith(b"BZh") and stream.head[4:10] == b"1AY&SY":
-        inner = bz2.BZ2File(stream.buffered())
-    else:
-        return stream
-    return Stream(inner, name, packed=True)
+    for magic, unpacker in _UNPACKERS.items():
+        if re.match(magic, stream.head):
+            return Stream(unpacker(stream.buffered()), name, packed=True)
+    return stream

@@ -38,10 +38,13 @@ def facts(rows: Iterable[tuple[str, str | Text]]) -> Table:
 
 
 def listing(headers: Sequence[str], rows: Iterable[Sequence[str | Text]], left: int = 0) -> Table:
-    """A table of figures, in which column number `left` holds names and may wrap."""
+    """A table of figures, in which column number `left` holds names and may wrap.
+
+    A column with no header, as of bars, is on the left too.
+    """
     table = Table(box=None, pad_edge=False, header_style="dim")
     for index, header in enumerate(headers):
-        if index == left:
+        if index == left or not header:
             table.add_column(Text(header), overflow="fold")
         else:
             table.add_column(Text(header), justify="right", no_wrap=True)

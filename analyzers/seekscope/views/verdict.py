@@ -19,7 +19,7 @@ def verdict(assessment: Assessment) -> str:
         doubt = f"{format_count(lost, 'event was', 'events were')} lost"
         ending = f"{cause}, but {doubt}" if cause else f"{doubt}, so there is no verdict"
     elif cause or cost or assessment.capture.tables:
-        ending = cause or "no costly fault was found"
+        ending = cause or _all_clear(assessment)
     else:
         return (
             "Nothing happened on this file system while it was recorded: record for longer, run "
@@ -45,6 +45,14 @@ def _cost(assessment: Assessment) -> str | None:
             f"{layout.slowdown:.1f}x the time for its bytes laid end to end"
         )
     return None
+
+
+def _all_clear(assessment: Assessment) -> str:
+    io = assessment.of(analyse_io)
+    seeking = io and io.modelled_seek_seconds > io.modelled_seconds / 2
+    if seeking and not {"files", "allocs"} & {*assessment.capture.tables}:
+        return "to tell whether the layout is the cause, record with --scan"
+    return "no costly fault was found"
 
 
 def _cause(assessment: Assessment) -> str | None:

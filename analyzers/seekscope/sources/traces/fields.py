@@ -37,8 +37,9 @@ def nanoseconds(text: pl.Series, unit: str) -> pl.Series:
         .then(field.str.replace_all(r"\D", ""))
         .otherwise(field.str.replace(",", ".", literal=True))
     )
-    decimals = pl.select(plain.cast(pl.Decimal(28, 9), strict=False)).to_series()
-    times = decimals.to_physical() * TIME_UNITS[unit] // 10**9
+    billionths = plain.cast(pl.Decimal(28, 9), strict=False).to_physical()
+    times = billionths * TIME_UNITS[unit] // 10**9
     if unit == "100ns":
-        times = times.zip_with(times < _WINDOWS_EPOCH, times - _WINDOWS_EPOCH)
-    return times.cast(pl.Int64, strict=False)
+        epoch = pl.lit(_WINDOWS_EPOCH, pl.Int128)
+        times = pl.when(times < epoch).then(times).otherwise(times - epoch)
+    return pl.select(times.cast(pl.Int64, strict=False)).to_series()

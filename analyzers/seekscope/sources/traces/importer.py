@@ -16,7 +16,7 @@ from seekscope.sources.streams import Stream
 from seekscope.sources.traces.blktrace import is_blktrace, read_blktrace
 from seekscope.sources.traces.events import REJECTED, EventLog
 from seekscope.sources.traces.requests import write_requests
-from seekscope.sources.traces.text import UnknownFormatError, read_text
+from seekscope.sources.traces.text import UnknownFormatError, read_text_trace
 
 __all__ = ["import_trace"]
 
@@ -66,7 +66,7 @@ def _read(stream: Stream, columns: str | None, log: EventLog) -> str:
         read_blktrace(file, stream.name, log)
         kind = "blktrace"
     else:
-        kind = read_text(file, stream.name, columns, log)
+        kind = read_text_trace(file, stream.name, columns, log)
     if stream.cut:
         log.warnings.append(f"{stream.name} was cut short; all before the cut was read.")
     return kind

@@ -117,11 +117,11 @@ def _parse(
     elif "latency" not in times and "end" in times:
         times["latency"] = times["end"] - times["time"]
     offset, size = (
-        integers(fields[role]).cast(pl.Int128) * SIZE_UNITS[units[role]]
+        pl.lit(integers(fields[role])).cast(pl.Int128) * SIZE_UNITS[units[role]]
         for role in ("offset", "size")
     )
     # A row has numbers in it. Prose that happens to have as many fields does not.
-    step = pl.when(pl.lit(offset.is_not_null() | size.is_not_null())).then(Step.ISSUE.value)
+    step = pl.when(offset.is_not_null() | size.is_not_null()).then(Step.ISSUE.value)
     letters = pl.when(step.is_null()).then(pl.lit(lines)).str.replace_all(r"[\W_]", "")
     is_header = letters.str.to_lowercase() == "".join(header) if header else pl.lit(False)
     rows = fields.with_columns(
@@ -140,6 +140,8 @@ def _other_columns(fields: pl.DataFrame, units: Mapping[str, str]) -> dict[str, 
         columns["op"] = pl.when(is_read).then(pl.lit("read")).otherwise(pl.lit("write"))
     if "pid" in units:
         columns["pid"] = pl.lit(integers(fields["pid"]))
+    if "after_loss" in units:
+        columns["after_loss"] = pl.col("after_loss").str.to_lowercase() == "true"
     if "host" in units:
         names = [role for role in ("host", "disk") if role in units]
         columns["disk"] = pl.concat_str(names, separator=":").str.strip_prefix(":")

@@ -19,7 +19,7 @@ from seekscope.sources.traces.events import EVENT, NO_PID, OPS, REJECTED, EventL
 from seekscope.sources.traces.lines import line_batches, original_bytes
 from seekscope.sources.traces.text_format import PARSED, TextFormat
 
-__all__ = ["UnknownFormatError", "read_text"]
+__all__ = ["UnknownFormatError", "read_text_trace"]
 
 _UNREAD = "lines that hold no request"
 _SAMPLE_LINES = 500
@@ -36,7 +36,7 @@ class UnknownFormatError(SeekscopeError):
     """No format reads this file."""
 
 
-def read_text(file: BinaryIO, name: str, columns: str | None, log: EventLog) -> str:
+def read_text_trace(file: BinaryIO, name: str, columns: str | None, log: EventLog) -> str:
     """Add the events of `file` to `log`, and return the name of its format."""
     batches = line_batches(file, name)
     first = next(batches, None)
@@ -57,7 +57,12 @@ def read_text(file: BinaryIO, name: str, columns: str | None, log: EventLog) -> 
         log.skipped[REJECTED] += rows.filter(
             pl.col("step").is_in(_EVENT_STEPS), ~pl.col("sound")
         ).height
-        log.add(_events(rows.filter(pl.col("sound") | (pl.col("step") == Step.LOSS)), log))
+        # A row that is marked as following a loss does not say how many went: at least one did.
+        marked = rows.filter("sound", "after_loss").with_columns(
+            step=pl.lit(Step.LOSS.value, pl.UInt8), lost=pl.lit(1, pl.Int64)
+        )
+        wanted = rows.filter(pl.col("sound") | (pl.col("step") == Step.LOSS))
+        log.add(_events(marked.vstack(wanted), log))
     return chosen.name
 
 

@@ -14,6 +14,7 @@ __all__ = ["PARSED", "TextFormat"]
 PARSED = pl.Schema({
     "step": pl.UInt8, "time": pl.Int64, "disk": pl.String, "sector": pl.Int64, "sectors": pl.Int64,
     "op": pl.String, "latency": pl.Int64, "failed": pl.Boolean, "pid": pl.Int64, "comm": pl.String,
+    "after_loss": pl.Boolean,
 })  # fmt: skip
 
 
