@@ -12,11 +12,13 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.disks import DiskModel
 from seekscope.analyses.io_figures import Io
 from seekscope.analyses.summary import analyse_summary
+from seekscope.base.names import printable
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import Table
+from seekscope.capture.summary import PROCESS_REQUESTS
 
-__all__ = ["Interval", "Lookups", "measure_interval"]
+__all__ = ["Activity", "Interval", "Lookups", "measure_interval"]
 
 
 class Lookups(Struct):
@@ -27,6 +29,15 @@ class Lookups(Struct):
     misses: int | None
 
 
+class Activity(Struct):
+    """What all processes of one name did."""
+
+    name: str
+    requests: int = 0
+    inodes: int = 0
+    misses: int = 0
+
+
 class Interval(Struct, kw_only=True):
     """The figures of each probe, or None for one that is not running."""
 
@@ -34,6 +45,7 @@ class Interval(Struct, kw_only=True):
     alloc: Alloc | None
     names: Lookups | None
     rpcs: dict[str, int] | None  # By operation.
+    processes: list[Activity]
     lost_events: int
 
 
@@ -48,6 +60,7 @@ def measure_interval(
         alloc=analyse_alloc(assessment),
         names=_lookups(capture) if "names" in manifest.probes else None,
         rpcs=_rpcs(capture) if "nfs" in manifest.probes else None,
+        processes=_processes(capture),
         lost_events=int(capture.table("losses")["count"].sum()),
     )
 
@@ -65,6 +78,20 @@ def _lookups(capture: Capture) -> Lookups:
         counted("names.negative_hits"),
         counted("names.misses", capture.table("names").height),
     )
+
+
+def _processes(capture: Capture) -> list[Activity]:
+    requests = capture.table("counters").filter(name=PROCESS_REQUESTS)
+    counts = {
+        "requests": requests.group_by("label").agg(pl.col("value").sum()),
+        "inodes": capture.table("allocs").filter(event="inode")["comm"].value_counts(),
+        "misses": capture.table("names")["comm"].value_counts(),
+    }
+    found: dict[bytes, dict[str, int]] = {}
+    for figure, rows in counts.items():
+        for comm, count in rows.rows():
+            found.setdefault(comm or b"", {})[figure] = count
+    return [Activity(printable(comm), **found[comm]) for comm in sorted(found) if comm]
 
 
 def _rpcs(capture: Capture) -> dict[str, int]:
