@@ -26,6 +26,7 @@ UNITS: dict[str, Mapping[str, int]] = {
 }  # fmt: skip
 
 _SEPARATORS = (",", ";", "\t", "|", " ")
+_MAX_HEADERS = 16
 _NO_CLOCK = "This trace has no times, so requests are taken in the order of its lines."
 
 
@@ -62,23 +63,55 @@ class Table:
             headers = [words for words in split if not any(map(str.isdigit, words))]
             known = [words for words in headers if {*self.required} <= {*words}]
             if known and self.required:
-                columns = [self.headings.get(word, IGNORED) for word in known[0]]
-                yield self._format(columns, separator, known[0])
+                layouts = {"".join(words): self._columns(words) for words in known[:_MAX_HEADERS]}
+                yield self._format(layouts, separator)
             elif split and self.order and (self.any_header or not self._rival(headers, separator)):
-                yield self._format(self.order, separator, None)
+                yield self._format({"": self.order}, separator)
+
+    def _columns(self, header: Sequence[str]) -> list[Column]:
+        return [self.headings.get(word, IGNORED) for word in header]
 
     def _rival(self, headers: Sequence[Sequence[str]], separator: str) -> bool:
         """Whether a header of this width says that the columns are something else."""
         return separator != " " and any(len(words) == len(self.order) for words in headers)
 
-    def _format(
-        self, columns: Sequence[Column], separator: str, header: Sequence[str] | None
-    ) -> TextFormat:
-        pattern = _pattern(columns, separator, more=self.more_columns)
-        timed = any(column.role in ("time", "end") for column in columns)
-        units = {column.role: column.unit for column in reversed(columns)}
-        parse = functools.partial(_parse, pattern, units, header)
-        return TextFormat(self.name, parse, None if timed else _NO_CLOCK)
+    def _format(self, layouts: Mapping[str, Sequence[Column]], separator: str) -> TextFormat:
+        reader = _Reader(layouts, separator, more=self.more_columns)
+        roles = {column.role for columns in layouts.values() for column in columns}
+        return TextFormat(self.name, reader.parse, None if roles & {"time", "end"} else _NO_CLOCK)
+
+
+class _Reader:
+    """Reads each line by the last header above it: one file may hold runs with other columns."""
+
+    def __init__(
+        self, layouts: Mapping[str, Sequence[Column]], separator: str, *, more: bool
+    ) -> None:
+        self._parsers = {
+            header: functools.partial(
+                _parse,
+                _pattern(columns, separator, more=more),
+                {column.role: column.unit for column in reversed(columns)},
+            )
+            for header, columns in layouts.items()
+        }
+        self._header = next(iter(layouts))
+
+    def parse(self, lines: pl.Series) -> pl.DataFrame:
+        """Return a row for each line."""
+        line = pl.col("line")
+        wordy = pl.when(~line.str.contains(r"\b\d+\b")).then(line)
+        letters = wordy.str.replace_all(r"[\W_]", "").str.to_lowercase()
+        rows = lines.to_frame("line").with_row_index()
+        rows = rows.with_columns(header=pl.when(letters.is_in(list(self._parsers))).then(letters))
+        rows = rows.with_columns(under=pl.col("header").forward_fill().fill_null(self._header))
+        self._header = rows["under"][-1]
+        parts = [
+            self._parsers[header](run["line"]).hstack(run.select("index", "header"))
+            for (header,), run in rows.partition_by("under", as_dict=True).items()
+        ]
+        step = pl.when(pl.col("header").is_null()).then("step").otherwise(Step.OTHER.value)
+        return pl.concat(parts, how="diagonal").sort("index").with_columns(step=step)
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -102,9 +135,7 @@ def _pattern(columns: Sequence[Column], separator: str, *, more: bool) -> str:
     return f"^{between.join(fields)}{rest}$"
 
 
-def _parse(
-    pattern: str, units: Mapping[str, str], header: Sequence[str] | None, lines: pl.Series
-) -> pl.DataFrame:
+def _parse(pattern: str, units: Mapping[str, str], lines: pl.Series) -> pl.DataFrame:
     fields = lines.str.extract_groups(pattern).struct.unnest()
     fields = fields.select(pl.all().str.strip_chars().str.strip_chars('"'))
     times = {
@@ -122,11 +153,9 @@ def _parse(
     )
     # A row has numbers in it. Prose that happens to have as many fields does not.
     step = pl.when(offset.is_not_null() | size.is_not_null()).then(Step.ISSUE.value)
-    letters = pl.when(step.is_null()).then(pl.lit(lines)).str.replace_all(r"[\W_]", "")
-    is_header = letters.str.to_lowercase() == "".join(header) if header else pl.lit(False)
     rows = fields.with_columns(
         **times,
-        step=pl.when(is_header).then(Step.OTHER.value).otherwise(step),
+        step=step,
         sector=(offset // SECTOR).cast(pl.Int64, strict=False),
         sectors=((size + SECTOR - 1) // SECTOR).cast(pl.Int64, strict=False),
     )
