@@ -2,16 +2,18 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """One workload under several allocation policies: what each costs, and what it pays for that."""
 
+import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.disks import DiskModel, select_model
+from seekscope.analyses.disks import DiskModel, DiskSpec, select_model
 from seekscope.analyses.layout import Layout, analyse_layout
 from seekscope.analyses.traffic import DEFAULT_CACHE_BYTES, Traffic
 from seekscope.analyses.walk import analyse_walk
+from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
 from seekscope.policies.catalog import Choice
 from seekscope.policies.engine import Replay
@@ -65,10 +67,13 @@ class Sweep:
 
 @dataclass(frozen=True)
 class Replayer:
-    """Replays one scenario and prices the layouts. `disk` and `span` are as for `select_model`."""
+    """Replays one scenario and prices the layouts.
+
+    `disk` and `span` are as for `select_model`, but a disk may also be given by its figures.
+    """
 
     scenario: Scenario
-    disk: str | None = None
+    disk: str | DiskSpec | None = None
     span: str | None = None
     cache_bytes: int = DEFAULT_CACHE_BYTES
     seed: int = 0
@@ -76,11 +81,11 @@ class Replayer:
     @property
     def model(self) -> DiskModel:
         """The disk under the replays."""
-        return select_model(manifest_of(self.scenario.shape), self.disk, self.span)
+        return self._model_for(manifest_of(self.scenario.shape))
 
     def assess(self, capture: Capture) -> Assessment:
         """Put `capture` on the modelled disk."""
-        return Assessment(capture, select_model(capture.manifest, self.disk, self.span))
+        return Assessment(capture, self._model_for(capture.manifest))
 
     def layout(self, choice: Choice) -> Assessment:
         """What `choice` makes of the workload."""
@@ -109,6 +114,11 @@ class Replayer:
                 if trials[tuned.name].seconds < trials[best.name].seconds * (1 - _LEAST_GAIN):
                     best = tuned
         return best, Sweep(choice.name, best.name, list(trials.values()))
+
+    def _model_for(self, manifest: Manifest) -> DiskModel:
+        if isinstance(self.disk, DiskSpec):
+            return dataclasses.replace(select_model(manifest, span=self.span), spec=self.disk)
+        return select_model(manifest, self.disk, self.span)
 
     def _replay(self, choice: Choice) -> Replay:
         return choice.replay(self.scenario.workload, self.scenario.shape, self.seed)

@@ -30,6 +30,6 @@ def _holds_ufs(path: Path) -> bool:
         return False
     try:
         with open_image(path) as disk:
-            return any(map(find_superblock, partitions(disk).values()))
+            return any(map(find_superblock, [disk, *partitions(disk).values()]))
     except (SeekscopeError, DamageError):
         return False

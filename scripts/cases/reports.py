@@ -1,0 +1,182 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Each case: what its reporter measured, and the replays that stand for those runs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from scripts.cases.setups import HAWK, ext2, ffs, filled, ports, workload_of
+from seekscope.analyses.disks import DISKS, DiskSpec
+from seekscope.analyses.traffic import DEFAULT_CACHE_BYTES
+from seekscope.analyses.whatif import Outcome, Replayer
+from seekscope.capture.reader import Capture
+from seekscope.capture.writer import save_capture
+from seekscope.lab.trees import ports_tree, source_tree
+from seekscope.policies.catalog import choose_policy
+from seekscope.policies.scenario import Scenario
+from seekscope.policies.shape import Shape
+from seekscope.policies.workload import Workload
+
+__all__ = ["Cell", "Runner", "evans", "mascott", "orlov"]
+
+_MIB = 1 << 20
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One comparison of a slower setting (old) with a faster (new), in seconds."""
+
+    label: str
+    reported: tuple[float, float]
+    modelled: tuple[float, float]
+
+    @property
+    def reported_ratio(self) -> float:
+        """Old over new, as measured."""
+        return self.reported[0] / self.reported[1]
+
+    @property
+    def modelled_ratio(self) -> float:
+        """Old over new, in the model."""
+        return self.modelled[0] / self.modelled[1]
+
+    @property
+    def ranks(self) -> bool:
+        """Whether the model has old slower than new."""
+        return self.modelled_ratio > 1
+
+    @property
+    def close(self) -> bool:
+        """Whether the two ratios are within a factor of two."""
+        return 0.5 <= self.modelled_ratio / self.reported_ratio <= 2
+
+
+class Runner:
+    """Replays one workload on one file system, and saves each layout if it has a `directory`."""
+
+    def __init__(
+        self,
+        directory: Path | None,
+        label: str,
+        workload: Workload,
+        shape: Shape,
+        disk: DiskSpec,
+        cache_bytes: int = DEFAULT_CACHE_BYTES,
+    ) -> None:
+        self.layouts: dict[str, Capture] = {}
+        self._directory, self._label = directory, label
+        self._replayer = Replayer(Scenario(workload, shape), disk, cache_bytes=cache_bytes)
+
+    def __call__(self, policy: str) -> Outcome:
+        return self._replayer.outcome(choose_policy(policy), self._keep)
+
+    def _keep(self, layout: Capture) -> None:
+        self.layouts[layout.name] = layout
+        if self._directory:
+            save_capture(layout, self._directory / f"{self._label}-{layout.name}.seek", force=True)
+
+
+def mascott(directory: Path | None) -> Iterator[Cell]:
+    """Case 1, scattered directories. Carl Mascott, freebsd-hackers, 1998.
+
+    Seconds to tar 10 MiB of a ports tree, from the reported rates. Both trees are under ffs-old.
+    """
+    reported, modelled = {}, {}
+    for groups, totals, group_bytes, share, disk, rates in (
+        (16, (12361, 32575, 58243), 32 * _MIB, 0.50, DISKS["barracuda-2lp"], (142.4, 192.2)),
+        (1, (1647, 4328, 8753), 30 * _MIB, 0.46, HAWK, (336.7, 564.7)),
+    ):
+        workload = ports(*totals)
+        shape = filled(ffs(groups, group_bytes, 2 * 10**9), workload, share)
+        outcome = Runner(directory, f"groups{groups}", workload, shape, disk, 8 * _MIB)("ffs-old")
+        read = outcome.layout.walk_seconds
+        for atime, rate, seconds in zip(
+            (True, False), rates, (read + outcome.atime_seconds, read), strict=True
+        ):
+            reported[groups, atime] = 10240 / rate
+            modelled[groups, atime] = 10240 / totals[2] * seconds
+    for label, old, new in (
+        ("16 groups / 1 group", (16, True), (1, True)),
+        ("16 groups / 1 group, noatime", (16, False), (1, False)),
+        ("atime / noatime, 16 groups", (16, True), (16, False)),
+        ("atime / noatime, 1 group", (1, True), (1, False)),
+    ):
+        yield Cell(label, (reported[old], reported[new]), (modelled[old], modelled[new]))
+
+
+_ORLOV = {
+    "8 GB": {
+        "normal": ((667, 472), (477, 331)),
+        "async": ((285, 144), (130, 14)),
+        "sync": ((768, 616), (477, 334)),
+        "soft-updates": ((413, 252), (241, 38)),
+    },
+    "40 GB": {
+        "normal": ((329, 81), (263.5, 93.5)),
+        "async": ((302, 25.7), (112, 2.26)),
+        "sync": ((281, 57.0), (263, 90.5)),
+        "soft-updates": ((341, 40.6), (284, 4.76)),
+    },
+}
+
+
+def orlov(directory: Path | None) -> Iterator[Cell]:
+    """Case 2, the dirpref fix. Grigoriy Orlov, 2001.
+
+    Seconds under ffs-old / ffs-dirpref.
+    """
+    workload = workload_of(ports_tree().entries)
+    for system, shape, disk, cache_share in (
+        ("8 GB", ffs(991, 8 * _MIB), "barracuda-2lp", 0.35),
+        ("40 GB", ffs(5324, 8 * _MIB, 45 * 10**9), "dtla-307045", 0.50),
+    ):
+        cache_bytes = int(128 * _MIB * cache_share)
+        run = Runner(directory, f"groups{shape.groups}", workload, shape, DISKS[disk], cache_bytes)
+        old, new = run("ffs-old"), run("ffs-dirpref")
+        for mode, (untar, remove) in _ORLOV[system].items():
+            created = old.create_seconds[mode], new.create_seconds[mode]
+            removed = old.remove_seconds[mode], new.remove_seconds[mode]
+            yield Cell(f"{system}, {mode}, untar", untar, created)
+            yield Cell(f"{system}, {mode}, rm -rf", remove, removed)
+
+
+_EVANS = {
+    1024: {"normal": ((78.79, 71.60), (24.62, 22.34)), "async": ((52.07, 46.03), (24.80, 21.97))},
+    4096: {"normal": ((74.14, 59.66), (33.82, 19.88)), "async": ((53.54, 37.30), (33.91, 19.93))},
+}
+
+
+def evans(directory: Path | None) -> Iterator[Cell]:
+    """Case 3, one block in eight. Bruce Evans, freebsd-fs, 2010.
+
+    Seconds for a source tree.
+    """
+    workload = workload_of(source_tree(5).entries)
+    runs = {
+        block: Runner(directory, f"block{block}", workload, ext2(block), DISKS["dtla-307045"])
+        for block in _EVANS
+    }
+    fixed = {block: run("ext2-fixed") for block, run in runs.items()}
+    both, goal_lost = runs[4096]("ext2-2010"), runs[4096]("ext2-2010:skip=1")
+    for label, old, new, untar, tar in (
+        ("both faults / before", both, fixed[4096], (101.16, 59.17), (172.03, 19.52)),
+        ("both faults / skip removed", both, goal_lost, (101.16, 63.46), (172.03, 50.70)),
+        ("skip removed / before", goal_lost, fixed[4096], (63.46, 59.17), (50.70, 19.52)),
+    ):
+        yield Cell(f"{label}, untar", untar, _creating(old, new, "normal"))
+        yield Cell(f"{label}, tar", tar, _reading(old, new))
+    for block, modes in _EVANS.items():
+        old, new = runs[block]("ext2-goal"), fixed[block]
+        for mode, (copy, read) in modes.items():
+            label = f"gaps / mended, {block >> 10}K, {mode}"
+            yield Cell(f"{label}, copy", copy, _creating(old, new, mode))
+            yield Cell(f"{label}, read", read, _reading(old, new))
+
+
+def _creating(old: Outcome, new: Outcome, mode: str) -> tuple[float, float]:
+    return old.create_seconds[mode], new.create_seconds[mode]
+
+
+def _reading(old: Outcome, new: Outcome) -> tuple[float, float]:
+    return old.layout.walk_seconds, new.layout.walk_seconds
