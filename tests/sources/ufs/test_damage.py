@@ -30,7 +30,9 @@ class Specimen:
         with scan_image(self.path) as scan:
             files = files_by_path(scan)
             self.group = scan.table("regions").filter(label="bitmap")["offset"][0]
-        self.root, self.sub, self.big = (files[p]["inode_offset"] for p in (b".", b"sub", b"sub/big"))
+        self.root, self.sub, self.big = (
+            files[p]["inode_offset"] for p in (b".", b"sub", b"sub/big")
+        )
         self.entries = files[b"sub"]["extents"][0]["offset"]
         self.indirect = [e["offset"] for e in files[b"sub/big"]["extents"] if e["role"] != "data"]
 
@@ -88,7 +90,15 @@ def test_a_mounted_file_system_may_have_half_removed_files(ufs):
 
 @given(st.data())
 def test_random_damage_gives_an_error_or_blocks_inside_the_image(ufs, data):
-    starts = [SUPERBLOCK, SUPERBLOCK + 1000, ufs.group, ufs.root, ufs.big, ufs.entries, *ufs.indirect]
+    starts = [
+        SUPERBLOCK,
+        SUPERBLOCK + 1000,
+        ufs.group,
+        ufs.root,
+        ufs.big,
+        ufs.entries,
+        *ufs.indirect,
+    ]
     offset = data.draw(st.sampled_from(starts)) + data.draw(st.integers(0, 63)) * 4
     with (
         ufs.spoilt(offset, data.draw(st.binary(min_size=1, max_size=8))) as image,

@@ -22,7 +22,9 @@ def test_every_file_matches_the_kernel(tmp_path, version, release):
     truth = shared(f"freebsd/captures/{release}/{version}")
     with scan_image(unpack(shared(f"freebsd/images/{version}-{release}.img.xz"), tmp_path)) as scan:
         files = files_by_path(scan)
-        spans = pl.concat(scan.table(t, ["offset", "length"]) for t in ("free", "regions", "extents"))
+        spans = pl.concat(
+            scan.table(t, ["offset", "length"]) for t in ("free", "regions", "extents")
+        )
     filesystem = scan.manifest.filesystem
 
     listing = [line.split(maxsplit=5) for line in (truth / "listing.txt").read_bytes().splitlines()]
