@@ -54,10 +54,11 @@ def annotate(subject: Subject, plot: Plot, x: Axis, y: Axis) -> Annotations:
 
 def _phases(subject: Subject) -> list[tuple[int, str]]:
     marks = subject.capture.table("marks").drop_nulls().sort("time")
+    times = subject.on_clock(marks["time"].to_numpy() - subject.origin).tolist()
     # A label in parentheses, such as "(mount)", only ends the phase before it.
     return [
-        (time - subject.origin, "" if label.startswith("(") else printable(label))
-        for time, label in marks.iter_rows()
+        (time, "" if label.startswith("(") else printable(label))
+        for time, label in zip(times, marks["label"], strict=True)
     ]
 
 
@@ -82,7 +83,7 @@ def lost_times(subject: Subject) -> tuple[Integers, Integers]:
         .filter(end >= first, start < last)
         .select(start=start.clip(first), end=end.clip(upper_bound=last - 1))
     )
-    return losses["start"].to_numpy(), losses["end"].to_numpy()
+    return subject.on_clock(losses["start"].to_numpy()), subject.on_clock(losses["end"].to_numpy())
 
 
 def _covered(axis: Axis, firsts: Integers, lasts: Integers, label: str) -> list[Stretch]:

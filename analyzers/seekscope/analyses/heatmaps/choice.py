@@ -35,11 +35,23 @@ def possible_kinds(subjects: Sequence[Subject]) -> list[str]:
     ]
 
 
+def _remedy(subjects: Sequence[Subject], possible: list[str]) -> str:
+    if possible:
+        return f"Try --kind {' or '.join(possible)}."
+    if subjects[0].options.describe():
+        return "Leave that filter out."
+    if any(possible_kinds([subject]) for subject in subjects):
+        return "These inputs have no kind in common: draw them one at a time."
+    return "Record while the workload runs, and remount first if its data is cached."
+
+
 def choose_plots(subjects: Sequence[Subject], names: Sequence[str] = ()) -> list[Plot]:
     """The plots of the kinds named, or else of those that suit the inputs best."""
     kinds, possible = _kinds(), possible_kinds(subjects)
     if not names:
-        names = possible[:1] if possible and possible[0] not in _PAIR else _PAIR
+        traced = any("io" in subject.capture.tables for subject in subjects)
+        filtered = traced and subjects[0].options.describe()
+        names = possible[:1] if possible and possible[0] not in _PAIR and not filtered else _PAIR
     plots: list[Plot] = []
     for name in dict.fromkeys(names):
         if name not in kinds:
@@ -50,9 +62,7 @@ def choose_plots(subjects: Sequence[Subject], names: Sequence[str] = ()) -> list
             if reason := kinds[name].obstacle(subject):
                 raise SeekscopeError(
                     f"cannot draw {name} for {subject.capture.name}: {reason.rstrip('.')}",
-                    f"Try --kind {','.join(possible)}."
-                    if possible
-                    else "Record while the workload runs, on a cold cache.",
+                    _remedy(subjects, possible),
                 )
         plots += kinds[name].plots(subjects)
     shared = timeline(subjects)

@@ -24,8 +24,10 @@ __all__ = [
     "Row",
     "Shape",
     "Survey",
+    "axes_of",
     "difference",
     "points_of",
+    "streams",
     "survey",
     "tally",
 ]
@@ -83,7 +85,8 @@ def points_of(plot: Plot, events: pl.DataFrame, *extra: pl.Expr) -> pl.DataFrame
     ).drop_nulls(list(columns))
 
 
-def _streams(plots: Sequence[Plot]) -> Iterator[tuple[Events, list[Plot]]]:
+def streams(plots: Sequence[Plot]) -> Iterator[tuple[Events, list[Plot]]]:
+    """Each stream of events, with the plots that it fills."""
     for events in dict.fromkeys(plot.events for plot in plots):
         yield events, [plot for plot in plots if plot.events is events]
 
@@ -93,14 +96,14 @@ def survey(subjects: Sequence[Subject], plots: Sequence[Plot]) -> Survey:
     captions: list[list[str]] = [[] for _ in subjects]
     found = False
     for subject, caption in zip(subjects, captions, strict=True):
-        for events, sharing in _streams(plots):
+        for events, sharing in streams(plots):
             totals: dict[str, float] = collections.defaultdict(float)
             for part in events.read(subject):
                 for name, value in part.select(**events.totals).row(0, named=True).items():
                     totals[name] += value or 0
                 for plot in sharing:
                     found |= _see(plot, points_of(plot, part))
-            caption += events.caption(subject, totals)
+            caption += [fact for fact in events.caption(subject, totals) if fact not in caption]
         starts, ends = lost_times(subject)
         for plot in plots:
             if len(starts) and plot.x.quantity == "time":
@@ -143,15 +146,21 @@ class _Tally:
         return Grid(counts, self._starts.sum(axis=2), annotations)
 
 
+def axes_of(plot: Plot, across: int, up: int) -> tuple[Axis, Axis]:
+    """Cut the x and y axes of a plot that has been surveyed."""
+    if plot.x is not plot.y:
+        return plot.x.axis(across), plot.y.axis(up)
+    # One scale both ways is a matrix of moves. Equal axes make staying put a straight diagonal.
+    axis = plot.x.axis(min(across, up))
+    return replace(axis, title=f"from {axis.title}"), replace(axis, title=f"to {axis.title}")
+
+
 def tally(surveyed: Survey, shape: Shape) -> Heatmap:
     """Count the events into grids of the size that `shape` gives for each plot."""
     subjects = surveyed.subjects
-    rows = {
-        plot: Row(plot, plot.x.axis(shape(plot)[0]), plot.y.axis(shape(plot)[1]), [])
-        for plot in surveyed.plots
-    }
+    rows = {plot: Row(plot, *axes_of(plot, *shape(plot)), []) for plot in surveyed.plots}
     for subject in subjects:
-        for events, sharing in _streams(surveyed.plots):
+        for events, sharing in streams(surveyed.plots):
             tallies = [_Tally(plot, rows[plot].x, rows[plot].y) for plot in sharing]
             for part in events.read(subject):
                 for counter in tallies:
@@ -166,7 +175,8 @@ def tally(surveyed: Survey, shape: Shape) -> Heatmap:
             f"{subject.label}: {note}" if len(subjects) > 1 else note
             for subject in subjects
             for note in notes(subject)
-        ],
+        ]
+        + subjects[0].options.describe(),
     )
 
 

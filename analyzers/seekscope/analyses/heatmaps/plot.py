@@ -4,7 +4,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import polars as pl
 
@@ -12,16 +11,29 @@ from seekscope.analyses.heatmaps.scales import Linear, Scale
 from seekscope.analyses.heatmaps.subject import Subject
 from seekscope.base.units import NANOSECONDS
 
-__all__ = ["Events", "Plot", "timeline"]
+__all__ = ["CYCLE", "Events", "Plot", "timeline"]
+
+
+# Layers that have no names: their colours only tell neighbours apart.
+CYCLE = ("",) * 6
+
+
+def _labelled_path(subject: Subject, file: int) -> bytes:
+    return subject.labeller.path(file) if subject.labeller else b"?"
 
 
 @dataclass(frozen=True, eq=False)
 class Events:
-    """A stream of events. Plots that share one are all filled in the same pass over it."""
+    """A stream of events. Plots that share one are all filled in the same pass over it.
+
+    Where owners are asked for and known, events have the columns "comm", "file" (an id that
+    `path` can name) and "label" (for what is not a file).
+    """
 
     read: Callable[[Subject], Iterator[pl.DataFrame]]
     totals: Mapping[str, pl.Expr]  # Each is added up over the parts, for `caption`.
     caption: Callable[[Subject, Mapping[str, float]], list[str]]
+    path: Callable[[Subject, int], bytes] = _labelled_path
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -38,9 +50,7 @@ class Plot:
     x: Scale
     y: Scale
     unit: str  # What the weights count, in the plural.
-    layers: tuple[str, ...]
-    # "pair": two layers that may mix in a cell. "cycle": colours that only tell neighbours apart.
-    colouring: Literal["pair", "cycle"] = "pair"
+    layers: tuple[str, ...]  # Two, which may mix in a cell, or else CYCLE.
     # Labelled places on the x axis, where those are not the phases of a recording.
     marks: Callable[[Subject], list[tuple[int, str]]] | None = None
 
@@ -48,4 +58,5 @@ class Plot:
 def timeline(subjects: Sequence[Subject]) -> Linear:
     """A scale of time. Its bins are no finer than the counters of summary mode."""
     coarse = any(subject.summary for subject in subjects)
-    return Linear("time", "time", NANOSECONDS if coarse else 1000)
+    title = "modelled disk time" if subjects[0].options.modelled else "time"
+    return Linear(title, "time", NANOSECONDS if coarse else 1000)

@@ -11,6 +11,7 @@ from seekscope.analyses.heatmaps.axes import DISK_SHIFT, MAX_DISKS
 from seekscope.analyses.heatmaps.folding import Folded
 from seekscope.analyses.heatmaps.plot import Events
 from seekscope.analyses.heatmaps.subject import Subject
+from seekscope.analyses.labels import COLUMNS
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.names import printable
 from seekscope.base.units import NANOSECONDS, SECTOR, format_count, format_seconds
@@ -31,7 +32,7 @@ def obstacle(subject: Subject, *, single: bool = False) -> str | None:
         return "it was recorded in summary mode, which counts requests but does not keep them"
     if not {"io", "counters" if subject.summary else "io"} & set(subject.capture.tables):
         return subject.manifest.not_recorded.get("io", "it has no disk requests")
-    return None
+    return subject.why_no_paths()
 
 
 def addresses(subjects: Sequence[Subject], title: str = "disk offset") -> Folded:
@@ -55,10 +56,13 @@ def addresses(subjects: Sequence[Subject], title: str = "disk offset") -> Folded
 
 
 def _traced(subject: Subject) -> Iterator[pl.DataFrame]:
-    columns = ["time", "latency", *subject.process_columns]
+    options = subject.options
+    labeller = subject.labeller if options.owners or options.paths else None
+    columns = ["time", "latency", *subject.process_columns, *(COLUMNS if labeller else ())]
     address = _DISK_START + pl.col("sector")
     for part in served_requests(subject.capture, subject.assessment.model, columns):
-        yield part.with_columns(
+        rows = subject.in_paths(labeller.label(part), labeller.path) if labeller else part
+        yield rows.with_columns(
             address=address,
             last=address + pl.col("sectors") - 1,
             distance=pl.col("distance") // SECTOR,

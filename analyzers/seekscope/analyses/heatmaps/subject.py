@@ -4,21 +4,28 @@
 
 import functools
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.heads import served_requests
+from seekscope.analyses.labels import Labeller, analyse_labels, why_unlabelled
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.names import printable
+from seekscope.base.names import from_printable, printable
 from seekscope.base.units import NANOSECONDS
+from seekscope.capture.addresses import Integers
 from seekscope.capture.schema import Table
 
 __all__ = ["Options", "Subject"]
 
 _TIMED: tuple[Table, ...] = ("io", "allocs", "names", "counters", "marks")
 _LATEST = 1 << 62
+_CLOCK_POINTS = 4096  # For each part of the requests.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,11 +39,21 @@ class Options:
     paths: tuple[str, ...] = ()  # Files or directories of the scanned tree.
     op: Literal["read", "write"] | None = None
     fold: bool = True
+    modelled: bool = False  # The time axis is the disk model's clock, not the tracer's.
     owners: bool = False  # Also find the process and the file behind each event.
 
     def __post_init__(self) -> None:
         if self.end is not None and self.end <= (self.start or 0):
             raise SeekscopeError("--to is not after --from", "Both count from the start.")
+
+    def describe(self) -> list[str]:
+        """A sentence that names the filters, if there are any: a picture gets passed on alone."""
+        named = {"disk": self.devices, "process": self.processes, "path": self.paths}
+        parts = [f"{self.op}s"] if self.op else []
+        parts += [f"{noun} {printable(' or '.join(of))}" for noun, of in named.items() if of]
+        ends = {"from": self.start, "to": self.end}
+        parts += [f"{word} {time:g} s" for word, time in ends.items() if time is not None]
+        return [f"Only {', '.join(parts)}."] if parts else []
 
 
 class Subject:
@@ -76,7 +93,7 @@ class Subject:
         return ["pid", "comm"] if self.options.processes or self.options.owners else []
 
     def select(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Count times from `origin`, and drop the events of other times and other processes."""
+        """Drop the events of other times and processes, and put the rest on the shown clock."""
         time = pl.col("time")
         rows = rows.with_columns((time - self.origin).fill_null(0))
         if self.options.start is not None or self.options.end is not None:
@@ -86,7 +103,68 @@ class Subject:
             # The kernel keeps 15 bytes of a process's name on Linux, and 19 on FreeBSD.
             names = [os.fsencode(word)[:kept] for word in wanted for kept in (15, 19, None)]
             rows = rows.filter(pl.col("comm").is_in(names) | pl.col("pid").is_in(ids))
-        return rows
+        return rows.with_columns(time=self.on_clock(rows["time"].to_numpy()))
+
+    def on_clock(self, times: Integers) -> Integers:
+        """Put times that are counted from `origin` on the clock that is shown."""
+        if not self.options.modelled:
+            return times
+        return np.interp(times, *self._modelled_clock).astype(np.int64)
+
+    @functools.cached_property
+    def _modelled_clock(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        # Some times of the trace, and how long the modelled disks had been busy by each.
+        traced, modelled, busy = [], [], 0.0
+        for part in served_requests(self.capture, self.assessment.model, ["time"]):
+            costs = (part["positioning"] + part["transfer"]).to_numpy() * NANOSECONDS
+            kept = np.linspace(0, part.height - 1, min(part.height, _CLOCK_POINTS)).astype(int)
+            traced.append((part["time"] - self.origin).fill_null(0).to_numpy()[kept])
+            modelled.append(busy + (np.cumsum(costs) - costs)[kept])
+            busy += costs.sum()
+        if self.summary or not traced:
+            raise SeekscopeError(
+                f"{self.capture.name} has no single requests to run the model's clock on",
+                "Leave out --modelled-time.",
+            )
+        times = np.maximum.accumulate(np.concatenate(traced)).astype(np.float64)
+        return times, np.concatenate(modelled)
+
+    def refusal(self, *flags: str) -> str | None:
+        """Say so if any of these filters is set, as it means nothing to some kind of heatmap."""
+        options = self.options
+        given = {
+            "--from": options.start is not None,
+            "--to": options.end is not None,
+            "--device": options.devices,
+            "--process": options.processes,
+            "--path": options.paths,
+            "--op": options.op,
+        }
+        return next((f"{flag} does not apply to it" for flag in flags if given[flag]), None)
+
+    @property
+    def labeller(self) -> Labeller | None:
+        """What ties requests and allocations to files, if anything does."""
+        return self.assessment.of(analyse_labels)
+
+    def why_no_paths(self) -> str | None:
+        """Why --path, if it is given, cannot pick out requests or allocations."""
+        if not self.options.paths or self.labeller:
+            return None
+        reason = why_unlabelled(self.assessment) or "it was recorded without --scan"
+        return f"--path needs to know where files lie, and {reason}"
+
+    def in_paths(self, rows: pl.DataFrame, path_of: Callable[[int], bytes]) -> pl.DataFrame:
+        """Keep the rows whose "file" is one of the paths asked for, or lies below one."""
+        if not self.options.paths:
+            return rows
+        root = from_printable(self.manifest.path or "/")
+        wanted = (os.path.normpath(os.fsencode(path)) for path in self.options.paths)
+        relative = (os.path.relpath(path, root) if os.path.isabs(path) else path for path in wanted)
+        prefixes = tuple(b"" if path == b"." else path + b"/" for path in relative)
+        files = rows["file"].drop_nulls().unique()
+        kept = [file for file in files if (path_of(file) + b"/").startswith(prefixes)]
+        return rows.filter(pl.col("file").is_in(kept))
 
     def disks(self) -> list[int] | None:
         """The disks that --device names, or None for all."""

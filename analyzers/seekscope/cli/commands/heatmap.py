@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """`seekscope heatmap`."""
 
-import contextlib
 import enum
 from pathlib import Path
 from typing import Annotated
@@ -13,7 +12,7 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.base.names import printable
 from seekscope.base.output import check_output, output_file
 from seekscope.base.units import parse_duration
-from seekscope.cli.options import DiskOption, ForceFlag, SpanOption
+from seekscope.cli.options import ColumnsOption, DiskOption, ForceFlag, InputsArgument, SpanOption
 
 __all__ = ["command"]
 
@@ -31,27 +30,26 @@ def _words(values: list[str] | None) -> tuple[str, ...]:
     )
 
 
-def _check(inputs: int, labels: int, output: Path | None, *, diff: bool, force: bool) -> None:
+def _check_inputs(inputs: int, labels: int, *, diff: bool) -> None:
     if inputs > _MOST_INPUTS:
         raise SeekscopeError(f"a heatmap shows at most {_MOST_INPUTS} inputs, not {inputs}")
     if diff and inputs != 2:
         raise SeekscopeError(f"--diff needs two inputs, not {inputs}", "Give BEFORE and AFTER.")
     if labels not in (0, inputs):
         raise SeekscopeError("--label must be given once for each input, or not at all")
-    if output and output.suffix.lower() not in (".png", ".svg"):
+
+
+def _check_picture(output: Path, *, force: bool) -> None:
+    if output.suffix.lower() not in (".png", ".svg"):
         raise SeekscopeError(
             f"cannot tell what to write to {printable(output)}",
             "End its name in .png or .svg. For a page, use report --html.",
         )
-    if output:
-        check_output(output, force=force)
+    check_output(output, force=force)
 
 
 def command(
-    inputs: Annotated[
-        list[Path],
-        typer.Argument(metavar="INPUT...", help="Captures, spools or traces; - for stdin."),
-    ],
+    inputs: InputsArgument,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write a .png or .svg file."),
@@ -83,6 +81,10 @@ def command(
     ] = None,
     op: Annotated[_Op | None, typer.Option(help="Only reads, or only writes.")] = None,
     fold: Annotated[bool, typer.Option(help="Fold long empty ranges of the disk away.")] = True,
+    modelled_time: Annotated[
+        bool,
+        typer.Option("--modelled-time", help="Show the disk model's time instead of the clock's."),
+    ] = False,
     label: Annotated[
         list[str] | None, typer.Option(metavar="TEXT", help="A heading for each input, in turn.")
     ] = None,
@@ -92,6 +94,7 @@ def command(
     dark: Annotated[bool, typer.Option("--dark", help="Give the file a dark background.")] = False,
     disk: DiskOption = None,
     span: SpanOption = None,
+    columns: ColumnsOption = None,
     force: ForceFlag = False,
 ) -> None:
     """Draw where the disk's head went and how far, in the terminal or as PNG or SVG.
@@ -103,13 +106,14 @@ def command(
     seekscope heatmap before.seek after.seek -o seeks.png
     seekscope heatmap tar.seek --kind groups,latency --from 2s --process tar
     """
-    _check(len(inputs), len(label or ()), output, diff=diff, force=force)
+    if output:
+        _check_picture(output, force=force)
 
     from seekscope.analyses.assessment import Assessment
     from seekscope.analyses.disks import select_model
     from seekscope.analyses.heatmaps.choice import survey_heatmap
     from seekscope.analyses.heatmaps.subject import Options
-    from seekscope.sources.inputs import open_input
+    from seekscope.sources.inputs import open_inputs
 
     options = Options(
         start=None if start is None else parse_duration(start),
@@ -119,10 +123,11 @@ def command(
         paths=tuple(path or ()),
         op=op.value if op else None,
         fold=fold,
+        modelled=modelled_time,
     )
     heading = printable(title) if title else None
-    with contextlib.ExitStack() as stack:
-        captures = [stack.enter_context(open_input(name)) for name in inputs]
+    with open_inputs(inputs, columns=columns) as captures:
+        _check_inputs(len(captures), len(label or ()), diff=diff)
         surveyed = survey_heatmap(
             [Assessment(each, select_model(each.manifest, disk, span)) for each in captures],
             _words(kind),

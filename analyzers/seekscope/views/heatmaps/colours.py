@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seekscope.analyses.heatmaps.grids import Counts, Row
+from seekscope.analyses.heatmaps.plot import CYCLE
 from seekscope.capture.addresses import Integers
 
 __all__ = ["DARK", "LEVELS", "LIGHT", "MIXED_SHARE", "Colouring", "Shades", "Theme", "hex_of"]
@@ -98,7 +99,7 @@ class Colouring:
 
     def __init__(self, row: Row, theme: Theme, *, signed: bool = False) -> None:
         self._signed = signed
-        self._cycle = row.plot.colouring == "cycle" and not signed
+        self._cycle = row.plot.layers == CYCLE and not signed
         self.peak = max(2, *(round(np.abs(grid.counts.sum(axis=0)).max()) for grid in row.grids))
         ramps: tuple[_Ramp, ...]
         if signed:

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The words on an axis: ticks at round values in real units, and the names of bins."""
 
+import bisect
 import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -48,9 +49,11 @@ def spaced(candidates: Iterable[Tick], room: float) -> list[Tick]:
     """Keep each tick that lies at least `room` from all those kept before it."""
     kept: list[Tick] = []
     for tick in candidates:
-        if all(abs(tick.position - other.position) >= room for other in kept):
-            kept.append(tick)
-    return sorted(kept)
+        at = bisect.bisect(kept, tick)
+        neighbours = kept[max(at - 1, 0) : at + 1]
+        if all(abs(tick.position - other.position) >= room for other in neighbours):
+            kept.insert(at, tick)
+    return kept
 
 
 def ticks(axis: Axis, most: float) -> list[Tick]:
@@ -106,7 +109,7 @@ def _address_ticks(axis: Axis, room: float) -> Iterator[Tick]:
         first, *rest = _multiples(low, high, step) or [low]
         disk, sector = split_address(first)
         # Far along a large disk the digits that differ would not fit, so those ticks are relative.
-        far = sector > step * 256
+        far = sector > (high - low) * 64
         label = format_bytes(sector * SECTOR) if far or not rest else _size(sector, step)
         yield Tick(axis.position(first), _disk_name(axis, disk) + (label if sector else "0"))
         for address in rest:

@@ -8,6 +8,7 @@ import numpy as np
 
 from seekscope.analyses.heatmaps.annotations import Stretch
 from seekscope.analyses.heatmaps.grids import Grid, Row
+from seekscope.analyses.heatmaps.plot import CYCLE
 from seekscope.base.units import format_share
 from seekscope.views.heatmaps.canvas import Box, Canvas, Segment, text_width
 from seekscope.views.heatmaps.colours import Colouring, Theme
@@ -99,7 +100,7 @@ class Panel:
             self.canvas.text(right, place, label, theme.muted, 8, "right", backing=theme.paper)
 
     def _marks(self) -> None:
-        marks, cycle = self.grid.annotations.marks, self.row.plot.colouring == "cycle"
+        marks, cycle = self.grid.annotations.marks, self.row.plot.layers == CYCLE
         if not cycle:
             self.canvas.lines([self._down(mark.start, 15) for mark in marks], self.theme.ink, 0.6)
         labelled = []

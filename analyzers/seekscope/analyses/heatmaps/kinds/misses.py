@@ -1,0 +1,93 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Name-cache misses over time, for the directories that have most."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import polars as pl
+
+from seekscope.analyses.heatmaps.plot import Events, Plot, timeline
+from seekscope.analyses.heatmaps.scales import Categories
+from seekscope.analyses.heatmaps.subject import Subject
+from seekscope.base.names import printable
+from seekscope.base.units import NANOSECONDS, format_count
+
+__all__ = ["obstacle", "plots"]
+
+_SHOWN = 12
+# Directories that are followed at once while ranking. Rarer ones cannot be among those shown.
+_FOLLOWED = 100_000
+_DOTDOT = b"/.."  # No directory has a slash in its name.
+
+
+def obstacle(subject: Subject) -> str | None:
+    """It takes misses: one by one, or as counted in summary mode."""
+    if not any(part.height for part in _misses(subject)):
+        reasons = subject.manifest.not_recorded
+        return reasons.get("names", reasons.get("names.misses", "it has no name-cache misses"))
+    return subject.refusal("--device", "--op", "--path", *["--process"] * subject.summary)
+
+
+def _misses(subject: Subject) -> Iterator[pl.DataFrame]:
+    unnamed = pl.format("inode {}", "parent").cast(pl.Binary)
+    for part in subject.capture.parts("names"):
+        yield part.with_columns(
+            directory=pl.when(pl.col("name") == b"..")
+            .then(pl.lit(_DOTDOT))
+            .otherwise(pl.coalesce("parent_name", unnamed)),
+            label="name",
+            absent=(pl.col("ino") == 0).fill_null(False),
+            weight=1,
+        )
+    for part in subject.capture.parts("counters") if subject.summary else ():
+        yield part.filter(name="names.misses").select(
+            time=pl.col("time") - NANOSECONDS // 2,
+            directory=pl.lit(None, pl.Binary),
+            absent=False,
+            weight=pl.col("value").clip(lower_bound=0),
+        )
+
+
+def _read(subject: Subject) -> Iterator[pl.DataFrame]:
+    return map(subject.select, _misses(subject))
+
+
+def _caption(_subject: Subject, totals: Mapping[str, float]) -> list[str]:
+    return [format_count(int(totals["misses"]), "name-cache miss", "name-cache misses")]
+
+
+_MISSES = Events(_read, {"misses": pl.col("weight").sum()}, _caption)
+
+
+def _busiest(subjects: Sequence[Subject]) -> list[bytes]:
+    totals = pl.DataFrame(schema={"directory": pl.Binary, "weight": pl.Int64})
+    for subject in subjects:
+        for part in _read(subject):
+            rows = part.select("directory", pl.col("weight").cast(pl.Int64)).drop_nulls()
+            totals = totals.vstack(rows).group_by("directory").sum()
+            totals = totals.sort("weight", "directory", descending=[True, False]).head(_FOLLOWED)
+    return totals["directory"].head(_SHOWN).to_list()
+
+
+def plots(subjects: Sequence[Subject]) -> list[Plot]:
+    """The busiest directory is on top. Lookups of ".." have a row of their own."""
+    directories = _busiest(subjects)[::-1]
+    names = ['".." anywhere' if name == _DOTDOT else printable(name) for name in directories]
+    rows = {name: row for row, name in enumerate(directories, start=1)}
+    row = pl.col("directory").replace_strict(rows, default=0) if rows else pl.lit(0)
+    return [
+        Plot(
+            title="Where the name cache missed",
+            events=_MISSES,
+            points={
+                "x": pl.col("time"),
+                "y": row,
+                "layer": pl.col("absent"),
+                "weight": pl.col("weight"),
+            },
+            x=timeline(subjects),
+            y=Categories("directory", ["all others" if names else "all", *names]),
+            unit="misses",
+            layers=("found or unknown", "no such name"),
+        )
+    ]
