@@ -24,6 +24,7 @@ _LABEL_COLUMNS = 13
 _FIRST_OCTAVE = 12  # The lowest band starts at 4 KiB, and takes in the shorter seeks.
 _MOST_PROCESSES = 15
 _LEAST_BANDS = 3
+_LABELS = {"io": "Requests", "alloc": "New inodes", "names": "Name misses", "nfs": "NFS calls"}
 _SHADES = "░▒▓█"
 _ASCII_SHADES = ".:o#"
 
@@ -68,10 +69,9 @@ class Top:
 
     def _figures(self) -> Iterator[Text]:
         rows = dict(self._rates(self._history[-1])) if self._history else {}
-        labels = {"io": "Requests", "alloc": "Allocations", "names": "Names", "nfs": "NFS calls"}
         for probe, reason in self._manifest.not_recorded.items():
-            if probe in labels:
-                rows[labels[probe]] = Text(f"not recorded: {reason}", "dim")
+            if probe in _LABELS:
+                rows[_LABELS[probe]] = Text(f"not recorded: {reason}", "dim")
         if self._lost:
             lost = format_count(self._lost, "event")
             rows["Lost"] = Text(f"{lost} so far, so figures are too low", "bold red")
@@ -83,21 +83,24 @@ class Top:
     def _rates(self, now: Interval) -> Iterator[tuple[str, Text]]:
         if io := now.io:
             moved = f"{format_bytes(io.read_bytes)} read, {format_bytes(io.write_bytes)} written"
-            yield "Requests", _rate(io.requests, moved)
+            yield _LABELS["io"], _rate(io.requests, moved)
             busiest = max((device.modelled_seconds for device in io.devices), default=0)
             busy = f"{format_share(busiest)} of the disk's time, modelled on {self._model.name}"
             yield "Seeks", _rate(io.seeks, busy)
         if alloc := now.alloc:
             dirs = "" if alloc.dirs is None else f"{alloc.dirs:,} of them directories; "
-            yield "New inodes", _rate(alloc.inodes, f"{dirs}{format_bytes(alloc.bytes)} allocated")
+            yield (
+                _LABELS["alloc"],
+                _rate(alloc.inodes, f"{dirs}{format_bytes(alloc.bytes)} allocated"),
+            )
         if names := now.names:
             hits = f"hits {format_count(names.hits)}"
             negative = f"negative hits {format_count(names.negative_hits)}"
-            yield "Name misses", _rate(names.misses, f"{hits}, {negative}")
+            yield _LABELS["names"], _rate(names.misses, f"{hits}, {negative}")
         if now.rpcs is not None:
             commonest = collections.Counter(now.rpcs).most_common(3)
             calls = ", ".join(f"{op} {count:,}" for op, count in commonest)
-            yield "NFS calls", _rate(sum(now.rpcs.values()), calls)
+            yield _LABELS["nfs"], _rate(sum(now.rpcs.values()), calls)
 
     def _heatmap(self, options: ConsoleOptions, most_bands: int) -> Iterator[Text]:
         octaves = max(((self._model.span_bytes or 1 << 40) - 1).bit_length() - _FIRST_OCTAVE, 1)
@@ -133,7 +136,7 @@ class Top:
         heading = Text.assemble(("Processes", "bold not dim"), f", last {_PROCESS_SECONDS} s")
         table.add_column(heading, no_wrap=True, min_width=22, max_width=32, overflow="crop")
         for figure in figures:
-            table.add_column(figure, justify="right", min_width=9, no_wrap=True)
+            table.add_column(figure, justify="right", min_width=9, no_wrap=True, overflow="crop")
         for name in sorted(totals, key=lambda name: -totals[name].total())[:most]:
             table.add_row(Text(name), *(f"{totals[name][figure]:,}" for figure in figures))
         return table
