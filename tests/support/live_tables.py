@@ -39,7 +39,3 @@ def untar():
         "comm": [b"untar"] * 4,
     }
     return {"allocs": frame("allocs", allocs), "names": frame("names", {"comm": [b"untar"] * 2})}
-
-
-def loss(count):
-    return {"losses": frame("losses", {"time": [0], "end": [1], "count": [count]})}

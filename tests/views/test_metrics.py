@@ -14,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from seekscope.analyses.disks import select_model
 from seekscope.capture.schema import frame
 from seekscope.views.metrics import MAX_LABEL_VALUES, OTHER, Metrics
-from tests.support.live_tables import live_manifest, loss, reads, untar
+from tests.support.live_tables import live_manifest, reads, untar
 from tests.support.needs import REPOSITORY, need_tools
 
 CONTRIB = REPOSITORY / "contrib"
@@ -45,7 +45,8 @@ def series(metrics, name):
 
 
 def test_counters_add_up_over_intervals():
-    metrics = metrics_of(reads([0, 8, 16, 1024]), untar(), reads([0, 1 << 21]), loss(7), loss(4))
+    metrics = metrics_of(reads([0, 8, 16, 1024]), untar(), reads([0, 1 << 21]))
+    metrics.add(live_manifest(lost_events=11), {})
     assert series(metrics, "disk_requests_total") == {"sda read": 6, "sda write": 0}
     assert series(metrics, "disk_bytes_total")["sda read"] == 6 * 4096
     assert series(metrics, "disk_seeks_total")["sda read"] == 2

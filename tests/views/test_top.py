@@ -10,8 +10,8 @@ from rich.console import Console
 from seekscope.analyses.disks import select_model
 from seekscope.analyses.interval import measure_interval
 from seekscope.capture.schema import frame
-from seekscope.views.top import Top
-from tests.support.live_tables import live_manifest, loss, reads, untar
+from seekscope.views.top.screen import Top
+from tests.support.live_tables import live_manifest, reads, untar
 
 SEQUENTIAL = reads(list(range(0, 800, 8)))
 FAR = reads([0, 1 << 30] * 50)
@@ -51,7 +51,7 @@ def test_the_heatmap_scrolls_left_with_long_seeks_on_top():
 
 
 def test_a_loss_stays_on_the_screen():
-    lines = screen(FAR | loss(1234), FAR)
+    lines = screen(FAR, FAR, manifest=live_manifest(lost_events=1234))
     assert "1,234 events" in row(lines, "Lost")
     assert next(line for line in lines if "|" in line).endswith("!█")
 

@@ -46,7 +46,7 @@ class Interval(Struct, kw_only=True):
     names: Lookups | None
     rpcs: dict[str, int] | None  # By operation.
     processes: list[Activity]
-    lost_events: int
+    lost_events: int  # Since the recording began.
 
 
 def measure_interval(
@@ -61,7 +61,7 @@ def measure_interval(
         names=_lookups(capture) if "names" in manifest.probes else None,
         rpcs=_rpcs(capture) if "nfs" in manifest.probes else None,
         processes=_processes(capture),
-        lost_events=int(capture.table("losses")["count"].sum()),
+        lost_events=manifest.lost_events,
     )
 
 

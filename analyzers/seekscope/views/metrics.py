@@ -116,7 +116,7 @@ class Metrics(Collector):
         self._travelled[disk] += sums[SEEK_SECTORS] * SECTOR
 
     def _add_interval(self, interval: Interval) -> None:
-        self._count("lost_events", interval.lost_events)
+        self._totals["lost_events"][()] = interval.lost_events
         for device in interval.io.devices if interval.io else ():
             self._count("disk_modelled_seconds", device.modelled_seconds, device.name)
         if alloc := interval.alloc:

@@ -27,6 +27,7 @@ _LEAST_BANDS = 3
 _LABELS = {"io": "Requests", "alloc": "New inodes", "names": "Name misses", "nfs": "NFS calls"}
 _SHADES = "░▒▓█"
 _ASCII_SHADES = ".:o#"
+_LOSS = ("!", "not dim bold red")
 
 
 class Top:
@@ -36,13 +37,15 @@ class Top:
         self._manifest = manifest
         self._model = model
         self._history: collections.deque[Interval] = collections.deque(maxlen=_HISTORY_SECONDS)
+        self._losses: collections.deque[bool] = collections.deque(maxlen=_HISTORY_SECONDS)
         self._lost = 0
 
     def add(self, manifest: Manifest, interval: Interval) -> None:
         """Scroll by one second."""
         self._manifest = manifest
         self._history.append(interval)
-        self._lost += interval.lost_events
+        self._losses.append(interval.lost_events > self._lost)
+        self._lost = interval.lost_events
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         head = [self._title(), *self._figures()]
@@ -107,22 +110,22 @@ class Top:
         step = math.ceil(octaves / most_bands)
         bands = math.ceil(octaves / step)
         width = max(options.max_width - _LABEL_COLUMNS, 1)
-        shown = list(self._history)[-width:]
+        shown, losses = list(self._history)[-width:], list(self._losses)[-width:]
         columns = [_banded(interval, step, bands) for interval in shown]
         peak = max([2, *(count for column in columns for count in column)])
         shades = _ASCII_SHADES if options.ascii_only else _SHADES
         yield Text.assemble(
             ("Seek distance", "bold"),
             (f", last {width} s; {shades} 1 to {peak:,} requests, log", "dim"),
-            ("; ! events lost" if any(each.lost_events for each in shown) else "", "red"),
+            ("; ! events lost" if any(losses) else "", "red"),
         )
         for band in reversed(range(bands + 1)):
             label = f"< {format_bytes(1 << _FIRST_OCTAVE + band * step)}" if band else "no seek"
             line = Text(label.rjust(_LABEL_COLUMNS - 2) + " |" + " " * (width - len(shown)))
             line.stylize("dim")
-            for interval, column in zip(shown, columns, strict=True):
-                lost = band == bands and interval.lost_events
-                line.append(*(("!", "bold red") if lost else _cell(column[band], peak, shades)))
+            for lost, column in zip(losses, columns, strict=True):
+                cell = _LOSS if lost and band == bands else _cell(column[band], peak, shades)
+                line.append(*cell)
             yield line
 
     def _processes(self, most: int) -> RenderableType:

@@ -1,0 +1,50 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""seekscope doctor."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.cli.options import JsonFlag
+from seekscope.cli.watching import HostOption
+
+__all__ = ["command"]
+
+
+def command(
+    path: Annotated[
+        Path | None,
+        typer.Argument(metavar="[PATH]", help="A directory to try the probes on.", readable=False),
+    ] = None,
+    host: HostOption = None,
+    kernel: Annotated[
+        Path | None,
+        typer.Option(metavar="ELF", help="Look for the probe points in a kernel or a module."),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Say what can be recorded here, why not the rest, and how to mend it.
+
+    With PATH, and as root, it attaches each probe for a moment.
+
+    \b
+    Examples:
+      seekscope doctor /srv
+      seekscope doctor --host db1
+      seekscope doctor --kernel fs/ext4/ext4.ko
+    """
+    if kernel is None:
+        from seekscope.lab.checkup import check_host
+        from seekscope.views.checkup import show_checkup
+
+        show_checkup(check_host(path, host), as_json=as_json)
+        return
+    if path is not None or host is not None:
+        raise SeekscopeError("--kernel does not go with PATH or --host", "It reads a local file.")
+    from seekscope.sources.kernel.points import survey_kernel
+    from seekscope.views.kernel import show_kernel
+
+    show_kernel(survey_kernel(kernel), as_json=as_json)

@@ -1,0 +1,52 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""seekscope serve."""
+
+from typing import Annotated
+
+import typer
+
+from seekscope.cli.options import DiskOption
+from seekscope.cli.watching import BackendOption, HostOption, ProbesOption, TracedPath
+
+__all__ = ["command"]
+
+_READ_SECONDS = 2
+
+
+def command(
+    path: TracedPath,
+    listen: Annotated[
+        str, typer.Option(metavar="[ADDRESS:]PORT", help="Where to listen.")
+    ] = "127.0.0.1:9853",
+    host: HostOption = None,
+    backend: BackendOption = "auto",
+    probes: ProbesOption = None,
+    disk: DiskOption = None,
+) -> None:
+    """Serve Prometheus metrics of the file system that holds PATH. Needs root.
+
+    \b
+    Example:
+      seekscope serve /srv --listen 127.0.0.1:9853
+    """
+    from seekscope.analyses.disks import select_model
+    from seekscope.cli.watching import ended_error, watching
+    from seekscope.views.console import notice
+    from seekscope.views.endpoint import listening
+    from seekscope.views.metrics import Metrics
+
+    with listening(listen) as endpoint, watching(path, host, backend, probes) as live:
+        manifest = live.manifest
+        metrics = Metrics(manifest, select_model(manifest, disk))
+        endpoint.registry.register(metrics)
+        for key, reason in manifest.not_recorded.items():
+            notice(f"Not recorded: {key}: {reason}")
+        if not endpoint.loopback:
+            notice("Whoever can reach this address can read process names: there is no password.")
+        notice(f"Serving {', '.join(manifest.probes)} for {manifest.path} at {endpoint.url}")
+        # A probe that has died must not leave its counters standing still as if all were quiet.
+        while live.running and live.manifest.warnings == manifest.warnings:
+            tables = live.read(_READ_SECONDS)
+            metrics.add(live.manifest, tables)
+        raise ended_error(live)

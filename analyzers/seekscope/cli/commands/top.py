@@ -1,0 +1,57 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""seekscope top."""
+
+from typing import Annotated
+
+import typer
+
+from seekscope.cli.options import DiskOption
+from seekscope.cli.watching import BackendOption, HostOption, ProbesOption, TracedPath
+
+__all__ = ["command"]
+
+
+def command(
+    path: TracedPath,
+    duration: Annotated[
+        str | None, typer.Option("-d", "--duration", metavar="TIME", help="Stop after this long.")
+    ] = None,
+    host: HostOption = None,
+    backend: BackendOption = "auto",
+    probes: ProbesOption = None,
+    disk: DiskOption = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print a line of JSON each second.")
+    ] = False,
+) -> None:
+    """Watch the file system that holds PATH, live. Needs root.
+
+    Into a pipe or a file it prints a line each second.
+
+    \b
+    Examples:
+      seekscope top /srv
+      seekscope top /srv --host db1
+      seekscope top /srv -d 1m --json > srv.jsonl
+    """
+    from seekscope.analyses.disks import select_model
+    from seekscope.analyses.interval import measure_interval
+    from seekscope.base.units import parse_duration
+    from seekscope.cli.watching import ended_error, watching
+    from seekscope.sources.record.seconds import each_second
+    from seekscope.views.console import notice
+    from seekscope.views.top.display import display
+
+    limit = 0 if duration is None else parse_duration(duration)
+    with watching(path, host, backend, probes) as live:
+        manifest = live.manifest
+        model = select_model(manifest, disk)
+        notice(f"Watching {', '.join(manifest.probes)} on {manifest.path}. Ctrl-C stops.")
+        with display(manifest, model, as_json=as_json) as show:
+            for seconds, tables in enumerate(each_second(live), start=1):
+                manifest = live.manifest
+                wanted = show(manifest, measure_interval(manifest, model, tables))
+                if not wanted or 0 < limit <= seconds:
+                    return
+        raise ended_error(live)
