@@ -17,7 +17,7 @@ from seekscope.base.limits import MAX_DEPTH
 from seekscope.base.names import printable
 from seekscope.sources.scan.portable.wire import FRAME, MAGIC, Tag
 
-__all__ = ["Output", "Progress", "ScanOptions", "run_scanner"]
+__all__ = ["Output", "Progress", "ScanOptions", "read_output", "run_scanner"]
 
 Progress = Callable[[int, int | None], None]
 
@@ -85,7 +85,8 @@ def run_scanner(
                 stdin.write(_program(path, options, mapped))
             scanner.stdin.close()
             with open(scanner.stdout.fileno(), "rb", closefd=False) as stdout:
-                return _collect(stdout, printable(path), progress)
+                _skip_greeting(stdout)
+                return read_output(stdout, printable(path), progress)
         except (EOFError, BrokenPipeError):
             status = scanner.wait()
             complaints.seek(0)
@@ -111,9 +112,13 @@ def _program(path: os.PathLike[str], options: ScanOptions, mapped: bool) -> byte
     return f"SOURCES = {sources!r}\nARGUMENTS = {arguments!r}\n{_LOADER}".encode()
 
 
-def _collect(stream: IO[bytes], shown: str, progress: Progress | None) -> Output:
+def _skip_greeting(stream: IO[bytes]) -> None:
     if not any(line.endswith(MAGIC) for line in stream):
         raise EOFError
+
+
+def read_output(stream: IO[bytes], shown: str, progress: Progress | None) -> Output:
+    """Read the frames of a scan of the path `shown`. Raises EOFError if they are cut short."""
     output = Output({tag: bytearray() for tag in _TABLES}, {})
     total = None
     while True:
