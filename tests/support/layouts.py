@@ -5,9 +5,12 @@
 import os
 import subprocess
 import sys
+import sysconfig
+from pathlib import Path
 
 import pytest
 
+import seekscope
 from seekscope.analyses.assessment import Assessment
 from seekscope.capture.manifest import Disk, FileSystem, Geometry, Manifest, Segment
 from seekscope.capture.paths import Paths
@@ -94,7 +97,12 @@ def awkward_tree(top):
 def as_nobody(*arguments):
     """Run seekscope as an ordinary user."""
     need_tools("setpriv")
-    user = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", sys.executable]
-    if subprocess.run([*user, "-c", "import seekscope"], capture_output=True, cwd="/").returncode:
-        pytest.skip("needs a checkout that other users can read")
-    return subprocess.run([*user, "-m", "seekscope", *arguments], capture_output=True, cwd="/")
+    user = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", "env"]
+    user.append(f"PYTHONPATH={Path(seekscope.__file__).parents[1]}:{sysconfig.get_path('purelib')}")
+    # Root's own interpreter may lie in its home directory.
+    for python in (sys.executable, f"/usr/bin/python3.{sys.version_info.minor}"):
+        check = [*user, python, "-c", "import msgspec, seekscope"]
+        if subprocess.run(check, capture_output=True, cwd="/").returncode == 0:
+            command = [*user, python, "-m", "seekscope", *arguments]
+            return subprocess.run(command, capture_output=True, cwd="/")
+    pytest.skip("needs a checkout and an interpreter that other users can read")

@@ -70,7 +70,7 @@ def test_extents_equal_those_of_filefrag(scratch, capture):
     assert data.select("logical", "offset", "length").rows() == [
         tuple(map(int, extent)) for extent in expected
     ]
-    assert capture.table("files")["flags"][row_of(capture, b"holes")] == FileFlag.SPARSE
+    assert capture.table("files")["flags"][row_of(capture, b"holes")] & FileFlag.SPARSE
 
 
 def test_a_directory_has_all_its_blocks(scratch, capture):

@@ -9,12 +9,12 @@ import os
 
 from .wire import State
 
-__all__ = ["DIRECTORY", "FILE", "Opener", "state_of"]
+__all__ = ["FILE", "open_directory", "open_for_listing", "state_of"]
 
 # O_NONBLOCK, in case a FIFO has taken the file's name since it was listed.
 FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
-DIRECTORY = FILE | os.O_DIRECTORY
 
+_DIRECTORY = FILE | os.O_DIRECTORY
 _NO_ATIME = getattr(os, "O_NOATIME", 0)
 _PATH_CHARACTERS = 255  # At four bytes each, still below FreeBSD's PATH_MAX.
 # FreeBSD answers EMLINK where O_NOFOLLOW meets a link.
@@ -29,43 +29,38 @@ def state_of(error: OSError) -> int:
     return State.VANISHED if error.errno in _GONE else State.UNREADABLE
 
 
-class Opener:
-    """Opens the directories below the open directory `root`."""
+def open_directory(base: int, path: str, identity: tuple[int, int]) -> int:
+    """Open `path`, which must still be this (device, inode): a link may have replaced a part."""
+    fd = _open_long(base, path)
+    status = os.fstat(fd)
+    if (status.st_dev, status.st_ino) != identity:
+        os.close(fd)
+        raise FileNotFoundError(errno.ENOENT, "replaced")
+    return fd
 
-    def __init__(self, root: int) -> None:
-        self._root = root
-        self.device = os.fstat(root).st_dev
 
-    def directory(self, path: str, ino: int) -> int:
-        """Open `path`, which must still be inode `ino`: a link may have replaced a part of it."""
-        fd = self._open(path)
-        status = os.fstat(fd)
-        if (status.st_dev, status.st_ino) != (self.device, ino):
-            os.close(fd)
-            raise FileNotFoundError(errno.ENOENT, "replaced")
-        return fd
+def open_for_listing(parent: int, name: str) -> int:
+    """Open a directory so that listing it leaves its atime alone, where that is allowed."""
+    try:
+        return os.open(name, _DIRECTORY | _NO_ATIME, dir_fd=parent)
+    except PermissionError as error:
+        if error.errno != errno.EPERM:
+            raise
+    return os.open(name, _DIRECTORY, dir_fd=parent)
 
-    def for_listing(self, name: str, parent: int) -> int:
-        """Open a directory so that listing it leaves its atime alone, where that is allowed."""
+
+def _open_long(top: int, path: str) -> int:
+    # A path can be longer than one call takes.
+    base, start = top, 0
+    while True:
+        end = len(path)
+        if end - start > _PATH_CHARACTERS:
+            end = path.rindex("/", start, start + _PATH_CHARACTERS + 1)
         try:
-            return os.open(name, DIRECTORY | _NO_ATIME, dir_fd=parent)
-        except PermissionError as error:
-            if error.errno != errno.EPERM:
-                raise
-        return os.open(name, DIRECTORY, dir_fd=parent)
-
-    def _open(self, path: str) -> int:
-        # A path can be longer than one call takes.
-        base, start = self._root, 0
-        while True:
-            end = len(path)
-            if end - start > _PATH_CHARACTERS:
-                end = path.rindex("/", start, start + _PATH_CHARACTERS + 1)
-            try:
-                fd = os.open(path[start:end], DIRECTORY, dir_fd=base)
-            finally:
-                if base != self._root:
-                    os.close(base)
-            if end == len(path):
-                return fd
-            base, start = fd, end + 1
+            fd = os.open(path[start:end], _DIRECTORY, dir_fd=base)
+        finally:
+            if base != top:
+                os.close(base)
+        if end == len(path):
+            return fd
+        base, start = fd, end + 1

@@ -16,7 +16,7 @@ from array import array
 from collections.abc import Callable, Iterator, Sequence
 
 from .mapper import Mapper
-from .opener import FILE, Opener, state_of
+from .opener import FILE, open_directory, open_for_listing, state_of
 from .wire import Kind, State, Tag, frame, pack, unpack
 from .workers import run_tasks
 
@@ -59,7 +59,8 @@ class Walker:
         self, mapper: Mapper, mounts: set[str], *, workers: int, rate: int | None, max_depth: int
     ) -> None:
         self._mapper = mapper
-        self._opener = Opener(mapper.root)
+        self._device = os.fstat(mapper.root).st_dev
+        self._current, self._current_fd = 0, os.dup(mapper.root)
         self._mounts = mounts  # Paths like "./a/b".
         self._mount_names = {os.path.basename(path) for path in mounts}
         self._workers = 1 if rate else workers
@@ -129,38 +130,40 @@ class Walker:
 
     def _with_parents(self, entries: Sequence[int], found: _Found) -> Iterator[tuple[int, int]]:
         # Yields each entry that can be reached, with a descriptor of its directory.
-        current, fd = -1, -1
-        try:
-            for entry in entries:
-                if self._names[entry] in self._mount_names and self._path(entry) in self._mounts:
-                    found.skip(entry, State.MOUNT)
+        names, parents = self._names, self._parents
+        for entry in entries:
+            if names[entry] in self._mount_names and self._path(entry) in self._mounts:
+                found.skip(entry, State.MOUNT)
+                continue
+            if parents[entry] != self._current:
+                try:
+                    self._enter(parents[entry])
+                except OSError as error:
+                    found.skip(entry, state_of(error))
                     continue
-                parent = self._parents[entry]
-                if parent != current:
-                    try:
-                        opened = self._opener.directory(self._path(parent), self._inos[parent])
-                    except OSError as error:
-                        found.skip(entry, state_of(error))
-                        continue
-                    if fd >= 0:
-                        os.close(fd)
-                    current, fd = parent, opened
-                yield entry, fd
-        finally:
-            if fd >= 0:
-                os.close(fd)
+            yield entry, self._current_fd
+
+    def _enter(self, directory: int) -> None:
+        # One step down needs no path, which keeps a very deep tree from taking quadratic time.
+        if self._parents[directory] == self._current:
+            base, path = self._current_fd, self._names[directory]
+        else:
+            base, path = self._mapper.root, self._path(directory)
+        fd = open_directory(base, path, (self._device, self._inos[directory]))
+        os.close(self._current_fd)
+        self._current, self._current_fd = directory, fd
 
     def _list(self, directories: Sequence[int]) -> tuple[bytes, ...]:
         found = _Found()
         opened: list[tuple[int, int, int, int, int, os.stat_result]] = []
         for entry, parent in self._with_parents(directories, found):
             try:
-                fd = self._opener.for_listing(self._names[entry], parent)
+                fd = open_for_listing(parent, self._names[entry])
             except OSError as error:
                 self._add_unopened(entry, parent, error, found)
                 continue
             status = os.fstat(fd)
-            if status.st_dev != self._opener.device:
+            if status.st_dev != self._device:
                 os.close(fd)
                 found.skip(entry, State.MOUNT)
                 continue
@@ -188,7 +191,7 @@ class Walker:
 
     def _map_files(self, files: Sequence[int]) -> tuple[bytes, ...]:
         found = _Found()
-        names, device, extents_of = self._names, self._opener.device, self._mapper.file_extents
+        names, device, extents_of = self._names, self._device, self._mapper.file_extents
         for entry, parent in self._with_parents(files, found):
             try:
                 fd = os.open(names[entry], FILE, dir_fd=parent)
@@ -216,7 +219,7 @@ class Walker:
         except OSError:
             found.skip(entry, state)
         else:
-            found.add(entry, state if status.st_dev == self._opener.device else State.MOUNT, status)
+            found.add(entry, state if status.st_dev == self._device else State.MOUNT, status)
 
 
 def _read_directory(directory: int, fd: int, entries: list[int], names: list[str]) -> bool:
