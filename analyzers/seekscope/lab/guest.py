@@ -36,6 +36,8 @@ SHARED = "/mnt/shared"
 # Under a KVM that works, a guest boots in a second or two.
 _KVM_BOOT_SECONDS = 15
 _POLL_SECONDS = 0.1
+# A fault ends the guest at once. On a busy host the timer check fails with no fault.
+_ARGUMENTS = "console=ttyS0 quiet oops=panic panic=-1 mitigations=off no_timer_check"
 _FAULT = re.compile(r"^.*(?:seekscope: |ERROR|insmod: |mount: |BUG|Oops|Kernel panic).*$", re.M)
 
 
@@ -130,7 +132,7 @@ class Guest:
             qemu.wait()
 
     def _command(self, work: Path, shared: Path, disk: int, *, emulated: bool) -> list[str]:
-        arguments = f"console=ttyS0 quiet oops=panic panic=-1 mitigations=off {self.arguments}"
+        arguments = f"{_ARGUMENTS} {self.arguments}"
         processor = (
             ["-accel", "tcg", "-cpu", "qemu64"] if emulated else ["-enable-kvm", "-cpu", "host"]
         )

@@ -1,0 +1,84 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Dead time: the part of a command's run in which it used no processor, and what it waited for."""
+
+from msgspec import Struct
+
+from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.nfs import Nfs, analyse_nfs
+from seekscope.analyses.waiting import Waiting
+
+__all__ = ["DeadTime", "Prediction", "analyse_dead_time", "elapsed_seconds"]
+
+
+class Prediction(Struct, kw_only=True):
+    """The modelled dead time at another network round trip."""
+
+    round_trip_seconds: float
+    seconds: float
+
+
+class DeadTime(Struct, kw_only=True):
+    """Measured seconds. The last three add up to `seconds`, with None for what was not traced."""
+
+    real: float
+    user: float
+    sys: float
+    seconds: float  # real - user - sys, or 0 for a command that kept several processors busy.
+    rpc_seconds: float | None
+    disk_seconds: float | None
+    unexplained_seconds: float
+    round_trips: float | None  # Those that the command sat out, one after another.
+    prediction: Prediction | None
+
+
+def elapsed_seconds(assessment: Assessment) -> float:
+    """What a measured cost is weighed against: the command's run, or else the recording."""
+    command = assessment.manifest.command
+    return (command and command.real) or assessment.manifest.seconds or 0.0
+
+
+def analyse_dead_time(assessment: Assessment) -> DeadTime | None:
+    """Return the figures, or None if no command was timed."""
+    command = assessment.manifest.command
+    if command is None or command.real is None or command.user is None or command.sys is None:
+        return None
+    dead = max(command.real - command.user - command.sys, 0.0)
+    nfs = assessment.of(analyse_nfs)
+    rpc = min(nfs.waiting_seconds, dead) if nfs else None
+    reading = _reading_seconds(assessment)
+    disk = None if reading is None else min(reading, dead - (rpc or 0))
+    trips = nfs.serial_calls * rpc / nfs.waiting_seconds if nfs and rpc else None
+    return DeadTime(
+        real=command.real,
+        user=command.user,
+        sys=command.sys,
+        seconds=dead,
+        rpc_seconds=rpc,
+        disk_seconds=disk,
+        unexplained_seconds=max(dead - (rpc or 0) - (disk or 0), 0.0),
+        round_trips=trips,
+        prediction=_predict(dead, trips, nfs, assessment.latency),
+    )
+
+
+def _reading_seconds(assessment: Assessment) -> float | None:
+    manifest = assessment.manifest
+    if "io" not in manifest.probes or manifest.mode == "summary":
+        return None
+    waiting, reads = Waiting(), 0
+    for part in assessment.capture.parts("io", ["time", "op", "latency"]):
+        rows = part.filter(op="read").select("time", "latency")
+        reads += rows.height
+        starts, lengths = rows.drop_nulls().to_numpy().T
+        waiting.add(starts, starts + lengths)
+    return None if reads and not waiting.seconds else waiting.seconds
+
+
+def _predict(
+    dead: float, trips: float | None, nfs: Nfs | None, latency: float | None
+) -> Prediction | None:
+    if latency is None or trips is None or nfs is None or nfs.round_trip_seconds is None:
+        return None
+    seconds = dead + trips * (latency - nfs.round_trip_seconds)
+    return Prediction(round_trip_seconds=latency, seconds=max(seconds, 0.0))
