@@ -21,7 +21,7 @@ from seekscope.lab.scratch import scratch_filesystem
 from seekscope.sources.record import recording
 from tests.support.needs import need_live
 
-pytestmark = [pytest.mark.live, pytest.mark.xdist_group("backends")]
+pytestmark = pytest.mark.live
 
 WAYS = [(backend, mode) for backend in ("bcc", "bpftrace") for mode in ("full", "summary")]
 READS, WRITES = 211, 53
