@@ -15,7 +15,7 @@ from seekscope.policies.history import History
 from seekscope.policies.shape import Shape, shape_of
 from seekscope.policies.workload import Workload, depth_of, tree_of
 
-__all__ = ["Scenario", "scanned_scenario", "scenario_of"]
+__all__ = ["Scenario", "recorded_scenario", "scanned_scenario", "scenario_of"]
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def scenario_of(capture: Capture) -> Scenario:
     """The recorded allocations of `capture`, or else a copy of its scanned tree."""
     history = History(capture)
     if history.survivors:
-        scenario = _recorded_scenario(capture, history)
+        scenario = recorded_scenario(capture, history)
     elif "files" in capture.tables:
         scenario = scanned_scenario(capture)
     else:
@@ -58,7 +58,8 @@ def scanned_scenario(capture: Capture) -> Scenario:
     return Scenario(workload, shape_of(capture.manifest, own_bytes), actual=capture)
 
 
-def _recorded_scenario(capture: Capture, history: History) -> Scenario:
+def recorded_scenario(capture: Capture, history: History) -> Scenario:
+    """The allocations of `history`, as they happened."""
     # The free space was noted before the first event, so none of the rest is the workload's own.
     shape = shape_of(capture.manifest)
     filesystem = capture.manifest.filesystem

@@ -125,10 +125,12 @@ def shape_of(manifest: Manifest, own_bytes: int = 0) -> Shape:
     if geometry := filesystem.geometry:
         # XFS numbers an inode for every place that could hold one, which no fixed table can.
         most = geometry.group_bytes // _BYTES_PER_INODE if filesystem.type == "xfs" else 1 << 32
+        # statfs leaves out the metadata, so the groups reach beyond the size that it gives.
+        device = sum(segment.length for segment in filesystem.segments)
+        whole = geometry.groups * geometry.group_bytes
         shape = dataclasses.replace(
             shape,
-            # statfs leaves out the metadata, so the groups may reach beyond the size it gives.
-            size=max(filesystem.size, (geometry.groups - 1) * geometry.group_bytes + block),
+            size=min(device, whole) if device >= filesystem.size else whole,
             group_bytes=max(geometry.group_bytes // block, 1) * block,
             inodes_per_group=min(geometry.inodes_per_group, most),
             inode_bytes=geometry.inode_bytes or shape.inode_bytes,

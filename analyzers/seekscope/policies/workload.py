@@ -132,7 +132,7 @@ def tree_of(capture: Capture) -> pl.DataFrame:
         )
     )
     parents = np.searchsorted(tree["id"].to_numpy(), tree["parent"].fill_null(0).to_numpy())
-    return tree.select("id", "name", "kind", "depth", "size", "flags", parent=parents)
+    return tree.select("id", "name", "kind", "depth", "size", "flags", "ino", parent=parents)
 
 
 def walk_order(parents: Integers, keys: Integers) -> Integers:

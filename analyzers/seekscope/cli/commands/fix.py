@@ -1,0 +1,75 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""seekscope fix"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from seekscope.cli.options import DiskOption, JsonFlag, SpanOption
+
+__all__ = ["command"]
+
+
+def command(
+    subject: Annotated[
+        Path,
+        typer.Argument(
+            metavar="INPUT|PATH", help="A directory, a UFS image, a saved scan or a recording."
+        ),
+    ],
+    trying: Annotated[
+        bool,
+        typer.Option(
+            "--try",
+            help="Trace the tree's shape on scratch file systems, without and with each fix.",
+        ),
+    ] = False,
+    apply: Annotated[
+        bool, typer.Option("--apply", help="Change the reversible settings, after asking.")
+    ] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Put back what --apply changed.")] = False,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FIX", help="Take this fix, recommended or not. Repeatable."),
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Apply without asking.")] = False,
+    journal: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="The journal of --apply and --undo. By default it is in ~/.local/state/seekscope.",
+        ),
+    ] = None,
+    disk: DiskOption = None,
+    span: SpanOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Rank the fixes for a tree, prove them, apply them.
+
+    It never reads or rewrites the contents of your files.
+    """
+    from seekscope.analyses.assessment import Assessment
+    from seekscope.analyses.disks import select_model
+    from seekscope.base.errors import SeekscopeError
+    from seekscope.cli.fixing import apply_fixes, try_fixes, undo_fixes
+    from seekscope.cli.subject import open_subject
+    from seekscope.findings.propose import rank_fixes
+    from seekscope.views.fixes import show_ranking
+
+    if trying + apply + undo > 1:
+        raise SeekscopeError("--try, --apply and --undo exclude each other", "Give one at a time.")
+    if undo:
+        if only:
+            raise SeekscopeError("--undo puts back all that was applied", "Leave out --only.")
+        undo_fixes(subject, journal, as_json=as_json)
+        return
+    with open_subject(subject) as capture:
+        ranking = rank_fixes(Assessment(capture, select_model(capture.manifest, disk, span)))
+        chosen, named = (ranking.named(only), True) if only else (ranking.fixes, False)
+        if apply:
+            apply_fixes(capture.manifest, chosen, journal, named=named, yes=yes, as_json=as_json)
+            return
+        trials = try_fixes(ranking, chosen, named=named) if trying else {}
+        show_ranking(ranking, chosen, trials, as_json=as_json)

@@ -1,0 +1,16 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""A sketch of ext2 and ext3 under Linux, from which `fix` predicts a new copy's layout."""
+
+from seekscope.policies.builtin.ext4 import Ext4
+from seekscope.policies.shape import Shape
+
+__all__ = ["Ext3"]
+
+
+class Ext3(Ext4):
+    """Linux ext2 and ext3: as ext4, but with indirect blocks and no pooled groups."""
+
+    @classmethod
+    def adapt(cls, shape: Shape) -> Shape:
+        return shape.without_fragments()

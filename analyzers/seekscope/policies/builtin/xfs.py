@@ -1,0 +1,28 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""A sketch of Linux's XFS, from which `fix` predicts a new copy's layout."""
+
+import dataclasses
+import itertools
+
+from seekscope.policies.policy import Inode, Policy
+from seekscope.policies.shape import Shape
+from seekscope.policies.volume import Volume
+
+__all__ = ["Xfs"]
+
+
+class Xfs(Policy):
+    """Linux XFS: each directory in the next group in turn, and inodes among the data."""
+
+    def __init__(self, volume: Volume, seed: int = 0) -> None:
+        super().__init__(volume, seed)
+        self._rotor = itertools.cycle(range(volume.groups))
+
+    @classmethod
+    def adapt(cls, shape: Shape) -> Shape:
+        whole_blocks = shape.without_fragments()
+        return dataclasses.replace(whole_blocks, inode_tables=False, indirect_blocks=False)
+
+    def place_directory(self, parent: Inode) -> int:
+        return next(self._rotor)
