@@ -7,9 +7,9 @@ import dataclasses
 from seekscope.capture.schema import FileFlag
 from seekscope.findings import remedies
 from seekscope.findings.finding import Fix
+from seekscope.findings.fixes._flags import clearing, has, without
 from seekscope.findings.predictor import Predictor
 from seekscope.findings.proposal import Gain, Proposal
-from seekscope.findings.fixes._flags import clearing, has, without
 
 __all__ = ["propose"]
 

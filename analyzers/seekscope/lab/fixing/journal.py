@@ -83,7 +83,7 @@ def undo_journal(journal: Path) -> Undone:
     _write(journal, remaining)
     if remaining:
         raise SeekscopeError(
-            f"{len(remaining):,} of the settings were not put back, and stay in {printable(journal)}",
+            f"{len(remaining):,} of the settings in {printable(journal)} were not put back",
             f"The reason: {undone.failure}",
         )
     return undone
@@ -111,9 +111,7 @@ def _restore(entries: Sequence[Entry], undone: Undone) -> list[Entry]:
     # Mount options end with their mount, but flags come back with their file system. If every
     # flagged file is missing, it is more likely unmounted than they are all removed.
     if flags and set(flags) <= set(gone):
-        undone.failure = (
-            "none of the files is there. Mount their file system, or remove the journal."
-        )
+        undone.failure = "the files are all gone. Mount their file system, or remove the journal."
         failed += flags
     kept = set(failed)
     return [entry for entry in entries if entry in kept]

@@ -80,7 +80,8 @@ def check_trial(predictor: Predictor) -> None:
 
 def run_trial(predictor: Predictor, proposal: Proposal, tell: Callable[[str], None]) -> Trial:
     """Carry out the experiment of `proposal`. `tell` is given a line before each side."""
-    assert proposal.gain and proposal.experiment
+    assert proposal.gain
+    assert proposal.experiment
     task, seconds = proposal.gain.task, []
     for side, setup in zip(("without", "with"), proposal.experiment, strict=True):
         tell(f"Tracing a replica {side} {proposal.fix.id}...")
