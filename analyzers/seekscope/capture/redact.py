@@ -1,0 +1,90 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Replacing the names in a capture, so that it can be shared."""
+
+import hashlib
+import re
+import secrets
+
+import msgspec
+import polars as pl
+
+from seekscope.base.names import from_printable
+from seekscope.capture.manifest import Manifest
+from seekscope.capture.schema import SCHEMAS, Table
+
+__all__ = ["Redactor"]
+
+# These say nothing about the owner, and the analyses tell things by them.
+_KEPT_NAMES = re.compile(rb"\.{0,2}")
+_KEPT_PROCESSES = re.compile(
+    rb"(kworker|jbd2|xfsaild)/[\w:.+-]+|kswapd\d+|btrfs-(transacti(on)?|cleaner)"
+    rb"|syncer|bufdaemon|pagedaemon|geom|kernel"
+)
+# Options whose values are not numbers may hold a host, a path or a label.
+_KEPT_OPTIONS = re.compile(
+    r"\w+|\w+=[\d.]{1,5}|\w+=\d+[kmg]?"
+    r"|(data|errors|lookupcache|proto|sec|local_lock|compress|space_cache|discard)=[\w:-]+"
+)
+_PATH = re.compile(r"(?<![\w.])/\S+")
+
+
+class Redactor:
+    """Gives each name a stand-in: the same one throughout a capture, and another in the next.
+
+    The key is random and is not kept, so a guessed name cannot be checked.
+    """
+
+    def __init__(self) -> None:
+        self._key = secrets.token_bytes(32)
+
+    def _stand_in(self, name: bytes) -> bytes:
+        if _KEPT_NAMES.fullmatch(name):
+            return name
+        return hashlib.blake2b(name, key=self._key, digest_size=6).hexdigest().encode()
+
+    def _path(self, path: str) -> str:
+        return b"/".join(map(self._stand_in, from_printable(path).split(b"/"))).decode()
+
+    def rows(self, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
+        """Return `rows` with stand-ins in every column of names."""
+        columns = [name for name in rows.columns if SCHEMAS[table].get(name) == pl.Binary]
+        return rows.with_columns(self._column(rows[name]) for name in columns)
+
+    def _column(self, names: pl.Series) -> pl.Series:
+        distinct = names.drop_nulls().unique()
+        if distinct.is_empty():
+            return names
+        processes = names.name in ("comm", "label")
+        new = [
+            name if processes and _KEPT_PROCESSES.fullmatch(name) else self._stand_in(name)
+            for name in distinct
+        ]
+        return names.replace_strict(distinct, new, default=None, return_dtype=pl.Binary)
+
+    def manifest(self, original: Manifest) -> Manifest:
+        """Return `original` without its host name, paths and command."""
+        manifest = msgspec.convert(msgspec.to_builtins(original), Manifest)
+        manifest.redacted = True
+        replaced: dict[str, str] = {}
+
+        def hide(value: str | None) -> str | None:
+            return value and replaced.setdefault(value, self._path(value))
+
+        manifest.path, manifest.host.name = hide(manifest.path), hide(manifest.host.name)
+        if filesystem := manifest.filesystem:
+            filesystem.mount_point = hide(filesystem.mount_point)
+            filesystem.device = hide(filesystem.device)
+            filesystem.options = list(filter(_KEPT_OPTIONS.fullmatch, filesystem.options))
+        if manifest.command:
+            manifest.command.argv = [self._path(word) for word in manifest.command.argv[:1]]
+
+        def scrub(sentence: str) -> str:
+            for value in sorted(replaced, key=len, reverse=True):
+                whole = rf"(?<!\w){re.escape(value)}(?!\w)"
+                sentence = re.sub(whole, "(redacted)", sentence) if value != "/" else sentence
+            return _PATH.sub("(redacted)", sentence)
+
+        manifest.warnings = [scrub(sentence) for sentence in manifest.warnings]
+        manifest.not_recorded = {key: scrub(why) for key, why in manifest.not_recorded.items()}
+        return manifest

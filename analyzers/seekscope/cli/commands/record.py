@@ -1,0 +1,141 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""`seekscope record`."""
+
+import dataclasses
+import os
+import sys
+import threading
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.output import output_file
+from seekscope.base.units import parse_duration, parse_size
+from seekscope.cli.options import ForceFlag
+
+__all__ = ["command"]
+
+
+def _option(*names: str, metavar: str, about: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=about, show_default=False)
+
+
+def command(
+    path: Annotated[
+        Path | None, typer.Argument(metavar="PATH", help="A directory.", readable=False)
+    ] = None,
+    argv: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[-- COMMAND...]", help="A workload to run on the traced host."),
+    ] = None,
+    output: Annotated[
+        Path | None, _option("-o", "--output", metavar="X.seek", about="The capture to write.")
+    ] = None,
+    duration: Annotated[
+        str | None,
+        _option(
+            "-d",
+            "--duration",
+            metavar="TIME",
+            about="Stop after this long: 5m by default, 1h with a command, 0 for never.",
+        ),
+    ] = None,
+    hosts: Annotated[
+        list[str] | None,
+        _option("--host", metavar="HOST", about="Record over ssh. Several give X.HOST.seek each."),
+    ] = None,
+    backend: Annotated[
+        str, _option("--backend", metavar="NAME", about="auto (default), bcc, bpftrace or dtrace.")
+    ] = "auto",
+    probes: Annotated[
+        str | None,
+        _option("--probes", metavar="LIST", about="Any of io,alloc,names,nfs; all by default."),
+    ] = None,
+    mode: Annotated[
+        str,
+        _option(
+            "--mode",
+            metavar="MODE",
+            about="full: every request. summary: histograms kept in the kernel. "
+            "auto (default): full while that is cheap.",
+        ),
+    ] = "auto",
+    max_rate: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=0, help="Requests a second above which auto falls back to summary."
+        ),
+    ] = None,
+    max_size: Annotated[
+        str, typer.Option(metavar="SIZE", help="Stop when the spool is this large; 0 for never.")
+    ] = "4G",
+    min_free: Annotated[
+        str, typer.Option(metavar="SIZE", help="Stop to leave this much on the spool's disk.")
+    ] = "100M",
+    scan: Annotated[
+        bool, typer.Option("--scan", help="Scan PATH afterwards, so that reports name the files.")
+    ] = False,
+    redact: Annotated[
+        bool, typer.Option("--redact", help="Replace names, so that the capture can be shared.")
+    ] = False,
+    emit_script: Annotated[
+        bool,
+        typer.Option(
+            "--emit-script",
+            help="Write a sh script that records with no Python, to -o or stdout.",
+        ),
+    ] = False,
+    force: ForceFlag = False,
+) -> None:
+    """Trace the file system that holds PATH. Needs root.
+
+    \b
+    Examples:
+      seekscope record /srv -o srv.seek -d 30s
+      seekscope record /mnt -o tar.seek --scan -- tar -cf /tmp/x.tar /mnt/ports
+      seekscope record /srv -o srv.seek -d 30s --host db1 --host db2
+    """
+    from seekscope.cli.recording import record_hosts, record_one
+    from seekscope.sources.agent import RecordOptions, agent_script
+    from seekscope.sources.record.command import check_command
+
+    options = RecordOptions(
+        probes=() if probes is None else tuple(probe.strip() for probe in probes.split(",")),
+        backend=backend,
+        mode=mode,
+        duration=None if duration is None else parse_duration(duration),
+        max_size=parse_size(max_size),
+        min_free=parse_size(min_free),
+        max_rate=max_rate,
+        scan=scan,
+        redact=redact,
+    )
+    if emit_script:
+        if hosts or scan or redact or argv:
+            raise SeekscopeError(
+                "--emit-script does not go with --host, --scan, --redact or a command",
+                "The script takes its own command: sh SCRIPT PATH -- COMMAND.",
+            )
+        _write_script(agent_script(path, options), output, force=force)
+        return
+    if path is None or output is None:
+        raise SeekscopeError("record needs PATH and -o", "For example: record /srv -o srv.seek")
+    if hosts and len(hosts) > 1:
+        record_hosts(hosts, options, output, path=path, argv=argv or [], force=force)
+        return
+    if argv and not hosts:
+        check_command(argv)
+    options = dataclasses.replace(options, host=hosts[0] if hosts else None)
+    record_one(options, output, threading.Event(), path=path, argv=argv or [], force=force)
+
+
+def _write_script(script: bytes, output: Path | None, *, force: bool) -> None:
+    if output is None or output == Path("-"):
+        sys.stdout.buffer.write(script)
+        return
+    with output_file(output, force=force) as file:
+        file.write(script)
+        os.fchmod(file.fileno(), os.fstat(file.fileno()).st_mode | 0o100)

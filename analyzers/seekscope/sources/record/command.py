@@ -1,0 +1,88 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Running the workload of a recording, here or on the traced host, and timing it."""
+
+import os
+import re
+import secrets
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from typing import IO, cast
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.names import printable
+from seekscope.capture.manifest import Command
+from seekscope.sources.ssh import ssh_command
+
+__all__ = ["check_command", "run_command"]
+
+# Reports the command's CPU times on stderr, after a word that its own output cannot hold.
+_TIMED = 'word=$1; shift; "$@"; status=$?; { printf %s "$word"; times; } >&2; exit $status'
+_TIMES = re.compile(rb"(\d+)m([\d.]+)s")
+
+
+def check_command(argv: Sequence[str]) -> None:
+    """Refuse a local command that cannot run, before any probe is attached."""
+    if not shutil.which(argv[0]):
+        raise SeekscopeError(
+            f"cannot run '{printable(argv[0])}': no such program",
+            "Check its name. For a shell command, write: -- sh -c '...'",
+        )
+
+
+def run_command(argv: Sequence[str], host: str | None) -> Command:
+    """Run `argv` to its end. On a `host` it runs as the user who logs in."""
+    command = Command(argv=[printable(word) for word in argv])
+    began = time.monotonic()
+    if host:
+        _run_remotely(argv, host, command)
+    else:
+        _run_here(argv, command)
+    command.real = time.monotonic() - began
+    return command
+
+
+def _run_here(argv: Sequence[str], command: Command) -> None:
+    with subprocess.Popen(argv) as process:
+        try:
+            _, status, usage = os.wait4(process.pid, 0)
+        except BaseException:
+            _end(process)
+            raise
+        code = process.returncode = os.waitstatus_to_exitcode(status)
+    command.status = code if code >= 0 else 128 - code
+    command.user, command.sys = usage.ru_utime, usage.ru_stime
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    # Ctrl-C has usually reached it too, so it first gets a moment to end in its own way.
+    for step in (process.terminate, process.kill):
+        try:
+            process.wait(2)
+        except subprocess.TimeoutExpired:
+            step()
+
+
+def _run_remotely(argv: Sequence[str], host: str, command: Command) -> None:
+    word = secrets.token_hex(8)
+    remote = ssh_command(host, ["sh", "-c", _TIMED, "sh", word, *argv])
+    times = b""
+    with subprocess.Popen(remote, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        errors = cast(IO[bytes], process.stderr)
+        try:
+            for line in errors:
+                own, found, times = line.partition(word.encode())
+                os.write(sys.stderr.fileno(), own)
+                if found:
+                    times += errors.read()
+        except BaseException:
+            _end(process)
+            raise
+    command.status = process.returncode
+    # `times` prints the shell's own user and system time, then its children's.
+    seconds = [int(minutes) * 60 + float(rest) for minutes, rest in _TIMES.findall(times)]
+    if len(seconds) >= 4:
+        command.user, command.sys = seconds[2:4]

@@ -1,0 +1,162 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""One recording of one host, from attaching the probes to the finished capture."""
+
+import contextlib
+import os
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.names import printable, shell_word
+from seekscope.base.output import check_output
+from seekscope.base.units import NANOSECONDS, format_seconds
+from seekscope.capture.manifest import Command, Manifest
+from seekscope.sources.agent import RecordOptions, describe
+from seekscope.sources.agent.connection import Connection
+from seekscope.sources.agent.options import COMMAND_SECONDS
+from seekscope.sources.record.command import run_command
+from seekscope.sources.record.finish import write_recording
+from seekscope.sources.record.spooling import Spool, spool_path
+from seekscope.sources.spool.parser import Parser
+
+__all__ = ["Recording", "recording"]
+
+# A pause between small reads lets lines gather, which saves the traced host many wake-ups.
+_PAUSE_SECONDS = 0.02
+_SMALL_READ = 1 << 15
+
+
+class Recording:
+    """A recording whose probes are attached."""
+
+    def __init__(self, connection: Connection, spool: Spool, options: RecordOptions) -> None:
+        header = connection.read_header(until_start=True)
+        self._began = time.monotonic_ns()
+        spool.write(header)
+        parser = Parser(printable(spool.path))
+        parser.feed(header)
+        # What is known at the start, and once the `with` block has ended, the capture's.
+        self.manifest: Manifest = parser.manifest()
+        self.warnings: list[str] = []
+        self.complete = b"\nend\t" in header  # Whether the agent has had its last word.
+        self._clock = parser.facts.clock or 0
+        self._connection = connection
+        self._spool = spool
+        self._options = options
+        self._stopping = threading.Event()
+        self._ended = threading.Event()
+        self._commands = 0
+        threading.Thread(target=self._copy, daemon=True).start()
+
+    def mark(self, label: str) -> None:
+        """Start a phase of the workload."""
+        self._spool.add("mark", self._now(), label)
+
+    def _now(self) -> int:
+        reckoned = self._clock + time.monotonic_ns() - self._began
+        if self._options.host or not hasattr(time, "CLOCK_BOOTTIME"):
+            return reckoned
+        # The probes' own clock, unless this process is in a time namespace.
+        exact = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+        return exact if abs(exact - reckoned) < 10 * NANOSECONDS else reckoned
+
+    def run(self, argv: Sequence[str]) -> Command:
+        """Run a workload on the traced host. The capture keeps the first one's times and status."""
+        self._commands += 1
+        first = self._commands == 1
+        for word in argv if first else ():
+            self._spool.add("fact", "command.argv", word)
+        command = run_command(argv, self._options.host)
+        for name in ("status", "real", "user", "sys") if first else ():
+            if getattr(command, name) is not None:
+                self._spool.add("fact", f"command.{name}", getattr(command, name))
+        return command
+
+    def wait(self, seconds: float | None = None) -> bool:
+        """Wait until the recording has ended, or for `seconds`. Return whether it has."""
+        return self._ended.wait(seconds)
+
+    def stop(self) -> None:
+        """End the recording. Any thread may call this."""
+        self._stopping.set()
+
+    def warn(self, sentence: str) -> None:
+        """Put a warning in the capture."""
+        self.warnings.append(sentence)
+        self._spool.add("warning", sentence)
+
+    def _copy(self) -> None:
+        try:
+            while self._connection.open:
+                lines = self._connection.read(0.05)
+                self._spool.write(lines)
+                self.complete |= b"\nend\t" in b"\n" + lines[-_SMALL_READ:]
+                if self._stopping.is_set():
+                    self._connection.stop()
+                    continue
+                self._check_limits()
+                if len(lines) < _SMALL_READ:
+                    time.sleep(_PAUSE_SECONDS)
+        finally:
+            self._ended.set()
+
+    def _check_limits(self) -> None:
+        duration = self._options.duration
+        elapsed = (time.monotonic_ns() - self._began) / NANOSECONDS
+        reason = self._spool.reason_to_stop()
+        if duration is None and elapsed >= COMMAND_SECONDS:
+            reason = f"The recording stopped at its default limit of {format_seconds(elapsed)} (-d)."
+        if reason:
+            self.warn(reason)
+        if reason or (duration and elapsed >= duration):
+            self.stop()
+
+
+@contextlib.contextmanager
+def recording(
+    path: Path, output: Path, options: RecordOptions | None = None, *, force: bool = False
+) -> Iterator[Recording]:
+    """Record the file system that holds `path` while the block runs, into the capture `output`.
+
+    Whatever ends the block, what was recorded is kept: as the capture, or failing that as its spool.
+    """
+    options = options or RecordOptions()
+    check_output(output, force=force)
+    spool = Spool(spool_path(output), options, force=force)
+    with spool.file, contextlib.ExitStack() as stack:
+        try:
+            connection = stack.enter_context(Connection(path, options, "record"))
+            session = Recording(connection, spool, options)
+        except BaseException:
+            spool.path.unlink()
+            raise
+        try:
+            if not options.host and _shares_a_disk(path, output.parent, session.manifest):
+                session.warn(
+                    "The spool lay on a traced disk, so the trace includes its writes. "
+                    "Write it to another disk to avoid that."
+                )
+            yield session
+        finally:
+            session.stop()
+            session.wait()
+            failure = None if session.complete else connection.failure()
+            session.manifest = write_recording(
+                spool, path, output, options, session.warnings, force=force
+            )
+    if failure:
+        raise SeekscopeError(
+            failure.problem, f"What was recorded until then is in {shell_word(output)}."
+        )
+
+
+def _shares_a_disk(path: Path, directory: Path, manifest: Manifest) -> bool:
+    with contextlib.suppress(OSError, SeekscopeError):
+        if os.stat(path).st_dev == os.stat(directory).st_dev:
+            return True
+        traced = {disk.name for disk in manifest.disks}
+        return any(disk.name in traced for disk in describe(directory).disks)
+    return False

@@ -1,0 +1,87 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Writing the spool, within its limits."""
+
+import os
+import threading
+from pathlib import Path
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.names import printable
+from seekscope.base.output import check_output, write_error
+from seekscope.base.units import format_bytes
+from seekscope.sources.agent import RecordOptions
+from seekscope.sources.spool.fields import escape
+
+__all__ = ["Spool", "spool_path"]
+
+# A capture is at most about this share of its spool, and needs room beside it.
+_CAPTURE_SHARE = 0.25
+
+
+def spool_path(output: Path) -> Path:
+    """Where the spool of capture `output` lies."""
+    return output.with_name(f"{output.name}.spool")
+
+
+class Spool:
+    """A new file, for its owner alone, that several threads add whole lines to."""
+
+    def __init__(self, path: Path, options: RecordOptions, *, force: bool) -> None:
+        self.path = path
+        self.size = 0
+        self.error: OSError | None = None  # Once a write has failed, nothing more is written.
+        self._options = options
+        self._lock = threading.Lock()
+        if path.is_file() and not force:
+            raise SeekscopeError(
+                f"{printable(path)} is left from a recording that is running or was cut short",
+                "`seekscope report` reads it. Pass --force to replace it.",
+            )
+        check_output(path, force=force)
+        if self._free() < options.min_free:
+            raise SeekscopeError(
+                f"the disk of {printable(path)} is full: it has {format_bytes(self._free())} free, "
+                f"and a recording leaves {format_bytes(options.min_free)}",
+                "Free some space, write to another disk, or lower --min-free.",
+            )
+        try:
+            path.unlink(missing_ok=True)
+            self.file = open(os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600), "rb")  # noqa: SIM115
+        except OSError as error:
+            raise write_error(path, error) from error
+
+    def _free(self) -> int:
+        status = os.statvfs(self.path.parent)
+        return status.f_bavail * status.f_frsize
+
+    def write(self, lines: bytes) -> None:
+        """Add `lines`, unbuffered, so that they outlast this process."""
+        with self._lock:
+            rest = memoryview(lines)
+            while rest and not self.error:
+                try:
+                    written = os.pwrite(self.file.fileno(), rest, self.size)
+                except OSError as error:
+                    self.error = error
+                else:
+                    self.size += written
+                    rest = rest[written:]
+
+    def add(self, tag: str, *fields: object) -> None:
+        """Add one line."""
+        escaped = (escape(os.fsencode(str(field))) for field in (tag, *fields))
+        self.write(b"\t".join(escaped) + b"\n")
+
+    def reason_to_stop(self) -> str | None:
+        """A sentence, if the spool has reached a limit."""
+        limit, reserve = self._options.max_size, self._options.min_free
+        if self.error:
+            reason = f"the spool could not be written: {self.error.strerror}"
+        elif limit and self.size >= limit:
+            reason = f"the spool reached its limit of {format_bytes(limit)} (--max-size)"
+        elif reserve and self._free() < reserve + self.size * _CAPTURE_SHARE:
+            reason = f"the spool's disk must keep {format_bytes(reserve)} free (--min-free)"
+        else:
+            return None
+        return f"The recording stopped early, as {reason}."

@@ -1,0 +1,60 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Reading a whole spool, a block at a time."""
+
+from collections.abc import Callable
+from typing import BinaryIO
+
+import polars as pl
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.capture.manifest import Manifest
+from seekscope.capture.reader import Capture
+from seekscope.capture.schema import Table
+from seekscope.capture.writer import temporary_capture
+from seekscope.sources.spool.parser import Parser
+
+__all__ = ["FORMAT", "MAGIC", "AddRows", "is_spool", "open_spool", "read_spool"]
+
+MAGIC = b"seekscope-spool\t"
+FORMAT = 1
+
+_BLOCK_BYTES = 16 << 20
+
+AddRows = Callable[[Table, pl.DataFrame], None]
+
+
+def is_spool(head: bytes) -> bool:
+    """Whether a file that starts with `head` is a spool."""
+    return head.startswith(MAGIC)
+
+
+def open_spool(file: BinaryIO, name: str) -> Capture:
+    """Return the spool in `file`, which need not be seekable, as a capture."""
+    return temporary_capture(lambda writer: read_spool(file, name, writer.add), name)
+
+
+def read_spool(file: BinaryIO, name: str, add: AddRows) -> Manifest:
+    """Pass the rows of the spool in `file` to `add`, in order, and return its manifest."""
+    _check_format(file.readline(64), name)
+    parser = Parser(name)
+    while block := file.read(_BLOCK_BYTES):
+        for table, rows in parser.feed(block).items():
+            add(table, rows)
+    for table, rows in parser.finish().items():
+        add(table, rows)
+    return parser.manifest()
+
+
+def _check_format(line: bytes, name: str) -> None:
+    number = line.removeprefix(MAGIC).strip()
+    if not is_spool(line) or not number.isdigit() or int(number) == 0:
+        raise SeekscopeError(
+            f"{name} is not a spool, or its first line is damaged",
+            "Copy it again from where it was made.",
+        )
+    if int(number) > FORMAT:
+        raise SeekscopeError(
+            f"{name} has spool format {int(number)}, and this release reads up to {FORMAT}",
+            "Upgrade seekscope.",
+        )

@@ -1,0 +1,181 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""The lines of a spool that make its manifest."""
+
+import collections
+import contextlib
+import math
+from typing import Any, TypeVar
+
+import msgspec
+
+from seekscope.base.limits import MAX_SECTOR
+from seekscope.base.names import printable
+from seekscope.base.units import SECTOR
+from seekscope.capture.manifest import (
+    Command,
+    Disk,
+    FileSystem,
+    Geometry,
+    Host,
+    Manifest,
+    Segment,
+)
+from seekscope.sources.spool.fields import number, text, unescape
+
+__all__ = ["Facts"]
+
+_Struct = TypeVar("_Struct", bound=msgspec.Struct)
+
+_MAX_BYTES = MAX_SECTOR * SECTOR
+_MAX_DISKS = 1 << 12
+# Of warnings, facts and the like, so that a damaged spool cannot fill the memory with them.
+_MAX_ITEMS = 1 << 14
+_LISTS = ("filesystem.options", "filesystem.features")
+
+
+class Facts:
+    """Collects them. Each method named after a tag takes its fields, or raises ValueError."""
+
+    def __init__(self) -> None:
+        self.disks: list[Disk] = []
+        self.disk_ids: dict[bytes, int] = {}
+        self.skipped: collections.Counter[str] = collections.Counter()
+        self.ended = False
+        self._values: dict[str, Any] = {}
+        self._segments: list[Segment] = []
+        self._backends: dict[str, str] = {}
+        self._summary = False
+        self._missing: dict[str, str] = {}
+        self._warnings: dict[str, None] = {}
+        self._cpu_seconds: float | None = None
+        self._ready: int | None = None
+        self._start: int | None = None
+        self._end: int | None = None
+
+    def fact(self, key_field: bytes, field: bytes = b"", *_: bytes) -> None:
+        key, value = text(key_field), printable(unescape(field))
+        _check_room(self._values)
+        if key == "tracer_cpu_seconds":
+            self._cpu_seconds = (self._cpu_seconds or 0) + _seconds(value)
+        elif key == "command.argv":
+            self._values.setdefault(key, []).append(value)
+        elif key in ("command.real", "command.user", "command.sys"):
+            self._values[key] = _seconds(value)
+        elif value:
+            self._values[key] = value.split(",") if key in _LISTS else value
+
+    def disk(
+        self, identity: bytes, name: bytes, size: bytes = b"", medium: bytes = b"", *_: bytes
+    ) -> None:
+        if identity in self.disk_ids or len(self.disks) >= _MAX_DISKS:
+            raise ValueError(identity)
+        fields = {
+            "name": text(name),
+            "size": None if size in (b"", b"0", b"-1") else number(size, high=_MAX_BYTES),
+            "medium": text(medium),
+        }
+        self.disk_ids[identity] = len(self.disks)
+        self.disks.append(_build(Disk, fields) or Disk(name=text(name)))
+
+    def segment(self, offset: bytes, length: bytes, disk: bytes, place: bytes, *_: bytes) -> None:
+        _check_room(self._segments)
+        if disk not in self.disk_ids:
+            raise ValueError(disk)
+        start, size, at = (number(field, high=_MAX_BYTES) for field in (offset, length, place))
+        self._segments.append(
+            Segment(offset=start, length=size, disk=self.disk_ids[disk], disk_offset=at)
+        )
+
+    def probe(self, probe: bytes, mode: bytes, backend: bytes = b"", *_: bytes) -> None:
+        _check_room(self._backends)
+        self._backends[text(probe)] = text(backend)
+        self._summary |= (probe, mode) == (b"io", b"summary")
+
+    def missing(self, key: bytes, reason: bytes, *_: bytes) -> None:
+        _check_room(self._missing)
+        self._missing[text(key)] = text(reason)
+
+    def warning(self, sentence: bytes, *_: bytes) -> None:
+        _check_room(self._warnings)
+        self._warnings[text(sentence)] = None
+
+    def ready(self, time: bytes, *_: bytes) -> None:
+        if self._start is None:
+            self._ready = max(self._ready or 0, number(time))
+
+    def start(self, time: bytes = b"", *_: bytes) -> None:
+        self._start = number(time) if time else self._ready
+
+    def end(self, time: bytes = b"", *_: bytes) -> None:
+        self.ended = True
+        self._end = number(time) if time else None
+
+    @property
+    def clock(self) -> int | None:
+        """The tracers' time at the start of the recording."""
+        return self._ready if self._start is None else self._start
+
+    def manifest(self, span: tuple[int, int] | None) -> Manifest:
+        """The manifest of a recording whose first and last events came at `span`."""
+        times = [time for time in (self.clock, self._end, *(span or ())) if time is not None]
+        probes = sorted(self._backends, key=lambda probe: (probe != "io", probe))
+        backends = dict.fromkeys(self._backends[probe] for probe in probes)
+        return Manifest(
+            source="record",
+            backend=", ".join(filter(None, backends)) or None,
+            mode="summary" if self._summary else "full",
+            started=self._values.get("started"),
+            start=min(times, default=None),
+            end=max(times, default=None),
+            path=self._values.get("path"),
+            host=_build(Host, self._under("host.")) or Host(),
+            filesystem=self._filesystem(),
+            disks=list(self.disks),
+            probes=probes,
+            not_recorded=dict(self._missing),
+            skipped=dict(+self.skipped),
+            warnings=list(self._warnings),
+            command=_build(Command, self._under("command.")),
+            tracer_cpu_seconds=self._cpu_seconds,
+            settings=self._under("settings."),
+        )
+
+    def _under(self, prefix: str) -> dict[str, Any]:
+        return {
+            key.removeprefix(prefix): value
+            for key, value in self._values.items()
+            if key.startswith(prefix)
+        }
+
+    def _filesystem(self) -> FileSystem | None:
+        filesystem = _build(FileSystem, self._under("filesystem."))
+        if filesystem:
+            filesystem.geometry = _build(Geometry, self._under("filesystem.geometry."))
+            filesystem.segments = list(self._segments)
+        return filesystem
+
+
+def _check_room(items: dict[str, Any] | list[Any]) -> None:
+    if len(items) >= _MAX_ITEMS:
+        raise ValueError("too many")
+
+
+def _seconds(value: str) -> float:
+    seconds = float(value)
+    if not (math.isfinite(seconds) and 0 <= seconds < 1e12):
+        raise ValueError(value)
+    return seconds
+
+
+def _build(struct: type[_Struct], values: dict[str, Any]) -> _Struct | None:
+    # One bad value makes that value unknown, not the whole structure.
+    fields = {}
+    for field in msgspec.structs.fields(struct):
+        if field.name in values:
+            with contextlib.suppress(msgspec.ValidationError):
+                fields[field.name] = msgspec.convert(values[field.name], field.type, strict=False)
+    try:
+        return msgspec.convert(fields, struct)
+    except msgspec.ValidationError:
+        return None

@@ -1,0 +1,190 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""The parser of the line protocol, for files and for live streams."""
+
+import binascii
+import contextlib
+import re
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.limits import MAX_LINE_BYTES
+from seekscope.base.names import printable
+from seekscope.base.units import NANOSECONDS, format_count
+from seekscope.capture.manifest import Manifest
+from seekscope.capture.schema import Table, frame
+from seekscope.sources.spool.counters import Counters
+from seekscope.sources.spool.events import READERS
+from seekscope.sources.spool.facts import Facts
+from seekscope.sources.spool.fields import number, text, unescape
+from seekscope.sources.spool.lines import Lines, Selection
+from seekscope.sources.spool.losses import Losses, notice_count
+from seekscope.sources.spool.requests import RECORD, Requests
+from seekscope.sources.spool.window import Window
+
+__all__ = ["Parser", "Tables"]
+
+Tables = dict[Table, pl.DataFrame]
+
+_WINDOW_NANOSECONDS = 3 * NANOSECONDS
+_MAP_ENTRY = re.compile(rb"@(\w+)(?:\[(.*)\])?: (.*)")
+# bpftrace's banner and its repeated count of losses.
+_CHATTER = re.compile(rb"\s*$|Attach(?:ing|ed) \d+ probe|.*Total lost event count")
+
+
+class Parser:
+    """Takes a spool in blocks of any size, and gives its tables' rows in time order.
+
+    A `live` parser holds nothing back, so each batch is in order only within itself.
+    """
+
+    def __init__(self, name: str, *, live: bool = False) -> None:
+        self.facts = Facts()
+        self._name = name
+        self._finished = False
+        self._tail = b""
+        self._latest = 0  # The time of the last event before the line in hand.
+        self._marks: list[tuple[int, str]] = []
+        self._packed: list[bytes] = []
+        self._losses = Losses()
+        self._counters = Counters(self.facts.disk_ids)
+        nanoseconds = 0 if live else _WINDOW_NANOSECONDS
+        self._requests = Requests(self.facts, self._losses, nanoseconds)
+        tables: list[Table] = ["allocs", "names", "rpcs", "counters", "marks"]
+        self._windows = {table: Window(nanoseconds) for table in tables}
+        tags = ("fact", "disk", "segment", "probe", "missing", "warning", "ready", "start", "end")
+        self._handlers: dict[bytes, Callable[..., None]] = {
+            **{tag.encode(): getattr(self.facts, tag) for tag in tags},
+            b"count": self._counters.count,
+            b"counter": self._counters.counter,
+            b"lost": self._losses.lost,
+            b"mark": self._mark,
+            b"packed": self._unpack,
+            b"stderr": self._stderr,
+            b"seekscope-spool": lambda *_: None,
+        }
+
+    def feed(self, block: bytes) -> Tables:
+        """Take the next bytes, and return the rows that are now due."""
+        whole, newline, tail = block.rpartition(b"\n")
+        if newline:
+            lines = Lines(b"".join((self._tail, whole, newline)))
+            self._check_length(lines.longest)
+            self._read(lines)
+        self._tail = tail if newline else self._tail + tail
+        self._check_length(len(self._tail))
+        return self._release()
+
+    def finish(self) -> Tables:
+        """Return the rows that were still held back."""
+        self._finished = True
+        tables = self._release()
+        manifest = self.manifest()
+        return tables | {"losses": self._losses.table(manifest.start, manifest.end)}
+
+    def manifest(self) -> Manifest:
+        """The manifest, as far as it is known."""
+        windows = [self._requests.window, *self._windows.values()]
+        times = [time for window in windows for time in window.span or ()]
+        manifest = self.facts.manifest((min(times), max(times)) if times else None)
+        manifest.lost_events = self._losses.total(final=self._finished)
+        if late := sum(window.late for window in windows):
+            manifest.warnings.append(
+                f"{format_count(late, 'event')} came over 3 s late, and could not be put in order."
+            )
+        if self._finished and not self.facts.ended:
+            manifest.warnings.append(
+                "The recording was cut short. This is all that was whole; its last events are "
+                "missing, and other losses may have gone uncounted."
+            )
+        return manifest
+
+    def _check_length(self, length: int) -> None:
+        if length > MAX_LINE_BYTES:
+            raise SeekscopeError(
+                f"{self._name} has a line longer than the limit of 1 MiB",
+                "It is damaged there. The part before that line can be read on its own.",
+            )
+
+    def _read(self, lines: Lines) -> None:
+        requests, completions = lines.tagged(b"io"), lines.tagged(b"done")
+        events = {tag: lines.tagged(tag) for tag in READERS}
+        timed = np.logical_or.reduce([requests, *events.values()])
+        # The rarer lines go first, as they name the disks.
+        self._read_singly(lines, ~(timed | completions), timed)
+        if requests.any() or completions.any():
+            self._requests.read_lines(lines.block)
+        if self._packed:
+            self._requests.read_records(b"".join(self._packed))
+            self._packed.clear()
+        for tag, selection in events.items():
+            if count := int(selection.sum()):
+                table, read = READERS[tag]
+                rows = read(lines.joined(selection))
+                self._losses.received[tag] += count
+                self.facts.skipped["unreadable lines"] += count - rows.height
+                self._windows[table].add(rows)
+        self._windows["counters"].add(self._counters.take())
+        times, labels = zip(*self._marks, strict=True) if self._marks else ((), ())
+        self._windows["marks"].add(frame("marks", {"time": times, "label": labels}))
+        self._marks.clear()
+
+    def _read_singly(self, lines: Lines, selection: Selection, timed: Selection) -> None:
+        last_timed = np.maximum.accumulate(np.where(timed, np.arange(len(timed)), -1))
+        for index, line in lines.each(selection):
+            if index and timed[index - 1]:
+                self._note_time(lines.line(index - 1))
+            elif last_timed[index] >= 0 and not selection[index - 1]:
+                self._note_time(lines.line(last_timed[index]))
+            try:
+                self._read_line(line)
+            except (ValueError, TypeError):  # A TypeError is a line with too few fields.
+                self.facts.skipped["unreadable lines"] += 1
+        if last_timed[-1] >= 0:
+            self._note_time(lines.line(last_timed[-1]))
+
+    def _note_time(self, line: bytes) -> None:
+        with contextlib.suppress(ValueError):
+            self._latest = number(line.split(b"\t", 2)[1])
+
+    def _now(self) -> int:
+        return max(self._latest, self.facts.clock or 0)
+
+    def _read_line(self, line: bytes) -> None:
+        tag, *fields = line.split(b"\t")
+        if handler := self._handlers.get(tag):
+            handler(*fields)
+        elif match := _MAP_ENTRY.fullmatch(line):
+            if match[1].startswith(b"sent_"):
+                self._losses.sent(match[1].removeprefix(b"sent_"), match[3])
+            else:
+                self._counters.entry(match[1], match[2] or b"", match[3])
+        elif (count := notice_count(line)) is not None:
+            self._losses.notice(self._now(), None, count)
+        elif not _CHATTER.match(line):
+            raise ValueError(line)
+
+    def _stderr(self, probe: bytes, message: bytes = b"", *_: bytes) -> None:
+        if count := notice_count(unescape(message)):
+            self._losses.notice(self._now(), text(probe), count)
+
+    def _mark(self, time: bytes, label: bytes, *_: bytes) -> None:
+        self._marks.append((number(time) if time else self._now() + 1, printable(unescape(label))))
+
+    def _unpack(self, encoded: bytes, *_: bytes) -> None:
+        packed = binascii.a2b_base64(encoded)
+        if len(packed) % RECORD.itemsize:
+            raise ValueError("not whole records")
+        if packed:
+            self._packed.append(packed)
+
+    def _release(self) -> Tables:
+        everything = self._finished
+        due: dict[Table, pl.DataFrame | None] = {
+            "io": self._requests.release(everything=everything),
+            **{table: held.release(everything=everything) for table, held in self._windows.items()},
+        }
+        return {table: rows for table, rows in due.items() if rows is not None}

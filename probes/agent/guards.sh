@@ -1,0 +1,108 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+# shellcheck shell=sh disable=SC2034,SC2154 # The parts of the agent share variables.
+#
+# What keeps a recording from hurting the host, and from outliving whoever started it.
+
+# Seconds of silence from the recorder after which its connection counts as dead.
+SILENCE_LIMIT=60
+
+# Only the agent's main shell holds the lifeline (descriptor 9) open, so this also runs after kill -9.
+clean_up_at_exit() {
+	trap '' HUP INT PIPE TERM
+	read -r _ || :
+	: >"$work/run/stop"
+	for _file in "$work"/run/*.helper; do
+		{ read -r _pid <"$_file" && kill -s KILL "$_pid"; } 2>/dev/null
+	done
+	signal_tracers TERM
+	_polls=0
+	while set -- "$work"/run/*.pid && [ -e "$1" ] && [ $_polls -lt 40 ]; do
+		_polls=$((_polls + 1))
+		sleep 0.05
+	done
+	signal_tracers KILL
+	# A job that is still ending may add a file.
+	rm -rf "$work" 2>/dev/null || { sleep 1 && rm -rf "$work"; }
+}
+
+make_work_directory() {
+	# Memory comes first, so that the agent's own files add nothing to the trace.
+	for _parent in /dev/shm /tmp; do
+		work=$(mktemp -d "$_parent/seekscope.XXXXXXXX" 2>/dev/null) && break
+	done
+	[ -n "$work" ] || die "cannot make a directory in /tmp" "Free some space there."
+	mkdir "$work/run"
+	mkfifo "$work/run/lifeline"
+	clean_up_at_exit <"$work/run/lifeline" >/dev/null &
+	cleaner=$!
+	exec 9>"$work/run/lifeline"
+	trap 'exec 9>&-; wait "$cleaner"' EXIT
+	trap ': >"$work/run/stop"' HUP INT PIPE TERM
+}
+
+# The recorder sends a line each second, and closes the connection to end the recording.
+listen() {
+	while read -r _; do
+		: >"$work/run/heard"
+	done
+	: >"$work/run/stop"
+	kill $$
+	rm -f "$work/run/listen.helper"
+} 2>/dev/null
+
+# Set $rate to the disks' requests a second since the last call, $1 milliseconds ago.
+measure_rate() {
+	_before=${requests-}
+	requests=$("${system}_requests")
+	rate=$(((${requests:-0} - ${_before:-${requests:-0}}) * 1000 / $1))
+}
+
+# Two busy seconds in a row, so that a burst of write-back does not end full tracing.
+guard_rate() {
+	probe=io job=$work/run/io
+	[ "$mode" = auto ] && [ -s "$job.ready" ] && [ ! -e "$job.busy" ] || return 0
+	read -r backend <"$job.ready"
+	measure_rate 1000
+	if ! too_busy; then
+		busy=
+	elif [ -z "${busy-}" ]; then
+		busy=yes
+	else
+		echo "$rate $max_rate" >"$job.busy"
+		kill "$(cat "$job.pid")"
+	fi
+}
+
+guard_recorder() {
+	silence=$((${silence:-0} + 1))
+	! rm "$work/run/heard" 2>/dev/null || silence=0
+	[ "$silence" -ge $SILENCE_LIMIT ] || return 0
+	warn "The recording stopped, as nothing was heard from the recorder for $SILENCE_LIMIT s."
+	return 1
+}
+
+guard_spool() {
+	if [ "$max_bytes" != 0 ] && [ $(($(wc -c <"$spool"))) -ge "$max_bytes" ]; then
+		warn "The recording stopped early, as the spool reached its limit of $max_bytes bytes."
+	elif [ $(($(df -Pk "$spool" | awk 'END { print $4 }') * 1024)) -le "$min_free" ]; then
+		warn "The recording stopped early, to keep $min_free bytes free on the spool's disk."
+	else
+		return 0
+	fi
+	return 1
+}
+
+# Check the limits each second, and stop the probes when one is reached.
+guard() {
+	_seconds=0 requests=
+	until [ -e "$work/run/stop" ] || jobs_done; do
+		sleep 1 2>/dev/null 3>&-
+		_seconds=$((_seconds + 1))
+		[ "$duration" = 0 ] || [ $_seconds -lt "$duration" ] || break
+		if [ -n "$controlled" ]; then guard_recorder || break; else guard_spool || break; fi
+		guard_rate
+	done
+	stop_probes
+	rm -f "$work/run/guard.helper"
+}
