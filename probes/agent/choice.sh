@@ -109,6 +109,7 @@ choose_probes() {
 
 # Say what would be tried first for each probe, and attach nothing.
 survey() {
+	[ "$(id -u)" = 0 ] || emit missing root "tracing needs root. Run it with sudo or doas"
 	for backend in $backends; do
 		if version=$("${backend}_check" 2>&1); then
 			fact "settings.backend.$backend" "$version"

@@ -17,11 +17,12 @@ serve_marks() {
 run_command() {
 	mkfifo "$work/run/marks" "$work/run/marked"
 	echo "printf '%s\\n' \"\$*\" >$work/run/marks; read -r _ <$work/run/marked" >"$work/run/mark"
-	serve_marks 9>&- >/dev/null &
+	in_background serve_marks
 	echo $! >"$work/run/marks.helper"
 	for _word; do emit fact command.argv "$_word"; done
 	_began=$(wall_clock)
 	(
+		exec 9>&-
 		(
 			cd "$origin" && umask "$origin_umask" || exit 126
 			LC_ALL=$origin_locale SEEKSCOPE_MARK="sh $work/run/mark"
@@ -31,7 +32,7 @@ run_command() {
 		status=$?
 		children_times "$work/run/times" >"$work/run/cpu"
 		exit $status
-	) 9>&-
+	)
 	status=$?
 	fact command.real "$(echo "$_began $(wall_clock)" | awk '{ print ($2 - $1) / 1e9 }')"
 	fact command.status $status

@@ -26,6 +26,14 @@ clean_up_at_exit() {
 	rm -rf "$work" 2>/dev/null || { sleep 1 && rm -rf "$work"; }
 }
 
+# Only exec really closes the lifeline: a redirected function keeps a copy to restore.
+in_background() {
+	{
+		exec 9>&- </dev/null >/dev/null
+		"$@"
+	} &
+}
+
 make_work_directory() {
 	# Memory comes first, so that the agent's own files add nothing to the trace.
 	for _parent in /dev/shm /tmp; do
@@ -43,13 +51,14 @@ make_work_directory() {
 
 # The recorder sends a line each second, and closes the connection to end the recording.
 listen() {
+	exec <&5 5<&- 3>&- 2>/dev/null
 	while read -r _; do
 		: >"$work/run/heard"
 	done
 	: >"$work/run/stop"
 	kill $$
 	rm -f "$work/run/listen.helper"
-} 2>/dev/null
+}
 
 # Set $rate to the disks' requests a second since the last call, $1 milliseconds ago.
 measure_rate() {

@@ -101,7 +101,9 @@ describe() {
 record() {
 	[ "$(id -u)" = 0 ] || die "tracing needs root" "Run it with sudo or doas."
 	if [ -n "$controlled" ]; then
-		{ listen <&5 5<&- 3>&- 9>&- >/dev/null & } 5<&0
+		exec 5<&0
+		in_background listen
+		exec 5<&-
 		echo $! >"$work/run/listen.helper"
 	elif [ "$(df -P "$path" | awk 'END { print $1 }')" = "$(df -P "$spool" | awk 'END { print $1 }')" ]; then
 		warn "The spool lay on the traced file system, so the trace includes its writes."
@@ -116,7 +118,7 @@ record() {
 	emit start "$("${system}_now")"
 	say "Recording$probes on $path into $spool. Ctrl-C stops."
 	: "${duration:=$(($# ? command_seconds : idle_seconds))}"
-	guard 9>&- </dev/null >/dev/null &
+	in_background guard
 	_guard=$!
 	echo $_guard >"$work/run/guard.helper"
 	if [ $# -gt 0 ]; then

@@ -118,7 +118,7 @@ figures are incomplete: $(last_error)."
 start_probes() {
 	for probe in $probes; do
 		job=$work/run/$probe
-		run_job 9>&- </dev/null >/dev/null &
+		in_background run_job
 	done
 	_attached=
 	for probe in $probes; do

@@ -40,7 +40,7 @@ _DEAF_TO_INTERRUPT = ["/bin/sh", "-c", 'trap "" INT; exec "$@"', "sh"]
 
 
 class Connection:
-    """The agent stops its tracers and removes its files when this is closed, or its process dies."""
+    """The agent stops its tracers and removes its files when this closes or its owner dies."""
 
     def __init__(self, path: Path, options: RecordOptions, action: Action) -> None:
         self._host = options.host
@@ -127,7 +127,9 @@ class Connection:
         if self._host and (status == SSH_FAILED or (status or 0) < 0):
             return ssh_error(self._host, errors)
         place = f" on {self._host}" if self._host else ""
-        return SeekscopeError(f"the agent{place} ended with status {status}: {last_message(errors)}")
+        return SeekscopeError(
+            f"the agent{place} ended with status {status}: {last_message(errors)}"
+        )
 
     def stop(self) -> None:
         """Ask the agent to stop. Its last lines are still to be read."""

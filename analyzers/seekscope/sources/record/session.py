@@ -108,7 +108,9 @@ class Recording:
         elapsed = (time.monotonic_ns() - self._began) / NANOSECONDS
         reason = self._spool.reason_to_stop()
         if duration is None and elapsed >= COMMAND_SECONDS:
-            reason = f"The recording stopped at its default limit of {format_seconds(elapsed)} (-d)."
+            reason = (
+                f"The recording stopped at its default limit of {format_seconds(elapsed)} (-d)."
+            )
         if reason:
             self.warn(reason)
         if reason or (duration and elapsed >= duration):
@@ -121,7 +123,7 @@ def recording(
 ) -> Iterator[Recording]:
     """Record the file system that holds `path` while the block runs, into the capture `output`.
 
-    Whatever ends the block, what was recorded is kept: as the capture, or failing that as its spool.
+    Whatever ends the block, what was recorded is kept: as the capture, or else as its spool.
     """
     options = options or RecordOptions()
     check_output(output, force=force)

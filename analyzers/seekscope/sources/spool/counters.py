@@ -35,7 +35,14 @@ class Counters:
         self._rows: list[_Row] = []
 
     def count(
-        self, time: bytes, name: bytes, disk: bytes, key: bytes, label: bytes, value: bytes, *_: bytes
+        self,
+        time: bytes,
+        name: bytes,
+        disk: bytes,
+        key: bytes,
+        label: bytes,
+        value: bytes,
+        *_: bytes,
     ) -> None:
         """Take a `count` line."""
         self._add(number(time), text(name), disk, key, label, number(value))

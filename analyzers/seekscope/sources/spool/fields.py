@@ -111,7 +111,9 @@ def decode_names(fields: pl.Series, *, component: bool = False) -> pl.Series:
     if names.has_nulls():
         rest = [unescape(each.encode()) for each in distinct.filter(names.is_null())]
         rest = [each.partition(b"/")[0] for each in rest] if component else rest
-        distinct = pl.concat([distinct.filter(mask) for mask in (~names.is_null(), names.is_null())])
+        distinct = pl.concat(
+            [distinct.filter(mask) for mask in (~names.is_null(), names.is_null())]
+        )
         names = pl.concat([names.drop_nulls(), pl.Series(rest, dtype=pl.Binary)])
     names = names.to_frame().select(pl.when(pl.first() != b"").then(pl.first())).to_series()
     if distinct.is_empty():

@@ -3,7 +3,7 @@
 """Counting lost events.
 
 A loss may be seen three times over: as a gap in a probe's sequence numbers, in the tracer's notice,
-and in the probe's count at exit. Each can also miss it, so the total is the largest that they prove.
+and in the probe's count at exit. Each can also miss it, so the total is the most that they prove.
 """
 
 import collections
@@ -100,7 +100,7 @@ class Losses:
         return min(max(counted, sum(loss.count for loss in self._noticed)), _MAX_COUNT)
 
     def table(self, start: int | None, end: int | None) -> pl.DataFrame:
-        """The table "losses" of a recording from `start` to `end`. Its counts add up to the total."""
+        """The table "losses" of a recording from `start` to `end`. It adds up to the total."""
         rows = list(self._located)
         left = self.total(final=True) - sum(loss.count for loss in rows)
         start, end = start or 0, MAX_TIME if end is None else end

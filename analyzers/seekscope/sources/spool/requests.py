@@ -7,6 +7,7 @@ import polars as pl
 
 from seekscope.base.limits import MAX_SECTOR
 from seekscope.base.units import SECTOR
+from seekscope.capture.rwbs import decode_rwbs
 from seekscope.capture.schema import SCHEMAS, IoFlag, conform
 from seekscope.sources.spool.facts import Facts
 from seekscope.sources.spool.fields import (
@@ -30,19 +31,6 @@ _COLUMNS: dict[str, type[pl.DataType]] = {
     "sectors": pl.UInt32, "rwbs": pl.String, "cpu": pl.UInt16, "sequence": pl.Int64,
     "latency": pl.Int64, "error": pl.Int64, "ino": pl.UInt64,
 }  # fmt: skip
-_LETTER_FLAGS = {"M": IoFlag.METADATA, "S": IoFlag.SYNC, "A": IoFlag.READAHEAD}
-_OPS = {"R": "read", "W": "write", "D": "discard", "F": "flush", "N": "other"}
-
-
-def _meaning(rwbs: str) -> tuple[str | None, int]:
-    # A leading F is a flush before the operation, unless it is all that there is.
-    letters = rwbs[1:] if rwbs[:1] == "F" and rwbs[1:2] in _OPS else rwbs
-    flags = sum(flag for letter, flag in _LETTER_FLAGS.items() if letter in letters)
-    if not (rwbs.isascii() and rwbs.isalpha() and rwbs.isupper()):
-        return None, 0
-    if letters.startswith(("WZ", "NS")):
-        return "zero", flags
-    return _OPS.get(letters[0], "other"), flags
 
 
 class Requests:
@@ -88,7 +76,7 @@ class Requests:
 
     def _add(self, rows: pl.DataFrame, ids: pl.Series, codes: pl.Series, rwbs: list[str]) -> None:
         self._losses.received[b"io"] += rows.height
-        meanings = [_meaning(letters) for letters in rwbs]
+        meanings = [decode_rwbs(letters) or (None, 0) for letters in rwbs]
         ops = pl.Series([op for op, _ in meanings], dtype=SCHEMAS["io"]["op"])
         flags = pl.Series([flags for _, flags in meanings], dtype=pl.UInt8)
         sizes = [(disk.size or MAX_SECTOR * SECTOR) // SECTOR for disk in self._facts.disks]
