@@ -1,0 +1,67 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""The `compare` command."""
+
+import enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.cli.options import DiskOption, JsonFlag, SpanOption
+
+__all__ = ["command"]
+
+
+class _Test(enum.StrEnum):
+    STUDENT = "student"
+    WELCH = "welch"
+    MANN_WHITNEY = "mann-whitney"
+
+
+def command(
+    a: Annotated[Path, typer.Argument(metavar="A", help="The runs before; - for stdin.")],
+    b: Annotated[Path | None, typer.Argument(metavar="[B]", help="The runs after.")] = None,
+    test: Annotated[_Test, typer.Option(help="student is ministat's test.")] = _Test.STUDENT,
+    confidence: Annotated[
+        float, typer.Option("--confidence", "-c", metavar="PERCENT", help="From 50 to 99.999.")
+    ] = 95,
+    metric: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Only this metric, phase or figure. May be repeated."),
+    ] = None,
+    column: Annotated[
+        str | None,
+        typer.Option("--column", "-C", metavar="N|HEADING", help="The column of a table to read."),
+    ] = None,
+    delimiter: Annotated[
+        str | None,
+        typer.Option(
+            "--delimiter", "-d", metavar="CHAR", help="What parts columns, if not blanks."
+        ),
+    ] = None,
+    disk: DiskOption = None,
+    span: SpanOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Test whether two sets of runs differ.
+
+    A set is a result of bench, a capture or a directory of them, a column of numbers, the output
+    of time, or hyperfine's JSON. Differences are B minus A. One set alone is described.
+    """
+    from seekscope.analyses.comparison import compare_samples
+    from seekscope.lab.samples import Reading, read_samples, select_metrics
+    from seekscope.views.comparison import show_comparison, show_sample
+
+    if not 50 <= confidence <= 99.999:
+        raise SeekscopeError(f"cannot test at {confidence:g}%", "Give a confidence such as 95.")
+    samples = read_samples([a, b] if b else [a], Reading(column, delimiter, disk, span))
+    if metric:
+        for sample in samples:
+            select_metrics(sample, metric)
+    if len(samples) == 1:
+        show_sample(samples[0], as_json=as_json)
+    else:
+        comparison = compare_samples(samples[0], samples[1], test.value, confidence)
+        show_comparison(comparison, as_json=as_json)

@@ -1,0 +1,44 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""The kernel and modules that a guest will run, and their build ids."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.names import printable
+from seekscope.lab.bench.side import Side
+from seekscope.lab.kernels import Kernel
+from seekscope.sources.kernel.binary import open_binary
+
+__all__ = ["binaries_of", "build_ids"]
+
+_KERNEL = "kernel"
+
+
+def binaries_of(side: Side, kernel: Kernel) -> dict[str, Path]:
+    """Return the kernel, the file system's module and any replaced modules, by name."""
+    # A build tree has the kernel with its symbols, which the boot image has lost.
+    unstripped = Path(side.kernel or "", "vmlinux")
+    binaries = {_KERNEL: unstripped if unstripped.is_file() else kernel.image}
+    driver = "ext4" if side.fs.startswith("ext") else side.fs
+    stock = kernel.modules.glob(f"kernel/fs/{driver}/{driver}.ko*") if kernel.modules else ()
+    for path in [*stock, *side.module_paths]:
+        if not path.is_file():
+            raise SeekscopeError(f"no module {printable(path)}", "Build it first.")
+        binaries[printable(path.name.partition(".")[0])] = path
+    return binaries
+
+
+def build_ids(binaries: Mapping[str, Path]) -> dict[str, str | None]:
+    """Return each binary's build id, or None if it has none."""
+    ids: dict[str, str | None] = {}
+    for name, path in binaries.items():
+        try:
+            with open_binary(path) as binary:
+                ids[name] = binary.build_id
+        except SeekscopeError:
+            if name != _KERNEL:
+                raise
+            ids[name] = None  # An image packed with lz4 or lzo still boots.
+    return ids

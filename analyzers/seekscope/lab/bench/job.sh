@@ -1,0 +1,199 @@
+#!/bin/sh
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+#
+# One run of a workload, on Linux or FreeBSD: make a file system, trace its phases, release it.
+# Beside this file lie run.sh (the run's variables and commands), agent.sh, phases/ and data/.
+# Results go to out/: trace, a PHASE.time for each phase, and error if the run failed.
+# shellcheck disable=SC2154 # run.sh sets them.
+set -eu
+
+PATH=$PATH:/sbin:/usr/sbin:/usr/local/sbin
+job=$(cd "$(dirname "$0")" && pwd)
+out=$job/out
+system=$(uname -s)
+export PATH LC_ALL=C DATA="$job/data"
+cd /
+# shellcheck source=/dev/null
+. "$job/run.sh"
+
+# die PROBLEM REMEDY. The first failure is the cause, so it is the one kept.
+die() {
+	[ -s "$out/error" ] || printf '%s\n%s\n' "$1" "${2:-}" >"$out/error"
+	exit 1
+}
+
+# must WHAT REMEDY COMMAND...
+must() {
+	what=$1 remedy=$2
+	shift 2
+	"$@" >"$out/log" 2>&1 </dev/null && return
+	status=$?
+	complaint=$(sed '/^[Uu]sage:/,$d' "$out/log" | tail -n 3 | tr -s '\n\t ' ' ' | cut -c 1-300)
+	die "$what failed: ${complaint:-status $status}" "$remedy"
+}
+
+take_device() {
+	[ -b "$device" ] || { [ "$system" = FreeBSD ] && [ -c "$device" ]; } ||
+		die "$device is not a disk device" "Name a disk or a partition."
+	if [ "$system" = Linux ]; then
+		[ -z "$(lsblk -nro MOUNTPOINT "$device")" ] ||
+			die "$device or a part of it is mounted" "Unmount it first. Nothing was written."
+		# wipefs opens it exclusively, so it also refuses a member of md, LVM or dm-crypt.
+		must "wiping $device" "Stop whatever uses it." wipefs --all "$device"
+	elif mount -p | grep -Eq "^$device([ps][0-9]+[a-h]?|[a-h])?[[:space:]]"; then
+		die "$device or a part of it is mounted" "Unmount it first. Nothing was written."
+	fi
+}
+
+make_device() {
+	must "making the image" "Set TMPDIR to a larger disk." truncate -s "$size" "$home/image"
+	if [ "$system" = Linux ]; then
+		must losetup "It needs loop devices." losetup --find --show "$home/image"
+		device=$(tail -n 1 "$out/log")
+		# Detached while held open, it goes when the job does, however that ends.
+		exec 8<"$device"
+		losetup --detach "$device"
+	else
+		must mdconfig "It needs memory disks." mdconfig -a -t vnode -f "$home/image"
+		memory_disk=$(tail -n 1 "$out/log")
+		device=/dev/$memory_disk
+	fi
+	rm "$home/image"
+}
+
+serve_nfs() {
+	mkdir "$home/export"
+	mount "$device" "$home/export" &&
+		mount -t nfsd nfsd /proc/fs/nfsd &&
+		rpcbind -h 127.0.0.1 &&
+		exportfs -o rw,async,no_root_squash,no_subtree_check,fsid=0 "127.0.0.1:$home/export" &&
+		rpc.mountd &&
+		rpc.nfsd --host 127.0.0.1 --grace-time 10 --lease-time 10 4 &&
+		{ [ "$delay" = 0 ] || tc qdisc add dev lo root netem delay "${delay}us"; }
+}
+
+# put NAME VALUE
+put() {
+	case $1 in
+	/*) printf '%s\n' "$2" >"$1" ;;
+	*) sysctl "$1=$2" >/dev/null ;;
+	esac
+}
+
+# setting NAME VALUE, until the run ends.
+setting() {
+	name=$(printf %s "$1" | sed "s/{device}/${device##*/}/")
+	case $name in
+	/*) must "reading $name" "Check its name." sed 's/.*\[\(.*\)\].*/\1/' "$name" ;;
+	*) must "reading $name" "Check its name." sysctl -n "$name" ;;
+	esac
+	# What belongs to the scratch device goes with it.
+	[ "$name" != "$1" ] || printf '%s %s\n' "$name" "$(cat "$out/log")" >>"$home/settings"
+	must "setting $name" "Check its value." put "$name" "$2"
+}
+
+attach() {
+	must mount "Check the mount options, and that the kernel has $fs." mount_filesystem
+	apply_mounted_settings
+}
+
+detach() {
+	umount "$mnt"
+	[ "$system" = Linux ] || return 0
+	# The tracer's mount namespace, or any made since, has a copy of the mount that would keep the
+	# caches warm. Removing the mount point detaches every copy.
+	rmdir "$mnt"
+	mkdir "$mnt"
+	blockdev --flushbufs "$device"
+}
+
+release() {
+	set +e
+	trap '' HUP INT PIPE TERM
+	[ ! -e "$home/settings" ] || while read -r name value; do
+		put "$name" "$value"
+	done <"$home/settings"
+	umount "$mnt" || umount -f "$mnt" || umount -l "$mnt"
+	[ -z "$memory_disk" ] || mdconfig -d -u "$memory_disk"
+	rm -f "$home/image" "$home/settings"
+	rmdir "$mnt" "$home"
+} 2>/dev/null
+
+run_script() {
+	(cd "$mnt" && sh -e "$job/phases/$1")
+}
+
+# A phase ends when its writes are on the disk, which only unmounting ensures.
+run_phase() {
+	must "phase ${1#*-}" "" run_script "$1"
+	detach
+}
+
+# Writes what `time -p` would. Linux need not have time, and FreeBSD's date need not have %N.
+time_phase() {
+	if [ "$system" = FreeBSD ]; then
+		/usr/bin/time -p -o "$out/$1.time" sh "$job/job.sh" phase "$1"
+		return
+	fi
+	began=$(date +%s.%N)
+	(
+		run_phase "$1"
+		times >"$out/log"
+	)
+	awk -v began="$began" -v ended="$(date +%s.%N)" \
+		'NR == 2 { printf "real %.3f\nuser %s\nsys %s\n", ended - began, $1, $2 }' \
+		"$out/log" >"$out/$1.time"
+}
+
+run_phases() {
+	for phase in $phases; do
+		$SEEKSCOPE_MARK "${phase#*-}"
+		time_phase "$phase"
+		$SEEKSCOPE_MARK "(mount)"
+		attach
+	done
+}
+
+prepare() {
+	[ -z "$modules" ] || must "loading $modules" "The kernel needs them." eval "modprobe -a $modules"
+	if [ -n "$device" ]; then take_device; else make_device; fi
+	must mkfs "Check the mkfs options, the size, and that the program is there." make_filesystem
+	[ "$fs" != nfs ] || must "serving NFS" "Install nfs-kernel-server and iproute2." serve_nfs
+	apply_settings
+	attach
+	if [ "$system" = FreeBSD ] && limit=$(($(getconf LINK_MAX "$mnt") - 2)) &&
+		[ "$subdirectories" -gt "$limit" ]; then
+		die "a directory on $fs holds at most $limit subdirectories, not $subdirectories" \
+			"Lower --scale, or pass --set layout=two-level."
+	fi
+	must setup "" run_script setup
+	detach
+	attach
+}
+
+run() {
+	[ "$system" = "$wanted_system" ] ||
+		die "$fs needs $wanted_system, and this is $system" "Name a $wanted_system host."
+	[ "$(id -u)" = 0 ] || die "a scratch file system needs root" "Run as root, or allow sudo."
+	home=$(mktemp -d "${TMPDIR:-/var/tmp}/seekscope-XXXXXX")
+	mnt=$home/mnt memory_disk=
+	trap release EXIT
+	trap 'exit 1' HUP INT PIPE TERM
+	mkdir "$mnt"
+	if [ "$system" = Linux ]; then SYNC="sync -f ."; else SYNC=sync; fi
+	export SYNC SEEKSCOPE_HOME="$home" SEEKSCOPE_DEVICE
+	prepare
+	SEEKSCOPE_DEVICE=$device
+	sh "$job/agent.sh" -o "$out/trace" -d 0 -m full -p "$probes" "$mnt" \
+		-- sh "$job/job.sh" phases 2>"$out/agent" ||
+		die "cannot trace: $(tail -n 1 "$out/agent" | sed 's/^seekscope: //; s/\.$//')"
+}
+
+case ${1:-} in
+phases | phase)
+	home=$SEEKSCOPE_HOME mnt=$SEEKSCOPE_HOME/mnt device=$SEEKSCOPE_DEVICE
+	"run_$1" "${2:-}"
+	;;
+*) run ;;
+esac
