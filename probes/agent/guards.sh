@@ -79,7 +79,7 @@ guard_rate() {
 		busy=yes
 	else
 		echo "$rate $max_rate" >"$job.busy"
-		kill "$(cat "$job.pid")"
+		end_tracer
 	fi
 }
 

@@ -147,10 +147,24 @@ jobs_done() {
 	done
 }
 
+# Ask the tracer of $probe to end, once it has printed all that it saw.
+end_tracer() {
+	{ read -r _tracer <"$work/run/$probe.pid"; } 2>/dev/null || return 0
+	if { read -r backend <"$work/run/$probe.ready"; } 2>/dev/null && have "${backend}_drain"; then
+		"${backend}_drain" "$_tracer"
+	fi
+	kill "$_tracer" 2>/dev/null
+}
+
 # bpftrace has been seen to miss a signal, so it is sent again every 5 s. A minute is the limit.
 stop_probes() {
 	: >"$work/run/stop"
-	_polls=0
+	(
+		for probe in $probes; do in_background end_tracer; done
+		exec 9>&-
+		wait
+	)
+	_polls=1
 	until jobs_done || [ $_polls -gt 1300 ]; do
 		[ $((_polls % 100)) != 0 ] || signal_tracers TERM
 		[ $_polls != 1200 ] || signal_tracers KILL

@@ -212,7 +212,7 @@ exec_traced() {
 	# shellcheck disable=SC2016
 	exec unshare -m sh -c '
 		mount -t tracefs tracefs /sys/kernel/tracing || exit
-		program=$(command -v "$1")
+		program=$(command -v bpftrace)
 		grep -E "^/dev/|^[^ ]+ [^ ]+ nfs4? " /proc/self/mounts | sort -r -k 2 |
 			while read -r _ point _; do
 				point=$(printf %b "$(printf %s "$point" | sed "s/\\\\/&0/g")")

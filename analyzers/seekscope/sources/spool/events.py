@@ -39,8 +39,13 @@ _RPC: _Columns = _COMMON | {
 }  # fmt: skip
 
 
-def _as_enum(source: str, column: str) -> pl.Expr:
-    return pl.col(source).cast(cast(pl.Enum, SCHEMAS["allocs"][column]), strict=False)
+# A type may be a file mode's top four bits, as bpftrace 0.17 miscompiles a choice between strings.
+_KINDS = dict.fromkeys(("1", "2", "6", "12"), "other") | {"4": "dir", "8": "file", "10": "symlink"}
+_ROLES = {"0": "indirect", "4": "dir", "8": "data"}
+
+
+def _as_enum(words: pl.Expr, column: str) -> pl.Expr:
+    return words.cast(cast(pl.Enum, SCHEMAS["allocs"][column]), strict=False)
 
 
 def _read_allocs(lines: bytes) -> pl.DataFrame:
@@ -51,9 +56,9 @@ def _read_allocs(lines: bytes) -> pl.DataFrame:
         *process_columns(rows),
         *sizes,
         decode_names(rows["name"]),
-        event=_as_enum("event", "event"),
-        kind=pl.when(of_inode).then(_as_enum("type", "kind")),
-        role=pl.when(~of_inode).then(_as_enum("type", "role")),
+        event=_as_enum(pl.col("event"), "event"),
+        kind=pl.when(of_inode).then(_as_enum(pl.col("type").replace(_KINDS), "kind")),
+        role=pl.when(~of_inode).then(_as_enum(pl.col("type").replace(_ROLES), "role")),
     )
     placed = pl.col("offset").is_not_null() & pl.col("length").is_not_null()
     whole = pl.when(of_inode).then(pl.col("ino").is_not_null()).otherwise(placed)
