@@ -13,6 +13,7 @@ from seekscope.analyses.heatmaps.subject import Subject
 from seekscope.base.names import printable
 from seekscope.base.units import SECTOR, format_count
 from seekscope.capture.addresses import Integers, to_disk, to_filesystem
+from seekscope.capture.reader import Capture
 
 __all__ = ["Annotations", "Stretch", "annotate", "lost_times", "notes"]
 
@@ -134,16 +135,16 @@ def _regions(subject: Subject, y: Axis) -> list[Stretch]:
     return sorted(found, key=lambda region: region.start)
 
 
-def notes(subject: Subject) -> list[str]:
-    """What a reader must know before trusting a picture of `subject`."""
-    manifest = subject.manifest
+def notes(capture: Capture) -> list[str]:
+    """What a reader must know before trusting a picture of `capture`."""
+    manifest = capture.manifest
     found = []
     if manifest.lost_events:
         lost = format_count(manifest.lost_events, "event was", "events were")
         found.append(f"{lost} lost, so the picture is incomplete.")
-    elif "losses" in subject.capture.tables:
+    elif "losses" in capture.tables:
         found.append("Events were lost, so the picture is incomplete.")
-    if subject.summary:
+    if manifest.mode == "summary":
         found.append("Summary mode: counted in the kernel, once a second.")
     if skipped := [f"{count:,} {why}" for why, count in manifest.skipped.items() if count]:
         found.append(f"Skipped: {', '.join(skipped)}.")

@@ -174,7 +174,7 @@ def tally(surveyed: Survey, shape: Shape) -> Heatmap:
         [
             f"{subject.label}: {note}" if len(subjects) > 1 else note
             for subject in subjects
-            for note in notes(subject)
+            for note in notes(subject.capture)
         ]
         + subjects[0].options.describe(),
     )

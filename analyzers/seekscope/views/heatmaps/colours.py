@@ -17,7 +17,17 @@ from seekscope.analyses.heatmaps.grids import Counts, Row
 from seekscope.analyses.heatmaps.plot import CYCLE
 from seekscope.capture.addresses import Integers
 
-__all__ = ["DARK", "LEVELS", "LIGHT", "MIXED_SHARE", "Colouring", "Shades", "Theme", "hex_of"]
+__all__ = [
+    "DARK",
+    "LEVELS",
+    "LIGHT",
+    "MIXED_SHARE",
+    "Colouring",
+    "Shades",
+    "Theme",
+    "hex_of",
+    "levels",
+]
 
 LEVELS = 24
 # A cell has the colour of "both" once the lesser of its two layers has this share of it.
@@ -75,7 +85,8 @@ DARK = Theme(
 )
 
 
-def _levels(ramp: _Ramp) -> Colours:
+def levels(ramp: _Ramp) -> Colours:
+    """The colours of a ramp, one for each level."""
     stops = np.array([list(bytes.fromhex(colour[1:])) for colour in ramp])
     places = np.linspace(0, len(ramp) - 1, LEVELS)
     channels = [np.interp(places, range(len(ramp)), channel) for channel in stops.T]
@@ -108,7 +119,7 @@ class Colouring:
             ramps, names = tuple((colour,) for colour in theme.cycle), []
         else:
             ramps, names = theme.pair, [*row.plot.layers, "both"]
-        self.table = np.stack([_levels(ramp) for ramp in ramps])  # By ramp and level.
+        self.table = np.stack([levels(ramp) for ramp in ramps])  # By ramp and level.
         shades = [self.shades(grid.counts) for grid in row.grids]
         # The ramps that some cell uses, with their names.
         self.legend = [

@@ -1,0 +1,194 @@
+// One heatmap figure: a panel for each input, with one view and one colour scale.
+
+const CELL_PIXELS = 4;
+const MARGIN = { l: 92, r: 4, t: 24, b: 44 };
+const GUTTER_PIXELS = 84;
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowDown: [0, -1], ArrowUp: [0, 1] };
+const ZOOM_KEYS = { "+": 0.5, "=": 0.5, "-": 2, 0: Infinity, Escape: Infinity };
+
+class Heatmap {
+  // `page` has the theme and the other heatmaps, whose time axes zoom with this one's.
+  constructor(figure, plot, cellsBySide, page) {
+    Object.assign(this, { figure, plot, page });
+    this.view = { x: [0, plot.x.bins], y: [0, plot.y.bins] };
+    this.panels = [...figure.querySelectorAll(".side")].map((side, index) => ({
+      node: side.querySelector(".plot"),
+      readout: side.querySelector(".cell"),
+      cells: cellsBySide[index],
+      notes: plot.annotations[index],
+      picked: null, // A position on each axis, so that it outlasts a zoom.
+    }));
+  }
+
+  async start() {
+    await this.draw();
+    for (const panel of this.panels) this.#listen(panel);
+    for (const button of this.figure.querySelectorAll("[data-zoom]")) {
+      const picked = () => this.panels.find((panel) => panel.picked)?.picked;
+      button.addEventListener("click", () => this.#zoom(Number(button.dataset.zoom), picked()));
+    }
+  }
+
+  async draw() {
+    const { plot, panels, page } = this;
+    const { clientWidth, clientHeight } = panels[0].node;
+    const margin = { ...MARGIN, l: plot.y.quantity === "category" ? 170 : MARGIN.l };
+    const size = {
+      x: Math.max(clientWidth - margin.l - margin.r - GUTTER_PIXELS, 60),
+      y: clientHeight - margin.t - margin.b,
+    };
+    const [x, y] = ["x", "y"].map((name) => {
+      const finest = Math.max(...panels.map(({ cells }) => cells.steps[name]));
+      return new Ruler(plot[name], this.view[name], size[name] / CELL_PIXELS, finest);
+    });
+    for (const panel of panels) panel.grid = new Grid(plot, panel.cells, x, y);
+    const peak = Math.max(...panels.map(({ grid }) => grid.peak));
+    const ramps = plot.cycle ? page.theme.cycle : page.theme.pair;
+    const shades = panels.map(({ grid }) => grid.shades(peak, ramps[0].length, page.mixedShare));
+    if (!plot.cycle) this.#legend(ramps, shades, peak);
+    await Promise.all(
+      panels.map((panel, index) => {
+        const layout = { ...this.#layout(panel, size), margin, width: clientWidth, height: clientHeight };
+        return Plotly.react(panel.node, this.#traces(panel.grid, shades[index], ramps), layout, PLOTLY_CONFIG);
+      }),
+    );
+  }
+
+  #traces(grid, z, ramps) {
+    const colours = ramps.flat();
+    const image = {
+      type: "heatmap",
+      x: grid.x.edges(),
+      y: grid.y.edges(),
+      z,
+      zmin: 0,
+      zmax: colours.length - 1,
+      colorscale: colours.map((colour, index) => [index / (colours.length - 1), colour]),
+      showscale: false,
+      hoverinfo: "none",
+      hoverongaps: false,
+    };
+    if (this.plot.y.quantity === "address") return [image];
+    const bars = this.plot.layers.map((_, layer) => ({
+      type: "bar",
+      orientation: "h",
+      xaxis: "x2",
+      x: grid.profile(layer),
+      y0: grid.y.start(0.5),
+      dy: grid.y.step,
+      marker: { color: ramps[layer][ramps[layer].length >> 1], line: { width: 0 } },
+      hoverinfo: "skip",
+    }));
+    return [image, ...bars];
+  }
+
+  #layout(panel, size) {
+    const { plot, view } = this;
+    const { theme } = this.page;
+    const { shapes, annotations } = new Decor(plot, panel.notes, view, size, theme);
+    if (panel.picked) {
+      const { x, y } = panel.grid;
+      const [column, line] = this.#cellAt(panel, panel.picked);
+      const corners = { x0: x.start(column), x1: x.start(column + 1), y0: y.start(line), y1: y.start(line + 1) };
+      shapes.push({ type: "rect", ...corners, line: { color: theme.alarm, width: 3 } });
+    }
+    const share = size.x / (size.x + GUTTER_PIXELS);
+    const tickPixels = plot.y.quantity === "category" ? 8 : 22;
+    return {
+      ...baseLayout(theme),
+      xaxis: { ...axisLayout(plot.x, view.x, size.x, 70, theme), domain: [0, share], showgrid: false, ticks: "outside" },
+      yaxis: axisLayout(plot.y, view.y, size.y, tickPixels, theme),
+      xaxis2: { domain: [share + (1 - share) / 12, 1], visible: false, fixedrange: true },
+      barmode: "stack",
+      bargap: 0,
+      hovermode: "closest",
+      shapes,
+      annotations,
+    };
+  }
+
+  #legend(ramps, shades, peak) {
+    const used = new Set(shades.flat(2).flatMap((shade) => (shade === null ? [] : Math.floor(shade / ramps[0].length))));
+    const keys = [...this.plot.layers, "both"].flatMap((name, ramp) => {
+      const swatch = element("i");
+      swatch.style.background = `linear-gradient(to right, ${ramps[ramp].join()})`;
+      return used.has(ramp) ? [name, swatch] : [];
+    });
+    const scale = `1 to ${count(peak)} ${this.plot.unit} a cell, log scale`;
+    this.figure.querySelector(".legend").replaceChildren(...keys, scale);
+  }
+
+  #cellAt({ grid }, { x, y }) {
+    return [grid.x.place(x), grid.y.place(y)];
+  }
+
+  #describe(panel, point) {
+    const holding = (stretches, position) =>
+      stretches.filter(({ start, end, label }) => label && start <= position && position < end);
+    const { marks, losses, groups, regions } = panel.notes;
+    return [
+      ...panel.grid.describe(...this.#cellAt(panel, point)),
+      ...holding(marks, point.x).map(({ label }) => [this.plot.cycle ? "directory" : "phase", label]),
+      ...holding(groups, point.y).map(({ label }) => ["near group", label]),
+      ...holding(regions, point.y).map(({ label }) => ["near", label]),
+      ...holding(losses, point.x).map(({ label }) => ["warning", label]),
+    ];
+  }
+
+  #pick(panel, { x, y }) {
+    panel.picked = { x, y };
+    panel.readout.replaceChildren(...paragraphs(this.#describe(panel, panel.picked)));
+    this.draw();
+  }
+
+  #listen(panel) {
+    const { node } = panel;
+    node.on("plotly_hover", ({ points, event }) => showTooltip(this.#describe(panel, points[0]), event));
+    node.on("plotly_unhover", hideTooltip);
+    node.on("plotly_click", ({ points }) => this.#pick(panel, points[0]));
+    node.on("plotly_doubleclick", () => this.#zoom(Infinity));
+    node.on("plotly_relayout", () => this.#show({ x: node.layout.xaxis.range, y: node.layout.yaxis.range }));
+    node.addEventListener("keydown", (event) => {
+      if (event.ctrlKey || event.metaKey || event.altKey) return;
+      if (event.key in ARROWS) this.#step(panel, ...ARROWS[event.key]);
+      else if (event.key in ZOOM_KEYS) this.#zoom(ZOOM_KEYS[event.key], panel.picked);
+      else return;
+      event.preventDefault();
+    });
+  }
+
+  #step(panel, across, up) {
+    const { grid } = panel;
+    const from = panel.picked && this.#cellAt(panel, panel.picked);
+    const found = from && grid.total(...from) ? grid.next(from, across, up) : grid.next([-1, 0], 1, 0);
+    if (found) this.#pick(panel, { x: grid.x.start(found[0] + 0.5), y: grid.y.start(found[1] + 0.5) });
+  }
+
+  #zoom(factor, centre) {
+    const scaled = (name) => {
+      const { bins, mergeable } = this.plot[name];
+      const [low, high] = this.view[name];
+      // Both signs of a distance stay in view as time is stretched.
+      const keep = name === "y" && !mergeable && this.plot.x.mergeable && factor < 1;
+      const length = Math.min((high - low) * (keep ? 1 : factor), bins);
+      const start = clamp((centre?.[name] ?? (low + high) / 2) - length / 2, 0, bins - length);
+      return keep ? [low, high] : [start, start + length];
+    };
+    this.#show({ x: scaled("x"), y: scaled("y") });
+  }
+
+  #show(view) {
+    hideTooltip();
+    for (const name of ["x", "y"]) {
+      const { bins } = this.plot[name];
+      const least = Math.min(4, bins);
+      const low = clamp(Math.floor(view[name][0]), 0, bins - least);
+      this.view[name] = [low, clamp(Math.ceil(view[name][1]), low + least, bins)];
+    }
+    const timed = (heatmap) => heatmap.plot.x.quantity === "time";
+    for (const heatmap of timed(this) ? this.page.heatmaps.filter(timed) : [this]) {
+      heatmap.view.x = this.view.x;
+      heatmap.draw();
+    }
+  }
+}
