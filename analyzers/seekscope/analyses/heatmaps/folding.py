@@ -13,9 +13,9 @@ __all__ = ["Folded"]
 
 _KEPT_GAPS = 64
 _BINS_PER_FOLD = 5
-# A gap is folded if it is at least this share of all that stays on the axis. Smaller gaps are
+# A gap is folded if it is this many times as long as all that stays on the axis. Smaller gaps are
 # part of the picture: they are what scatter looks like.
-_WORTH_FOLDING = 0.5
+_WORTH_FOLDING = 3
 
 
 def _occupied(lows: Integers, highs: Integers) -> tuple[Integers, Integers]:
@@ -81,7 +81,7 @@ class Folded:
         if self._fold:
             candidates = gaps[widest_first[:most_folds]]
             staying = highs[-1] + 1 - lows[0] - np.cumsum(candidates)
-            worthwhile = np.flatnonzero(candidates >= staying * _WORTH_FOLDING)
+            worthwhile = np.flatnonzero(candidates // _WORTH_FOLDING >= staying)
             folds = max(folds, int(worthwhile.max(initial=-1)) + 1)
         cuts = np.sort(widest_first[:folds])
         starts, ends = lows[np.r_[0, cuts + 1]], highs[np.r_[cuts, -1]]

@@ -46,7 +46,10 @@ class Panel:
         self._regions()
         self.canvas.image(self.box, self.colouring.pixels(self.grid.counts))
         self._folds()
-        self._marks()
+        if self.row.plot.layers == CYCLE:
+            self._key()
+        else:
+            self._phases()
         self._losses()
         if self.row.y.quantity == "address":
             self._groups()
@@ -99,20 +102,28 @@ class Panel:
             right = self.box.right - 4
             self.canvas.text(right, place, label, theme.muted, 8, "right", backing=theme.paper)
 
-    def _marks(self) -> None:
-        marks, cycle = self.grid.annotations.marks, self.row.plot.layers == CYCLE
-        if not cycle:
-            self.canvas.lines([self._down(mark.start, 15) for mark in marks], self.theme.ink, 0.6)
-        labelled = []
+    def _phases(self) -> None:
+        marks = self.grid.annotations.marks
+        self.canvas.lines([self._down(mark.start, 15) for mark in marks], self.theme.ink, 0.6)
         for mark in marks:
             left = self._x(mark.start) + 4
             letters = int((self._x(mark.end) - left) / text_width("x", _TINY))
             if letters >= min(len(mark.label), 6):
                 label = shorten(mark.label, letters)
                 self.canvas.text(left, self.box.top - 9, label, self.theme.ink, _TINY)
-                labelled += [mark.start, mark.end]
-        if cycle:
-            self.canvas.lines([self._down(place, 15) for place in labelled], self.theme.rule)
+
+    def _key(self) -> None:
+        """A strip of the colour of each column, under as many of their names as fit."""
+        box = self.box
+        strip = self.colouring.pixels(self.grid.counts.sum(axis=1, keepdims=True))
+        self.canvas.image(box._replace(top=box.top - 5, height=4), strip)
+        taken: list[tuple[float, float]] = []
+        for mark in sorted(self.grid.annotations.marks, key=lambda mark: mark.start - mark.end):
+            label = shorten(mark.label, 16)
+            middle, half = self._x((mark.start + mark.end) / 2), text_width(label, _TINY) / 2 + 1
+            if label and all(abs(middle - other) >= half + room for other, room in taken):
+                taken.append((middle, half))
+                self.canvas.text(middle, box.top - 13, label, self.theme.ink, _TINY, "center")
 
     def _losses(self) -> None:
         losses, box, theme = self.grid.annotations.losses, self.box, self.theme

@@ -16,7 +16,7 @@ from seekscope.analyses.heatmaps.scales import Linear
 from seekscope.analyses.heatmaps.subject import Subject
 from seekscope.analyses.walk import analyse_walk
 from seekscope.base.names import printable
-from seekscope.base.units import SECTOR, format_count, format_seconds
+from seekscope.base.units import SECTOR, format_seconds
 from seekscope.capture.addresses import to_disk
 from seekscope.capture.manifest import FileSystem
 from seekscope.capture.paths import Paths
@@ -82,18 +82,13 @@ def _read(subject: Subject) -> Iterator[pl.DataFrame]:
 
 
 def _caption(subject: Subject, totals: Mapping[str, float]) -> list[str]:
-    return [
-        f"{format_count(int(totals['seeks']), 'seek')} in a walk",
-        f"{format_seconds(totals['seconds'])} modelled on {subject.assessment.model.name}",
-    ]
+    seconds = format_seconds(totals["seconds"])
+    return [f"a walk takes {seconds} modelled on {subject.assessment.model.name}"]
 
 
 _WALK = Events(
     _read,
-    {
-        "seeks": (pl.col("distance") != 0).sum(),
-        "seconds": (pl.col("positioning") + pl.col("transfer")).sum(),
-    },
+    {"seconds": (pl.col("positioning") + pl.col("transfer")).sum()},
     _caption,
     _path,
 )

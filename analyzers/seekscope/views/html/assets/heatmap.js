@@ -46,12 +46,14 @@ class Heatmap {
     const ramps = plot.cycle ? page.theme.cycle : page.theme.pair;
     const shades = panels.map(({ grid }) => grid.shades(peak, ramps[0].length, page.mixedShare));
     if (!plot.cycle) this.#legend(ramps, shades, peak);
-    await Promise.all(
-      panels.map((panel, index) => {
-        const layout = { ...this.#layout(panel, size), margin, width: clientWidth, height: clientHeight };
-        return Plotly.react(panel.node, this.#traces(panel.grid, shades[index], ramps), layout, PLOTLY_CONFIG);
-      }),
-    );
+    this.frame = { size, sheet: { margin, width: clientWidth, height: clientHeight } };
+    panels.forEach((panel, index) => (panel.traces = this.#traces(panel.grid, shades[index], ramps)));
+    await Promise.all(panels.map((panel) => this.#paint(panel)));
+  }
+
+  #paint(panel) {
+    const { size, sheet } = this.frame;
+    return Plotly.react(panel.node, panel.traces, { ...this.#layout(panel, size), ...sheet }, PLOTLY_CONFIG);
   }
 
   #traces(grid, z, ramps) {
@@ -93,7 +95,7 @@ class Heatmap {
       shapes.push({ type: "rect", ...corners, line: { color: theme.alarm, width: 3 } });
     }
     const share = size.x / (size.x + GUTTER_PIXELS);
-    const tickPixels = plot.y.quantity === "category" ? 8 : 22;
+    const tickPixels = plot.y.quantity === "category" ? 8 : 16;
     return {
       ...baseLayout(theme),
       xaxis: { ...axisLayout(plot.x, view.x, size.x, 70, theme), domain: [0, share], showgrid: false, ticks: "outside" },
@@ -138,7 +140,7 @@ class Heatmap {
   #pick(panel, { x, y }) {
     panel.picked = { x, y };
     panel.readout.replaceChildren(...paragraphs(this.#describe(panel, panel.picked)));
-    this.draw();
+    this.#paint(panel);
   }
 
   #listen(panel) {
