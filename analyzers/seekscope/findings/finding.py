@@ -13,7 +13,7 @@ SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")
 
 # Below either of these, a cause is not worth anyone's attention.
 _LEAST_SHARE = 0.10
-_LEAST_SECONDS = 0.05
+_LEAST_SECONDS = 0.02
 
 
 class Fix(Struct, kw_only=True):

@@ -1,0 +1,71 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""The gaps inside the files of a tree, and those between the files of one directory."""
+
+import numpy as np
+import polars as pl
+
+from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.placed import PlacedTree, placed_tree
+from seekscope.analyses.walk import block_bytes
+from seekscope.capture.schema import FileFlag
+
+__all__ = ["gaps_between_files", "gaps_inside_files"]
+
+_END = pl.col("offset") + pl.col("length")
+
+
+def _blocks(tree: PlacedTree) -> pl.DataFrame:
+    return tree.walk.filter(pl.col("role") != "inode").with_row_index()
+
+
+def gaps_inside_files(assessment: Assessment) -> pl.DataFrame | None:
+    """One row per seek inside a regular file: file, distance, positioning and interleaved.
+
+    A gap is interleaved if what lies next on the disk is a piece of another file that has gaps too.
+    """
+    tree = assessment.of(placed_tree)
+    if tree is None:
+        return None
+    is_gap = (
+        (pl.col("cause") == "inside_files") & (pl.col("distance") != 0) & (pl.col("role") != "dir")
+    )
+    sparse = pl.lit(tree.files["flags"]).gather("file").fill_null(0) & FileFlag.SPARSE.value != 0
+    blocks = _blocks(tree).with_columns(gap=is_gap.fill_null(False))
+    broken = blocks.filter(pl.col("gap").any().over("file")).sort("offset")
+    rival = (pl.col("file").shift(-1) != pl.col("file")) & ~sparse & ~sparse.shift(-1)
+    # An allocator may leave some room after a piece, but not more than the piece itself.
+    close = pl.col("offset").shift(-1) - _END <= pl.col("length")
+    return (
+        broken.with_columns(blocked=(rival & close).fill_null(False))
+        .sort("index")
+        .with_columns(interleaved=pl.col("blocked").shift())
+        .filter("gap")
+        .select("file", "distance", "positioning", "interleaved")
+    )
+
+
+def gaps_between_files(assessment: Assessment) -> pl.DataFrame | None:
+    """One row per pair of a directory's files that follow each other on the disk.
+
+    The columns are directory, distance and positioning. Readdir order plays no part, and the tree's
+    other blocks do not count as a gap, so this is what even a read in disk order would pay.
+    """
+    tree = assessment.of(placed_tree)
+    if tree is None:
+        return None
+    block = block_bytes(assessment.manifest)
+    foreign = (pl.col("offset") - _END.shift()).clip(lower_bound=0).fill_null(0)
+    blocks = _blocks(tree).with_columns(first=pl.col("file").is_first_distinct()).sort("offset")
+    # The bytes before each piece that are not the tree's, less the gaps inside its own files.
+    pairs = (
+        blocks.with_columns(passed=pl.when("first").then(foreign).otherwise(0).cum_sum())
+        .filter("first", pl.col("file") != pl.col("directory"))
+        .sort("directory", "offset")
+        .with_columns(distance=pl.col("passed").diff() // block * block)
+        .filter(pl.col("directory") == pl.col("directory").shift())
+    )
+    distances = pairs["distance"].to_numpy().astype(np.int64)
+    return pairs.select(
+        "directory", "distance", positioning=assessment.model.positioning(distances)
+    )

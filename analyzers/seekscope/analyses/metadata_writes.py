@@ -1,0 +1,91 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Writes of metadata: those that a mere reader causes, and those that each create waits for."""
+
+import dataclasses
+
+import numpy as np
+import polars as pl
+
+from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.heads import served_requests
+from seekscope.analyses.placed import first_allocations
+from seekscope.analyses.totals import Totals
+from seekscope.capture.schema import IoFlag
+
+__all__ = ["Commits", "IdleWrites", "analyse_commits", "analyse_idle_writes"]
+
+_WRITE = pl.col("op") == "write"
+_METADATA = (pl.col("flags") & IoFlag.METADATA.value != 0).fill_null(False)
+_SECONDS = pl.col("positioning") + pl.col("transfer")
+_PROMPT_NANOSECONDS = 100_000_000
+
+
+@dataclasses.dataclass(frozen=True)
+class IdleWrites:
+    """The metadata writes of the phases in which files were only read."""
+
+    requests: int
+    sectors: int
+    seconds: float  # Modelled, as is the next.
+    all_seconds: float  # Of all requests in those phases.
+    all_sectors: int
+
+
+@dataclasses.dataclass(frozen=True)
+class Commits:
+    """Creates and deletes, and those that a write of metadata followed before the next one."""
+
+    changes: int
+    waited: int
+    seconds: float  # The modelled time of those writes.
+    parents: list[int]  # The inodes of the directories with most of them.
+
+
+def analyse_idle_writes(assessment: Assessment) -> IdleWrites | None:
+    """Return None unless allocations were recorded, as only they show that nothing was written."""
+    capture = assessment.capture
+    if "alloc" not in capture.manifest.probes or "io" not in capture.tables:
+        return None
+    phase = pl.lit(capture.table("marks")["time"].sort()).search_sorted(pl.col("time"), "right")
+    busy: set[int] = set()
+    for part in capture.parts("allocs", ["time"]):
+        busy.update(part.select(phase.unique()).to_series())
+    sectors, own = pl.col("sectors").cast(pl.Int64), _WRITE & _METADATA
+    phases = Totals(
+        "phase",
+        requests=own.sum(),
+        sectors=(sectors * own).sum(),
+        seconds=(_SECONDS * own).sum(),
+        all_seconds=_SECONDS.sum(),
+        all_sectors=sectors.sum(),
+        data_writes=(_WRITE & ~_METADATA).sum(),
+    )
+    for rows in served_requests(capture, assessment.model, ["time", "flags"]):
+        phases.add(rows.with_columns(phase=phase))
+    # Overwriting a file allocates nothing, yet rightly writes its inode.
+    reading = phases.table.filter(
+        ~pl.col("phase").is_in(list(busy)), pl.col("data_writes") * 4 < pl.col("requests")
+    )
+    return (
+        IdleWrites(*reading.drop("phase", "data_writes").sum().row(0)) if reading.height else None
+    )
+
+
+def analyse_commits(assessment: Assessment) -> Commits | None:
+    """Return None unless there are both requests and creates or deletes."""
+    events = assessment.of(first_allocations)
+    changes = events.filter(pl.col("event").is_in(["inode", "free_inode"])).sort("time")
+    if not changes.height or "io" not in assessment.capture.tables:
+        return None
+    times = changes["time"].to_numpy()
+    costs = np.zeros(len(times))
+    for rows in served_requests(assessment.capture, assessment.model, ["time", "flags"]):
+        writes = rows.filter(_WRITE, _METADATA, pl.col("time") >= times[0])
+        issued = writes["time"].to_numpy()
+        last = np.searchsorted(times, issued, "right") - 1
+        prompt = issued - times[last] < _PROMPT_NANOSECONDS
+        np.add.at(costs, last[prompt], writes.select(_SECONDS).to_series().to_numpy()[prompt])
+    homes = changes["parent"].filter(costs > 0).drop_nulls().value_counts()
+    busiest = homes.sort("count", "parent", descending=[True, False])["parent"].head(5)
+    return Commits(len(times), int(np.count_nonzero(costs)), float(costs.sum()), busiest.to_list())

@@ -1,0 +1,50 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Free space in pieces so small that no allocator can keep a new file together."""
+
+import numpy as np
+
+from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.free import SMALL_BYTES, analyse_free
+from seekscope.base.units import format_bytes, format_share
+from seekscope.findings import remedies
+from seekscope.findings.finding import Finding, Fix, severity_of
+
+__all__ = ["TITLE", "check"]
+
+TITLE = "free space in small pieces"
+
+_LEAST_SMALL_SHARE = 0.5
+_FEWEST_EXTENTS = 64
+_NEW_BYTES = 64 << 20
+
+
+def check(assessment: Assessment) -> Finding | None:
+    """The cost is that of the seeks in reading back 64 MiB that is written next."""
+    free = assessment.of(analyse_free)
+    if free is None or free.small_share < _LEAST_SMALL_SHARE or free.extents < _FEWEST_EXTENTS:
+        return None
+    offsets, lengths = assessment.capture.table("free").drop_nulls().to_numpy().T
+    volume = min(_NEW_BYTES, free.free_bytes)
+    skips = assessment.model.positioning(offsets[1:] - offsets[:-1] - lengths[:-1])
+    cost = float(skips.sum()) * volume / free.free_bytes
+    severity = severity_of(cost, cost + float(assessment.model.transfer(np.array([volume]))[0]))
+    if severity is None:
+        return None
+    return Finding(
+        id="free-space-fragmented",
+        severity=severity,
+        evidence=f"{format_share(free.free_share)} of the file system is free, in {free.extents:,} "
+        f"pieces, and {format_share(free.small_share)} of that in pieces under "
+        f"{format_bytes(SMALL_BYTES)}. The cost is for reading the next {format_bytes(volume)} "
+        "that is written.",
+        cost_seconds=cost,
+        fixes=[
+            Fix(
+                id="make-room",
+                summary="Delete or move whole trees, or grow the file system.",
+                new_files_only=True,
+            ),
+            remedies.fresh_copy(assessment.manifest, " to a new file system"),
+        ],
+    )
