@@ -36,7 +36,10 @@ class Conditions:
 
     def crossed(self, report: Mapping[str, Any]) -> list[str]:
         """Say which conditions `report` meets. A figure that it lacks is an error, not a pass."""
-        return [reason for word in self.words for reason in _crossed(word, report)]
+        reasons = [reason for word in self.words for reason in _crossed(word, report)]
+        if self.words and report["lost_events"] and not reasons:
+            return [f"{report['lost_events']:,} events were lost, so it cannot pass"]
+        return reasons
 
 
 def _crossed(word: str, report: Mapping[str, Any]) -> list[str]:

@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Directories that lie in other groups than their parents, so that a walk keeps crossing the disk."""
+"""Directories in other groups than their parents, so that a walk keeps crossing the disk."""
 
 import polars as pl
 
@@ -57,7 +57,7 @@ def _prevention(manifest: Manifest, marked: int) -> list[Fix]:
     tree, family = remedies.tree_word(manifest), remedies.family(manifest)
     if marked:
         clear = Fix(
-            id="clear-top-directories",
+            id="clear-topdir",
             summary="Clear chattr +T, which sends each new subdirectory to another group.",
             command=f"find {tree} -xdev -type d -exec chattr -T {{}} +",
             new_files_only=True,
@@ -66,7 +66,7 @@ def _prevention(manifest: Manifest, marked: int) -> list[Fix]:
     if family == "xfs":
         summary = "XFS sends each new directory to the next group. Give the tree a small file "
         summary += "system of its own, so that its groups lie close together."
-        return [Fix(id="own-filesystem", summary=summary)]
+        return [Fix(id="fewer-groups", summary=summary)]
     if family == "ufs":
         return [
             remedies.fresh_copy(manifest, " further down, as FreeBSD 15 spreads shallow levels")

@@ -32,7 +32,7 @@ def check(assessment: Assessment) -> Finding | None:
         id="inter-file-gaps",
         severity=severity,
         evidence=f"{format_share(gaps.height / pairs.height)} of {pairs.height:,} files lie apart "
-        f"from the one before them in their directory, and {gap_sizes(tree, gaps, 'between files')}.",
+        f"from the previous one in their directory, and {gap_sizes(tree, gaps, 'between files')}.",
         cost_seconds=float(gaps["positioning"].sum()),
         paths=tree.worst(gaps, "directory"),
         fixes=[remedies.fresh_copy(assessment.manifest, " in one go")],

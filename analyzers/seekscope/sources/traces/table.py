@@ -151,8 +151,10 @@ def _parse(pattern: str, units: Mapping[str, str], lines: pl.Series) -> pl.DataF
         pl.lit(integers(fields[role])).cast(pl.Int128) * SIZE_UNITS[units[role]]
         for role in ("offset", "size")
     )
-    # A row has numbers in it. Prose that happens to have as many fields does not.
-    step = pl.when(offset.is_not_null() | size.is_not_null()).then(Step.ISSUE.value)
+    # A row with one junk field is still a row. Prose that happens to have as many fields is not.
+    word = pl.lit(bool(units["op"])) | pl.col("op").str.contains(r"^[A-Za-z]{1,8}$")
+    signs = pl.sum_horizontal(offset.is_not_null(), size.is_not_null(), word)
+    step = pl.when(signs >= 2).then(Step.ISSUE.value)
     rows = fields.with_columns(
         **times,
         step=step,

@@ -1,0 +1,134 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+import gzip
+import io
+import lzma
+import struct
+import sys
+
+import pytest
+import zstandard
+from hypothesis import given
+from hypothesis import strategies as st
+
+from seekscope import SeekscopeError, open_input
+from seekscope.sources.traces import blktrace
+from tests.support.needs import shared
+
+READ, WRITE, FLUSH, PASSTHROUGH, NOTIFY, DISCARD = (1 << bit for bit in (16, 17, 18, 25, 26, 29))
+QUEUE, REQUEUE, ISSUE, COMPLETE, REMAP = 1, 6, 7, 8, 15
+
+
+def record(time, sector, action=ISSUE | READ, size=4096, pid=7, payload=b"", order="<", version=7):
+    start = struct.pack(f"{order}IIQQI", 0x65617400 | version, 1, time, sector, size)
+    end = struct.pack(f"{order}IIHH", 8 << 20, 0, 0, len(payload))
+    if version == 7:
+        return start + struct.pack(f"{order}II", action, pid) + end + payload
+    return start + struct.pack(f"{order}IQ", pid, action) + end + bytes(12) + payload
+
+
+def requests(path, *columns):
+    with open_input(path) as capture:
+        return capture.table("io", columns).rows()
+
+
+def test_the_public_sample(cli):
+    io = cli("report", shared("samples/blktrace/sample.blktrace.0"), "--json").json["io"]
+    assert (io["reads"], io["writes"], io["read_bytes"], io["seeks"]) == (963, 0, 3852 << 10, 961)
+    assert int(io["seek_bytes"]["mean"] / 512) == 40_926_386
+    assert io["seek_bytes"]["median"] == 10_148_912 * 512
+
+
+@pytest.mark.parametrize("version", [7, 8])
+@pytest.mark.parametrize("order", ["<", ">"])
+def test_a_request_takes_its_process_from_the_queue_and_counts_once(tmp_path, order, version):
+    kind = {"order": order, "version": version}
+    far = (1 << 35) + 1
+    events = [
+        record(1, 0, NOTIFY, 0, pid=41, payload=b"t\xffr\0", **kind),
+        record(2, far, REMAP | READ, payload=record(0, 0, **kind)[:16], **kind),
+        record(3, far, QUEUE | READ, pid=41, **kind),
+        record(4, far, pid=2, **kind),
+        record(9, far, COMPLETE | READ, **kind),
+        record(10, 64, ISSUE | WRITE, **kind),
+        record(11, 64, REQUEUE | WRITE, **kind),
+        record(12, 64, ISSUE | WRITE, **kind),
+        record(13, (1 << 64) - 1, ISSUE | FLUSH, 0, **kind),
+        record(14, 900, ISSUE | WRITE | DISCARD, **kind),
+        record(15, 0, ISSUE | PASSTHROUGH | READ, 512, payload=b"\x12", **kind),
+    ]
+    (tmp_path / "t").write_bytes(b"".join(events))
+    assert requests(tmp_path / "t", "time", "sector", "op", "comm", "latency") == [
+        (4, far, "read", b"t\xffr", 5),
+        (12, 64, "write", None, None),
+        (13, 0, "flush", None, None),
+        (14, 900, "discard", None, None),
+    ]
+
+
+@pytest.fixture
+def per_cpu(tmp_path, monkeypatch):
+    """One sequential read of 997 requests over three CPUs, in many small batches."""
+    monkeypatch.setattr(blktrace, "_CHUNK_BYTES", 5000)
+    files = [b"", b"", b"", b""]
+    for index in range(997):
+        files[index % 3] += record(index * 10, index * 8)
+        files[index % 3] += record(index * 10 + 5, 0, REMAP, payload=b"odd")
+        files[index % 3] += record(index * 10 + 3000, index * 8, COMPLETE | READ)
+    for cpu, data in enumerate(files):
+        (tmp_path / f"sda.blktrace.{cpu}").write_bytes(data)
+    return files
+
+
+@pytest.mark.parametrize(
+    "names", [["."], ["sda"], ["sda.blktrace.1"], [f"sda.blktrace.{cpu}" for cpu in (2, 0, 3, 1)]]
+)
+def test_a_per_cpu_set_is_one_trace(cli, tmp_path, per_cpu, names):
+    report = cli("report", *(tmp_path / name for name in names), "--json").json
+    assert (report["io"]["requests"], report["io"]["seeks"], report["warnings"]) == (997, 0, [])
+    assert report["io"]["latency"]["total"] == pytest.approx(997 * 3e-6)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, lzma.compress, zstandard.compress])
+def test_joined_files_on_stdin(cli, per_cpu, monkeypatch, pack):
+    joined = b"".join(pack(data) for data in reversed(per_cpu))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(joined))))
+    figures = cli("report", "-", "--json").json["io"]
+    assert (figures["requests"], figures["seeks"]) == (997, 0)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, lzma.compress, zstandard.compress])
+def test_a_cut_file_gives_what_was_whole_and_says_so(cli, tmp_path, pack):
+    data = pack(b"".join(record(index * 7919, index * 8) for index in range(10_000)))
+    (tmp_path / "t").write_bytes(data[:-100])
+    report = cli("report", tmp_path / "t", "--json").json
+    assert 7000 < report["io"]["requests"] < 10_000
+    assert report["io"]["seeks"] == 0
+    assert "all before" in report["warnings"][0]
+
+
+def test_damage_and_impossible_sectors_are_counted(cli, tmp_path):
+    (tmp_path / "t").write_bytes(record(1, 0) + b"x" * 31 + record(2, 1 << 63) + record(3, 8))
+    report = cli("report", tmp_path / "t", "--json").json
+    assert report["io"]["requests"] == 2
+    assert sorted(report["skipped"].values()) == [1, 31]
+
+
+def test_without_issues_the_report_says_what_stands_in(cli, tmp_path):
+    (tmp_path / "t").write_bytes(record(1, 0, QUEUE | READ) + record(2, 0, COMPLETE | READ))
+    report = cli("report", tmp_path / "t", "--json").json
+    assert report["io"]["requests"] == 1
+    assert "no issue events" in report["warnings"][0]
+
+
+@given(st.lists(st.tuples(st.integers(4, 479), st.binary(max_size=8)), max_size=6))
+def test_damaged_bytes_never_crash_it(tmp_path_factory, edits):
+    data = bytearray(b"".join(record(index, index * 8) for index in range(10)))
+    for place, junk in edits:
+        data[place : place + 4] = junk
+    path = tmp_path_factory.mktemp("damaged") / "t"
+    path.write_bytes(data)
+    try:
+        assert len(requests(path, "sector")) <= 10
+    except SeekscopeError:
+        pytest.fail("a file that starts as a blktrace must be read as far as it goes")
