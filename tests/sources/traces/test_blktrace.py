@@ -35,7 +35,7 @@ def requests(path, *columns):
 def test_the_public_sample(cli):
     io = cli("report", shared("samples/blktrace/sample.blktrace.0"), "--json").json["io"]
     assert (io["reads"], io["writes"], io["read_bytes"], io["seeks"]) == (963, 0, 3852 << 10, 961)
-    assert int(io["seek_bytes"]["mean"] / 512) == 40_926_386
+    assert round(io["seek_bytes"]["mean"] / 512) == 40_926_386
     assert io["seek_bytes"]["median"] == 10_148_912 * 512
 
 

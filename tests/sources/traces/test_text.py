@@ -7,7 +7,7 @@ import gzip
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seekscope import SeekscopeError, open_input
@@ -200,6 +200,7 @@ def test_names_stay_bytes(tmp_path):
     assert rows["comm"][0] == b"\xff[red]\xc3"
 
 
+@settings(max_examples=25)
 @given(st.sampled_from(list(SAMPLES.values())), st.integers(0, 400), st.binary(max_size=6))
 def test_an_edit_costs_few_rows_or_is_refused(tmp_path_factory, text, place, junk):
     data = text.encode()

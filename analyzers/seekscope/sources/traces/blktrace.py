@@ -86,10 +86,10 @@ def _chained(starts: Integers, ends: Integers) -> NDArray[np.bool_]:
 
 
 def _name_processes(data: bytes, starts: Integers, records: _Records, log: EventLog) -> None:
-    naming = (records["action"] & (Category.NOTIFY | 0xFF)) == Category.NOTIFY | Action.NAME_PROCESS
+    naming = records["action"] & (Category.NOTIFY | 0xFF) == Category.NOTIFY | Action.NAME_PROCESS
     for start, record in zip(starts[naming].tolist(), records[naming], strict=True):
         payload = data[start + records.itemsize : start + records.itemsize + int(record["payload"])]
-        name = payload[8 if record["action"] & Category.CGROUP else 0 :].partition(b"\0")[0]
+        name = payload[8 if int(record["action"]) & Category.CGROUP else 0 :].partition(b"\0")[0]
         log.comm_of_pid[int(record["pid"])] = log.comm(name)
 
 

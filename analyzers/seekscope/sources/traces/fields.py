@@ -6,12 +6,12 @@ import polars as pl
 
 __all__ = ["DECIMAL", "TIME_UNITS", "integers", "nanoseconds"]
 
-DECIMAL = r"\d+[.,]\d+"
+DECIMAL = r"[0-9]+[.,][0-9]+"
 TIME_UNITS = {"s": 10**9, "ms": 10**6, "us": 10**3, "100ns": 100, "ns": 1}
 
 # Windows counts 100 ns from 1601, and as nanoseconds that would not fit in 64 bits.
 _WINDOWS_EPOCH = 11_644_473_600 * 10**9
-_GROUPED = r"^\d{1,3}(?:[,.'\s]\d{3})+$"
+_GROUPED = r"^[0-9]{1,3}(?:[,.'\s][0-9]{3})+$"
 
 
 def integers(text: pl.Series) -> pl.Series:
@@ -22,7 +22,7 @@ def integers(text: pl.Series) -> pl.Series:
     field = pl.lit(text)
     plain = (
         pl.when(field.str.contains(_GROUPED))
-        .then(field.str.replace_all(r"\D", ""))
+        .then(field.str.replace_all(r"[^0-9]", ""))
         .otherwise(field.str.replace(r"[.,]0+$", ""))
     )
     return pl.select(plain.cast(pl.Int64, strict=False)).to_series()
@@ -33,8 +33,8 @@ def nanoseconds(text: pl.Series, unit: str) -> pl.Series:
     field = pl.lit(text)
     # One separator is a decimal mark. Only several can be told to group digits.
     plain = (
-        pl.when(field.str.contains(r"^\d{1,3}(?:[,.'\s]\d{3}){2,}$"))
-        .then(field.str.replace_all(r"\D", ""))
+        pl.when(field.str.contains(r"^[0-9]{1,3}(?:[,.'\s][0-9]{3}){2,}$"))
+        .then(field.str.replace_all(r"[^0-9]", ""))
         .otherwise(field.str.replace(",", ".", literal=True))
     )
     billionths = plain.cast(pl.Decimal(28, 9), strict=False).to_physical()

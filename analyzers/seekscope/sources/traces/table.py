@@ -26,6 +26,7 @@ UNITS: dict[str, Mapping[str, int]] = {
 }  # fmt: skip
 
 _SEPARATORS = (",", ";", "\t", "|", " ")
+_NOT_IN_WORDS = r"[^0-9a-z\u00c0-\ufefe]"
 _MAX_HEADERS = 16
 _NO_CLOCK = "This trace has no times, so requests are taken in the order of its lines."
 
@@ -42,7 +43,7 @@ IGNORED = Column("-")
 
 def header_word(text: str) -> str:
     """Reduce a column's heading to what stays when people retype it."""
-    return re.sub(r"[\W_]", "", text).lower()
+    return re.sub(_NOT_IN_WORDS, "", text.lower())
 
 
 @dataclasses.dataclass(frozen=True)
@@ -100,8 +101,8 @@ class _Reader:
     def parse(self, lines: pl.Series) -> pl.DataFrame:
         """Return a row for each line."""
         line = pl.col("line")
-        wordy = pl.when(~line.str.contains(r"\b\d+\b")).then(line)
-        letters = wordy.str.replace_all(r"[\W_]", "").str.to_lowercase()
+        wordy = pl.when(~line.str.contains(r"(?-u)\b\d+\b")).then(line)
+        letters = wordy.str.to_lowercase().str.replace_all(_NOT_IN_WORDS, "")
         rows = lines.to_frame("line").with_row_index()
         rows = rows.with_columns(header=pl.when(letters.is_in(list(self._parsers))).then(letters))
         rows = rows.with_columns(under=pl.col("header").forward_fill().fill_null(self._header))
@@ -153,8 +154,9 @@ def _parse(pattern: str, units: Mapping[str, str], lines: pl.Series) -> pl.DataF
     )
     # A row with one junk field is still a row. Prose that happens to have as many fields is not.
     word = pl.lit(bool(units["op"])) | pl.col("op").str.contains(r"^[A-Za-z]{1,8}$")
-    signs = pl.sum_horizontal(offset.is_not_null(), size.is_not_null(), word)
-    step = pl.when(signs >= 2).then(Step.ISSUE.value)
+    timed = pl.lit(times["time"].is_not_null() if "time" in times else True)
+    signs = pl.sum_horizontal(offset.is_not_null(), size.is_not_null(), word, timed)
+    step = pl.when(signs >= 3).then(Step.ISSUE.value)
     rows = fields.with_columns(
         **times,
         step=step,

@@ -25,8 +25,8 @@ _UNREAD = "lines that hold no request"
 _SAMPLE_LINES = 500
 # How ftrace, trace-cmd, perf, bpftrace and bcc say that they lost events.
 _LOSS = (
-    r"(?i)^CPU:\s*\d+ \[(?:LOST )?(\d+ )?EVENTS(?: DROPPED)?\]|PERF_RECORD_LOST lost (\d+)"
-    r"|^(?:possibly )?lost (\d+) (?:events|samples)"
+    r"(?i)^CPU:\s*[0-9]+ \[(?:LOST )?([0-9]+ )?EVENTS(?: DROPPED)?\]|PERF_RECORD_LOST lost ([0-9]+)"
+    r"|^(?:possibly )?lost ([0-9]+) (?:events|samples)"
 )
 _WORDS = {op: op for op in OPS} | {"trim": "discard", "unmap": "discard"}
 _EVENT_STEPS = [Step.QUEUE, Step.ISSUE, Step.COMPLETE, Step.REQUEUE]

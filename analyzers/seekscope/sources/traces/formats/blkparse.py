@@ -14,7 +14,7 @@ __all__ = ["formats"]
 
 # Flushes have no range, and commands passed through to the device have a bare byte count.
 _LINE = (
-    rf"^(?<disk>\d+,\d+)\s+\d+\s+\d+\s+(?<time>{DECIMAL})\s+(?<pid>-?\d+)\s+"
+    rf"^(?<disk>[0-9]+,[0-9]+)\s+[0-9]+\s+[0-9]+\s+(?<time>{DECIMAL})\s+(?<pid>-?[0-9]+)\s+"
     r"(?<action>[A-Za-z]{1,2})\s+(?<op>[A-Z]+)"
     r"(?:\s+(?<sector>\S+)\s+\+\s+(?<sectors>\S+))?[^\[]*(?:\[(?<note>.*)\])?"
 )

@@ -15,12 +15,12 @@ __all__ = ["formats"]
 # ftrace and trace-cmd print "comm-pid", perf "comm pid" or "comm pid/tid". A thread group, the CPU
 # and interrupt flags may follow.
 _PREFIX = (
-    r"^(?:(?<comm>.*?)\s*[-\s](?<pid>-?\d+)(?:/-?\d+)?\s+(?:\([-\s\d]+\)\s+)?)?"
-    rf"(?:\[\d+\]\s*)?(?:[^\s\d]\S{{3,5}}\s+)?(?<time>{DECIMAL}):\s+(?:\d+\s+)?"
-    r"(?:\w+:)?(?<event>\w+):"
+    r"^(?:(?<comm>.*?)\s*[-\s](?<pid>-?[0-9]+)(?:/-?[0-9]+)?\s+(?:\([- 0-9]+\)\s+)?)?"
+    rf"(?:\[[0-9]+\]\s*)?(?:[^ 0-9]\S{{3,5}}\s+)?(?<time>{DECIMAL}):\s+(?:[0-9]+\s+)?"
+    r"(?:[a-z_0-9]+:)?(?<event>[a-z_0-9]+):"
 )
 _REQUEST = (
-    r"(?:\s+(?<disk>\d+,\d+)\s+(?<op>\S+)\s+(?:\d+\s+)?(?:\([^)]*\)\s+)?"
+    r"(?:\s+(?<disk>[0-9]+,[0-9]+)\s+(?<op>\S+)\s+(?:[0-9]+\s+)?(?:\([^)]*\)\s+)?"
     r"(?<sector>\S+)\s+\+\s+(?<sectors>\S+)[^\[]*\[(?<note>.*)\])?"
 )
 _STEPS = {
