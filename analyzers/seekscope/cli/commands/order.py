@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from seekscope.base.errors import SeekscopeError
 from seekscope.cli.options import DiskOption, SpanOption
 
 __all__ = ["command"]
@@ -32,6 +33,8 @@ def command(
     from seekscope.views.console import progress_bar
     from seekscope.views.order import show_order
 
+    if not path:  # An unset shell variable must not back up the working directory.
+        raise SeekscopeError("PATH is empty", "Name a directory.")
     with progress_bar("Scanning") as progress:
         listing = list_tree(Path(path), progress=progress)
     model = select_model(listing.capture.manifest, disk, span)

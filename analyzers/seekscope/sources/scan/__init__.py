@@ -3,8 +3,6 @@
 """Scanning a mounted tree: where its files, directories and inodes lie, and what is free."""
 
 import dataclasses
-import os
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +11,10 @@ import polars as pl
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.names import printable
 from seekscope.capture.addresses import Integers, group_of_inode
-from seekscope.capture.manifest import FileSystem, Manifest
+from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import Table
+from seekscope.sources.agent import describe
 from seekscope.sources.scan.caveats import add_caveats, no_layout_reason, unplaced_warnings
 from seekscope.sources.scan.inodes import InodeMap, map_inodes
 from seekscope.sources.scan.program import Output, Progress, ScanOptions, run_scanner
@@ -33,15 +32,6 @@ class Listing:
     unreadable: Integers
     mounts: Integers
     warnings: list[str]  # Those that bear on the order.
-
-
-def describe(path: Path, host: str | None) -> Manifest:
-    volume = os.statvfs(path)
-    findmnt = ["findmnt", "-no", "FSTYPE", "-T", os.fspath(path)]
-    kind = subprocess.run(findmnt, capture_output=True, text=True).stdout.split()[-1]
-    size = volume.f_blocks * volume.f_frsize
-    filesystem = FileSystem(type=kind, size=size, block_bytes=volume.f_frsize)
-    return Manifest(source="scan", path=printable(path.resolve()), filesystem=filesystem)
 
 
 def scan_tree(
@@ -88,6 +78,9 @@ def _capture(
         free, regions = free.clear(), regions.clear()
     elif not options.space:
         manifest.not_recorded["free"] = "it was not asked for"
+    # Without root the size is that of statfs, which leaves out metadata.
+    mapped = max(sum(rows.row(-1)[:2]) if rows.height else 0 for rows in (free, regions))
+    manifest.filesystem.size = max(manifest.filesystem.size or 0, mapped) or None
     inodes = map_inodes(manifest.filesystem, output.facts, regions)
     if inodes:
         manifest.filesystem.geometry = inodes.geometry

@@ -49,6 +49,10 @@ def add_caveats(manifest: Manifest, files: pl.DataFrame, inodes: InodeMap | None
         manifest.warnings.append(
             "btrfs gives logical addresses, not disk addresses: distances between chunks are rough."
         )
+    elif not manifest.filesystem.segments:
+        manifest.warnings.append(
+            "The file system's place on its disks is unknown, so it is modelled as one whole disk."
+        )
     manifest.warnings += unplaced_warnings(files)
 
 

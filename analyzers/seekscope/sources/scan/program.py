@@ -16,6 +16,7 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.base.limits import MAX_DEPTH
 from seekscope.base.names import printable
 from seekscope.sources.scan.portable.wire import FRAME, MAGIC, Tag
+from seekscope.sources.ssh import SSH_FAILED, last_message, ssh_command, ssh_error
 
 __all__ = ["Output", "Progress", "ScanOptions", "read_output", "run_scanner"]
 
@@ -25,6 +26,14 @@ _STATUS_ROW_BYTES = 7 * 8
 _TABLES = (Tag.ENTRIES, Tag.NAMES, Tag.STATUS, Tag.EXTENTS, Tag.SPACE)
 # Isolated from the environment and the working directory, with the program on stdin.
 _PYTHON_FLAGS = ("-I", "-S", "-X", "utf8", "-")
+
+_NO_PYTHON = 127
+# FreeBSD's packages install only a name with the version in it.
+_FIND_PYTHON = f"""
+for python in python3 /usr/local/bin/python3.[0-9][0-9] /usr/local/bin/python3.[89]; do
+    ! command -v "$python" >/dev/null || exec "$python" "$@"
+done
+exit {_NO_PYTHON}"""
 
 _LOADER = """
 import importlib.util, sys
@@ -71,7 +80,7 @@ def run_scanner(
     with (
         tempfile.TemporaryFile() as complaints,
         subprocess.Popen(
-            [sys.executable, *_PYTHON_FLAGS],
+            _command(options.host),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=complaints,
@@ -90,9 +99,15 @@ def run_scanner(
         except (EOFError, BrokenPipeError):
             status = scanner.wait()
             complaints.seek(0)
-            raise _stopped(printable(path), status, complaints.read()) from None
+            raise _stopped(printable(path), options.host, status, complaints.read()) from None
         finally:
             scanner.terminate()
+
+
+def _command(host: str | None) -> list[str]:
+    if host is None:
+        return [sys.executable, *_PYTHON_FLAGS]
+    return ssh_command(host, ["sh", "-c", _FIND_PYTHON, "sh", *_PYTHON_FLAGS])
 
 
 def _program(path: os.PathLike[str], options: ScanOptions, mapped: bool) -> bytes:
@@ -146,7 +161,11 @@ def _read(stream: IO[bytes], length: int) -> bytes:
     return data
 
 
-def _stopped(shown: str, status: int, complaints: bytes) -> SeekscopeError:
-    lines = complaints.strip().splitlines()
-    reason = printable(lines[-1]) if lines else f"status {status}"
-    return SeekscopeError(f"the scan of {shown} stopped early ({reason})", "Run it again.")
+def _stopped(shown: str, host: str | None, status: int, complaints: bytes) -> SeekscopeError:
+    if host and status == SSH_FAILED:
+        return ssh_error(host, complaints)
+    if host and status == _NO_PYTHON:
+        return SeekscopeError(f"{host} has no python3", "Install Python 3.8 or later there.")
+    return SeekscopeError(
+        f"the scan of {shown} stopped with status {status}: {last_message(complaints)}"
+    )

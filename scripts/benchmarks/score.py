@@ -1,0 +1,67 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""`score` on a ports-like tree on ext4: its time when warm, its disk time when cold, its memory."""
+
+import subprocess
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from benchmarks.harness import SEEKSCOPE, Row, UnavailableError, race, require
+from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.io import analyse_io
+from seekscope.base.errors import SeekscopeError
+from seekscope.capture.reader import open_capture
+from seekscope.lab.scratch import Scratch, check_scratch, scratch_filesystem
+from seekscope.lab.trees import ports_tree, write_tar
+from seekscope.sources.agent import RecordOptions
+from seekscope.sources.record import recording
+
+__all__ = ["run"]
+
+_USUAL_FILES = 200_000
+_FILES_PER_COPY = 20_000
+
+
+def run(work: Path, scale: float) -> Iterator[Row]:
+    """Yield the rows for 200,000 files times `scale`."""
+    require("e4defrag", "filefrag", "find", "tar", "bpftrace")
+    try:
+        check_scratch()
+    except SeekscopeError as error:
+        raise UnavailableError("needs root and loop devices") from error
+    copies = max(1, round(scale * _USUAL_FILES / _FILES_PER_COPY))
+    files = f"{copies * _FILES_PER_COPY:,} files"
+    write_tar(ports_tree(_FILES_PER_COPY / ports_tree().files), work / "ports.tar")
+    size = (copies + 1) << 29  # Large enough for mkfs's usual share of inodes.
+    with scratch_filesystem("ext4", size, mount_options=["noatime"]) as scratch:
+        for copy in range(copies):
+            (scratch.path / str(copy)).mkdir()
+            unpack = ["tar", "-xf", work / "ports.tar", "-C", scratch.path / str(copy)]
+            subprocess.run(unpack, check=True)
+        score = [SEEKSCOPE, "score", str(scratch.path)]
+        # One filefrag for many files, which is the peer at its best.
+        peer = ["find", str(scratch.path), "-type", "f", "-exec", "filefrag", "{}", "+"]
+        cold = [_cold_seconds(scratch, work / "cold.seek", command) for command in (score, peer)]
+        yield Row(
+            f"score, cold, {files}: modelled disk time",
+            "s",
+            cold[0],
+            "find with filefrag",
+            cold[1],
+            at_most=0.1,
+        )
+        ours, theirs = race(score, ["e4defrag", "-c", scratch.path])
+        yield Row(f"score, warm, {files}", "s", ours.seconds, "e4defrag -c", theirs.seconds, 1)
+        yield Row(f"score, {files}: memory", "MiB", ours.mebibytes, at_most=1024)
+
+
+def _cold_seconds(scratch: Scratch, output: Path, command: Sequence[str]) -> float:
+    scratch.remount()
+    options = RecordOptions(probes=("io",), mode="full", duration=0)
+    with recording(scratch.path, output, options=options, force=True):
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    with open_capture(output) as capture:
+        io = Assessment(capture).of(analyse_io)
+        if io is None or capture.manifest.lost_events:
+            raise UnavailableError("the tracer lost events")
+        return io.modelled_seconds
