@@ -40,7 +40,7 @@ def write_comment(review: Review, trial: Trial, path: Path, *, force: bool) -> N
         assessments = []
         for side in SIDES:
             capture = stack.enter_context(
-                open_input(trial.captures[side, workload, trial.seeds[0]])
+                open_input(trial.captures[side, workload][trial.seeds[0]])
             )
             model = select_model(capture.manifest, trial.method.disk, trial.method.span)
             assessments.append(Assessment(capture, model))

@@ -105,12 +105,13 @@ def command(
     kept = capture_paths(captures, workload, seeds, force=force)
     if device:
         _confirm_erasure(device, confirm, side)
-    done = []
-    with open_runner(side, method, device) as runner:
+    with open_runner(side, method, device) as runner, runner.start(workload, seeds) as series:
+        notice(f"Starting {workload.name} on {side.fs}")
+        series.wait()
         for number, one in enumerate(seeds, start=1):
-            notice(f"Run {number} of {runs}: {workload.name} on {side.fs}, seed {one}")
-            done.append(runner.run(workload, one, kept.get(one)))
-        bench = runner.bench(workload, done)
+            notice(f"Run {number} of {runs}, with seed {one}")
+            series.run()
+        bench = series.finish(kept)
     if output:
         save_json(bench, output, force=force)
     show_bench(bench, as_json=as_json)

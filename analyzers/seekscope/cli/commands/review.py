@@ -92,10 +92,9 @@ def command(
         # The comment draws the first pair, so that one is kept in any case.
         home, kept = (captures, seeds) if captures else (Path(temporary), seeds[:1])
         paths = {
-            (side, workload.name, one): path
+            (side, workload.name): capture_paths(home / side, workload, kept, force=force)
             for side in SIDES
             for workload in workloads
-            for one, path in capture_paths(home / side, workload, kept, force=force).items()
         }
         trial = Trial(
             sides=sides, workloads=workloads, method=method, seeds=seeds, changes=changes,

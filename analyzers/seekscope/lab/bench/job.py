@@ -5,7 +5,8 @@
 import os
 import shlex
 import shutil
-from collections.abc import Iterable, Sequence
+import uuid
+from collections.abc import Mapping, Sequence
 from importlib import resources
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from seekscope.lab.mkfs import mkfs_command, mount_command
 from seekscope.lab.trees import Tree, write_tar
 from seekscope.sources.agent import agent_script
 
-__all__ = ["check_limits", "phase_file", "probes_for", "write_job"]
+__all__ = ["check_limits", "probes_for", "write_job"]
 
 # Words that job.sh expands. No option can equal them, since a side holds no NUL.
 _DEVICE, _MOUNT_POINT, _EXPORT = "\0$device", "\0$mnt", "\x00127.0.0.1:$home/export"
@@ -41,22 +42,16 @@ def check_limits(side: Side, plan: Plan) -> None:
         )
 
 
-def phase_file(index: int, name: str) -> str:
-    """Return what a phase's script is called. Its times are in out/, with .time appended."""
-    return f"{index}-{name}"
-
-
 def write_job(
-    directory: Path, side: Side, plan: Plan, *, scale: float, seed: int, device: str | None
+    directory: Path, side: Side, plans: Mapping[int, Plan], *, scale: float, device: str | None
 ) -> None:
-    """Fill the empty `directory`. Without a `device`, the job makes one from a sparse image."""
-    for part in ("data", "phases", "out"):
-        (directory / part).mkdir()
-    for name, content in plan.data.items():
-        _write_data(directory / "data" / name, content)
-    scripts = {phase_file(index, phase.name): phase.run for index, phase in enumerate(plan.phases)}
-    for name, script in {**scripts, "setup": side.setup_script}.items():
-        (directory / "phases" / name).write_bytes(os.fsencode(script + "\n"))
+    """Fill the empty `directory` for one run of each plan. `plans` is keyed by seed.
+
+    Without a `device`, the job makes one from a sparse image.
+    """
+    for run, plan in enumerate(plans.values()):
+        _write_run(directory / str(run), side, plan)
+    plan = next(iter(plans.values()))
     variables = {
         "fs": side.fs,
         "wanted_system": "FreeBSD" if side.fs in FREEBSD_FILESYSTEMS else "Linux",
@@ -65,15 +60,26 @@ def write_job(
         "modules": "nfsd nfs nfsv3 nfsv4 sch_netem" if side.fs == "nfs" else "",
         "delay": round(side.delay_seconds * 1e6 / 2),  # A round trip crosses the loopback twice.
         "probes": ",".join(probes_for(side, plan)),
-        "phases": " ".join(scripts),
+        "runs": " ".join(map(str, range(len(plans)))),
+        "phases": " ".join(phase.name for phase in plan.phases),
         "subdirectories": plan.subdirectories,
-        "export SEED": seed,
         "export SCALE": f"{scale:g}",
     }
     text = lines(f"{name}={shlex.quote(str(value))}" for name, value in variables.items())
-    (directory / "run.sh").write_bytes(os.fsencode(text + _functions(side, seed)))
+    (directory / "side.sh").write_bytes(os.fsencode(text + _functions(side, list(plans))))
     (directory / "job.sh").write_bytes(resources.files(__package__).joinpath("job.sh").read_bytes())
     (directory / "agent.sh").write_bytes(agent_script())
+    (directory / "out").mkdir()
+
+
+def _write_run(directory: Path, side: Side, plan: Plan) -> None:
+    for part in ("data", "phases"):
+        (directory / part).mkdir(parents=True)
+    for name, content in plan.data.items():
+        _write_data(directory / "data" / name, content)
+    scripts = {phase.name: phase.run for phase in plan.phases} | {".setup": side.setup_script}
+    for name, script in scripts.items():
+        (directory / "phases" / name).write_bytes(os.fsencode(script))
 
 
 def _write_data(path: Path, content: Tree | str | Path) -> None:
@@ -90,39 +96,48 @@ def probes_for(side: Side, plan: Plan) -> list[str]:
     return ["names", "nfs"] if side.fs == "nfs" else list(plan.probes)
 
 
-def _functions(side: Side, seed: int) -> str:
-    make, mount = _commands(side, seed)
+def _functions(side: Side, seeds: Sequence[int]) -> str:
+    # btrfs's probes know a file system by its UUID, so all runs of one recording must share it.
+    identity = ["-U", str(uuid.uuid4())] if side.fs == "btrfs" else []
+    fs = {"nfs": "ext4", "ext2fs": "ext2"}.get(side.fs, side.fs)
+    options = [*identity, *side.mkfs_words]
+    makers = {
+        seed: ["newfs", *options, _DEVICE]
+        if fs == "ufs"
+        else mkfs_command(fs, _DEVICE, options, seed)
+        for seed in seeds
+    }
     # A file system's own settings vanish at each unmount, so they are made again after each mount.
-    settings = [["setting", name, str(value)] for name, value in side.settings.items()]
+    settings = {name: _line(["setting", name, str(value)]) for name, value in side.settings.items()}
+    mounted = [line for name, line in settings.items() if "{device}" in name]
     return "".join([
-        _function("make_filesystem", [make]),
-        _function("mount_filesystem", [mount]),
-        _function("apply_settings", (one for one in settings if "{device}" not in one[1])),
-        _function("apply_mounted_settings", (one for one in settings if "{device}" in one[1])),
+        _function("select_run", _case("$1", {n: f"export SEED={s}" for n, s in enumerate(seeds)})),
+        _function("make_filesystem", _case("$SEED", {s: _line(c) for s, c in makers.items()})),
+        _function("mount_filesystem", [_line(_mount_command(side))]),
+        _function("apply_settings", [line for line in settings.values() if line not in mounted]),
+        _function("apply_mounted_settings", mounted),
     ])  # fmt: skip
 
 
-def _commands(side: Side, seed: int) -> tuple[list[str], list[str]]:
+def _mount_command(side: Side) -> list[str]:
     options = side.mount_words
     if side.fs == "nfs":
         # Version 4 counts paths from the exported root; version 3 needs no lock daemon here.
         modern = any(option.startswith(("vers=4", "nfsvers=4")) for option in options)
         source, ours = ("127.0.0.1:/", []) if modern else (_EXPORT, ["vers=3", "nolock"])
-        mount = ["mount", "-t", "nfs", "-o", ",".join([*ours, *options]), source, _MOUNT_POINT]
-        return mkfs_command("ext4", _DEVICE, side.mkfs_words, seed), mount
+        return ["mount", "-t", "nfs", "-o", ",".join([*ours, *options]), source, _MOUNT_POINT]
     if side.fs in FREEBSD_FILESYSTEMS:
-        mount = ["mount", "-t", side.fs, "-o", ",".join(["rw", *options]), _DEVICE, _MOUNT_POINT]
-        if side.fs == "ufs":
-            return ["newfs", *side.mkfs_words, _DEVICE], mount
-        return mkfs_command("ext2", _DEVICE, side.mkfs_words, seed), mount
-    make = mkfs_command(side.fs, _DEVICE, side.mkfs_words, seed)
-    return make, mount_command(side.fs, _DEVICE, _MOUNT_POINT, options)
+        return ["mount", "-t", side.fs, "-o", ",".join(["rw", *options]), _DEVICE, _MOUNT_POINT]
+    return mount_command(side.fs, _DEVICE, _MOUNT_POINT, options)
 
 
-def _function(name: str, commands: Iterable[Sequence[str]]) -> str:
-    body = [" ".join(map(_quoted, command)) for command in commands]
+def _function(name: str, body: Sequence[str]) -> str:
     return lines([f"{name}() {{", *(body or [":"]), "}"])
 
 
-def _quoted(word: str) -> str:
-    return f'"{word[1:]}"' if word.startswith("\0") else shlex.quote(word)
+def _case(word: str, branches: Mapping[int, str]) -> list[str]:
+    return [f"case {word} in", *(f"{key}) {line} ;;" for key, line in branches.items()), "esac"]
+
+
+def _line(command: Sequence[str]) -> str:
+    return " ".join(f'"{w[1:]}"' if w.startswith("\0") else shlex.quote(w) for w in command)

@@ -2,20 +2,23 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
 #
-# One run of a workload, on Linux or FreeBSD: make a file system, trace its phases, release it.
-# Beside this file lie run.sh (the run's variables and commands), agent.sh, phases/ and data/.
-# Results go to out/: trace, a PHASE.time for each phase, and error if the run failed.
-# shellcheck disable=SC2154 # run.sh sets them.
+# The runs of one workload on one side, on Linux or FreeBSD. Tracers are slow to start, so one
+# recording spans them all. Before each run this prints "ready" and waits for a line, which lets two
+# sides take turns.
+#
+# Beside this file lie side.sh (variables and commands), agent.sh, and for each run N/phases/ and
+# N/data/. Results go to out/: trace, N-PHASE.time for each phase, and error if a run failed.
+# shellcheck disable=SC2154 # side.sh sets them.
 set -eu
 
 PATH=$PATH:/sbin:/usr/sbin:/usr/local/sbin
 job=$(cd "$(dirname "$0")" && pwd)
 out=$job/out
 system=$(uname -s)
-export PATH LC_ALL=C DATA="$job/data"
+export PATH LC_ALL=C
 cd /
 # shellcheck source=/dev/null
-. "$job/run.sh"
+. "$job/side.sh"
 
 # die PROBLEM REMEDY. The first failure is the cause, so it is the one kept.
 die() {
@@ -39,8 +42,6 @@ take_device() {
 	if [ "$system" = Linux ]; then
 		[ -z "$(lsblk -nro MOUNTPOINT "$device")" ] ||
 			die "$device or a part of it is mounted" "Unmount it first. Nothing was written."
-		# wipefs opens it exclusively, so it also refuses a member of md, LVM or dm-crypt.
-		must "wiping $device" "Stop whatever uses it." wipefs --all "$device"
 	elif mount -p | grep -Eq "^$device([ps][0-9]+[a-h]?|[a-h])?[[:space:]]"; then
 		die "$device or a part of it is mounted" "Unmount it first. Nothing was written."
 	fi
@@ -93,6 +94,20 @@ setting() {
 	must "setting $name" "Check its value." put "$name" "$2"
 }
 
+restore_settings() {
+	[ -e "$home/settings" ] || return 0
+	while read -r name value; do
+		put "$name" "$value"
+	done <"$home/settings"
+	rm "$home/settings"
+}
+
+format() {
+	# wipefs opens the device exclusively, so it also refuses a member of md, LVM or dm-crypt.
+	[ "$system" != Linux ] || must "wiping $device" "Stop what uses it." wipefs --all "$device"
+	must mkfs "Check the mkfs options, the size, and that the program is there." make_filesystem
+}
+
 attach() {
 	must mount "Check the mount options, and that the kernel has $fs." mount_filesystem
 	apply_mounted_settings
@@ -111,29 +126,27 @@ detach() {
 release() {
 	set +e
 	trap '' HUP INT PIPE TERM
-	[ ! -e "$home/settings" ] || while read -r name value; do
-		put "$name" "$value"
-	done <"$home/settings"
+	restore_settings
 	umount "$mnt" || umount -f "$mnt" || umount -l "$mnt"
 	[ -z "$memory_disk" ] || mdconfig -d -u "$memory_disk"
-	rm -f "$home/image" "$home/settings"
+	rm -f "$home/image"
 	rmdir "$mnt" "$home"
 } 2>/dev/null
 
 run_script() {
-	(cd "$mnt" && sh -e "$job/phases/$1")
+	(cd "$mnt" && DATA=$job/$run/data sh -e "$job/$run/phases/$1")
 }
 
 # A phase ends when its writes are on the disk, which only unmounting ensures.
 run_phase() {
-	must "phase ${1#*-}" "" run_script "$1"
+	must "phase $1" "" run_script "$1"
 	detach
 }
 
 # Writes what `time -p` would. Linux need not have time, and FreeBSD's date need not have %N.
 time_phase() {
 	if [ "$system" = FreeBSD ]; then
-		/usr/bin/time -p -o "$out/$1.time" sh "$job/job.sh" phase "$1"
+		/usr/bin/time -p -o "$out/$run-$1.time" sh "$job/job.sh" phase "$run" "$1"
 		return
 	fi
 	began=$(date +%s.%N)
@@ -143,36 +156,59 @@ time_phase() {
 	)
 	awk -v began="$began" -v ended="$(date +%s.%N)" \
 		'NR == 2 { printf "real %.3f\nuser %s\nsys %s\n", ended - began, $1, $2 }' \
-		"$out/log" >"$out/$1.time"
+		"$out/log" >"$out/$run-$1.time"
 }
 
-run_phases() {
+run_once() {
+	select_run "$run"
+	apply_settings
+	if [ "$fs" = nfs ]; then find "$home/export" -mindepth 1 -delete; else format; fi
+	$SEEKSCOPE_MARK "(run $run)"
+	if [ -s "$job/$run/phases/.setup" ]; then
+		attach
+		must setup "" run_script .setup
+		detach
+	fi
 	for phase in $phases; do
-		$SEEKSCOPE_MARK "${phase#*-}"
+		attach
+		$SEEKSCOPE_MARK "$phase"
 		time_phase "$phase"
 		$SEEKSCOPE_MARK "(mount)"
-		attach
 	done
+	$SEEKSCOPE_MARK "(end $run)"
+	restore_settings
 }
 
+take_turns() {
+	detach
+	for run in $runs; do
+		echo ready
+		read -r _
+		run_once
+	done
+	echo ready
+	read -r _
+}
+
+check_link_limit() {
+	limit=$(($(getconf LINK_MAX "$mnt") - 2))
+	[ "$subdirectories" -le "$limit" ] ||
+		die "a directory on $fs holds at most $limit subdirectories, not $subdirectories" \
+			"Lower --scale, or pass --set layout=two-level."
+}
+
+# The agent learns the file system's type and geometry from a first one, which no run uses.
 prepare() {
 	[ -z "$modules" ] || must "loading $modules" "The kernel needs them." eval "modprobe -a $modules"
 	if [ -n "$device" ]; then take_device; else make_device; fi
-	must mkfs "Check the mkfs options, the size, and that the program is there." make_filesystem
+	select_run 0
+	format
 	[ "$fs" != nfs ] || must "serving NFS" "Install nfs-kernel-server and iproute2." serve_nfs
-	apply_settings
 	attach
-	if [ "$system" = FreeBSD ] && limit=$(($(getconf LINK_MAX "$mnt") - 2)) &&
-		[ "$subdirectories" -gt "$limit" ]; then
-		die "a directory on $fs holds at most $limit subdirectories, not $subdirectories" \
-			"Lower --scale, or pass --set layout=two-level."
-	fi
-	must setup "" run_script setup
-	detach
-	attach
+	[ "$system" != FreeBSD ] || check_link_limit
 }
 
-run() {
+main() {
 	[ "$system" = "$wanted_system" ] ||
 		die "$fs needs $wanted_system, and this is $system" "Name a $wanted_system host."
 	[ "$(id -u)" = 0 ] || die "a scratch file system needs root" "Run as root, or allow sudo."
@@ -181,19 +217,17 @@ run() {
 	trap release EXIT
 	trap 'exit 1' HUP INT PIPE TERM
 	mkdir "$mnt"
-	if [ "$system" = Linux ]; then SYNC="sync -f ."; else SYNC=sync; fi
-	export SYNC SEEKSCOPE_HOME="$home" SEEKSCOPE_DEVICE
 	prepare
-	SEEKSCOPE_DEVICE=$device
+	if [ "$system" = Linux ]; then SYNC="sync -f ."; else SYNC=sync; fi
+	export SYNC SEEKSCOPE_HOME="$home" SEEKSCOPE_DEVICE="$device"
 	sh "$job/agent.sh" -o "$out/trace" -d 0 -m full -p "$probes" "$mnt" \
-		-- sh "$job/job.sh" phases 2>"$out/agent" ||
-		die "cannot trace: $(tail -n 1 "$out/agent" | sed 's/^seekscope: //; s/\.$//')"
+		-- sh "$job/job.sh" turns 2>"$out/agent" ||
+		die "the recording failed: $(tail -n 1 "$out/agent" | sed 's/^seekscope: //')"
 }
 
-case ${1:-} in
-phases | phase)
-	home=$SEEKSCOPE_HOME mnt=$SEEKSCOPE_HOME/mnt device=$SEEKSCOPE_DEVICE
-	"run_$1" "${2:-}"
-	;;
-*) run ;;
-esac
+if [ $# = 0 ]; then
+	main
+	exit
+fi
+home=$SEEKSCOPE_HOME mnt=$SEEKSCOPE_HOME/mnt device=$SEEKSCOPE_DEVICE run=${2:-}
+if [ "$1" = turns ]; then take_turns; else run_phase "$3"; fi

@@ -1,54 +1,69 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Turning a capture, or the stretch of it between two marks, into figures."""
+"""Turning a capture, or the stretches of it between marks, into figures."""
 
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import polars as pl
+from msgspec.structs import replace
 
 from seekscope.analyses.alloc import analyse_alloc
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io
 from seekscope.base.errors import SeekscopeError
+from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import Table
+from seekscope.capture.writer import CaptureWriter, temporary_capture
 from seekscope.lab.bench.results import Figures, Placement
 
-__all__ = ["measure", "measure_placement", "phases_of"]
+__all__ = ["cut_phases", "cut_run", "measure", "measure_placement"]
 
 
-class _Window(Capture):
-    def __init__(self, whole: Capture, start: int, end: int) -> None:
-        super().__init__(whole.manifest, {}, whole.name)
-        self._whole = whole
-        self._inside = pl.col("time").is_between(start, end, closed="left")
-
-    def parts(self, table: Table, columns: Sequence[str] | None = None) -> Iterator[pl.DataFrame]:
-        wanted = columns and list(dict.fromkeys([*columns, "time"]))
-        for part in self._whole.parts(table, wanted):
-            rows = part.filter(self._inside)
-            if rows.height:
-                yield rows.select(columns or rows.columns)
-
-
-def phases_of(assessment: Assessment, names: Sequence[str]) -> list[Assessment]:
-    """Return the part of `assessment` that lies between each of these marks and the next."""
-    capture = assessment.capture
-    marks = capture.table("marks").drop_nulls().sort("time").rows()
-    end = capture.manifest.end
-    windows = {
-        label: _Window(capture, start, stop)
-        for (start, label), (stop, _) in itertools.pairwise(marks)
-        if end is not None and stop <= end
-    }
-    if missing := [name for name in names if name not in windows]:
+def cut_run(recording: Capture, run: int) -> Capture:
+    """Return run number `run` of a job's recording, as a capture of its own."""
+    marks = {label: time for time, label in recording.table("marks").drop_nulls().rows()}
+    start, end = marks.get(f"(run {run})"), marks.get(f"(end {run})")
+    manifest = recording.manifest
+    if start is None or end is None or manifest.end is None or manifest.end < end:
         raise SeekscopeError(
-            f"the trace ends before phase {missing[0]} does",
-            " ".join(capture.manifest.warnings) or "Check that `seekscope record` works there.",
+            "the trace ends before the workload does",
+            " ".join(manifest.warnings) or "Check that `seekscope record` works there.",
         )
-    return [Assessment(windows[name], assessment.model) for name in names]
+    return _cut(recording, start, end)
+
+
+def cut_phases(run: Capture) -> Iterator[tuple[str, Capture]]:
+    """Yield the label of each mark, and what lies between it and the next. Marks in () are gaps."""
+    for (start, label), (end, _) in itertools.pairwise(run.table("marks").drop_nulls().rows()):
+        if not label.startswith("("):
+            with _cut(run, start, end) as phase:
+                yield label, phase
+
+
+def _cut(whole: Capture, start: int, end: int) -> Capture:
+    losses = whole.table("losses")
+    elsewhere = ((pl.col("end") < start) | (pl.col("time") >= end)).fill_null(False)
+
+    def produce(writer: CaptureWriter) -> Manifest:
+        for table in whole.tables:
+            inside = pl.col("time").is_between(start, end, closed="left")
+            for part in whole.parts(table):
+                writer.add(table, part.filter(~elsewhere if table == "losses" else inside))
+        # A loss counts against this stretch unless it is known to lie outside.
+        lost = whole.manifest.lost_events - int(losses.filter(elsewhere)["count"].sum())
+        return replace(
+            whole.manifest,
+            start=start,
+            end=end,
+            lost_events=max(lost, 0),
+            command=None,
+            tracer_cpu_seconds=None,
+        )
+
+    return temporary_capture(produce, whole.name)
 
 
 def measure(assessment: Assessment, name: str) -> Figures:

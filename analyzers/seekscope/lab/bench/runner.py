@@ -5,7 +5,7 @@
 import contextlib
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,21 +17,23 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.base.names import printable
 from seekscope.base.output import check_output
 from seekscope.capture.manifest import Manifest
+from seekscope.capture.reader import Capture
 from seekscope.capture.writer import save_capture
 from seekscope.findings.diagnose import diagnose
 from seekscope.lab.bench.binaries import binaries_of, build_ids
-from seekscope.lab.bench.job import check_limits, phase_file, probes_for, write_job
-from seekscope.lab.bench.machines import Ending, GuestMachine, Machine, open_machine
-from seekscope.lab.bench.measure import measure, measure_placement, phases_of
+from seekscope.lab.bench.job import check_limits, probes_for, write_job
+from seekscope.lab.bench.machines import Ending, GuestMachine, Job, Machine, open_machine
+from seekscope.lab.bench.measure import cut_phases, cut_run, measure, measure_placement
 from seekscope.lab.bench.plan import Plan
 from seekscope.lab.bench.results import Bench, Figures, Run
 from seekscope.lab.bench.side import FREEBSD_FILESYSTEMS, Side
 from seekscope.lab.bench.workload import Value, Workload
 from seekscope.lab.scratch import check_scratch
-from seekscope.sources.inputs import open_input
 from seekscope.sources.samples.times import read_times
+from seekscope.sources.spool import open_spool
+from seekscope.sources.ssh import last_message
 
-__all__ = ["Method", "Runner", "capture_paths", "check_run", "open_runner"]
+__all__ = ["Method", "Runner", "Series", "capture_paths", "check_run", "open_runner"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,41 +76,104 @@ class Runner:
 
     def __init__(self, side: Side, method: Method, machine: Machine) -> None:
         self.side = side
-        self._method = method
+        self.method = method
         self._machine = machine
         guest = machine.guest if isinstance(machine, GuestMachine) else None
         self.binaries = binaries_of(side, guest.kernel) if guest else {}
         self.build_ids = build_ids(self.binaries)
 
-    def run(self, workload: Workload, seed: int, keep: Path | None = None) -> Run:
-        """Run `workload` once on a new file system, and save its capture as `keep`."""
-        method, machine = self._method, self._machine
-        plan = method.plan(workload, self.side, seed)
+    @contextlib.contextmanager
+    def start(self, workload: Workload, seeds: Sequence[int]) -> Iterator["Series"]:
+        """Yield a series of runs, one for each seed, that is getting ready."""
+        method, side = self.method, self.side
+        plans = {seed: method.plan(workload, side, seed) for seed in seeds}
         parent = os.environ.get("TMPDIR") or "/var/tmp"
         with tempfile.TemporaryDirectory(prefix="seekscope-", dir=parent) as name:
-            job = Path(name).resolve()
-            write_job(job, self.side, plan, scale=method.scale, seed=seed, device=machine.device)
-            ending = machine.run(job, size=self.side.size_bytes or plan.size, scale=method.scale)
-            if ending.status:
-                raise _failure(job / "out/error", ending)
-            with open_input(job / "out/trace") as capture:
-                if keep:
-                    save_capture(capture, keep, force=True)
-                model = select_model(capture.manifest, method.disk, method.span)
-                return _measured(
-                    Assessment(capture, model), self.side, plan, job / "out", seed, ending
-                )
+            directory = Path(name).resolve()
+            write_job(directory, side, plans, scale=method.scale, device=self._machine.device)
+            size = side.size_bytes or plans[seeds[0]].size
+            with self._machine.start(directory, size=size, scale=method.scale) as job:
+                yield Series(self, workload, plans, job, directory / "out")
 
-    def bench(self, workload: Workload, runs: list[Run]) -> Bench:
-        """Return `runs` with all that they depend on."""
+
+class Series:
+    """One workload's runs on one side. Call `wait`, then `run` for each seed, then `finish`."""
+
+    def __init__(
+        self, runner: Runner, workload: Workload, plans: Mapping[int, Plan], job: Job, out: Path
+    ) -> None:
+        self._runner = runner
+        self._workload = workload
+        self._plans = plans
+        self._job = job
+        self._out = out
+
+    def wait(self) -> None:
+        """Wait until the side is idle, with its tracers attached."""
+        if not self._job.wait():
+            raise self._failure(self._job.end())
+
+    def run(self) -> None:
+        """Run the next seed, on a new file system."""
+        self._job.go()
+        self.wait()
+
+    def finish(self, keep: Mapping[int, Path]) -> Bench:
+        """End the recording and measure it. Save the captures of the seeds in `keep`."""
+        self._job.go()
+        ending = self._job.end()
+        if ending.status:
+            raise self._failure(ending)
+        side, method = self._runner.side, self._runner.method
+        runs = []
+        with (self._out / "trace").open("rb") as file, open_spool(file, "the trace") as recording:
+            for number, seed in enumerate(self._plans):
+                with cut_run(recording, number) as capture:
+                    if seed in keep:
+                        save_capture(capture, keep[seed], force=True)
+                    runs.append(self._measure(capture, number, seed, emulated=ending.emulated))
         return Bench(
-            workload=workload.name,
-            scale=self._method.scale,
-            parameters=workload.parameters({**self._method.parameters, **self.side.parameters}),
-            side=self.side,
-            build_ids=self.build_ids,
+            workload=self._workload.name,
+            scale=method.scale,
+            parameters=self._workload.parameters({**method.parameters, **side.parameters}),
+            side=side,
+            build_ids=self._runner.build_ids,
             runs=runs,
         )
+
+    def _measure(self, capture: Capture, number: int, seed: int, *, emulated: bool) -> Run:
+        manifest, method, plan = capture.manifest, self._runner.method, self._plans[seed]
+        model = select_model(manifest, method.disk, method.span)
+        whole = Assessment(capture, model)
+        measured = [phase.name for phase in plan.phases if phase.measured]
+        probes = probes_for(self._runner.side, plan)
+        return Run(
+            seed=seed,
+            phases=[
+                _timed(measure(Assessment(part, model), name), self._out / f"{number}-{name}.time")
+                for name, part in cut_phases(capture)
+                if name in measured
+            ],
+            alloc=measure_placement(whole),
+            model=model.name,
+            kernel=manifest.host.kernel,
+            emulated=emulated,
+            lost_events=manifest.lost_events,
+            not_recorded={
+                key: why
+                for key, why in manifest.not_recorded.items()
+                if key.partition(".")[0] in probes
+            },
+            warnings=manifest.warnings,
+            findings=diagnose(whole),
+        )
+
+    def _failure(self, ending: Ending) -> SeekscopeError:
+        report = self._out / "error"
+        if lines := report.read_bytes().splitlines() if report.exists() else []:
+            problem, *remedy = lines
+            return SeekscopeError(printable(problem.rstrip(b". ")), printable(b" ".join(remedy)))
+        return SeekscopeError(f"the run failed: {last_message(ending.output)}")
 
 
 @contextlib.contextmanager
@@ -116,45 +181,6 @@ def open_runner(side: Side, method: Method, device: str | None = None) -> Iterat
     """Yield a runner for `side`. `device` is a real one, which every run erases."""
     with open_machine(side, device) as machine:
         yield Runner(side, method, machine)
-
-
-def _failure(report: Path, ending: Ending) -> SeekscopeError:
-    lines = report.read_bytes().splitlines() if report.exists() else []
-    if lines:
-        return SeekscopeError(printable(lines[0].rstrip(b". ")), printable(b" ".join(lines[1:])))
-    last = ending.output.strip().rpartition("\n")[2]
-    return SeekscopeError(f"the run failed: {printable(last) or f'status {ending.status}'}")
-
-
-def _measured(
-    assessment: Assessment, side: Side, plan: Plan, out: Path, seed: int, ending: Ending
-) -> Run:
-    manifest, probes = assessment.manifest, probes_for(side, plan)
-    times = {
-        phase.name: out / f"{phase_file(index, phase.name)}.time"
-        for index, phase in enumerate(plan.phases)
-        if phase.measured
-    }
-    windows = phases_of(assessment, list(times))
-    return Run(
-        seed=seed,
-        phases=[
-            _timed(measure(window, name), path)
-            for window, (name, path) in zip(windows, times.items(), strict=True)
-        ],
-        alloc=measure_placement(assessment),
-        model=assessment.model.name,
-        kernel=manifest.host.kernel,
-        emulated=ending.emulated,
-        lost_events=manifest.lost_events,
-        not_recorded={
-            key: why
-            for key, why in manifest.not_recorded.items()
-            if key.partition(".")[0] in probes
-        },
-        warnings=manifest.warnings,
-        findings=diagnose(assessment),
-    )
 
 
 def _timed(figures: Figures, path: Path) -> Figures:

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.lab.bench.results import Run
 from seekscope.lab.bench.runner import Method, Runner, check_run, open_runner
 from seekscope.lab.bench.side import Side
 from seekscope.lab.bench.workload import Workload, check_parameters, find_workload, workloads_for
@@ -30,14 +29,14 @@ class UntestableError(SeekscopeError):
 
 @dataclass(frozen=True, kw_only=True)
 class Trial:
-    """What to run. `sides` is keyed by SIDES, and `captures` by side, workload and seed."""
+    """What to run. `sides` is keyed by SIDES; `captures` by side and workload, then seed."""
 
     sides: Mapping[str, Side]
     workloads: Sequence[Workload]
     method: Method
     seeds: Sequence[int]
     changes: Sequence[Change] | None
-    captures: Mapping[tuple[str, str, int], Path]
+    captures: Mapping[tuple[str, str], Mapping[int, Path]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,14 +115,24 @@ def _blaming(side: str) -> Iterator[None]:
 def _run_pairs(
     trial: Trial, workload: Workload, runners: Mapping[str, Runner], progress: Callable[[str], None]
 ) -> Pairing:
-    runs: dict[str, list[Run]] = {name: [] for name in SIDES}
-    order = turns(trial.seeds)
-    for number, (seed, name) in enumerate(order, start=1):
-        progress(f"{workload.name}: run {number} of {len(order)}, the {name} with seed {seed}")
-        with _blaming(name):
-            keep = trial.captures.get((name, workload.name, seed))
-            runs[name].append(runners[name].run(workload, seed, keep))
-    return Pairing(*(runners[name].bench(workload, runs[name]) for name in SIDES))
+    progress(f"{workload.name}: starting both sides")
+    with contextlib.ExitStack() as stack:
+        series = {
+            name: stack.enter_context(runners[name].start(workload, trial.seeds)) for name in SIDES
+        }
+        for name in SIDES:
+            with _blaming(name):
+                series[name].wait()
+        order = turns(trial.seeds)
+        for number, (seed, name) in enumerate(order, start=1):
+            progress(f"{workload.name}: run {number} of {len(order)}, the {name} with seed {seed}")
+            with _blaming(name):
+                series[name].run()
+        benches = []
+        for name in SIDES:
+            with _blaming(name):
+                benches.append(series[name].finish(trial.captures[name, workload.name]))
+    return Pairing(*benches)
 
 
 def _warnings(base: Runner, candidate: Runner, patch: list[PatchedPlace] | None) -> Iterator[str]:
