@@ -60,3 +60,24 @@ def stride(count=2000):
 
 def scattered(count=2000, size=2 * GIB):
     return 8 * np.random.default_rng(0).integers(0, size // 4096 - 1, count)
+
+
+def tree_capture(directories, *, traced=True, comm=b"tar", name="tree"):
+    """A scan of /mnt, whose one-block files lie a MiB apart, and a trace that reads each."""
+    rows = [(None, b"", "dir", 0)]
+    for directory, names in directories.items():
+        parent = len(rows)
+        rows += [(0, directory, "dir", 1), *((parent, name, "file", 2) for name in names)]
+    files = dict(zip(("parent", "name", "kind", "depth"), zip(*rows, strict=True), strict=True))
+    files |= {"ino": range(1, len(rows) + 1), "size": [4096] * len(rows)}
+    regular = [row for row, kind in enumerate(files["kind"]) if kind == "file"]
+    count, offsets = len(regular), np.array(regular) << 20
+    extents = {
+        "file": regular,
+        "role": ["data"] * count,
+        "logical": [0] * count,
+        "offset": offsets,
+        "length": [4096] * count,
+    }
+    io = requests(offsets // 512, comm=[comm] * count) if traced else None
+    return capture(io, name, manifest(path="/mnt"), files=files, extents=extents)

@@ -102,22 +102,27 @@ def _disk_name(axis: Axis, disk: int) -> str:
     return f"{shorten(axis.names[disk], 9)} " if disk < len(axis.names) else ""
 
 
+def _piece_ticks(axis: Axis, low: int, high: int, step: int) -> list[Tick]:
+    first, *rest = _multiples(low, high, step) or [low]
+    disk, sector = split_address(first)
+    # Far along a large disk the digits that differ would not fit, so later ticks are relative.
+    far = sector > (high - low) * 64
+    label = format_bytes(sector * SECTOR) if sector and (far or not rest) else _size(sector, step)
+    sign, base = ("+", first) if far else ("", first - sector)
+    return [
+        Tick(axis.position(first), _disk_name(axis, disk) + label),
+        *(Tick(axis.position(address), sign + _size(address - base, step)) for address in rest),
+    ]
+
+
 def _address_ticks(axis: Axis, room: float) -> Iterator[Tick]:
     step = 1 << math.ceil(math.log2(max(room * _bin_width(axis), 1)))
-    others = []
-    for low, high in axis.pieces():
-        first, *rest = _multiples(low, high, step) or [low]
-        disk, sector = split_address(first)
-        # Far along a large disk the digits that differ would not fit, so those ticks are relative.
-        far = sector > (high - low) * 64
-        label = format_bytes(sector * SECTOR) if far or not rest else _size(sector, step)
-        yield Tick(axis.position(first), _disk_name(axis, disk) + (label if sector else "0"))
-        for address in rest:
-            label = (
-                f"+{_size(address - first, step)}" if far else _size(sector + address - first, step)
-            )
-            others.append(Tick(axis.position(address), label))
-    yield from others
+    longest_first = sorted(axis.pieces(), key=lambda piece: piece[0] - piece[1])
+    pieces = [_piece_ticks(axis, low, high, step) for low, high in longest_first]
+    # A piece's first tick says where it is, and the others mean nothing without that.
+    firsts = spaced((piece[0] for piece in pieces), room)
+    yield from firsts
+    yield from (tick for first, *rest in pieces if first in firsts for tick in rest)
 
 
 def _distance_ticks(axis: Axis, _room: float) -> Iterator[Tick]:

@@ -65,7 +65,8 @@ class Figures:
             "plots": [self._plot(plot) for plot in self.plots],
             "trees": [tree and _tree(tree) for tree in self.trees],
         }
-        allowance = _MOST_ROWS
+        heights = (cells.rows.height for each in self._cells.values() for cells in each)
+        allowance = min(max(heights, default=0), _MOST_ROWS)
         while True:
             cells = [
                 [
