@@ -55,7 +55,9 @@ def fresh_copy(manifest: Manifest, when: str = "") -> Fix:
     return Fix(
         id="fresh-copy",
         summary=f"Copy the tree{when}, and put the copy in its place.",
-        command=f"cp -a {tree} NEW_TREE",
+        # cp would create the entries in inode order, and not in the order in which they are read.
+        command=f"mkdir NEW && tar -C {tree} --acls --xattrs -cf - . | "
+        "tar -C NEW --acls --xattrs -xpf -",
     )
 
 

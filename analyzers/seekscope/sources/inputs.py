@@ -15,6 +15,7 @@ from typing import BinaryIO, cast
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.names import printable
 from seekscope.capture.reader import Capture, open_capture, read_capture
+from seekscope.sources.spool import is_spool, open_spool
 from seekscope.sources.streams import Stream, unpacked
 from seekscope.sources.traces.importer import import_trace
 
@@ -37,6 +38,8 @@ def open_input(path: str | os.PathLike[str], *, columns: str | None = None) -> C
     with _stream(path) as stream:
         if stream.head.startswith(b"PK"):
             return _open_zip(path, stream)
+        if is_spool(stream.head):
+            return open_spool(stream.buffered(), stream.name)
         return import_trace([stream], stream.name, columns)
 
 

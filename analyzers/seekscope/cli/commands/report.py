@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """seekscope report."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,6 +11,7 @@ from seekscope.cli.options import (
     ColumnsOption,
     DiskOption,
     FailOnOption,
+    ForceFlag,
     InputsArgument,
     JsonFlag,
     SpanOption,
@@ -20,6 +22,10 @@ __all__ = ["command"]
 
 def command(
     inputs: InputsArgument,
+    html: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Also write a page. Two inputs give before and after."),
+    ] = None,
     as_json: JsonFlag = False,
     disk: DiskOption = None,
     span: SpanOption = None,
@@ -29,10 +35,12 @@ def command(
         typer.Option(metavar="TIME", help="Predict dead time at this network round trip: 160us."),
     ] = None,
     columns: ColumnsOption = None,
+    force: ForceFlag = False,
 ) -> None:
     """Show the scores, findings and fixes of a capture, or rank several."""
     from seekscope.analyses.assessment import Assessment
     from seekscope.analyses.disks import select_model
+    from seekscope.base.output import check_output, output_file
     from seekscope.base.units import parse_duration
     from seekscope.cli.reporting import exit_if_crossed, judge
     from seekscope.findings.thresholds import Conditions
@@ -42,12 +50,19 @@ def command(
 
     conditions = Conditions.parse(fail_on)
     round_trip = None if latency is None else parse_duration(latency)
+    if html:
+        check_output(html, force=force)
     with open_inputs(inputs, columns=columns) as captures:
         assessments = [
             Assessment(capture, select_model(capture.manifest, disk, span), latency=round_trip)
             for capture in captures
         ]
         crossed = [reason for each in assessments for reason in judge(each, conditions)]
+        if html:
+            from seekscope.views.html.page import write_page
+
+            with output_file(html, force=force, private=True) as file:
+                write_page(assessments, file)
         if len(assessments) == 1:
             show_report(assessments[0], as_json=as_json)
         else:

@@ -28,6 +28,8 @@ UNITS: dict[str, Mapping[str, int]] = {
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _NOT_IN_WORDS = r"[^0-9a-z\u00c0-\ufefe]"
 _MAX_HEADERS = 16
+_LONGEST_ROW = 2000
+_NUMBER = re.compile(r"[\W\d]+")
 _NO_CLOCK = "This trace has no times, so requests are taken in the order of its lines."
 
 
@@ -67,7 +69,16 @@ class Table:
                 layouts = {"".join(words): self._columns(words) for words in known[:_MAX_HEADERS]}
                 yield self._format(layouts, separator)
             elif split and self.order and (self.any_header or not self._rival(headers, separator)):
-                yield self._format({"": self.order}, separator)
+                if self._fits(head, separator):
+                    yield self._format({"": self.order}, separator)
+
+    def _fits(self, head: Sequence[str], separator: str) -> bool:
+        """A quick look for one row, which spares most tables a full trial."""
+        row = re.compile(_pattern(self.order, separator, more=self.more_columns))
+        matches = (row.match(line) for line in head if len(line) < _LONGEST_ROW)
+        return any(
+            match and _NUMBER.fullmatch(match["offset"] + match["size"]) for match in matches
+        )
 
     def _columns(self, header: Sequence[str]) -> list[Column]:
         return [self.headings.get(word, IGNORED) for word in header]
@@ -130,7 +141,7 @@ def _pattern(columns: Sequence[Column], separator: str, *, more: bool) -> str:
         field = rf' *"(?:[^"]|"")*" *|[^{separator}]*'
         if spaced:
             field = ".+?" if role == "comm" else r"\S+"
-        fields.append(f"(?:{field})" if role in seen else f"(?<{role}>{field})")
+        fields.append(f"(?:{field})" if role in seen else f"(?P<{role}>{field})")
         seen.add(role)
     rest = f"(?:{between}.*)?" if more else f'(?:{between}(?:"")?)*'
     return f"^{between.join(fields)}{rest}$"
