@@ -84,7 +84,6 @@ def test_quantiles_equal_numpys(numbers):
     histogram = LogHistogram()
     for batch in batches:
         histogram.add(batch)
-    expected = np.quantile(numbers, [0.5, 0.99]).tolist()
-    assert histogram.exact([0.5, 0.99], batches) == pytest.approx(expected, rel=1e-12)
-    lower = np.quantile(numbers, 0.5, method="lower")
-    assert histogram.approximate(0.5) == pytest.approx(lower, rel=1e-3)
+    expected = np.quantile(numbers, [0.5, 0.99], method="higher").tolist()
+    assert histogram.exact([0.5, 0.99], batches) == expected
+    assert histogram.approximate(0.5) == pytest.approx(expected[0], rel=1e-3)

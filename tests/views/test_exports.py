@@ -98,15 +98,15 @@ def test_blktrace_reads_back_the_same(tmp_path, blktrace):
 def test_btt_iowatcher_and_blkparse_accept_it(cli, tmp_path, blktrace):
     need_tools("btt", "iowatcher", "blkparse")
 
-    def run(*command, **options):
-        return subprocess.run(
-            command, cwd=tmp_path, capture_output=True, check=True, **options
-        ).stdout
+    def run(*command):
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
 
     assert re.search(rb"(?m)^D2C\s+\S+\s+\S+\s+\S+\s+211$", run("btt", "-i", blktrace))
     run("iowatcher", "-t", blktrace, "-o", "a.svg")
     assert (tmp_path / "a.svg").read_text().count("<rect") > 100
-    text = run("blkparse", "-i", "-", input=blktrace.read_bytes().replace(b"\xff\n", b"ab"))
+    # blkparse would print the newline in one process name as it is.
+    (tmp_path / "b.blktrace.0").write_bytes(blktrace.read_bytes().replace(NAMES[2], b"tested"))
+    text = run("blkparse", "-i", "b")
     (tmp_path / "a.txt").write_bytes(text)
     binary, parsed = (cli("report", path, "--json").json for path in (blktrace, tmp_path / "a.txt"))
     assert (parsed["io"]["seeks"], parsed["io"]["latency"]) == (210, binary["io"]["latency"])

@@ -52,21 +52,22 @@ class LogHistogram:
         """The quantile to within 0.1%."""
         if not self.count:
             return None
-        index = int(np.searchsorted(self._counts.cumsum(), share * (self.count - 1), "right"))
+        index = int(
+            np.searchsorted(self._counts.cumsum(), math.ceil(share * (self.count - 1)), "right")
+        )
         bits = np.int64((index + _BIN_OF_ONE - 1) << _SHIFT)
         return float(bits.view(np.float64)) if index else 0.0
 
     def exact(self, shares: Sequence[float], again: Iterable[Integers]) -> list[float | None]:
-        """The quantiles as numpy.quantile gives them. `again` yields the same values once more."""
+        """The quantiles, each the higher value where it falls between two.
+
+        `again` yields the same values once more.
+        """
         if not self.count:
             return [None] * len(shares)
-        places = [share * (self.count - 1) for share in shares]
-        ranks = {rounded(place) for place in places for rounded in (math.floor, math.ceil)}
-        value = self._values_at(sorted(ranks), again)
-        return [
-            value[int(place)] + (value[math.ceil(place)] - value[int(place)]) * (place % 1)
-            for place in places
-        ]
+        ranks = [math.ceil(share * (self.count - 1)) for share in shares]
+        value = self._values_at(ranks, again)
+        return [value[rank] for rank in ranks]
 
     def _values_at(self, ranks: Sequence[int], again: Iterable[Integers]) -> dict[int, int]:
         ends = self._counts.cumsum()

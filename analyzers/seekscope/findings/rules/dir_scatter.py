@@ -57,7 +57,7 @@ def _prevention(manifest: Manifest, marked: int) -> list[Fix]:
     tree, family = remedies.tree_word(manifest), remedies.family(manifest)
     if marked:
         clear = Fix(
-            id="clear-topdir",
+            id="clear-top-directories",
             summary="Clear chattr +T, which sends each new subdirectory to another group.",
             command=f"find {tree} -xdev -type d -exec chattr -T {{}} +",
             new_files_only=True,

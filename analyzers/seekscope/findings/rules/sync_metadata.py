@@ -45,10 +45,10 @@ def _fix(manifest: Manifest, filesystem: FileSystem) -> Fix:
     risk = "if a crash may lose the last few seconds of changes"
     if options & {"sync", "synchronous"}:
         command = remedies.remount(manifest, drop=("sync",))
-        return Fix(id="drop-sync", summary=f"Mount without sync, {risk}.", command=command)
+        return Fix(id="no-sync", summary=f"Mount without sync, {risk}.", command=command)
     if "dirsync" in options:
         summary = f"Take dirsync out of /etc/fstab and mount afresh, {risk}. A remount keeps it."
-        return Fix(id="drop-sync", summary=summary)
+        return Fix(id="no-dirsync", summary=summary)
     if filesystem.type == "ufs" and not any("soft-updates" in option for option in options):
         device = shell_word(from_printable(filesystem.device or "DEVICE"))
         summary = "Unmount the file system and turn soft updates on."

@@ -68,9 +68,10 @@ class Table:
             if known and self.required:
                 layouts = {"".join(words): self._columns(words) for words in known[:_MAX_HEADERS]}
                 yield self._format(layouts, separator)
-            elif split and self.order and (self.any_header or not self._rival(headers, separator)):
-                if self._fits(head, separator):
-                    yield self._format({"": self.order}, separator)
+                continue
+            positional = self.order and (self.any_header or not self._rival(headers, separator))
+            if split and positional and self._fits(head, separator):
+                yield self._format({"": self.order}, separator)
 
     def _fits(self, head: Sequence[str], separator: str) -> bool:
         """A quick look for one row, which spares most tables a full trial."""
