@@ -3,6 +3,7 @@
 """The guest runner, on Debian's stock kernel."""
 
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
@@ -48,6 +49,13 @@ def test_a_time_out_leaves_no_process(tmp_path):
     with debian_guest() as guest, pytest.raises(GuestError, match="did not finish in 1 s"):
         guest.run("sleep 1000", tmp_path, timeout=1)
     assert bytes(tmp_path) not in subprocess.check_output(["ps", "-eww", "-o", "args"])
+
+
+def test_a_job_can_be_cancelled(tmp_path):
+    cancel = threading.Event()
+    cancel.set()
+    with debian_guest() as guest, pytest.raises(GuestError, match="was stopped"):
+        guest.run("sleep 1000", tmp_path, cancel=cancel)
 
 
 @pytest.mark.extended

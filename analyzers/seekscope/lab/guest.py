@@ -15,6 +15,7 @@ import os
 import re
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -60,6 +61,18 @@ class GuestError(SeekscopeError):
         self.console = console
 
 
+@dataclass
+class _Job:
+    work: Path
+    shared: Path
+    timeout: float
+    cancel: threading.Event
+
+    @property
+    def booted(self) -> bool:
+        return (self.work / "control/booted").exists()
+
+
 @dataclass(kw_only=True)
 class Guest:
     """A virtual machine. Each `run` boots it afresh."""
@@ -72,28 +85,35 @@ class Guest:
     arguments: str = ""  # For the kernel's command line.
     emulated: bool | None = None  # None: try KVM, and remember whether it worked.
 
-    def run(self, script: str, shared: Path, *, timeout: float = 600) -> GuestResult:
-        """Run `script` with sh, in the existing directory `shared`."""
+    def run(
+        self,
+        script: str,
+        shared: Path,
+        *,
+        timeout: float = 600,
+        cancel: threading.Event | None = None,
+    ) -> GuestResult:
+        """Run `script` with sh, in the existing directory `shared`.
+
+        Another thread can set `cancel`, which ends the guest as a time-out does.
+        """
         find_tool("qemu-system-x86_64")
         if not shared.is_dir():
             raise SeekscopeError(f"no directory {printable(shared)} to share", "Create it first.")
         with tempfile.TemporaryDirectory(prefix="seekscope-") as name:
-            work = Path(name)
+            job = _Job(Path(name), shared, timeout, cancel or threading.Event())
             try:
-                self._prepare(script, work)
+                self._prepare(script, job.work)
             except OSError as error:
-                raise write_error(work.parent, error) from error
+                raise write_error(job.work.parent, error) from error
             if self.emulated is None and _kvm_offered():
                 # /dev/kvm can open and yet run no guest, as in some nested virtual machines.
-                in_time = self._boot(work, shared, timeout, _KVM_BOOT_SECONDS, emulated=False)
-                if (work / "control/booted").exists():
+                in_time = self._boot(job, min(_KVM_BOOT_SECONDS, timeout), emulated=False)
+                if job.booted:
                     self.emulated = False
-                    return self._result(work, timeout, in_time=in_time, emulated=False)
-            emulated = self.emulated is not False
-            in_time = self._boot(work, shared, timeout, timeout, emulated=emulated)
-            result = self._result(work, timeout, in_time=in_time, emulated=emulated)
-            self.emulated = emulated
-            return result
+                    return self._result(job, in_time=in_time)
+            self.emulated = self.emulated is not False
+            return self._result(job, in_time=self._boot(job, timeout, emulated=self.emulated))
 
     def _prepare(self, script: str, work: Path) -> None:
         replacements = read_modules(self.modules)
@@ -103,18 +123,16 @@ class Guest:
         for name, raw in replacements.items():
             (work / f"control/modules/{name}.ko").write_bytes(raw)
 
-    def _boot(
-        self, work: Path, shared: Path, timeout: float, boot_timeout: float, *, emulated: bool
-    ) -> bool:
+    def _boot(self, job: _Job, boot_timeout: float, *, emulated: bool) -> bool:
         # Returns whether QEMU ended by itself. The disk has no name, so it cannot be left behind.
         started = time.monotonic()
         with (
             tempfile.TemporaryFile(dir=os.environ.get("TMPDIR") or "/var/tmp") as disk,
-            (work / "console").open("wb") as console,
+            (job.work / "console").open("wb") as console,
         ):
             disk.truncate(self.disk_size)
             qemu = subprocess.Popen(
-                self._command(work, shared, disk.fileno(), emulated=emulated),
+                self._command(job.work, job.shared, disk.fileno(), emulated=emulated),
                 stdin=subprocess.DEVNULL,
                 stdout=console,
                 stderr=console,
@@ -122,10 +140,9 @@ class Guest:
             )
         try:
             while qemu.poll() is None:
-                limit = timeout if (work / "control/booted").exists() else boot_timeout
-                if time.monotonic() - started > min(limit, timeout):
+                limit = job.timeout if job.booted else boot_timeout
+                if job.cancel.wait(_POLL_SECONDS) or time.monotonic() - started > limit:
                     return False
-                time.sleep(_POLL_SECONDS)
             return True
         finally:
             qemu.kill()
@@ -151,21 +168,23 @@ class Guest:
             *(_share("modules", modules, ",readonly=on") if modules else []),
         ]  # fmt: skip
 
-    def _result(self, work: Path, timeout: float, *, in_time: bool, emulated: bool) -> GuestResult:
+    def _result(self, job: _Job, *, in_time: bool) -> GuestResult:
         status, output, console = (
-            _text(work / name) for name in ("control/status", "control/output", "console")
+            _text(job.work / name) for name in ("control/status", "control/output", "console")
         )
         if status.strip().isdecimal():
-            return GuestResult(int(status), output, console, emulated)
+            return GuestResult(int(status), output, console, bool(self.emulated))
         guest = f"the guest with kernel {self.kernel.release}"
+        if job.cancel.is_set():
+            raise GuestError(f"{guest} was stopped", "", output, console)
         if not in_time:
-            problem = f"{guest} did not finish in {format_seconds(timeout)}"
+            problem = f"{guest} did not finish in {format_seconds(job.timeout)}"
             raise GuestError(problem, "Give it more time or a smaller job.", output, console)
         fault = _FAULT.search(console)
         reason = printable((fault[0] if fault else console[-200:]).strip()) or "no message"
-        if (work / "control/output").exists():
+        if (job.work / "control/output").exists():
             problem, remedy = "stopped during the job", "Suspect the kernel or its modules."
-        elif (work / "control/booted").exists():
+        elif job.booted:
             problem, remedy = "refused a module", "Build modules against this very kernel."
         else:
             problem = "did not boot"

@@ -2,9 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Seeded directory trees. A plan needs no disk; it can become a tar file or be written out."""
 
-import array
 import errno
-import fcntl
 import functools
 import io
 import math
@@ -20,6 +18,7 @@ from typing import NamedTuple
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.names import printable
 from seekscope.base.output import write_error
+from seekscope.lab.chattr import set_flag
 
 __all__ = [
     "Entry",
@@ -38,11 +37,6 @@ _SOURCE_DIRS, _SOURCE_FILES = 400, 6000
 _MAX_SCALE = 1000
 _MAX_FILE_BYTES = 1 << 20
 _MTIME = 1_000_000_000
-
-_LONG = array.array("l").itemsize
-_FS_IOC_GETFLAGS = 0x80006601 | _LONG << 16
-_FS_IOC_SETFLAGS = 0x40006602 | _LONG << 16
-_FS_TOPDIR_FL = 0x20000
 
 
 class Entry(NamedTuple):
@@ -188,10 +182,7 @@ def mark_top_directory(path: Path) -> None:
     """Do what chattr +T does. New subdirectories do not inherit the mark."""
     descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        flags = array.array("i", [0])
-        fcntl.ioctl(descriptor, _FS_IOC_GETFLAGS, flags)
-        flags[0] |= _FS_TOPDIR_FL
-        fcntl.ioctl(descriptor, _FS_IOC_SETFLAGS, flags)
+        set_flag(descriptor, "T")
     except OSError as error:
         if error.errno not in (errno.EOPNOTSUPP, errno.ENOTTY, errno.EINVAL):
             raise
