@@ -11,13 +11,13 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from seekscope.sources.agent import RecordOptions
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io
 from seekscope.capture.reader import open_capture
 from seekscope.capture.summary import summary_counters
 from seekscope.lab.scratch import scratch_filesystem
+from seekscope.sources.agent import RecordOptions
 from seekscope.sources.record import recording
 from tests.support.needs import need_live
 
@@ -60,10 +60,11 @@ def recorded(tmp_path_factory):
             for (backend, mode), output in outputs.items():
                 options = RecordOptions(probes=("io",), backend=backend, mode=mode)
                 stack.enter_context(recording(scratch.path, output, options))
+            scratch.unmount()
             before = served(scratch.disk)
             with ThreadPoolExecutor(1) as thread:
                 thread.submit(workload, scratch.disk).result()
-            blocks = ["--offset=48M", "--length=1M", "--force", "--quiet", scratch.disk]
+            blocks = ["--offset=48M", "--length=1M", "--force", scratch.disk]
             subprocess.run(["blkdiscard", *blocks], check=True, capture_output=True)
         kernel = [now - then for now, then in zip(served(scratch.disk), before, strict=True)]
     with contextlib.ExitStack() as stack:
