@@ -66,6 +66,7 @@ class Replay:
             elif size == DELETE:
                 self._delete(node, inode)
             else:
+                inode.growing = not last
                 self._resize(inode, size)
                 if last:
                     close(inode)
@@ -134,41 +135,46 @@ class Replay:
             if (blocks, tail) == (inode.blocks, inode.tail):
                 return
             self._release_tail(inode)
-        while inode.blocks < blocks:
-            self._add_blocks(inode, blocks - inode.blocks)
+        if inode.blocks < blocks:
+            self._add_blocks(inode, blocks)
         if tail:
             goal, _ = self.policy.place_blocks(inode, 1)
             address = self._fragments.take(int(goal), tail)
             inode.extents += (blocks * self._per_block, address, tail)
             inode.tail = tail
 
-    def _add_blocks(self, inode: Inode, count: int) -> None:
-        if self._pointers and inode.blocks + count > _DIRECT_BLOCKS:
-            if inode.blocks < _DIRECT_BLOCKS:
-                count = _DIRECT_BLOCKS - inode.blocks
-            else:
-                mapped = (inode.blocks - _DIRECT_BLOCKS) % self._pointers
-                if not mapped:
-                    self._add_extent(inode, INDIRECT, 1)
-                count = min(count, self._pointers - mapped)
-        inode.blocks += self._add_extent(inode, inode.blocks * self._per_block, count)
+    def _add_blocks(self, inode: Inode, blocks: int) -> None:
+        if not self._pointers or blocks <= _DIRECT_BLOCKS:
+            self._add_extents(inode, blocks)
+            return
+        self._add_extents(inode, _DIRECT_BLOCKS)
+        while inode.blocks < blocks:
+            mapped = (inode.blocks - _DIRECT_BLOCKS) % self._pointers
+            if not mapped:
+                goal, _ = self.policy.place_blocks(inode, 1)
+                block, _ = self.volume.take_blocks(int(goal), 1)
+                inode.extents += (INDIRECT, block * self._per_block, self._per_block)
+                inode.goal = block + 1
+            self._add_extents(inode, min(blocks, inode.blocks + self._pointers - mapped))
 
-    def _add_extent(self, inode: Inode, position: int, wanted: int) -> int:
-        goal, count = self.policy.place_blocks(inode, wanted)
-        block, count = self.volume.take_blocks(int(goal), max(min(int(count), wanted), 1))
+    def _add_extents(self, inode: Inode, blocks: int) -> None:
+        place, take = self.policy.place_blocks, self.volume.take_blocks
         extents, per_block = inode.extents, self._per_block
-        if block == inode.goal and position != INDIRECT and extents[-3] != INDIRECT:
-            extents[-1] += count * per_block
-        else:
-            extents += (position, block * per_block, count * per_block)
-            self._extents += 1
-            if self._extents > _MAX_EXTENTS:
-                raise DoesNotFitError(
-                    f"the policy breaks the files into more than {_MAX_EXTENTS:,} pieces",
-                    "Replay a smaller tree, or leave this policy out.",
-                )
-        inode.goal = block + count
-        return count
+        while (wanted := blocks - inode.blocks) > 0:
+            goal, count = place(inode, wanted)
+            block, count = take(int(goal), int(count) if 1 <= count < wanted else wanted)
+            if block == inode.goal and extents[-3] != INDIRECT:
+                extents[-1] += count * per_block
+            else:
+                extents += (inode.blocks * per_block, block * per_block, count * per_block)
+                self._extents += 1
+                if self._extents > _MAX_EXTENTS:
+                    raise DoesNotFitError(
+                        f"the policy breaks the files into more than {_MAX_EXTENTS:,} pieces",
+                        "Replay a smaller tree, or leave this policy out.",
+                    )
+            inode.goal = block + count
+            inode.blocks += count
 
     def _release_tail(self, inode: Inode) -> None:
         self._fragments.release(inode.extents[-2], inode.tail)

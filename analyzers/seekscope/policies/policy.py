@@ -27,6 +27,7 @@ class Inode:
     top: bool = False  # Marked as the top of unrelated trees, as by chattr +T.
     subdirs: int = 0  # How many directories it holds.
     size: int = 0  # Bytes, with the write that is being placed.
+    growing: bool = False  # More writes follow this one.
     blocks: int = 0  # How many whole blocks of contents it has.
     goal: int | None = None  # The block after its last one.
     # Three numbers per extent, in fragments: its place in the file (-1 if indirect), its address

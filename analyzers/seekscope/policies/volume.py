@@ -94,29 +94,34 @@ class Volume:
         return start + lowest if start + lowest + run <= end else None
 
     def _search(self, group: int, index: int, run: int, aligned: bool) -> int:
-        used = self._maps[group]
-        wanted = bytes(min(run, len(used) + 1))
-        while True:
-            found = used.find(wanted, index)
-            if found < 0:
-                found = max(index, used.rfind(1) + 1)
-            index = found + (-(self._starts[group] + found) % run if aligned else 0)
+        used, start, step = self._maps[group], self._starts[group], run if aligned else 1
+        while index + run <= len(used) and (found := used.find(bytes(run), index)) >= 0:
+            index = found + -(start + found) % step
             if index == found:
                 return found
+        index = max(index, used.rfind(1, index) + 1)
+        return index + -(start + index) % step
 
     def take_blocks(self, goal: int, count: int) -> tuple[int, int]:
         """Take up to `count` blocks in a row, as near after `goal` as any is free."""
-        block = self.find(goal)
-        if block is None:
-            group = _next_set(self._has_blocks, self.group_of(goal), "blocks")
-            return self.take_blocks(self._starts[group], count)
-        group = block // self.blocks_per_group
-        used, index = self._maps[group], block - self._starts[group]
-        stop = used.find(1, index, index + count)
-        count = stop - index if stop >= 0 else min(count, self._ends[group] - block)
-        if index > len(used):
-            used.extend(bytes(index - len(used)))
-        used[index : index + count] = b"\1" * count
+        group = goal // self.blocks_per_group % self.groups
+        used, start, end = self._maps[group], self._starts[group], self._ends[group]
+        index = goal - start
+        if not (start <= goal < end and (index >= len(used) or not used[index])):
+            found = self.find(goal)
+            if found is None:
+                group = _next_set(self._has_blocks, group, "blocks")
+                return self.take_blocks(self._starts[group], count)
+            index = found - start
+        block = start + index
+        if block + count > end:
+            count = end - block
+        if index >= len(used):
+            used += bytes(index - len(used)) + b"\1" * count
+        else:
+            if (stop := used.find(1, index, index + count)) >= 0:
+                count = stop - index
+            used[index : index + count] = b"\1" * count
         self.total_free_blocks -= count
         self.free_blocks[group] = left = self.free_blocks[group] - count
         if not left:
@@ -130,7 +135,8 @@ class Volume:
         self._maps[group][index : index + count] = bytes(count)
         hints = self._hints[group]
         for kind, lowest in hints.items():
-            hints[kind] = min(lowest, max(index - abs(kind) + 1, 0))
+            if (first := index - abs(kind) + 1) < lowest:
+                hints[kind] = max(first, 0)
         self.total_free_blocks += count
         self.free_blocks[group] += count
         self._has_blocks[group] = 1

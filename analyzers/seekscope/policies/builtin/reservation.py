@@ -24,6 +24,9 @@ class Reservation(Ext2Fixed):
         self._windows: dict[Inode, tuple[int, int]] = {}
 
     def place_blocks(self, file: Inode, count: int) -> tuple[int, int]:
+        # A window that would be given back at once changes nothing.
+        if not file.growing and file not in self._windows:
+            return super().place_blocks(file, count)
         start, length = self._windows.pop(file, None) or self._reserve(file, count)
         count = min(count, length)
         self.volume.release_blocks(start, count)
