@@ -6,6 +6,7 @@
 
 # Write one line per probe file to $work/index: PROBE MODE BACKEND TIER FILE.
 index_probes() {
+	# shellcheck disable=SC2016
 	find "$work" -type f | sort | xargs awk -v type="$fs_type" '
 		function flush(    count, each, i) {
 			count = split(h["mode:"] ? h["mode:"] : "full", each)

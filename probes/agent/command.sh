@@ -16,7 +16,10 @@ serve_marks() {
 
 run_command() {
 	mkfifo "$work/run/marks" "$work/run/marked"
-	echo "printf '%s\\n' \"\$*\" >$work/run/marks; read -r _ <$work/run/marked" >"$work/run/mark"
+	cat >"$work/run/mark" <<END
+printf '%s\\n' "\$*" >"$work/run/marks"
+read -r _ <"$work/run/marked"
+END
 	in_background serve_marks
 	echo $! >"$work/run/marks.helper"
 	for _word; do emit fact command.argv "$_word"; done

@@ -56,7 +56,6 @@ listen() {
 		: >"$work/run/heard"
 	done
 	: >"$work/run/stop"
-	kill $$
 	rm -f "$work/run/listen.helper"
 }
 
@@ -102,16 +101,21 @@ guard_spool() {
 	return 1
 }
 
-# Check the limits each second, and stop the probes when one is reached.
+# Check the limits each second. End the recording when one is reached, or when asked to stop.
 guard() {
+	trap '' HUP PIPE TERM
 	_seconds=0 requests=
-	until [ -e "$work/run/stop" ] || jobs_done; do
-		sleep 1 2>/dev/null 3>&-
+	until jobs_done; do
+		for _ in 1 2 3 4 5; do
+			[ ! -e "$work/run/stop" ] || break 2
+			sleep 0.2 2>/dev/null 3>&-
+		done
 		_seconds=$((_seconds + 1))
 		[ "$duration" = 0 ] || [ $_seconds -lt "$duration" ] || break
 		if [ -n "$controlled" ]; then guard_recorder || break; else guard_spool || break; fi
 		guard_rate
 	done
-	stop_probes
+	: >"$work/run/stop"
+	end_tracers
 	rm -f "$work/run/guard.helper"
 }

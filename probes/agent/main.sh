@@ -123,10 +123,10 @@ record() {
 	echo $_guard >"$work/run/guard.helper"
 	if [ $# -gt 0 ]; then
 		run_command "$@"
-	elif [ ! -e "$work/run/stop" ]; then
-		wait $_guard
+		: >"$work/run/stop"
 	fi
-	stop_probes
+	# A signal ends the wait, but not the guard.
+	until wait $_guard || ! kill -0 $_guard 2>/dev/null; do :; done
 }
 
 main() {

@@ -157,11 +157,10 @@ end_tracer() {
 }
 
 # bpftrace has been seen to miss a signal, so it is sent again every 5 s. A minute is the limit.
-stop_probes() {
-	: >"$work/run/stop"
+end_tracers() {
 	(
-		for probe in $probes; do in_background end_tracer; done
 		exec 9>&-
+		for probe in $probes; do in_background end_tracer; done
 		wait
 	)
 	_polls=1
@@ -171,5 +170,5 @@ stop_probes() {
 		_polls=$((_polls + 1))
 		sleep 0.05
 	done
-	! mkdir "$work/run/ended" 2>/dev/null || emit end "$("${system}_now")"
+	emit end "$("${system}_now")"
 }

@@ -3,7 +3,6 @@
 """One recording of one host, from attaching the probes to the finished capture."""
 
 import contextlib
-import os
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -127,6 +126,7 @@ def recording(
     """
     options = options or RecordOptions()
     check_output(output, force=force)
+    spool_disks = set() if options.host else _disks_below(output.parent)
     spool = Spool(spool_path(output), options, force=force)
     with spool.file, contextlib.ExitStack() as stack:
         try:
@@ -136,7 +136,7 @@ def recording(
             spool.path.unlink()
             raise
         try:
-            if not options.host and _shares_a_disk(path, output.parent, session.manifest):
+            if any(disk.name in spool_disks for disk in session.manifest.disks):
                 session.warn(
                     "The spool lay on a traced disk, so the trace includes its writes. "
                     "Write it to another disk to avoid that."
@@ -155,10 +155,8 @@ def recording(
         )
 
 
-def _shares_a_disk(path: Path, directory: Path, manifest: Manifest) -> bool:
-    with contextlib.suppress(OSError, SeekscopeError):
-        if os.stat(path).st_dev == os.stat(directory).st_dev:
-            return True
-        traced = {disk.name for disk in manifest.disks}
-        return any(disk.name in traced for disk in describe(directory).disks)
-    return False
+def _disks_below(directory: Path) -> set[str]:
+    try:
+        return {disk.name for disk in describe(directory).disks}
+    except SeekscopeError:
+        return set()

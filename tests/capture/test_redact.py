@@ -1,0 +1,46 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Redaction hides names and keeps what the analyses need."""
+
+import msgspec
+
+from seekscope.capture.manifest import Command, FileSystem, Host, Manifest
+from seekscope.capture.redact import Redactor
+from seekscope.capture.schema import frame
+
+
+def test_equal_names_stay_equal_within_one_capture_only():
+    names = frame(
+        "names",
+        {
+            "name": [b"secret", b"..", b"secret", None, b"kswapd0"],
+            "parent_name": [b"secret", None, None, None, None],
+            "comm": [b"payroll", b"kworker/u8:1", b"jbd2/sda1-8", None, None],
+        },
+    )
+    rows = Redactor().rows("names", names)
+    first, dots, again, unknown, like_a_thread = rows["name"]
+    assert first == again == rows["parent_name"][0] != b"secret"
+    assert (dots, unknown) == (b"..", None)
+    assert like_a_thread != b"kswapd0"
+    assert rows["comm"][0] != b"payroll"
+    assert rows["comm"][1:3].to_list() == [b"kworker/u8:1", b"jbd2/sda1-8"]
+    assert Redactor().rows("names", names)["name"][0] != first
+
+
+def test_the_manifest_keeps_no_name():
+    options = ["noatime", "acregmin=3", "lookupcache=none", "addr=10.1.2.3", "subvol=/secret"]
+    original = Manifest(
+        source="record",
+        path="/srv/my secret",
+        host=Host(name="secret-db", kernel="6.1"),
+        filesystem=FileSystem(type="nfs", mount_point="/", device="secret:/e", options=options),
+        command=Command(argv=["/opt/secret", "--password=secret"], real=2),
+        warnings=["Cannot read /srv/my secret on secret-db."],
+        not_recorded={"layout": "no /home/secret"},
+    )
+    manifest = Redactor().manifest(original)
+    assert b"secret" not in msgspec.json.encode(manifest)
+    assert manifest.filesystem.options == options[:3]
+    assert (manifest.redacted, manifest.host.kernel, manifest.command.real) == (True, "6.1", 2)
+    assert original.path == "/srv/my secret"

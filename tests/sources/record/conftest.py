@@ -1,0 +1,48 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""A scratch disk, and a stand-in for bpftrace that starts at once."""
+
+import os
+
+import pytest
+
+from seekscope.lab.scratch import scratch_filesystem
+from tests.support.needs import need_live
+
+# It prints one made-up request of the disk in $5 for every twentieth of a second.
+_TRACER = r"""#!/bin/sh
+[ "$1" != --version ] || exec echo 'bpftrace v0.0'
+case $4 in *alloc*) echo 'ERROR: it does not load' >&2; exit 1 ;; esac
+echo $$ >>"${0%/*}/pids"
+dirname "$(dirname "$4")" >>"${0%/*}/homes"
+sent=0
+trap "stop=yes" TERM
+printf 'ready\t1\n'
+until [ "$stop" ]; do
+    IFS='. ' read -r whole part _ </proc/uptime
+    printf 'io\t%s0000000\t7\tpayroll\t%s\t%s\t8\tR\n' $whole$part $5 $((sent * 8)) \
+        && sent=$((sent + 1))
+    [ ! -e "${0%/*}/flood" ] || head -c 100000 /dev/zero | tr '\0' ' ' | fold -w 1000 | grep .
+    [ ! -e "${0%/*}/crash" ] || exit 3
+    sleep 0.05
+done
+echo "@sent_io: $sent"
+"""
+
+
+@pytest.fixture(scope="module")
+def scratch():
+    need_live()
+    with scratch_filesystem("ext4", 64 << 20) as made:
+        yield made
+
+
+@pytest.fixture
+def tracer(tmp_path, monkeypatch):
+    """The directory of the stand-in. It lists its processes in `pids` and its agents in `homes`."""
+    directory = tmp_path / "bin"
+    directory.mkdir()
+    (directory / "bpftrace").write_text(_TRACER)
+    (directory / "bpftrace").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{directory}:{os.environ['PATH']}")
+    return directory

@@ -1,0 +1,274 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Refusals, limits and sudden ends, with a stand-in for the tracer."""
+
+import contextlib
+import os
+import shutil
+import signal
+import stat
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from seekscope import open_input
+from seekscope.sources.agent import RecordOptions, survey
+from seekscope.sources.record import following
+from tests.support.layouts import as_nobody
+from tests.support.sshd import sshd
+
+pytestmark = pytest.mark.live
+
+IO = ["--backend", "bpftrace", "--probes", "io", "--mode", "full"]
+AWKWARD = 'it\'s a "dir" $HOME `id` !! \\ \n\udcff'
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def alive(pid):
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    return False
+
+
+def assert_nothing_is_left(tracer):
+    eventually(lambda: not any(map(alive, (tracer / "pids").read_text().split())))
+    eventually(lambda: not any(map(os.path.exists, (tracer / "homes").read_text().split())))
+
+
+@contextlib.contextmanager
+def running(command, spool):
+    """A recorder in its own session, once a request has reached its spool."""
+
+    def has_begun():
+        assert process.poll() is None, process.stderr.read()
+        return spool.exists() and b"\nio\t" in spool.read_bytes().partition(b"\nstart\t")[2]
+
+    with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as process:
+        try:
+            eventually(has_begun)
+            yield process
+        finally:
+            process.kill()
+
+
+def recorder(path, output, *more):
+    command = [sys.executable, "-m", "seekscope", "record", path, "-o", output, *IO, *more]
+    return running(command, Path(f"{output}.spool"))
+
+
+@pytest.fixture
+def output(tmp_path):
+    return tmp_path / "x.seek"
+
+
+@pytest.fixture
+def tmpfs(tmp_path):
+    place = tmp_path / "small"
+    place.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=256k", "small", place], check=True)
+    yield place
+    subprocess.run(["umount", "-l", place], check=True)
+
+
+@pytest.fixture
+def remote(tmp_path, tracer, monkeypatch):
+    with sshd(tmp_path) as ssh:
+        monkeypatch.setenv("SEEKSCOPE_SSH", ssh)
+        yield
+
+
+@pytest.mark.parametrize(
+    ("arguments", "phrase"),
+    [
+        (["--probes", "io,disk"], "no probe 'disk'"),
+        (["--probes", "nfs"], "cannot be recorded"),
+        (["--backend", "perf"], "no back end"),
+        (["--mode", "fast"], "no mode"),
+        (["-d", "soon"], "not a duration"),
+        (["--host", "-oProxyCommand=x"], "not a host name"),
+        (["--min-free", "100P"], "--min-free"),
+        (["--", "no-such-program"], "no such program"),
+    ],
+)
+def test_bad_options_leave_nothing(cli, scratch, output, arguments, phrase):
+    cli("record", scratch.path, "-o", output, *arguments).assert_refused(phrase)
+    assert not list(output.parent.iterdir())
+
+
+def test_a_path_with_no_disk_is_refused(cli, tmpfs, output):
+    cli("record", tmpfs, "-o", output).assert_refused("tmpfs", "on a disk")
+    cli("record", tmpfs / "absent", "-o", output).assert_refused("cannot find")
+
+
+def test_an_ordinary_user_is_refused(tmp_path):
+    name = f"/tmp/{tmp_path.name}-{os.getpid()}.seek"
+    done = as_nobody("record", "/usr", "-o", name, "--probes", "names")
+    assert done.returncode == 2
+    assert done.stderr == b"seekscope: tracing needs root. Run it with sudo or doas.\n"
+    assert not os.path.exists(f"{name}.spool")
+
+
+def test_a_missing_tracer_is_named(cli, scratch, output, tmp_path, monkeypatch):
+    tools = tmp_path / "tools"
+    tools.mkdir()
+    for tool in Path("/usr/bin").iterdir():
+        if tool.name != "bpftrace":
+            (tools / tool.name).symlink_to(tool)
+    monkeypatch.setenv("PATH", str(tools))
+    cli("record", scratch.path, "-o", output, *IO).assert_refused("apt install bpftrace")
+    found = survey(scratch.path, RecordOptions(backend="bpftrace"))
+    assert "not installed" in found.not_recorded["backend.bpftrace"]
+
+
+def test_earlier_work_is_not_overwritten(cli, scratch, output):
+    spool = Path(f"{output}.spool")
+    spool.write_text("precious")
+    cli("record", scratch.path, "-o", output).assert_refused("--force", "report")
+    assert spool.read_text() == "precious"
+
+
+def test_a_planted_link_is_replaced_and_the_capture_is_private(cli, scratch, tracer, output):
+    victim = output.with_name("victim")
+    victim.write_text("precious")
+    Path(f"{output}.spool").symlink_to(victim)
+    done = cli("record", scratch.path, "-o", output, *IO, "--force", "--", "sh", "-c", "exit 3")
+    assert (done.status, victim.read_text()) == (0, "precious"), done.err
+    assert "exited with status 3" in done.err
+    assert stat.S_IMODE(output.stat().st_mode) == 0o600
+    assert not os.path.lexists(f"{output}.spool")
+
+
+def test_one_probe_failing_leaves_the_others(cli, scratch, tracer):
+    output = scratch.path / "inside.seek"
+    arguments = ["--backend", "bpftrace", "--probes", "io,alloc", "--min-free", "1M", "-d", "0.1"]
+    assert cli("record", scratch.path, "-o", output, *arguments).status == 0
+    manifest = open_input(output).manifest
+    assert manifest.probes == ["io"]
+    assert "it does not load" in manifest.not_recorded["alloc"]
+    assert "includes its writes" in manifest.warnings[0]
+
+
+def test_a_tracer_that_dies_is_reported(cli, scratch, tracer, output):
+    (tracer / "crash").touch()
+    assert cli("record", scratch.path, "-o", output, *IO).status == 0
+    assert "ended early, with status 3" in open_input(output).manifest.warnings[0]
+
+
+def test_scan_and_redact(cli, scratch, tracer, output):
+    top = scratch.path / "payroll"
+    top.mkdir()
+    (top / "payroll").write_text("x")
+    assert cli("record", top, "-o", output, *IO, "-d", "0.1", "--scan", "--redact").status == 0
+    with open_input(output) as capture:
+        assert capture.table("files").height == 2
+        assert capture.manifest.probes == ["io", "layout"]
+        everything = [capture.manifest, *(capture.table(table).rows() for table in capture.tables)]
+    assert "payroll" not in repr(everything)
+
+
+def test_ctrl_c_gives_a_whole_capture(scratch, tracer, output):
+    with recorder(scratch.path, output, "--", "sleep", "600") as process:
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait() == 0
+    manifest = open_input(output).manifest
+    assert (manifest.warnings, manifest.lost_events) == ([], 0)
+    assert_nothing_is_left(tracer)
+
+
+def test_after_kill_9_the_spool_opens_and_nothing_is_left(scratch, tracer, output):
+    with recorder(scratch.path, output) as process:
+        process.kill()
+    assert_nothing_is_left(tracer)
+    with open_input(f"{output}.spool") as capture:
+        assert capture.table("io").height
+        assert "cut short" in capture.manifest.warnings[-1]
+
+
+def test_the_spool_stops_at_its_limit(cli, scratch, tracer, output):
+    (tracer / "flood").touch()
+    assert cli("record", scratch.path, "-o", output, *IO, "--max-size", "200K").status == 0
+    assert "--max-size" in open_input(output).manifest.warnings[0]
+
+
+def test_a_full_disk_keeps_the_spool(cli, scratch, tracer, tmpfs):
+    (tracer / "flood").touch()
+    done = cli("record", scratch.path, "-o", tmpfs / "x.seek", *IO, "--min-free", "0")
+    done.assert_refused("No space left", "x.seek.spool` reads it")
+    assert open_input(tmpfs / "x.seek.spool").table("io").height
+    assert_nothing_is_left(tracer)
+
+
+def test_a_live_stream_gives_rows_as_they_come(scratch, tracer):
+    options = RecordOptions(backend="bpftrace", probes=("io",), mode="full")
+    with following(scratch.path, options) as live:
+        assert live.manifest.disks[0].name == scratch.disk.name
+        for _ in range(2):
+            eventually(lambda: "io" in live.read(0.1))
+    assert_nothing_is_left(tracer)
+
+
+def test_a_failing_host_loses_nothing_of_the_others(cli, scratch, remote, tracer, output):
+    top = scratch.path / AWKWARD
+    top.mkdir()
+    hosts = ["--host", "one", "--host", "down", "--host", "two"]
+    done = cli("record", top, "-o", output, *IO, *hosts, "--", "touch", top / AWKWARD)
+    done.assert_refused("1 of 3 hosts failed", "connection to down failed")
+    assert (top / AWKWARD).exists()
+    for host in ("one", "two"):
+        manifest = open_input(output.with_name(f"x.{host}.seek")).manifest
+        assert manifest.path.endswith('it\'s a "dir" $HOME `id` !! \\\\ \\x0a\\xff')
+        assert (manifest.command.status, manifest.command.user is None) == (0, False)
+    assert not list(output.parent.glob("x.down*"))
+    assert_nothing_is_left(tracer)
+
+
+def test_a_cut_connection_keeps_what_came(scratch, remote, tracer, output):
+    with recorder(scratch.path, output, "--host", "one") as process:
+        (ssh,) = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        os.kill(int(ssh), signal.SIGKILL)
+        assert process.wait() == 2
+        assert b"connection to one failed" in process.stderr.read()
+    assert open_input(output).table("io").height
+    assert_nothing_is_left(tracer)
+
+
+@pytest.fixture
+def script(cli, tmp_path):
+    path = tmp_path / "record.sh"
+    assert cli("record", "--emit-script", "-o", path, *IO).status == 0
+    return path
+
+
+@pytest.mark.parametrize("shell", ["dash", "bash"])
+def test_the_script_records_a_command_with_its_marks(scratch, tracer, script, output, shell):
+    workload = ["sh", "-c", "$SEEKSCOPE_MARK first phase; umask; pwd; exit 4"]
+    command = [shutil.which(shell), script, "-o", output, scratch.path, "--", *workload]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=output.parent, umask=0o22)
+    assert (done.returncode, done.stdout.split()) == (4, ["0022", str(output.parent)])
+    with open_input(output) as capture:
+        assert capture.table("marks")["label"].to_list() == ["first phase"]
+        assert (capture.manifest.command.argv, capture.manifest.command.status) == (workload, 4)
+        assert (capture.manifest.warnings, capture.manifest.skipped) == ([], {})
+    assert stat.S_IMODE(output.stat().st_mode) == 0o600
+    again = subprocess.run(command, capture_output=True, text=True)
+    assert (again.returncode, "Pass -f" in again.stderr, output.exists()) == (2, True, True)
+    assert_nothing_is_left(tracer)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill -9"])
+def test_the_script_leaves_nothing_when_it_is_ended(scratch, tracer, script, output, number):
+    with running([script, "-o", output, scratch.path], output) as process:
+        (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
+        process.wait()
+    assert_nothing_is_left(tracer)
+    warnings = open_input(output).manifest.warnings
+    assert len(warnings) == (number == signal.SIGKILL), warnings
