@@ -25,7 +25,6 @@ def test_st32171w_predicts_the_half_of_its_trace_that_set_no_parameter():
     reads = rows[:, 0] == "R"
     measured = rows[reads, 4].astype(float).sum() / 1e6
     modelled = (service.positioning + service.transfer)[reads].sum()
-    print(modelled, measured)
     assert modelled == pytest.approx(measured, rel=0.10)
 
 

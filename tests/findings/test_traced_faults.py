@@ -1,0 +1,50 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Faults of a real mount, found in its recording with no scan."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from seekscope.lab.scratch import scratch_filesystem
+from seekscope.lab.trees import ports_tree, write_tree
+from seekscope.sources.agent import RecordOptions
+from seekscope.sources.record import recording
+
+pytestmark = pytest.mark.live
+
+
+@pytest.mark.parametrize(
+    ("fs", "options", "scatter", "expected"),
+    [
+        ("ext4", ["noatime"], False, set()),
+        ("ext4", ["strictatime"], False, {"atime-writes"}),
+        ("ext4", ["noatime", "dirsync"], True, {"sync-metadata", "dir-scatter"}),
+        pytest.param("xfs", ["noatime"], False, {"dir-scatter"}, marks=pytest.mark.extended),
+        pytest.param(
+            "xfs",
+            ["strictatime", "dirsync"],
+            False,
+            {"dir-scatter", "atime-writes", "sync-metadata"},
+            marks=pytest.mark.extended,
+        ),
+    ],
+)
+def test_unpack_read_and_remove(cli, tmp_path, fs, options, scatter, expected):
+    output, probes = tmp_path / "a.seek", RecordOptions(probes=("io", "alloc"), mode="full")
+    with (
+        scratch_filesystem(fs, mount_options=options) as scratch,
+        recording(scratch.path, output, probes) as session,
+    ):
+        top = write_tree(ports_tree(0.04), scratch.path, scatter=scatter)
+        scratch.remount()
+        session.mark("read")
+        subprocess.run(["tar", "-C", top, "-cf", "/dev/zero", "."], check=True)
+        scratch.remount()
+        session.mark("remove")
+        shutil.rmtree(top)
+    found = cli("report", output, "--json").json["findings"]
+    print([(each["severity"], each["cost_seconds"], each["evidence"]) for each in found])
+    assert {each["id"] for each in found} == expected
+    assert cli("report", output, "--fail-on", "any").status == bool(expected)
