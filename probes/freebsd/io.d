@@ -1,0 +1,113 @@
+#!/usr/sbin/dtrace -s
+/*
+ * Copyright (c) 2026 the seekscope authors
+ * SPDX-License-Identifier: BSD-2-Clause
+ *
+ * Every request to some disks, with its latency and the inode that it serves.
+ *
+ *	dtrace -s io.d 'ada0 ada1' /usr
+ *
+ * The inode is given for requests of the file system that is mounted at $2.
+ *
+ * probe: io
+ * backend: dtrace
+ * params: disks mount_point
+ */
+
+#pragma D option quiet
+#pragma D option switchrate=10hz
+#pragma D option bufsize=16m
+#pragma D option dynvarsize=16m
+
+inline int BIO_ERROR = 0x1;
+inline int B_ASYNC = 0x4;
+inline int VNON = 0;
+inline int VREG = 1;
+inline int VDIR = 2;
+inline int VCHR = 4;
+
+uint64_t issued[struct bio *];
+uint64_t sequence[int];
+this struct buf *buf;
+
+BEGIN
+{
+	wanted = strjoin(strjoin(" ", $$1), " ");
+	printf("ready\t%d\n", timestamp);
+}
+
+io:::start
+{
+	this->traced = 0;
+}
+
+/* The probe fires at each GEOM layer. Only a disk's driver has a unit number. */
+io:::start
+/args[1]->unit_number >= 0 && args[0]->bio_cmd <= 5 && args[0]->bio_cmd != 4/
+{
+	this->disk = strjoin(stringof(args[1]->device_name), lltostr(args[1]->unit_number));
+	this->traced = strstr(wanted, strjoin(strjoin(" ", this->disk), " ")) != NULL;
+}
+
+/* This clause prints nothing, so it still counts when the buffer is full. */
+io:::start
+/this->traced/
+{
+	@sent = count();
+	this->sequence = ++sequence[cpu];
+
+	/* Each layer clones the request. D has no loops; six layers are more than disks have. */
+	this->bio = args[0];
+	this->bio = this->bio->bio_parent ? this->bio->bio_parent : this->bio;
+	this->bio = this->bio->bio_parent ? this->bio->bio_parent : this->bio;
+	this->bio = this->bio->bio_parent ? this->bio->bio_parent : this->bio;
+	this->bio = this->bio->bio_parent ? this->bio->bio_parent : this->bio;
+	this->bio = this->bio->bio_parent ? this->bio->bio_parent : this->bio;
+	this->bio = this->bio->bio_parent ? this->bio->bio_parent : this->bio;
+	this->buf = args[0]->bio_cmd <= 2 && this->bio->bio_from &&
+	    stringof(this->bio->bio_from->geom->class->name) == "VFS" ?
+	    (struct buf *)this->bio->bio_caller2 : NULL;
+	this->vp = this->buf ? this->buf->b_vp : NULL;
+	/* D reads the one byte of v_type as four on 15. */
+	this->type = this->vp ? this->vp->v_type & 0xff : VNON;
+}
+
+/* Inodes and group maps belong to the device's vnode, and indirect blocks have negative numbers. */
+io:::start
+/this->traced/
+{
+	this->cmd = args[0]->bio_cmd;
+	this->async = this->buf && (this->buf->b_flags & B_ASYNC);
+	printf("io\t%d\t%d\t%S\t%s\t%d\t%d\t%s%s%s\t%d\t%d\t\t\t%d\n",
+	    timestamp, pid, execname, this->disk, args[0]->bio_offset / 512,
+	    args[0]->bio_length / 512,
+	    this->cmd == 1 ? "R" : this->cmd == 2 ? "W" : this->cmd == 3 ? "D" : "F",
+	    !this->buf ? "" : this->cmd == 1 ? (this->async ? "A" : "") : (this->async ? "" : "S"),
+	    this->type == VCHR || this->type == VDIR ||
+	    (this->type == VREG && this->buf->b_lblkno < 0) ? "M" : "",
+	    cpu, this->sequence,
+	    this->type != VNON && this->type != VCHR && this->vp->v_mount &&
+	    stringof(this->vp->v_mount->mnt_stat.f_mntonname) == $$2 ?
+	    (int64_t)this->vp->v_hash : -1);
+}
+
+io:::start
+/this->traced/
+{
+	issued[args[0]] = timestamp;
+}
+
+/* md(4) completes one request at two layers. bio_error is a macro on 15, so the flag stands in. */
+io:::done
+/args[1]->unit_number >= 0 && issued[args[0]]/
+{
+	this->issued = issued[args[0]];
+	issued[args[0]] = 0;
+	printf("done\t%d\t%d\t%d\n", this->issued, timestamp - this->issued,
+	    args[0]->bio_flags & BIO_ERROR);
+}
+
+END
+{
+	printa("@sent_io: %@d\n", @sent);
+}
