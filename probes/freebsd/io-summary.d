@@ -33,7 +33,7 @@ io:::start
 
 /* The probe fires at each GEOM layer. Only a disk's driver has a unit number. */
 io:::start
-/args[1]->unit_number >= 0 && args[0]->bio_cmd <= 2 && args[0]->bio_length > 0/
+/args[1]->unit_number >= 0 && args[0]->bio_cmd <= BIO_WRITE && args[0]->bio_length > 0/
 {
 	this->disk = strjoin(stringof(args[1]->device_name), lltostr(args[1]->unit_number));
 	this->cmd = strstr(wanted, strjoin(strjoin(" ", this->disk), " ")) != NULL ?
@@ -64,7 +64,7 @@ io:::start
 }
 
 io:::start
-/this->cmd == 1/
+/this->cmd == BIO_READ/
 {
 	@read_offsets[this->disk, this->bin] = count();
 	@read_sectors[this->disk] = sum(this->sectors);
@@ -72,20 +72,20 @@ io:::start
 }
 
 io:::start
-/this->cmd == 2/
+/this->cmd == BIO_WRITE/
 {
 	@write_offsets[this->disk, this->bin] = count();
 	@write_sectors[this->disk] = sum(this->sectors);
 }
 
 io:::start
-/this->cmd == 1 && this->head/
+/this->cmd == BIO_READ && this->head/
 {
 	@read_seeks[this->disk, this->seek] = count();
 }
 
 io:::start
-/this->cmd == 2 && this->head/
+/this->cmd == BIO_WRITE && this->head/
 {
 	@write_seeks[this->disk, this->seek] = count();
 }

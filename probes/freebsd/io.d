@@ -19,7 +19,6 @@
 #pragma D option bufsize=16m
 #pragma D option dynvarsize=16m
 
-inline int BIO_ERROR = 0x1;
 inline int B_ASYNC = 0x4;
 inline int VNON = 0;
 inline int VREG = 1;
@@ -43,7 +42,7 @@ io:::start
 
 /* The probe fires at each GEOM layer. Only a disk's driver has a unit number. */
 io:::start
-/args[1]->unit_number >= 0 && args[0]->bio_cmd <= 5 && args[0]->bio_cmd != 4/
+/args[1]->unit_number >= 0 && args[0]->bio_cmd <= BIO_FLUSH && args[0]->bio_cmd != BIO_GETATTR/
 {
 	this->disk = strjoin(stringof(args[1]->device_name), lltostr(args[1]->unit_number));
 	this->traced = strstr(wanted, strjoin(strjoin(" ", this->disk), " ")) != NULL;
@@ -64,7 +63,7 @@ io:::start
 	this->bio = this->bio->bio_parent ? this->bio->bio_parent : this->bio;
 	this->bio = this->bio->bio_parent ? this->bio->bio_parent : this->bio;
 	this->bio = this->bio->bio_parent ? this->bio->bio_parent : this->bio;
-	this->buf = args[0]->bio_cmd <= 2 && this->bio->bio_from &&
+	this->buf = args[0]->bio_cmd <= BIO_WRITE && this->bio->bio_from &&
 	    stringof(this->bio->bio_from->geom->class->name) == "VFS" ?
 	    (struct buf *)this->bio->bio_caller2 : NULL;
 	this->vp = this->buf ? this->buf->b_vp : NULL;
@@ -81,8 +80,10 @@ io:::start
 	printf("io\t%d\t%d\t%S\t%s\t%d\t%d\t%s%s%s\t%d\t%d\t\t\t%d\n",
 	    timestamp, pid, execname, this->disk, args[0]->bio_offset / 512,
 	    args[0]->bio_length / 512,
-	    this->cmd == 1 ? "R" : this->cmd == 2 ? "W" : this->cmd == 3 ? "D" : "F",
-	    !this->buf ? "" : this->cmd == 1 ? (this->async ? "A" : "") : (this->async ? "" : "S"),
+	    this->cmd == BIO_READ ? "R" : this->cmd == BIO_WRITE ? "W" :
+	    this->cmd == BIO_DELETE ? "D" : "F",
+	    !this->buf ? "" : this->cmd == BIO_READ && this->async ? "A" :
+	    this->cmd == BIO_WRITE && !this->async ? "S" : "",
 	    this->type == VCHR || this->type == VDIR ||
 	    (this->type == VREG && this->buf->b_lblkno < 0) ? "M" : "",
 	    cpu, this->sequence,
