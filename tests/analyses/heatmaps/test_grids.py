@@ -159,9 +159,17 @@ def test_the_path_filter_takes_whole_names(kind, path, kept):
 
 def test_modelled_time_ends_where_the_report_says():
     trace = capture(requests(scattered()))
-    (row,) = heatmap(trace, kind="offset", modelled=True).rows
+    (row,) = heatmap(trace, kind="offset", clock="model").rows
     seconds = Assessment(trace).of(analyse_io).modelled_seconds
     assert row.x.edges[-1] / 1e9 == pytest.approx(seconds, rel=0.01)
+
+
+def test_counting_requests_closes_up_pauses():
+    io = requests(sequential(1000), time=np.arange(1000) ** 3)
+    marks = {"time": [500**3], "label": ["half"]}
+    (row,) = heatmap(capture(io, marks=marks), kind="offset", clock="requests").rows
+    assert row.grids[0].counts.sum(axis=(0, 1)).tolist() == [10] * 100
+    assert row.grids[0].annotations.marks[0].start == 50
 
 
 def test_summary_mode_shows_the_same_distances():

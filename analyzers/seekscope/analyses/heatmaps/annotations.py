@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from seekscope.analyses.heatmaps.axes import DISK_SHIFT, Axis
+from seekscope.analyses.heatmaps.axes import DISK_SHIFT, TIMED, Axis
 from seekscope.analyses.heatmaps.plot import Plot
 from seekscope.analyses.heatmaps.subject import Subject
 from seekscope.base.names import printable
@@ -41,7 +41,7 @@ class Annotations:
 
 def annotate(subject: Subject, plot: Plot, x: Axis, y: Axis) -> Annotations:
     """Place on these axes whatever `subject` knows that belongs on them."""
-    timed = x.quantity == "time"
+    timed = x.quantity in TIMED
     marks = plot.marks(subject) if plot.marks else _phases(subject) if timed else []
     filesystem = subject.manifest.filesystem
     placed = y.quantity == "address" and filesystem is not None and bool(filesystem.segments)
@@ -113,7 +113,7 @@ def _groups(subject: Subject, y: Axis) -> list[Stretch]:
     groups[list(y.folds)] = -1
     starts = np.flatnonzero(np.diff(groups, prepend=-2)).tolist()
     return [
-        Stretch(start, end, f"{groups[start]:,}")
+        Stretch(start, end, str(groups[start]))
         for start, end in zip(starts, [*starts[1:], y.bins], strict=True)
         if groups[start] >= 0
     ]

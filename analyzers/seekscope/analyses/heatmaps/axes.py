@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from seekscope.capture.addresses import Integers
 
-__all__ = ["DISK_SHIFT", "MAX_DISKS", "Axis", "Quantity", "split_address"]
+__all__ = ["DISK_SHIFT", "MAX_DISKS", "TIMED", "Axis", "Quantity", "split_address"]
 
 # Time and latency are nanoseconds, distance is sectors. An address is a sector with the disk's
 # index in its top bits, so that the disks of a capture lie one after another on one axis.
-Quantity = Literal["time", "address", "distance", "latency", "number", "category"]
+Quantity = Literal["time", "order", "address", "distance", "latency", "number", "category"]
+# Both follow the recording, so phases and losses have a place on them. "order" counts requests.
+TIMED = ("time", "order")
 DISK_SHIFT = 53
 MAX_DISKS = 1 << (62 - DISK_SHIFT)
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from types import ModuleType
 
 from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.heatmaps.axes import TIMED
 from seekscope.analyses.heatmaps.grids import Survey, survey
 from seekscope.analyses.heatmaps.plot import Plot, timeline
 from seekscope.analyses.heatmaps.subject import Options, Subject
@@ -66,7 +67,7 @@ def choose_plots(subjects: Sequence[Subject], names: Sequence[str] = ()) -> list
                 )
         plots += kinds[name].plots(subjects)
     shared = timeline(subjects)
-    return [replace(plot, x=shared) if plot.x.quantity == "time" else plot for plot in plots]
+    return [replace(plot, x=shared) if plot.x.quantity in TIMED else plot for plot in plots]
 
 
 def survey_heatmap(

@@ -14,7 +14,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from seekscope.analyses.heatmaps.annotations import Annotations, annotate, lost_times, notes
-from seekscope.analyses.heatmaps.axes import Axis
+from seekscope.analyses.heatmaps.axes import TIMED, Axis
 from seekscope.analyses.heatmaps.plot import Events, Plot
 from seekscope.analyses.heatmaps.subject import Subject
 
@@ -64,6 +64,7 @@ class Heatmap:
     captions: list[list[str]]
     rows: list[Row]
     notes: list[str]
+    seconds: list[float]  # The modelled disk time of each input, or 0 where there is none.
     signed: bool = False  # The counts are differences.
 
 
@@ -74,6 +75,7 @@ class Survey:
     subjects: Sequence[Subject]
     plots: Sequence[Plot]
     captions: list[list[str]]
+    seconds: list[float]
     found: bool  # Some event passed the filters.
 
 
@@ -94,8 +96,9 @@ def streams(plots: Sequence[Plot]) -> Iterator[tuple[Events, list[Plot]]]:
 def survey(subjects: Sequence[Subject], plots: Sequence[Plot]) -> Survey:
     """Show every event to the scales of `plots`, and add up the captions on the way."""
     captions: list[list[str]] = [[] for _ in subjects]
+    seconds = [0.0] * len(subjects)
     found = False
-    for subject, caption in zip(subjects, captions, strict=True):
+    for index, (subject, caption) in enumerate(zip(subjects, captions, strict=True)):
         for events, sharing in streams(plots):
             totals: dict[str, float] = collections.defaultdict(float)
             for part in events.read(subject):
@@ -104,11 +107,12 @@ def survey(subjects: Sequence[Subject], plots: Sequence[Plot]) -> Survey:
                 for plot in sharing:
                     found |= _see(plot, points_of(plot, part))
             caption += [fact for fact in events.caption(subject, totals) if fact not in caption]
+            seconds[index] = seconds[index] or totals["seconds"]
         starts, ends = lost_times(subject)
         for plot in plots:
-            if len(starts) and plot.x.quantity == "time":
+            if len(starts) and plot.x.quantity in TIMED:
                 plot.x.see(starts, ends)
-    return Survey(subjects, plots, captions, found)
+    return Survey(subjects, plots, captions, seconds, found)
 
 
 def _see(plot: Plot, points: pl.DataFrame) -> bool:
@@ -177,6 +181,7 @@ def tally(surveyed: Survey, shape: Shape) -> Heatmap:
             for note in notes(subject.capture)
         ]
         + subjects[0].options.describe(),
+        surveyed.seconds,
     )
 
 
@@ -202,5 +207,6 @@ def difference(heatmap: Heatmap) -> Heatmap:
         ],
         [replace(row, grids=[subtract(*row.grids)]) for row in heatmap.rows],
         heatmap.notes,
+        seconds=[0],
         signed=True,
     )

@@ -31,7 +31,7 @@ class Events:
     """
 
     read: Callable[[Subject], Iterator[pl.DataFrame]]
-    totals: Mapping[str, pl.Expr]  # Each is added up over the parts, for `caption`.
+    totals: Mapping[str, pl.Expr]  # Added up over the parts. "seconds" is modelled time.
     caption: Callable[[Subject, Mapping[str, float]], list[str]]
     path: Callable[[Subject, int], bytes] = _labelled_path
 
@@ -57,6 +57,9 @@ class Plot:
 
 def timeline(subjects: Sequence[Subject]) -> Linear:
     """A scale of time. Its bins are no finer than the counters of summary mode."""
+    clock = subjects[0].options.clock
+    if clock == "requests":
+        return Linear("requests so far", "order")
     coarse = any(subject.summary for subject in subjects)
-    title = "modelled disk time" if subjects[0].options.modelled else "time"
+    title = "modelled disk time" if clock == "model" else "time"
     return Linear(title, "time", NANOSECONDS if coarse else 1000)

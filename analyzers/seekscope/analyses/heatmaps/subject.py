@@ -39,7 +39,7 @@ class Options:
     paths: tuple[str, ...] = ()  # Files or directories of the scanned tree.
     op: Literal["read", "write"] | None = None
     fold: bool = True
-    modelled: bool = False  # The time axis is the disk model's clock, not the tracer's.
+    clock: Literal["trace", "model", "requests"] = "trace"  # What the time axis counts.
     owners: bool = False  # Also find the process and the file behind each event.
 
     def __post_init__(self) -> None:
@@ -107,27 +107,29 @@ class Subject:
 
     def on_clock(self, times: Integers) -> Integers:
         """Put times that are counted from `origin` on the clock that is shown."""
-        if not self.options.modelled:
+        if self.options.clock == "trace":
             return times
-        return np.interp(times, *self._modelled_clock).astype(np.int64)
+        return np.interp(times, *self._clock).astype(np.int64)
 
     @functools.cached_property
-    def _modelled_clock(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        # Some times of the trace, and how long the modelled disks had been busy by each.
-        traced, modelled, busy = [], [], 0.0
+    def _clock(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        # Some times of the trace, and what the clock that is shown read at each.
+        traced, shown, busy = [], [], 0.0
         for part in served_requests(self.capture, self.assessment.model, ["time"]):
             costs = (part["positioning"] + part["transfer"]).to_numpy() * NANOSECONDS
+            if self.options.clock == "requests":
+                costs = np.ones(part.height)
             kept = np.linspace(0, part.height - 1, min(part.height, _CLOCK_POINTS)).astype(int)
             traced.append((part["time"] - self.origin).fill_null(0).to_numpy()[kept])
-            modelled.append(busy + (np.cumsum(costs) - costs)[kept])
+            shown.append(busy + (np.cumsum(costs) - costs)[kept])
             busy += costs.sum()
         if self.summary or not traced:
             raise SeekscopeError(
-                f"{self.capture.name} has no single requests to run the model's clock on",
-                "Leave out --modelled-time.",
+                f"{self.capture.name} has no single requests to count",
+                "Leave out --clock.",
             )
         times = np.maximum.accumulate(np.concatenate(traced)).astype(np.float64)
-        return times, np.concatenate(modelled)
+        return times, np.concatenate(shown)
 
     def refusal(self, *flags: str) -> str | None:
         """Say so if any of these filters is set, as it means nothing to some kind of heatmap."""

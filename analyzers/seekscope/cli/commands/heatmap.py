@@ -24,6 +24,12 @@ class _Op(enum.StrEnum):
     WRITE = "write"
 
 
+class _Clock(enum.StrEnum):
+    TRACE = "trace"
+    MODEL = "model"
+    REQUESTS = "requests"
+
+
 def _words(values: list[str] | None) -> tuple[str, ...]:
     return tuple(
         word.strip() for value in values or () for word in value.split(",") if word.strip()
@@ -81,10 +87,10 @@ def command(
     ] = None,
     op: Annotated[_Op | None, typer.Option(help="Only reads, or only writes.")] = None,
     fold: Annotated[bool, typer.Option(help="Fold long empty ranges of the disk away.")] = True,
-    modelled_time: Annotated[
-        bool,
-        typer.Option("--modelled-time", help="Show the disk model's time instead of the clock's."),
-    ] = False,
+    clock: Annotated[
+        _Clock,
+        typer.Option(help="What the time axis shows: traced time, modelled disk time, or a count."),
+    ] = _Clock.TRACE,
     label: Annotated[
         list[str] | None, typer.Option(metavar="TEXT", help="A heading for each input, in turn.")
     ] = None,
@@ -123,7 +129,7 @@ def command(
         paths=tuple(path or ()),
         op=op.value if op else None,
         fold=fold,
-        modelled=modelled_time,
+        clock=clock.value,
     )
     heading = printable(title) if title else None
     with open_inputs(inputs, columns=columns) as captures:

@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 from seekscope.analyses.heatmaps.grids import Heatmap, Row, Survey, difference, tally
 from seekscope.analyses.heatmaps.plot import Plot
+from seekscope.base.units import format_seconds
 from seekscope.views.heatmaps.canvas import Box, Canvas, canvas, text_width
 from seekscope.views.heatmaps.colours import DARK, LIGHT, Colouring, Theme
 from seekscope.views.heatmaps.labels import shorten
@@ -88,7 +89,8 @@ class _Page:
         letters = _letters(self.width - self._left - _MARGIN, SMALL)
         self._notes = [line for note in heatmap.notes for line in textwrap.wrap(note, letters)]
         self._top = _MARGIN + (38 if title else 0)
-        self._heading = 30 + _LINE * max(map(len, self._captions))
+        self._compared = len(heatmap.seconds) > 1 and all(heatmap.seconds)
+        self._heading = 30 + _LINE * (max(map(len, self._captions)) + self._compared)
         rows = sum(_headroom(row) + _panel_height(row) + _ROW_FOOT for row in heatmap.rows)
         self.height = self._top + self._heading + rows + _LINE * len(self._notes) + _MARGIN // 2
 
@@ -107,12 +109,25 @@ class _Page:
             for number, line in enumerate(self._captions[index]):
                 sheet.text(left, self._top + 29 + number * _LINE, line, theme.muted, _CAPTION)
         top: float = self._top + self._heading
+        if self._compared:
+            self._costs(sheet, top - _LINE)
         for row in self._heatmap.rows:
             self._row(sheet, row, top)
             top += _headroom(row) + _panel_height(row) + _ROW_FOOT
         for number, note in enumerate(self._notes):
             colour = theme.alarm if " lost, " in note else theme.muted
             sheet.text(self._left, top + 4 + number * _LINE, note, colour, SMALL)
+
+    def _costs(self, sheet: Canvas, y: float) -> None:
+        """A bar for each input, as long as its modelled disk time."""
+        seconds = self._heatmap.seconds
+        for index, cost in enumerate(seconds):
+            bar = Box(self._column(index), y - 1, max(self._panel * cost / max(seconds), 1), 8)
+            sheet.boxes([bar._replace(width=self._panel)], self.theme.panel)
+            sheet.boxes([bar], self.theme.ink)
+            sheet.text(
+                bar.right + 6, y + 3, format_seconds(cost), self.theme.ink, _CAPTION, bold=True
+            )
 
     def _row(self, sheet: Canvas, row: Row, top: float) -> None:
         theme, signed = self.theme, self._heatmap.signed

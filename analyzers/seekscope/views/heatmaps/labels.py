@@ -159,6 +159,7 @@ _CANDIDATES = {
     "address": _address_ticks,
     "distance": _distance_ticks,
     "latency": _latency_ticks,
+    "order": _number_ticks,
     "number": _number_ticks,
     "category": _category_ticks,
 }
@@ -181,7 +182,7 @@ def edge_label(axis: Axis, index: int, *, upper: bool = False) -> str:
             return sign + format_bytes((1 - value if back else value) * SECTOR)
         case "latency":
             return format_seconds(value / NANOSECONDS)
-        case "number":
+        case "number" | "order":
             return f"{value - upper:,}"
         case "category":
             return axis.names[index]

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """One grid on a canvas, with its axes and all that is marked on it."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -159,7 +160,8 @@ class Panel:
         }
         names = [Tick(self._middle(r), shorten(r.label, 12)) for r in reversed(largest.values())]
         names = spaced(names, 12)
-        numbers = spaced((Tick(self._middle(g), f"group {g.label}") for g in groups), 24)
+        roundest = sorted(groups, key=lambda group: -math.gcd(int(group.label), 1 << 32))
+        numbers = spaced((Tick(self._middle(g), f"group {g.label}") for g in roundest), 22)
         for tick in spaced([*names, *numbers], 12):
             colour = theme.ink if tick in names else theme.muted
             self.canvas.text(right + 9, tick.position, tick.label, colour, _TINY)
