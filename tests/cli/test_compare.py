@@ -153,7 +153,7 @@ def test_a_real_hyperfine_export(cli):
 
 def test_a_column_is_picked_by_number_or_heading(cli, files):
     (path,) = files('run,"real time"\n1,5\n2,7\n')
-    for column in ("2", "real time"):
+    for column in ("2", "Real Time"):
         document = cli("compare", path, "-d", ",", "-C", column, "--json").json
         assert document["metrics"][0]["a"]["values"] == [5, 7]
 

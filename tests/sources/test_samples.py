@@ -23,6 +23,7 @@ from tests.support.needs import need_tools
         "       77.51 real        60.62 user         4.36 sys\n   2048  maximum resident set size",
         "\t1m17.51s real\t\t1m0.62s user\t\t4.36s sys",
         "60.62user 4.36system 1:17.51elapsed 83%CPU (0avgtext+0avgdata 1664maxresident)k",
+        "\x1b[32m77.51\N{NO-BREAK SPACE}real 60.62 user 4.36 sys\x1b[0m",
         "make: done\nreal 77.51\nuser 60.62\nsys 4.36",
         "\nreal\t1m17,510s\nuser\t1m0,620s\nsys\t0m4,360s",
         "make -j4  60.62s user 4.36s system 83% cpu 1:17.51 total",

@@ -21,7 +21,7 @@ __all__ = [
     "finding_lines",
     "headline",
     "method_facts",
-    "metric_row",
+    "metric_rows",
     "review_document",
     "show_review",
 ]
@@ -62,14 +62,22 @@ def headline(judgement: Judgement) -> tuple[str, str]:
         return "No difference proven", f"The runs rule out a rise of more than {max(most, 0):.1f}%."
     metrics = (metric for metric in judgement.metrics if metric.name in changed)
     most_changed = max(metrics, key=lambda metric: abs(metric.percent or 0))
-    others = f"; {format_count(len(changed) - 1, 'other cost')} too" if changed[1:] else ""
+    others = f", and {format_count(len(changed) - 1, 'other cost')} with it" if changed[1:] else ""
     verb = "rose" if judgement.regressed else "fell"
     why = f"{most_changed.name} {verb} by {abs(most_changed.percent or 0):.1f}%"
     return judgement.verdict.capitalize(), f"{why}{others}."
 
 
-def metric_row(metric: ReviewMetric, judgement: Judgement) -> list[str]:
-    """Return the cells under HEADINGS."""
+def metric_rows(judgement: Judgement, *, decides: bool) -> list[list[str]]:
+    """Return the cells under HEADINGS, of the costs or of the rest. Only the JSON has CPU times."""
+    return [
+        _row(metric, judgement)
+        for metric in judgement.metrics
+        if metric.decides == decides and not metric.name.endswith((".user", ".sys"))
+    ]
+
+
+def _row(metric: ReviewMetric, judgement: Judgement) -> list[str]:
     mark = "worse" if metric.name in judgement.regressed else ""
     mark = "better" if metric.name in judgement.improved else mark
     means = (format_figure(side.mean) for side in (metric.a, metric.b))
@@ -99,7 +107,7 @@ def method_facts(review: Review) -> Iterator[tuple[str, str]]:
         yield "Patch", f"{place.function or place.file}: {status}"
     if first.base.runs[0].phases[0].modelled_seconds is not None:
         yield "Disk time", f"modelled on {first.base.runs[0].model}, not measured"
-    yield "Counts", f"a change above {rules.threshold:g}%, at {rules.confidence:g}% confidence"
+    yield "Threshold", f"{rules.threshold:g}%, at {rules.confidence:g}% confidence"
     doubts = review.judgement.doubts if review.judgement.regressed else []
     for warning in [*doubts, *review.warnings]:
         yield "Warning", warning
@@ -128,10 +136,5 @@ def show_review(review: Review, *, as_json: bool) -> None:
 
 
 def _table(judgement: Judgement, *, decides: bool) -> RenderableType | None:
-    # Of the times, real is enough here; the JSON has the rest.
-    rows = [
-        metric_row(metric, judgement)
-        for metric in judgement.metrics
-        if metric.decides == decides and not metric.name.endswith((".user", ".sys", ".dead"))
-    ]
+    rows = metric_rows(judgement, decides=decides)
     return listing(HEADINGS, rows) if rows else None

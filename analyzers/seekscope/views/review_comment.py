@@ -18,7 +18,7 @@ from seekscope.lab.review.verdict import Judgement
 from seekscope.sources.inputs import open_input
 from seekscope.views.heatmaps.image import draw_image
 from seekscope.views.heatmaps.terminal import plain_lines
-from seekscope.views.review import HEADINGS, finding_lines, headline, method_facts, metric_row
+from seekscope.views.review import HEADINGS, finding_lines, headline, method_facts, metric_rows
 
 __all__ = ["comment_files", "comment_text", "write_comment"]
 
@@ -91,7 +91,7 @@ def _most_changed(review: Review) -> str:
 
 
 def _table(judgement: Judgement, *, decides: bool) -> list[str]:
-    rows = [metric_row(one, judgement) for one in judgement.metrics if one.decides == decides]
+    rows = metric_rows(judgement, decides=decides)
     lines = [_row(HEADINGS), "|---|--:|--:|--:|---|"] if rows else []
     return lines + [_row([*map(_text, row[:-1]), row[-1] and f"**{row[-1]}**"]) for row in rows]
 

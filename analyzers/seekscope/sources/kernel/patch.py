@@ -38,8 +38,9 @@ def read_patch(path: Path) -> list[Change]:
     if not any(len(file) for file in files):
         raise SeekscopeError(f"{printable(path)} holds no unified diff", _REMEDY)
     changes = (
-        Change(printable(file.path), function if file.path.endswith((".c", ".h")) else None)
+        Change(printable(name), function if name.endswith((".c", ".h")) else None)
         for file in files
+        for name in [file.path.strip()]
         for hunk in file
         for function in _changed_functions(hunk)
     )

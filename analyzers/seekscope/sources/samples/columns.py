@@ -20,22 +20,31 @@ def read_columns(text: str, name: str, column: str | None, delimiter: str | None
     values: list[float] = []
     warnings = []
     index = _numbered(column)
+    heading = (column or "").casefold() if index is None else None
     for number, line in enumerate(text.splitlines(), start=1):
         fields = _split(line.partition("#")[0], delimiter)
         if not any(fields):
             continue
         if index is None:
-            index = fields.index(column) if column in fields else None
+            headings = [field.casefold() for field in fields]
+            index = headings.index(heading) if heading in headings else None
             continue
         field = fields[index].replace("\N{MINUS SIGN}", "-") if index < len(fields) else ""
         if _NUMBER.fullmatch(field) and abs(float(field)) <= LARGEST:
             if not values and column is None and any(fields[1:]):
-                warnings.append(f"{name} has several columns; --column picks one but the first.")
+                warnings.append(
+                    f"{name} has several columns, and the first was read; see --column."
+                )
             values.append(float(field))
-        elif values or _LIKE_A_NUMBER.match(field):
+        elif values or heading is not None or _LIKE_A_NUMBER.match(field):
             raise _not_a_number(f"{name}, line {number}", field, index)
         elif any(_NUMBER.fullmatch(other) for other in fields):
             warnings.append(f"{name}, line {number}, was taken for a heading.")
+    if index is None:
+        raise SeekscopeError(
+            f"{name} has no heading {printable(column or '')}",
+            "Check its spelling, and that --delimiter is what parts the columns.",
+        )
     if not values:
         raise SeekscopeError(
             f"{name} has no numbers in column {printable(column or '1')}",

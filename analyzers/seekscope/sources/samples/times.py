@@ -24,6 +24,7 @@ _FORMS = [
         rf"^(?:sys|System time \(seconds\):)\s+{_SYS}$",
     )
 ]
+_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _PIECE = re.compile(r"\d\s+real\b|\d\s+user\s+\d|\duser\b")
 _FAILURE = re.compile(r"Command (exited with non-zero|terminated)|time: command terminated")
 
@@ -39,7 +40,7 @@ def read_times(text: str, name: str) -> Sample | None:
     run: dict[str, float] = {}
     number = 0
     for number, line in enumerate(text.splitlines(), start=1):
-        parts = _parts(line.strip())
+        parts = _parts(" ".join(_COLOUR.sub("", line).split()))
         if parts.keys() & run.keys() or (not parts and _PIECE.search(line)):
             raise _incomplete(name, number)
         run |= parts
