@@ -9,6 +9,7 @@ import os
 import pty
 import re
 import select
+import signal
 import socket
 import subprocess
 import sys
@@ -16,6 +17,7 @@ import termios
 import time
 import urllib.parse
 import urllib.request
+from pathlib import Path
 
 import pytest
 
@@ -59,6 +61,16 @@ def line_with(stream, pattern):
     pytest.fail(f"no {pattern} in {seen}")
 
 
+def bcc_below(pid):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        if b"tracer.py" in Path(f"/proc/{pid}/cmdline").read_bytes():
+            return pid
+        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+            if found := bcc_below(int(child)):
+                return found
+    return None
+
+
 def await_answer(server, query, expected):
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     url = f"http://{server}/api/v1/query?{urllib.parse.urlencode({'query': query})}"
@@ -71,7 +83,7 @@ def await_answer(server, query, expected):
 
 
 @pytest.mark.live
-def test_prometheus_scrapes_a_known_workload(scratch, tmp_path):
+def test_prometheus_scrapes_a_known_workload_until_a_tracer_dies(scratch, tmp_path):
     need_tools("prometheus")
     logged = {"stderr": subprocess.PIPE, "text": True}
     with started(*SEEKSCOPE, "serve", scratch.path, "--listen", "0", **logged) as serve:
@@ -95,6 +107,10 @@ def test_prometheus_scrapes_a_known_workload(scratch, tmp_path):
                 (scratch.path / f"d{index}").mkdir()
             await_answer(server, "seekscope_allocated_directories_total", 13)
             await_answer(server, "seekscope_lost_events_total", 0)
+
+        os.kill(bcc_below(serve.pid), signal.SIGKILL)
+        assert "The io probe ended early" in serve.stderr.read()
+        assert serve.wait() == 2
 
 
 @pytest.mark.live

@@ -13,6 +13,7 @@ from seekscope.analyses.disks import DiskModel
 from seekscope.analyses.io_figures import Io
 from seekscope.analyses.summary import analyse_summary
 from seekscope.base.names import printable
+from seekscope.capture.lookups import HITS, NEGATIVE_HITS
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import Table
@@ -26,7 +27,7 @@ class Lookups(Struct):
 
     hits: int | None
     negative_hits: int | None
-    misses: int | None
+    misses: int
 
 
 class Activity(Struct):
@@ -68,15 +69,15 @@ def measure_interval(
 def _lookups(capture: Capture) -> Lookups:
     counters = capture.table("counters")
 
-    def counted(name: str, events: int = 0) -> int | None:
+    def counted(name: str) -> int | None:
         if name in capture.manifest.not_recorded:
             return None
-        return events + int(counters.filter(name=name)["value"].sum())
+        return int(counters.filter(name=name)["value"].sum())
 
     return Lookups(
-        counted("names.hits"),
-        counted("names.negative_hits"),
-        counted("names.misses", capture.table("names").height),
+        counted(HITS),
+        counted(NEGATIVE_HITS),
+        capture.table("names").height,
     )
 
 

@@ -14,7 +14,7 @@ from seekscope.base.errors import SeekscopeError
 if TYPE_CHECKING:
     from seekscope.sources.record import Live
 
-__all__ = ["BackendOption", "HostOption", "ProbesOption", "TracedPath", "ended_error", "watching"]
+__all__ = ["BackendOption", "HostOption", "ProbesOption", "TracedPath", "check_running", "watching"]
 
 # Not checked here, as it may be another host's.
 TracedPath = Annotated[Path, typer.Argument(metavar="PATH", help="A directory.", readable=False)]
@@ -42,7 +42,9 @@ def watching(path: Path, host: str | None, backend: str, probes: str | None) -> 
         yield live
 
 
-def ended_error(live: "Live") -> SeekscopeError:
-    """Explain a recording that ended by itself."""
-    reasons = " ".join(live.manifest.warnings)
-    return SeekscopeError("the tracers stopped", reasons or "Run `seekscope doctor PATH`.")
+def check_running(live: "Live") -> None:
+    """Fail once a tracer has died, as its figures would otherwise read as those of a quiet host."""
+    deaths = [warning for warning in live.manifest.warnings if " probe ended early" in warning]
+    if deaths or not live.running:
+        reasons = " ".join(deaths or live.manifest.warnings)
+        raise SeekscopeError("a tracer stopped", reasons or "Run `seekscope doctor PATH`.")

@@ -31,7 +31,7 @@ def command(
       seekscope serve /srv --listen 127.0.0.1:9853
     """
     from seekscope.analyses.disks import select_model
-    from seekscope.cli.watching import ended_error, watching
+    from seekscope.cli.watching import check_running, watching
     from seekscope.views.console import notice
     from seekscope.views.endpoint import listening
     from seekscope.views.metrics import Metrics
@@ -45,8 +45,7 @@ def command(
         if not endpoint.loopback:
             notice("Whoever can reach this address can read process names: there is no password.")
         notice(f"Serving {', '.join(manifest.probes)} for {manifest.path} at {endpoint.url}")
-        # A probe that has died must not leave its counters standing still as if all were quiet.
-        while live.running and live.manifest.warnings == manifest.warnings:
+        while True:
             tables = live.read(_READ_SECONDS)
+            check_running(live)
             metrics.add(live.manifest, tables)
-        raise ended_error(live)

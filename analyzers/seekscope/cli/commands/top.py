@@ -38,7 +38,7 @@ def command(
     from seekscope.analyses.disks import select_model
     from seekscope.analyses.interval import measure_interval
     from seekscope.base.units import parse_duration
-    from seekscope.cli.watching import ended_error, watching
+    from seekscope.cli.watching import check_running, watching
     from seekscope.sources.record.seconds import each_second
     from seekscope.views.console import notice
     from seekscope.views.top.display import display
@@ -50,8 +50,8 @@ def command(
         notice(f"Watching {', '.join(manifest.probes)} on {manifest.path}. Ctrl-C stops.")
         with display(manifest, model, as_json=as_json) as show:
             for seconds, tables in enumerate(each_second(live), start=1):
+                check_running(live)
                 manifest = live.manifest
                 wanted = show(manifest, measure_interval(manifest, model, tables))
                 if not wanted or 0 < limit <= seconds:
                     return
-        raise ended_error(live)

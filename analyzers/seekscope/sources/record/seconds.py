@@ -20,7 +20,7 @@ def each_second(live: Live) -> Iterator[Tables]:
     hold two readings and the next one none.
     """
     deadline = time.monotonic() + 1 + _POLL_SECONDS
-    while live.running:
+    while True:
         second: Tables = {}
         while live.running:
             counted = _has_io(second)
@@ -30,6 +30,8 @@ def each_second(live: Live) -> Iterator[Tables]:
                 break
         deadline = time.monotonic() + 1 if _has_io(second) else max(deadline + 1, time.monotonic())
         yield second
+        if not live.running:
+            return
 
 
 def _has_io(tables: Tables) -> bool:

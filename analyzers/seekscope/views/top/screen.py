@@ -91,7 +91,7 @@ class Top:
             busy = f"{format_share(busiest)} of the disk's time, modelled on {self._model.name}"
             yield "Seeks", _rate(io.seeks, busy)
         if alloc := now.alloc:
-            dirs = "" if alloc.dirs is None else f"{alloc.dirs:,} of them directories; "
+            dirs = "" if alloc.dirs is None else f"directories {alloc.dirs:,}, "
             yield (
                 _LABELS["alloc"],
                 _rate(alloc.inodes, f"{dirs}{format_bytes(alloc.bytes)} allocated"),
@@ -145,8 +145,8 @@ class Top:
         return table
 
 
-def _rate(count: int | None, detail: str) -> Text:
-    return Text.assemble((f"{format_count(count):>9}", "bold"), f"  {detail}")
+def _rate(count: int, detail: str) -> Text:
+    return Text.assemble((f"{count:>9,}", "bold"), f"  {detail}")
 
 
 def _banded(interval: Interval, step: int, bands: int) -> list[int]:
