@@ -52,6 +52,14 @@ def _all_clear(assessment: Assessment) -> str:
     seeking = io and io.modelled_seek_seconds > io.modelled_seconds / 2
     if seeking and not {"files", "allocs"} & {*assessment.capture.tables}:
         return "to tell whether the layout is the cause, record with --scan"
+    layout = assessment.of(analyse_layout)
+    if (
+        layout
+        and assessment.model.rotates
+        and layout.walk_seconds > 1
+        and (layout.slowdown or 0) > 10
+    ):
+        return "the layout has no costly fault, but see `seekscope order` for a quicker read"
     return "no costly fault was found"
 
 
