@@ -6,7 +6,6 @@ import dataclasses
 
 from seekscope.analyses.whatif import walk_seconds
 from seekscope.findings import remedies
-from seekscope.findings.finding import Fix
 from seekscope.findings.predictor import Predictor
 from seekscope.findings.proposal import Gain, Proposal
 
@@ -17,16 +16,10 @@ def propose(predictor: Predictor) -> Proposal | None:
     """Price a copy by tar, which unlike cp keeps to readdir order, and carries no chattr flags."""
     if not (predictor.policy and predictor.actual):
         return None
-    tree = remedies.tree_word(predictor.manifest)
     old = predictor.as_it_lies
     new = dataclasses.replace(old, tree=old.tree.with_columns(flags=0), order=None)
     return Proposal(
-        Fix(
-            id="fresh-copy",
-            summary="Copy the tree with tar to a new directory on the same file system, "
-            "check the copy, and put it in the tree's place.",
-            command=f"mkdir NEW && tar -C {tree} -cf - . | tar -C NEW -xpf -",
-        ),
+        remedies.fresh_copy(predictor.manifest),
         Gain("read", walk_seconds(predictor.actual), predictor.read_seconds(new)),
         (old, new),
     )

@@ -29,8 +29,7 @@ class Ext4(Policy):
         volume = self.volume
         if file.goal is not None and not file.is_dir:
             return file.goal, count
-        # The first group of a pool is left to directories.
+        # The first group's worth of a pool is left to directories.
         flex = volume.shape.flex
         kept = 0 if file.is_dir or flex == 1 else volume.blocks_per_group // flex
-        goal = max(volume.start(file.group), file.group * volume.blocks_per_group + kept)
-        return goal, count
+        return volume.start(file.group) + kept, count
