@@ -82,6 +82,8 @@ class Connection:
             return b""
         block = self._output.read(_PIPE_BYTES)
         self.open = bool(block)
+        if not self._tail and block.endswith(b"\n"):
+            return block
         whole, newline, self._tail = (self._tail + block).rpartition(b"\n")
         return whole + newline
 

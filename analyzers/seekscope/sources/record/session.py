@@ -23,9 +23,10 @@ from seekscope.sources.spool.parser import Parser
 
 __all__ = ["Recording", "recording"]
 
-# A pause between small reads lets lines gather, which saves the traced host many wake-ups.
-_PAUSE_SECONDS = 0.02
-_SMALL_READ = 1 << 15
+_CHECK_SECONDS = 0.1
+# A pause after each read, small or large, lets lines gather and saves the tracers many wake-ups.
+_PAUSE_SECONDS = (0.02, 0.002)
+_SMALL_READ = 1 << 14
 
 
 class Recording:
@@ -40,7 +41,7 @@ class Recording:
         # What is known at the start, and once the `with` block has ended, the capture's.
         self.manifest: Manifest = parser.manifest()
         self.warnings: list[str] = []
-        self.complete = b"\nend\t" in header  # Whether the agent has had its last word.
+        self.complete = _has_end(header)  # Whether the agent has had its last word.
         self._clock = parser.facts.clock or 0
         self._connection = connection
         self._spool = spool
@@ -88,17 +89,19 @@ class Recording:
         self._spool.add("warning", sentence)
 
     def _copy(self) -> None:
+        checked = 0.0
         try:
             while self._connection.open:
-                lines = self._connection.read(0.05)
+                lines = self._connection.read(_CHECK_SECONDS)
                 self._spool.write(lines)
-                self.complete |= b"\nend\t" in b"\n" + lines[-_SMALL_READ:]
+                self.complete |= _has_end(lines)
                 if self._stopping.is_set():
                     self._connection.stop()
                     continue
-                self._check_limits()
-                if len(lines) < _SMALL_READ:
-                    time.sleep(_PAUSE_SECONDS)
+                if time.monotonic() > checked + _CHECK_SECONDS:
+                    checked = time.monotonic()
+                    self._check_limits()
+                time.sleep(_PAUSE_SECONDS[len(lines) > _SMALL_READ])
         finally:
             self._ended.set()
 
@@ -153,6 +156,10 @@ def recording(
         raise SeekscopeError(
             failure.problem, f"What was recorded until then is in {shell_word(output)}."
         )
+
+
+def _has_end(lines: bytes) -> bool:
+    return b"\nend\t" in b"\n" + lines[-64:]
 
 
 def _disks_below(directory: Path) -> set[str]:

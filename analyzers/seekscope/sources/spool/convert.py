@@ -3,6 +3,7 @@
 """Reading a whole spool, a block at a time."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import BinaryIO
 
 import polars as pl
@@ -12,7 +13,7 @@ from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import Table
 from seekscope.capture.writer import temporary_capture
-from seekscope.sources.spool.parser import Parser
+from seekscope.sources.spool.parser import Parser, Tables
 
 __all__ = ["FORMAT", "MAGIC", "AddRows", "is_spool", "open_spool", "read_spool"]
 
@@ -38,11 +39,20 @@ def read_spool(file: BinaryIO, name: str, add: AddRows) -> Manifest:
     """Pass the rows of the spool in `file` to `add`, in order, and return its manifest."""
     _check_format(file.readline(64), name)
     parser = Parser(name)
-    while block := file.read(_BLOCK_BYTES):
-        for table, rows in parser.feed(block).items():
+
+    def add_all(tables: Tables) -> None:
+        for table, rows in tables.items():
             add(table, rows)
-    for table, rows in parser.finish().items():
-        add(table, rows)
+
+    # One block is stored while the next is parsed. Polars releases the GIL for both.
+    with ThreadPoolExecutor(1) as storing:
+        stored = storing.submit(add_all, {})
+        while block := file.read(_BLOCK_BYTES):
+            tables = parser.feed(block)
+            stored.result()
+            stored = storing.submit(add_all, tables)
+        stored.result()
+    add_all(parser.finish())
     return parser.manifest()
 
 

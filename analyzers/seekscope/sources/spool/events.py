@@ -17,24 +17,26 @@ from seekscope.sources.spool.fields import (
     decode_names,
     known,
     process_columns,
-    read_columns,
     valid_time,
 )
+from seekscope.sources.spool.lines import Columns, Lines
 
 __all__ = ["READERS"]
 
-_Columns = dict[str, type[pl.DataType]]
-_COMMON: _Columns = {"time": pl.Int64, "pid": pl.Int64, "comm": pl.String}
-_ALLOC: _Columns = _COMMON | {
+_COMMON: Columns = {"time": pl.Int64, "pid": pl.Int64, "comm": pl.String}
+_ALLOC: Columns = {
+    **_COMMON,
     "event": pl.String, "ino": pl.UInt64, "parent": pl.UInt64, "type": pl.String,
     "logical": pl.Int64, "offset": pl.Int64, "length": pl.Int64, "goal": pl.Int64,
     "name": pl.String,
 }  # fmt: skip
-_MISS: _Columns = _COMMON | {
+_MISS: Columns = {
+    **_COMMON,
     "parent": pl.UInt64, "ino": pl.UInt64, "latency": pl.Int64,
     "name": pl.String, "parent_name": pl.String,
 }  # fmt: skip
-_RPC: _Columns = _COMMON | {
+_RPC: Columns = {
+    **_COMMON,
     "op": pl.String, "version": pl.Int64, "latency": pl.Int64, "rtt": pl.Int64,
 }  # fmt: skip
 
@@ -48,8 +50,8 @@ def _as_enum(words: pl.Expr, column: str) -> pl.Expr:
     return words.cast(cast(pl.Enum, SCHEMAS["allocs"][column]), strict=False)
 
 
-def _read_allocs(lines: bytes) -> pl.DataFrame:
-    rows = read_columns(lines, _ALLOC)
+def _read_allocs(lines: Lines) -> pl.DataFrame:
+    rows = lines.split(_ALLOC)
     of_inode = pl.col("event").is_in(["inode", "free_inode"])
     sizes = [known(name, MAX_SECTOR * SECTOR) for name in ("logical", "offset", "length", "goal")]
     rows = rows.with_columns(
@@ -65,8 +67,8 @@ def _read_allocs(lines: bytes) -> pl.DataFrame:
     return conform("allocs", rows.filter(valid_time(), pl.col("event").is_not_null(), whole))
 
 
-def _read_misses(lines: bytes) -> pl.DataFrame:
-    rows = read_columns(lines, _MISS).filter(valid_time())
+def _read_misses(lines: Lines) -> pl.DataFrame:
+    rows = lines.split(_MISS).filter(valid_time())
     rows = rows.with_columns(
         *process_columns(rows),
         known("latency"),
@@ -76,8 +78,8 @@ def _read_misses(lines: bytes) -> pl.DataFrame:
     return conform("names", rows)
 
 
-def _read_rpcs(lines: bytes) -> pl.DataFrame:
-    rows = read_columns(lines, _RPC).filter(valid_time())
+def _read_rpcs(lines: Lines) -> pl.DataFrame:
+    rows = lines.split(_RPC).filter(valid_time())
     rows = rows.with_columns(
         *process_columns(rows),
         pl.col("op").str.extract(r"^([0-9A-Za-z_-]{1,64})").str.to_uppercase(),
@@ -88,7 +90,7 @@ def _read_rpcs(lines: bytes) -> pl.DataFrame:
     return conform("rpcs", rows)
 
 
-READERS: dict[bytes, tuple[Table, Callable[[bytes], pl.DataFrame]]] = {
+READERS: dict[bytes, tuple[Table, Callable[[Lines], pl.DataFrame]]] = {
     b"alloc": ("allocs", _read_allocs),
     b"miss": ("names", _read_misses),
     b"rpc": ("rpcs", _read_rpcs),

@@ -3,7 +3,6 @@
 """The fields of the line protocol: numbers and escaped names, singly and by the column."""
 
 import re
-from collections.abc import Mapping
 
 import polars as pl
 
@@ -14,7 +13,6 @@ __all__ = [
     "known",
     "number",
     "process_columns",
-    "read_columns",
     "text",
     "unescape",
     "valid_time",
@@ -56,22 +54,6 @@ def number(field: bytes, low: int = 0, high: int = MAX_TIME) -> int:
     if not _NUMBER.fullmatch(field) or not low <= int(field) <= high:
         raise ValueError(field)
     return int(field)
-
-
-def read_columns(lines: bytes, columns: Mapping[str, type[pl.DataType]]) -> pl.DataFrame:
-    """Split `lines` into "tag" and `columns`. A field that is not of its type becomes null."""
-    schema: dict[str, type[pl.DataType]] = {"tag": pl.String, **columns}
-    # The heading fixes the count of columns, whatever the first line holds.
-    heading = "\t".join(schema).encode()
-    return pl.read_csv(
-        b"\n".join((heading, lines)),
-        separator="\t",
-        quote_char=None,
-        schema=schema,
-        ignore_errors=True,
-        truncate_ragged_lines=True,
-        encoding="utf8" if lines.isascii() else "utf8-lossy",
-    )
 
 
 def known(column: str, high: int = MAX_TIME) -> pl.Expr:

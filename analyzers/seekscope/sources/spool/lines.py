@@ -1,29 +1,34 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Sorting a block of lines by tag, with no Python work per line of the common kinds."""
+"""Sorting a block of lines by tag and splitting them into columns, with no Python work per line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-__all__ = ["Lines", "Selection"]
+__all__ = ["Columns", "Lines", "Selection"]
 
+Columns = Mapping[str, type[pl.DataType]]
 Selection = NDArray[np.bool_]
 
-_HEAD_BYTES = 8
+# A heading fixes the count of columns, whatever the first line holds. No tag has more fields.
+_FIELDS = [f"field {number}" for number in range(13)]
+_HEADING = "\t".join(_FIELDS).encode() + b"\n"
+# Tags are compared as 8-byte words, which must not reach past the end.
+_PADDING = b"\n" * 8
 
 
 class Lines:
     """Whole lines, each ending in a newline."""
 
-    def __init__(self, block: bytes) -> None:
-        self.block = block
-        self._bytes = np.frombuffer(block + bytes(_HEAD_BYTES), np.uint8)
-        self._ends = np.flatnonzero(self._bytes == ord("\n")) + 1
-        self._starts = np.append(0, self._ends[:-1])
-        words = np.ndarray(len(block), "<u8", self._bytes, strides=1)
-        self._heads = words[self._starts]
+    def __init__(self, *pieces: bytes | memoryview) -> None:
+        self._text = b"".join((_HEADING, *pieces, _PADDING))
+        self._bytes = np.frombuffer(self._text, np.uint8)[: -len(_PADDING)]
+        bounds = np.flatnonzero(self._bytes == ord("\n")) + 1
+        self._starts, self._ends = bounds[:-1], bounds[1:]
+        self._heads = np.ndarray(len(self._bytes), "<u8", self._text, strides=1)[self._starts]
 
     @property
     def longest(self) -> int:
@@ -36,16 +41,32 @@ class Lines:
         mask = np.uint64((1 << 8 * len(head)) - 1)
         return np.asarray(self._heads & mask == np.uint64(int.from_bytes(head, "little")))
 
-    def joined(self, selection: Selection) -> bytes:
-        """The selected lines as one block."""
+    def only(self, selection: Selection) -> "Lines":
+        """The selected lines."""
         keep = np.repeat(selection, self._ends - self._starts)
-        return self._bytes[: len(keep)][keep].tobytes()
+        return Lines(self._bytes[len(_HEADING) :][keep].data)
 
-    def each(self, selection: Selection) -> Iterator[tuple[int, bytes]]:
-        """The selected lines one by one, each with its number."""
-        for index in np.flatnonzero(selection).tolist():
-            yield index, self.line(index)
+    def each(self, selection: Selection) -> Iterator[bytes]:
+        """The selected lines one by one, without their endings."""
+        starts, ends = self._starts[selection].tolist(), self._ends[selection].tolist()
+        for start, end in zip(starts, ends, strict=True):
+            yield self._text[start : end - 1].removesuffix(b"\r")
 
     def line(self, index: int) -> bytes:
-        """One line, without its ending."""
-        return self.block[self._starts[index] : self._ends[index] - 1].removesuffix(b"\r")
+        """One line."""
+        return self._text[self._starts[index] : self._ends[index]]
+
+    def split(self, columns: Columns) -> pl.DataFrame:
+        """The lines as "tag" and `columns`. A field that is not of its type becomes null."""
+        types = {"tag": pl.String, **columns}
+        rows = pl.read_csv(
+            self._text,
+            separator="\t",
+            quote_char=None,
+            schema=dict.fromkeys(_FIELDS, pl.String)
+            | dict(zip(_FIELDS, types.values(), strict=False)),
+            ignore_errors=True,
+            truncate_ragged_lines=True,
+            encoding="utf8-lossy",
+        )
+        return rows.rename(dict(zip(_FIELDS, types, strict=False)))

@@ -48,7 +48,6 @@ class Parser:
         self._tail = b""
         self._latest = 0  # The time of the last event before the line in hand.
         self._marks: list[tuple[int, str]] = []
-        self._packed: list[bytes] = []
         self._losses = Losses()
         self._counters = Counters(self.facts.disk_ids)
         nanoseconds = 0 if live else _WINDOW_NANOSECONDS
@@ -62,19 +61,18 @@ class Parser:
             b"counter": self._counters.counter,
             b"lost": self._losses.lost,
             b"mark": self._mark,
-            b"packed": self._unpack,
             b"stderr": self._stderr,
             b"seekscope-spool": lambda *_: None,
         }
 
     def feed(self, block: bytes) -> Tables:
         """Take the next bytes, and return the rows that are now due."""
-        whole, newline, tail = block.rpartition(b"\n")
-        if newline:
-            lines = Lines(b"".join((self._tail, whole, newline)))
+        if cut := block.rfind(b"\n") + 1:
+            lines = Lines(self._tail, memoryview(block)[:cut])
             self._check_length(lines.longest)
             self._read(lines)
-        self._tail = tail if newline else self._tail + tail
+            self._tail = b""
+        self._tail += block[cut:]
         self._check_length(len(self._tail))
         return self._release()
 
@@ -110,20 +108,19 @@ class Parser:
             )
 
     def _read(self, lines: Lines) -> None:
-        requests, completions = lines.tagged(b"io"), lines.tagged(b"done")
+        requests, completions, packed = map(lines.tagged, (b"io", b"done", b"packed"))
         events = {tag: lines.tagged(tag) for tag in READERS}
         timed = np.logical_or.reduce([requests, *events.values()])
         # The rarer lines go first, as they name the disks.
-        self._read_singly(lines, ~(timed | completions), timed)
+        self._read_singly(lines, ~(timed | completions | packed), timed)
         if requests.any() or completions.any():
-            self._requests.read_lines(lines.block)
-        if self._packed:
-            self._requests.read_records(b"".join(self._packed))
-            self._packed.clear()
+            self._requests.read_lines(lines)
+        if records := b"".join(map(self._unpack, lines.each(packed))):
+            self._requests.read_records(records)
         for tag, selection in events.items():
             if count := int(selection.sum()):
                 table, read = READERS[tag]
-                rows = read(lines.joined(selection))
+                rows = read(lines.only(selection))
                 self._losses.received[tag] += count
                 self.facts.skipped["unreadable lines"] += count - rows.height
                 self._windows[table].add(rows)
@@ -133,18 +130,19 @@ class Parser:
         self._marks.clear()
 
     def _read_singly(self, lines: Lines, selection: Selection, timed: Selection) -> None:
-        last_timed = np.maximum.accumulate(np.where(timed, np.arange(len(timed)), -1))
-        for index, line in lines.each(selection):
-            if index and timed[index - 1]:
-                self._note_time(lines.line(index - 1))
-            elif last_timed[index] >= 0 and not selection[index - 1]:
-                self._note_time(lines.line(last_timed[index]))
+        events = np.flatnonzero(timed)
+        preceding = np.searchsorted(events, np.flatnonzero(selection)).tolist()
+        seen = 0
+        for count, line in zip(preceding, lines.each(selection), strict=True):
+            if count > seen:
+                self._note_time(lines.line(events[count - 1]))
+                seen = count
             try:
                 self._read_line(line)
             except (ValueError, TypeError):  # A TypeError is a line with too few fields.
                 self.facts.skipped["unreadable lines"] += 1
-        if last_timed[-1] >= 0:
-            self._note_time(lines.line(last_timed[-1]))
+        if len(events):
+            self._note_time(lines.line(events[-1]))
 
     def _note_time(self, line: bytes) -> None:
         with contextlib.suppress(ValueError):
@@ -174,12 +172,15 @@ class Parser:
     def _mark(self, time: bytes, label: bytes, *_: bytes) -> None:
         self._marks.append((number(time) if time else self._now() + 1, printable(unescape(label))))
 
-    def _unpack(self, encoded: bytes, *_: bytes) -> None:
-        packed = binascii.a2b_base64(encoded)
-        if len(packed) % RECORD.itemsize:
-            raise ValueError("not whole records")
-        if packed:
-            self._packed.append(packed)
+    def _unpack(self, line: bytes) -> bytes:
+        try:
+            records = binascii.a2b_base64(line[len(b"packed\t") :], strict_mode=True)
+        except binascii.Error:
+            records = b""
+        if records and not len(records) % RECORD.itemsize:
+            return records
+        self.facts.skipped["unreadable lines"] += 1
+        return b""
 
     def _release(self) -> Tables:
         everything = self._finished

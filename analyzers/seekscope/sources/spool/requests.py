@@ -13,9 +13,9 @@ from seekscope.sources.spool.facts import Facts
 from seekscope.sources.spool.fields import (
     decode_names,
     known,
-    read_columns,
     valid_time,
 )
+from seekscope.sources.spool.lines import Columns, Lines
 from seekscope.sources.spool.losses import Losses
 from seekscope.sources.spool.window import Window
 
@@ -26,7 +26,7 @@ RECORD = np.dtype([
     ("pid", "<u4"), ("error", "<i4"), ("rwbs", "<u8"), ("comm", "<u8", 2),
 ])  # fmt: skip
 
-_COLUMNS: dict[str, type[pl.DataType]] = {
+_COLUMNS: Columns = {
     "time": pl.Int64, "pid": pl.Int64, "comm": pl.String, "disk": pl.String, "sector": pl.Int64,
     "sectors": pl.UInt32, "rwbs": pl.String, "cpu": pl.UInt16, "sequence": pl.Int64,
     "latency": pl.Int64, "error": pl.Int64, "ino": pl.UInt64,
@@ -43,14 +43,13 @@ class Requests:
         self._losses = losses
         self._last_on_cpu: dict[int, tuple[int, int]] = {}  # A sequence number and its time.
 
-    def read_lines(self, lines: bytes) -> None:
+    def read_lines(self, lines: Lines) -> None:
         """Take the `io` and `done` lines among `lines`."""
-        rows = read_columns(lines, _COLUMNS)
+        rows = lines.split(_COLUMNS)
         # The fields of `done` fit the first columns of `io`, which saves a second pass.
-        done = rows.select("tag", "time", latency="pid", error="comm").filter(
-            pl.col("tag") == "done", valid_time()
-        )
-        self._completions.add(done.select("time", known("latency"), failed=pl.col("error") != "0"))
+        done = rows.lazy().filter(pl.col("tag") == "done", valid_time())
+        done = done.select("time", latency=known("pid"), failed=pl.col("comm") != "0")
+        self._completions.add(done.collect())
         rows = rows.filter(pl.col("tag") == "io")
         if rows.height:
             self._find_gaps(rows)
