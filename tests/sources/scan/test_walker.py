@@ -29,19 +29,21 @@ def find(top):
 
 def test_rows_are_in_the_order_of_find(tmp_path):
     draw, directories = random.Random(0), [awkward_tree(tmp_path / "top")]
-    # Enough of both to start workers.
+    # Enough to start workers.
     for number in range(900):
         directories.append(draw.choice(directories[:4]) / f"d{number}")
         directories[-1].mkdir()
-    for number in range(2100):
+    for number in range(900):
         (draw.choice(directories) / f"f{number}").touch()
+    for number in range(8200):  # Too many for one batch.
+        os.link(directories[0] / "zero", directories[5] / str(number))
     capture = list_tree(directories[0]).capture
     paths, files = paths_of(capture), capture.table("files")
     assert paths == find(directories[0])
     statuses = [os.lstat(directories[0] / os.fsdecode(path)) for path in paths]
     assert files["ino"].to_list() == [status.st_ino for status in statuses]
     assert files["depth"].to_list()[1:] == [path.count(b"/") + 1 for path in paths[1:]]
-    assert (files["flags"] & int(FileFlag.LINK) != 0).sum() == 1
+    assert (files["flags"] & int(FileFlag.LINK) != 0).sum() == 8201
     assert dict(files["kind"].value_counts().rows())["other"] == 1
 
 
@@ -74,9 +76,9 @@ def test_paths_may_be_longer_than_the_kernel_takes(tmp_path):
 
 @pytest.mark.extended
 def test_depth_has_a_limit(tmp_path):
-    deepen(tmp_path, MAX_DEPTH, "d")
+    deepen(tmp_path, MAX_DEPTH + 1, "d")
     try:
-        assert list_tree(tmp_path / "d").capture.table("files")["depth"].max() == MAX_DEPTH
+        assert list_tree(tmp_path / "d").capture.table("files")["depth"][-2] == MAX_DEPTH
         with pytest.raises(SeekscopeError, match="deeper than the limit of 4,096"):
             list_tree(tmp_path)
     finally:
@@ -90,7 +92,8 @@ def test_entries_that_change_under_the_scan_are_counted_and_never_followed(tmp_p
     for file in ("top/removed", "top/piped", "top/stays", "outside/secret"):
         (tmp_path / file).touch()
     root = os.open(top, os.O_RDONLY)
-    frames = Walker(Mapper(root), set(), workers=1, rate=None, max_depth=9).frames()
+    # At this rate, files wait until the directories are done.
+    frames = Walker(Mapper(root), set(), workers=1, rate=20, max_depth=9).frames()
     written = [next(frames) for _ in range(3)]  # The root, its name and its listing.
     (top / "removed").unlink()
     (top / "gone").rmdir()

@@ -55,8 +55,10 @@ def take_rows(output: Output, tag: bytes, width: int) -> Integers:
 
 def build_tree(output: Output, *, keep_mounts: bool = False) -> Tree:
     """Build the tree, leaving out what vanished and, unless asked for, mount points."""
-    parents, inos, kinds = take_rows(output, Tag.ENTRIES, 3)
-    states, links, sizes, flags = _statuses(output, inos)
+    keys, parents, inos, kinds = take_rows(output, Tag.ENTRIES, 4)
+    keys = keys.copy()  # Searching is much quicker in a contiguous array.
+    parents = np.searchsorted(keys, parents)
+    states, links, sizes, flags = _statuses(output, keys, inos)
     skipped = {
         reason: count
         for reason, (state, of) in _SKIPPED.items()
@@ -72,6 +74,7 @@ def build_tree(output: Output, *, keep_mounts: bool = False) -> Tree:
     further = linked[~pl.Series(inos[linked]).is_first_distinct().to_numpy()]
     kept[further] = False
     rows = take_rows(output, Tag.EXTENTS, 5)
+    rows[0] = np.searchsorted(keys, rows[0])
     flags |= _flags_of_extents(rows, sizes, (kinds == Kind.FILE) & (states == State.MAPPED))
     flags[further] = FileFlag.LINK
 
@@ -100,9 +103,12 @@ def build_tree(output: Output, *, keep_mounts: bool = False) -> Tree:
     )
 
 
-def _statuses(output: Output, inos: Integers) -> tuple[Integers, Integers, Integers, Integers]:
+def _statuses(
+    output: Output, keys: Integers, inos: Integers
+) -> tuple[Integers, Integers, Integers, Integers]:
     # Also corrects `inos`: what fstat says is newer than what readdir said.
     entries, state, ino, link, size, sectors, attributes = take_rows(output, Tag.STATUS, 7)
+    entries = np.searchsorted(keys, entries)
     states, links, sizes, flags = (np.zeros(len(inos), np.int64) for _ in range(4))
     states[entries], links[entries], sizes[entries] = state, link, size
     inos[entries] = np.where(link > 0, ino, inos[entries])

@@ -11,6 +11,7 @@ import contextlib
 import os
 import re
 import struct
+from array import array
 from collections.abc import Iterator, Sequence
 from fcntl import ioctl
 
@@ -32,9 +33,8 @@ _FIEMAP = 0xC020660B
 _FIEMAP_HEAD = struct.Struct("=QQIII4x")  # start, length, flags, mapped, room
 _FIEMAP_EXTENT = struct.Struct("=QQQ16xI12x")
 _FIEMAP_ROOM = 512
-# Nearly every file fits a request for two extents, which is made once and is cheap to copy.
-_FIEMAP_SHORT = _FIEMAP_HEAD.pack(0, _ALL, 0, 0, 2) + bytes(2 * _FIEMAP_EXTENT.size)
 _FIEMAP_MAPPED = struct.Struct("=20xI")
+_FIEMAP_FIRST = struct.Struct("=20xI8x" + _FIEMAP_EXTENT.format[1:])
 
 _GETFLAGS = _read_request("f", 1, struct.calcsize("l"))
 
@@ -60,13 +60,18 @@ class SystemMapper(Mapper):
     def __init__(self, root: int) -> None:
         super().__init__(root)
         self._xfs = _xfs_geometry(root)
+        # Nearly every file has one extent, which a request for two proves. Buffers are reused.
+        self._short = bytearray(
+            _FIEMAP_HEAD.pack(0, _ALL, 0, 0, 2) + bytes(2 * _FIEMAP_EXTENT.size)
+        )
+        self._flags = array("I", [0, 0])
 
     def file_extents(self, fd: int, status: os.stat_result) -> Sequence[Sequence[int]]:
-        reply = ioctl(fd, _FIEMAP, _FIEMAP_SHORT)
-        (mapped,) = _FIEMAP_MAPPED.unpack_from(reply)
-        if mapped == 1:
-            return (_FIEMAP_EXTENT.unpack_from(reply, _FIEMAP_HEAD.size),)
-        return _all_extents(fd) if mapped else ()
+        ioctl(fd, _FIEMAP, self._short)
+        reply = _FIEMAP_FIRST.unpack_from(self._short)
+        if reply[0] == 1:
+            return (reply[1:],)
+        return _all_extents(fd) if reply[0] else ()
 
     def directory_extents(self, fd: int, status: os.stat_result) -> Sequence[Sequence[int]]:
         if not self._xfs:
@@ -75,9 +80,10 @@ class SystemMapper(Mapper):
 
     def attributes(self, fd: int) -> int:
         try:
-            return int(struct.unpack_from("=I", ioctl(fd, _GETFLAGS, bytes(8)))[0])
+            ioctl(fd, _GETFLAGS, self._flags)
         except OSError:
             return 0
+        return self._flags[0]
 
     def mount_points(self) -> set[str]:
         try:

@@ -17,6 +17,7 @@ from collections.abc import Iterator
 from .mapper import Mapper
 from .walker import TooDeepError, Walker
 from .wire import MAGIC, Tag, frame, pack
+from .workers import widen
 
 __all__ = ["main"]
 
@@ -36,6 +37,7 @@ def main(
     _allow_open_files()
     if idle:
         _yield_to_others()
+    widen(sys.stdout.fileno())
     with open(sys.stdout.fileno(), "wb", closefd=False) as output:
         output.write(MAGIC)
         try:

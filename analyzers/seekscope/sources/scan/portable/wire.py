@@ -3,8 +3,8 @@
 """What the scanner writes: frames of a tag, a length and a payload.
 
 Scanner and reader always come from the same release, so this is not a stored format. Rows are
-little-endian unsigned 64-bit words. An entry's number is its place among the ENTRIES rows, which
-come level by level, each directory's together and in readdir order. The root is entry 0.
+little-endian unsigned 64-bit words. ENTRIES rows come level by level, each directory's together and
+in readdir order. Their keys rise, from the root's 0.
 """
 
 from __future__ import annotations
@@ -25,12 +25,12 @@ class Tag:
     """The kinds of frame."""
 
     FACTS = b"F"  # JSON: what the file system tells about its geometry.
-    ENTRIES = b"E"  # Rows of parent, inode number, Kind.
+    ENTRIES = b"E"  # Rows of key, the parent's key, inode number, Kind.
     NAMES = b"N"  # The names of the entries, each ended by NUL.
-    STATUS = b"S"  # Rows of entry, State, inode number, links, size, sectors, Attribute.
-    EXTENTS = b"X"  # Rows of entry, logical, offset, length, Flag.
+    STATUS = b"S"  # Rows of key, State, inode number, links, size, sectors, Attribute.
+    EXTENTS = b"X"  # Rows of key, logical, offset, length, Flag.
     SPACE = b"M"  # Rows of offset, length, GETFSMAP's owner.
-    TOTAL = b"T"  # JSON: how many STATUS rows there will be.
+    TOTAL = b"T"  # JSON: how many files and directories have been found so far.
     ERROR = b"!"  # JSON: a problem and its remedy. Nothing follows.
     END = b"."
 

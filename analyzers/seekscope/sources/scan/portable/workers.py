@@ -9,19 +9,22 @@ disk, and two workers would drag the head back and forth between them.
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import marshal
 import os
 import resource
 import struct
+import sys
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-__all__ = ["run_tasks"]
+__all__ = ["run_tasks", "widen"]
 
 _Result = TypeVar("_Result")
 _WORD = struct.Struct("=Q")
 # Fewer tasks than this do not repay a fork.
 _FEW = 4
+_SET_PIPE_SIZE = 1031  # fcntl has no name for it before Python 3.10.
 
 
 def run_tasks(task: Callable[[int], _Result], count: int, workers: int) -> Iterator[_Result]:
@@ -48,12 +51,20 @@ def run_tasks(task: Callable[[int], _Result], count: int, workers: int) -> Itera
             os.waitpid(worker.pid, 0)
 
 
+def widen(pipe: int) -> None:
+    """Let the writer of `pipe` run further ahead of its reader, where the system allows."""
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(pipe, _SET_PIPE_SIZE, 1 << 20)
+
+
 class _Worker:
     # It ends when its pipes close, so it cannot outlive a scanner that was killed.
 
     def __init__(self, task: Callable[[int], object], others: list[_Worker]) -> None:
         orders, self._orders = os.pipe()
         results, replies = os.pipe()
+        widen(replies)
         self._results = os.fdopen(results, "rb")
         self.pid = os.fork()
         if self.pid == 0:
