@@ -121,7 +121,8 @@ def test_a_side_that_does_not_mount_cannot_be_tested(review, tmp_path):
 def test_twenty_reviews_of_a_side_against_itself_raise_no_alarm(review):
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
         try:
-            outcomes = [review(PLAIN, PLAIN, "--seed", 100 * n, "--json") for n in range(20)]
+            arguments = [PLAIN, PLAIN, "--scale", 0.05, "--json"]
+            outcomes = [review(*arguments, "--seed", 100 * n) for n in range(20)]
         finally:
             busy.kill()
     assert [(one.status, one.json["verdict"]) for one in outcomes] == [(0, "no-difference")] * 20

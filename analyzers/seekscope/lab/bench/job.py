@@ -60,6 +60,8 @@ def write_job(
         "modules": "nfsd nfs nfsv3 nfsv4 sch_netem" if side.fs == "nfs" else "",
         "delay": round(side.delay_seconds * 1e6 / 2),  # A round trip crosses the loopback twice.
         "probes": ",".join(probes_for(side, plan)),
+        # bcc would compile against this machine's headers, and slowly under emulation.
+        "backend": "bpftrace" if side.kernel else "auto",
         "runs": " ".join(map(str, range(len(plans)))),
         "phases": " ".join(phase.name for phase in plan.phases),
         "subdirectories": plan.subdirectories,

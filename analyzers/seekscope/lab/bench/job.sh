@@ -220,7 +220,7 @@ main() {
 	prepare
 	if [ "$system" = Linux ]; then SYNC="sync -f ."; else SYNC=sync; fi
 	export SYNC SEEKSCOPE_HOME="$home" SEEKSCOPE_DEVICE="$device"
-	sh "$job/agent.sh" -o "$out/trace" -d 0 -m full -p "$probes" "$mnt" \
+	sh "$job/agent.sh" -o "$out/trace" -d 0 -m full -b "$backend" -p "$probes" "$mnt" \
 		-- sh "$job/job.sh" turns 2>"$out/agent" ||
 		die "the recording failed: $(tail -n 1 "$out/agent" | sed 's/^seekscope: //')"
 }

@@ -39,11 +39,11 @@ root=
 [ "$(id -u)" = 0 ] || ! sudo -n true 2>/dev/null || root="sudo -n"
 trap '$root rm -rf "$job"' EXIT
 trap 'exit 1' HUP INT PIPE TERM
-head -c "$1" | { tar -xof - -C "$job" && cat >/dev/null; } || exit
+head -c "$1" | (cd "$job" && tar -xf - && cat >/dev/null) || exit
 $root sh "$job/job.sh"
 status=$?
 echo ended
-$root tar -cf - -C "$job/out" .
+(cd "$job/out" && $root tar -cf - .)
 exit $status
 """
 
@@ -222,7 +222,7 @@ class _Host:
     @contextlib.contextmanager
     def start(self, directory: Path, *, size: int, scale: float) -> Iterator[Job]:
         with tempfile.TemporaryFile() as errors, tempfile.TemporaryFile(dir=directory) as packed:
-            with tarfile.open(fileobj=packed, mode="w") as archive:
+            with tarfile.open(fileobj=packed, mode="w", format=tarfile.GNU_FORMAT) as archive:
                 for path in directory.iterdir():
                     archive.add(path, path.name)
             with contextlib.closing(
