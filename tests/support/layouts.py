@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Small made-up layouts whose figures can be worked out by hand, and trees of awkward entries."""
 
+import functools
 import os
 import subprocess
 import sys
@@ -96,6 +97,12 @@ def awkward_tree(top):
 
 def as_nobody(*arguments):
     """Run seekscope as an ordinary user."""
+    command = [*_nobodys_python(), "-m", "seekscope", *arguments]
+    return subprocess.run(command, capture_output=True, cwd="/")
+
+
+@functools.cache
+def _nobodys_python():
     need_tools("setpriv")
     user = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", "env"]
     user.append(f"PYTHONPATH={Path(seekscope.__file__).parents[1]}:{sysconfig.get_path('purelib')}")
@@ -103,6 +110,5 @@ def as_nobody(*arguments):
     for python in (sys.executable, f"/usr/bin/python3.{sys.version_info.minor}"):
         check = [*user, python, "-c", "import msgspec, seekscope"]
         if subprocess.run(check, capture_output=True, cwd="/").returncode == 0:
-            command = [*user, python, "-m", "seekscope", *arguments]
-            return subprocess.run(command, capture_output=True, cwd="/")
+            return [*user, python]
     pytest.skip("needs a checkout and an interpreter that other users can read")

@@ -14,7 +14,8 @@ __all__ = ["POSITION", "document", "render"]
 
 POSITION = 40
 
-_SHOWN = 5
+_SHOWN = 3
+_MINOR = 0.01
 
 
 def document(assessment: Assessment) -> dict[str, object]:
@@ -33,7 +34,7 @@ def render(assessment: Assessment) -> RenderableType | None:
     return section(
         "Blame",
         facts(_facts(assessment, blame)),
-        _listing("Went to", blame.labels),
+        _listing("Went to", _main_labels(blame.labels)),
         _listing("Subtree", blame.subtrees[:_SHOWN]),
         _listing("Directory", blame.directories[:_SHOWN]),
         _listing("File", blame.files[:_SHOWN]),
@@ -50,6 +51,25 @@ def _facts(assessment: Assessment, blame: Blame) -> list[tuple[str, str]]:
         early = format_seconds(blame.named_seconds)
         rows.append(("Limit", f"too many allocations; files are named for the first {early} only"))
     return rows
+
+
+def _main_labels(labels: list[Share]) -> list[Share]:
+    requests = sum(label.requests for label in labels)
+    seconds = sum(label.seek_seconds for label in labels)
+    minor = [
+        label
+        for label in labels
+        if label.requests < _MINOR * requests and label.seek_seconds <= _MINOR * seconds
+    ]
+    if len(minor) < 2:
+        return labels
+    rest = Share(
+        f"{len(minor)} other labels",
+        sum(label.requests for label in minor),
+        sum(label.seeks for label in minor),
+        sum(label.seek_seconds for label in minor),
+    )
+    return [*(label for label in labels if label not in minor), rest]
 
 
 def _listing(title: str, shares: list[Share]) -> RenderableType | None:

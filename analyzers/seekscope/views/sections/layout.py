@@ -7,6 +7,7 @@ import dataclasses
 from rich.console import RenderableType
 
 from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.blame import analyse_blame
 from seekscope.analyses.layout import DirectoryCost, Layout, analyse_layout
 from seekscope.base.units import format_bytes, format_count, format_seconds, format_share
 from seekscope.views.blocks import bar, facts, listing, section
@@ -38,13 +39,12 @@ def render(assessment: Assessment) -> RenderableType | None:
     layout = assessment.of(analyse_layout)
     if layout is None:
         return None
-    return section(
-        "Layout",
-        facts(_facts(assessment, layout)),
-        _cause_listing(assessment, layout),
-        _cost_listing("Costliest subtrees", layout.subtrees),
-        _cost_listing("Costliest directories", layout.costliest),
-    )
+    parts = [facts(_facts(assessment, layout)), _cause_listing(assessment, layout)]
+    # Blame lists directories by what was traced, which says more than a prediction.
+    if assessment.of(analyse_blame) is None:
+        parts.append(_cost_listing("Costliest subtrees", layout.subtrees))
+        parts.append(_cost_listing("Costliest directories", layout.costliest))
+    return section("Layout", *parts)
 
 
 def _causes(assessment: Assessment, layout: Layout) -> dict[str, float | None]:
