@@ -45,6 +45,5 @@ def test_unpack_read_and_remove(cli, tmp_path, fs, options, scatter, expected):
         session.mark("remove")
         shutil.rmtree(top)
     found = cli("report", output, "--json").json["findings"]
-    print([(each["severity"], each["cost_seconds"], each["evidence"]) for each in found])
     assert {each["id"] for each in found} == expected
     assert cli("report", output, "--fail-on", "any").status == bool(expected)
