@@ -66,4 +66,6 @@ def run(work: Path, scale: float) -> Iterator[Row]:
             part.filter(op="read")["sectors"].sum()
             for part in capture.parts("io", ["op", "sectors"])
         )
-    yield Row("reads in that capture", "reads", sectors / 8, "fio", fio_iops(report)[1], at_least=1)
+    yield Row(
+        "reads in that capture", "reads", int(sectors) // 8, "fio", fio_iops(report)[1], at_least=1
+    )

@@ -42,7 +42,7 @@ def analyse_summary(assessment: Assessment) -> Io:
     for part in summary_counters(assessment.capture):
         part = part.filter(pl.col("value") > 0)
         totals.add(part.filter(pl.col("name") != SEEK_SECTORS))
-        travelled += part.filter(name=SEEK_SECTORS)["value"].cast(pl.Float64).sum()
+        travelled += float(part.filter(name=SEEK_SECTORS)["value"].cast(pl.Float64).sum())
     counters = totals.table.cast({"name": pl.String})
     bins = _bins(counters)
     octaves = _octaves(bins)
