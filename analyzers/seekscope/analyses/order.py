@@ -9,6 +9,7 @@ import polars as pl
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.walk import analyse_walk, inode_reads, price_reads, stored_extents
 from seekscope.capture.addresses import to_disk
+from seekscope.sources.scan.portable.walker import MOST_DIRECTORIES
 
 __all__ = ["Gain", "analyse_gain", "analyse_order"]
 
@@ -46,19 +47,24 @@ def analyse_gain(assessment: Assessment) -> Gain | None:
     extents = assessment.of(stored_extents)
     if walk is None or not extents.height:
         return None
-    files = assessment.capture.table("files", ["kind", "depth", "inode_offset"])
-    order = assessment.of(analyse_order)
-    # The scan takes each level of directories in turn, and then the inodes of the other entries.
-    stages = files.select(pl.when(kind="dir").then("depth").otherwise(pl.col("depth").max() + 1))
-    stage = pl.lit(stages.to_series()).gather(pl.col("file"))
-    by_stage = files.with_row_index("file").sort(stage, "inode_offset")
-    is_data = pl.lit(files["kind"] != "dir").gather(pl.col("file"))
-    scan = pl.concat([inode_reads(assessment.manifest, by_stage), extents.filter(~is_data)])
-    scan = scan.sort(stage, pl.col("role") != "inode", "offset")
-    data = extents.filter(is_data).sort(
-        pl.lit(order.arg_sort()).gather(pl.col("file")), maintain_order=True
+    place = pl.lit(assessment.of(analyse_order).arg_sort()).gather(pl.col("file"))
+    data = extents.filter(pl.col("role") != "dir").sort(place, maintain_order=True)
+    reads = pl.concat([_scan_reads(assessment, extents.filter(role="dir")), data])
+    return Gain(_seconds(walk), _seconds(price_reads(assessment, reads)))
+
+
+def _scan_reads(assessment: Assessment, directory_blocks: pl.DataFrame) -> pl.DataFrame:
+    # For each batch of directories: their inodes, their blocks, then their files' inodes.
+    files = assessment.capture.table("files", ["parent", "kind", "depth", "ino", "inode_offset"])
+    is_directory = pl.col("kind") == "dir"
+    rank = pl.when(is_directory).then("ino").rank("ordinal").over("depth")
+    batch = pl.col("depth").cast(pl.Int64) * files.height + (rank - 1) // MOST_DIRECTORIES
+    files = files.with_columns(batch=batch).with_columns(
+        step=pl.coalesce(3 * pl.col("batch"), 3 * pl.col("batch").gather(pl.col("parent")) + 2)
     )
-    return Gain(_seconds(walk), _seconds(price_reads(assessment, pl.concat([scan, data]))))
+    inodes = inode_reads(assessment.manifest, files.with_row_index("file").sort("step", "ino"))
+    step = pl.lit(files["step"]).gather(pl.col("file")) + (pl.col("role") == "dir")
+    return pl.concat([inodes, directory_blocks]).sort(step, "offset")
 
 
 def _seconds(reads: pl.DataFrame) -> float:

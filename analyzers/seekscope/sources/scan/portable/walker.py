@@ -23,10 +23,10 @@ from .workers import run_tasks
 if TYPE_CHECKING:
     from .visitor import Entry, Visit
 
-__all__ = ["TooDeepError", "Walker"]
+__all__ = ["MOST_DIRECTORIES", "TooDeepError", "Walker"]
 
 # The directories of a batch are all open at once, and 256 descriptors is a common limit.
-_MOST_DIRECTORIES = 200
+MOST_DIRECTORIES = 200
 _FEWEST_DIRECTORIES = 16
 _FILES = 2048
 _BATCHES_PER_WORKER = 4
@@ -63,7 +63,7 @@ class Walker:
         for _ in range(self._max_depth + 1):
             self._directories.update({entry[1]: entry for entry in level})
             share = len(level) // (_BATCHES_PER_WORKER * self._workers)
-            size = min(max(share, _FEWEST_DIRECTORIES), _MOST_DIRECTORIES)
+            size = min(max(share, _FEWEST_DIRECTORIES), MOST_DIRECTORIES)
             visits = self._run(self._visitor.list_directories, level, size)
             level = []
             for frames, mapped, directories, files in visits:
