@@ -5,7 +5,6 @@
 import contextlib
 import json
 import os
-import signal
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
@@ -52,7 +51,7 @@ def fio_iops(report: Path) -> tuple[float, int]:
 
 @contextlib.contextmanager
 def running(command: Sequence[str | Path], log: Path, ready: bytes) -> Iterator[int]:
-    """Yield the process id of `command` once it has printed `ready`, and interrupt it after."""
+    """Yield the process id of `command` once it has printed `ready`, and stop it after."""
     with log.open("wb") as output, subprocess.Popen(command, stdout=output, stderr=output) as child:
         try:
             while ready not in log.read_bytes():
@@ -62,7 +61,7 @@ def running(command: Sequence[str | Path], log: Path, ready: bytes) -> Iterator[
                 time.sleep(0.1)
             yield child.pid
         finally:
-            child.send_signal(signal.SIGINT)
+            child.terminate()
             try:
                 child.wait(600)
             except subprocess.TimeoutExpired:
