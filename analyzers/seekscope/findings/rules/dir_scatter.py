@@ -66,7 +66,7 @@ def _prevention(manifest: Manifest, marked: int) -> list[Fix]:
     if family == "xfs":
         summary = "XFS sends each new directory to the next group. Give the tree a small file "
         summary += "system of its own, so that its groups lie close together."
-        return [Fix(id="fewer-groups", summary=summary)]
+        return [Fix(id="own-filesystem", summary=summary)]
     if family == "ufs":
         return [
             remedies.fresh_copy(manifest, " further down, as FreeBSD 15 spreads shallow levels")
