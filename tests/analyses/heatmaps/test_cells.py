@@ -5,8 +5,8 @@ import pytest
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.heatmaps.cells import collect_cells
 from seekscope.analyses.heatmaps.choice import survey_heatmap
-from seekscope.analyses.heatmaps.grids import axes_of
 from seekscope.analyses.heatmaps.subject import Options
+from seekscope.analyses.heatmaps.survey import axes_of
 from tests.support.patterns import capture, requests, scattered
 
 

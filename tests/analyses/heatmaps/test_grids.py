@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.heatmaps import survey
 from seekscope.analyses.heatmaps.choice import survey_heatmap
 from seekscope.analyses.heatmaps.grids import difference, tally
 from seekscope.analyses.heatmaps.subject import Options
@@ -53,7 +54,9 @@ def test_three_patterns_differ_on_shared_axes():
     assert filled[0] < filled[1] < 10 < 70 < filled[2]
 
 
-def test_counts_agree_with_numpy_across_parts(tmp_path, monkeypatch):
+@pytest.mark.parametrize("kept_bytes", [20_000, 1 << 20])
+def test_counts_agree_with_numpy_across_parts(tmp_path, monkeypatch, kept_bytes):
+    monkeypatch.setattr(survey, "_KEPT_BYTES", kept_bytes)
     monkeypatch.setattr(writer, "PART_ROWS", 211)
     places = scattered()
     writes = np.arange(2000) % 3 == 0
@@ -214,8 +217,8 @@ def test_allocations_by_group():
         "offset": [None, None, 3 * GROUP_BYTES, 0],
         "length": [None, None, 7 * 4096, 4096],
     }
-    inodes, blocks = heatmap(capture(allocs=allocs), fold=False).rows
-    assert inodes.grids[0].profile.tolist() == [[1, 0, 0, 0], [0, 1, 0, 0]]
+    directories, files, blocks = heatmap(capture(allocs=allocs), fold=False).rows
+    assert (by_row(files), by_row(directories)) == ({"0": 1}, {"1": 1})
     assert by_row(blocks) == {"3": 7}
 
 

@@ -50,7 +50,7 @@ def printed(survey, encoding="utf-8", **options):
 def test_a_rising_read_then_write_rises_from_blue_to_orange():
     trace = capture(requests(sequential(), op=["read"] * 1000 + ["write"] * 1000))
     png = drawn(surveyed(trace, kinds=["offset"]), "png")
-    red, _, blue, _ = np.moveaxis(imread(io.BytesIO(png)), 2, 0)
+    red, _, blue = np.moveaxis(imread(io.BytesIO(png)), 2, 0)
     (blue_y, blue_x), (orange_y, orange_x) = (
         np.median(np.argwhere(excess > 0.2), axis=0) for excess in (blue - red, red - blue)
     )

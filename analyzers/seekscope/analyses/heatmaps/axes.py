@@ -46,6 +46,10 @@ class Axis:
 
     def locate(self, values: Integers) -> Integers:
         """The bin of each value. Values beyond an end of the axis get the bin at that end."""
+        widths = np.diff(self.edges)
+        if (widths == widths[0]).all():
+            # Several times as fast as a search.
+            return (np.clip(values, self.edges[0], self.edges[-1] - 1) - self.edges[0]) // widths[0]
         return np.searchsorted(self.edges[1:-1], values, side="right")
 
     def positions(self, values: Integers) -> NDArray[np.float64]:

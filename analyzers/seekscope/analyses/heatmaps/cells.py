@@ -5,8 +5,8 @@
 import polars as pl
 
 from seekscope.analyses.heatmaps.axes import Axis, Quantity
-from seekscope.analyses.heatmaps.grids import Survey, points_of, streams
 from seekscope.analyses.heatmaps.plot import Plot
+from seekscope.analyses.heatmaps.survey import Survey, points_of
 
 __all__ = ["Cells", "collect_cells", "mergeable"]
 
@@ -89,7 +89,7 @@ def collect_cells(
         for plot in surveyed.plots
     }
     for index, subject in enumerate(surveyed.subjects):
-        for events, sharing in streams(surveyed.plots):
+        for events, sharing in surveyed.streams.items():
             for part in events.read(subject):
                 for plot in sharing:
                     found[plot][index].add(part)

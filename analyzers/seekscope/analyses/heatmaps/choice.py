@@ -8,9 +8,9 @@ from types import ModuleType
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.heatmaps.axes import TIMED
-from seekscope.analyses.heatmaps.grids import Survey, survey
 from seekscope.analyses.heatmaps.plot import Plot, timeline
 from seekscope.analyses.heatmaps.subject import Options, Subject
+from seekscope.analyses.heatmaps.survey import Survey
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.names import printable
 from seekscope.base.plugins import modules_of
@@ -81,4 +81,4 @@ def survey_heatmap(
         Subject(assessment, options or Options(), label)
         for assessment, label in zip(assessments, labels or [""] * len(assessments), strict=True)
     ]
-    return survey(subjects, choose_plots(subjects, kinds))
+    return Survey(subjects, choose_plots(subjects, kinds))

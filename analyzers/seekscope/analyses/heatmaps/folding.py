@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from seekscope.analyses.heatmaps.axes import DISK_SHIFT, Axis, Quantity
+from seekscope.analyses.heatmaps.scales import near_zero
 from seekscope.capture.addresses import Integers
 
 __all__ = ["Folded"]
@@ -19,15 +20,17 @@ _WORTH_FOLDING = 3
 
 
 def _occupied(lows: Integers, highs: Integers) -> tuple[Integers, Integers]:
-    """Merge ranges into a few sorted ones, keeping the widest gaps between them."""
+    """Merge ranges into a few sorted ones, keeping the gaps that might be folded."""
     # Sorting the two ends apart is sound: a gap is where as many ranges have ended as begun.
     lows, highs = np.sort(lows), np.sort(highs)
     gaps = lows[1:] - highs[:-1]
     cuts = np.flatnonzero(gaps > 1)
+    between_disks = cuts[(lows[cuts + 1] >> DISK_SHIFT) != (highs[cuts] >> DISK_SHIFT)]
     if len(cuts) > _KEPT_GAPS:
-        between_disks = (lows[cuts + 1] >> DISK_SHIFT) != (highs[cuts] >> DISK_SHIFT)
-        widest = np.argpartition(gaps[cuts], -_KEPT_GAPS)[-_KEPT_GAPS:]
-        cuts = np.union1d(cuts[widest], cuts[between_disks])
+        cuts = cuts[np.argpartition(gaps[cuts], -_KEPT_GAPS)[-_KEPT_GAPS:]]
+    # What is occupied only grows, so a gap that is too short to fold now always will be.
+    occupied = highs[-1] - lows[0] - gaps[np.union1d(cuts, between_disks)].sum()
+    cuts = np.union1d(cuts[gaps[cuts] // _WORTH_FOLDING >= occupied], between_disks)
     return lows[np.r_[0, cuts + 1]], highs[np.r_[cuts, -1]]
 
 
@@ -52,12 +55,17 @@ class Folded:
 
     def see(self, lows: Integers, highs: Integers) -> None:
         """Note that these ranges are occupied."""
-        lows, highs = _occupied(lows, highs)
+        if len(self._lows):
+            # Most of a long trace falls where much of it fell before, and need not be sorted.
+            longest = np.argmax(self._highs - self._lows)
+            new = (lows < self._lows[longest]) | (highs > self._highs[longest])
+            lows, highs = lows[new], highs[new]
         self._lows, self._highs = _occupied(np.r_[self._lows, lows], np.r_[self._highs, highs])
 
     def axis(self, bins: int) -> Axis:
         """Cut the axis. Each disk gets a bin, even if that makes more than `bins`."""
         pieces = self._pieces(bins // _BINS_PER_FOLD) if len(self._lows) else [(0, 0)]
+        pieces[0] = near_zero(*pieces[0]), pieces[0][1]
         # A piece can need one bin more than its length suggests, and each fold takes one.
         room = max(bins - 2 * len(pieces) + 1, 1)
         length = sum(high + 1 - low for low, high in pieces)

@@ -17,7 +17,7 @@ from seekscope.base.names import printable
 from seekscope.base.units import NANOSECONDS, SECTOR, format_count, format_seconds
 from seekscope.capture.summary import OFFSETS, SEEKS, offset_bin_sectors, summary_counters
 
-__all__ = ["LAYERS", "REQUESTS", "addresses", "obstacle"]
+__all__ = ["LAYERS", "REQUESTS", "addresses", "obstacle", "read_requests"]
 
 LAYERS = ("reads", "writes")
 
@@ -55,10 +55,10 @@ def addresses(subjects: Sequence[Subject], title: str = "disk offset") -> Folded
     )
 
 
-def _traced(subject: Subject) -> Iterator[pl.DataFrame]:
+def _traced(subject: Subject, extra: Sequence[str]) -> Iterator[pl.DataFrame]:
     options = subject.options
     labeller = subject.labeller if options.owners or options.paths else None
-    columns = ["time", "latency", *subject.process_columns, *(COLUMNS if labeller else ())]
+    columns = ["time", *extra, *subject.process_columns, *(COLUMNS if labeller else ())]
     address = _DISK_START + pl.col("sector")
     for part in served_requests(subject.capture, subject.assessment.model, columns):
         rows = subject.in_paths(labeller.label(part), labeller.path) if labeller else part
@@ -89,10 +89,11 @@ def _counted(subject: Subject) -> Iterator[pl.DataFrame]:
         )
 
 
-def _read(subject: Subject) -> Iterator[pl.DataFrame]:
+def read_requests(subject: Subject, extra: Sequence[str] = ()) -> Iterator[pl.DataFrame]:
+    """Yield time, address, last, distance, write, weight and any `extra` columns of "io"."""
     # Filters come after distances: the head also moves for the requests that are not shown.
     disks, op = subject.disks(), subject.options.op
-    for part in _counted(subject) if subject.summary else _traced(subject):
+    for part in _counted(subject) if subject.summary else _traced(subject, extra):
         rows = subject.select(part)
         if disks:
             rows = rows.filter(pl.col("disk").is_in(disks))
@@ -109,11 +110,11 @@ def _caption(subject: Subject, totals: Mapping[str, float]) -> list[str]:
 
 
 def _weight_of(condition: pl.Expr) -> pl.Expr:
-    return (pl.col("weight") * condition).sum()
+    return pl.col("weight").filter(condition).sum()
 
 
 REQUESTS = Events(
-    _read,
+    read_requests,
     {
         "requests": _weight_of(pl.col("address").is_not_null()),
         "seeks": _weight_of(pl.col("distance") != 0),

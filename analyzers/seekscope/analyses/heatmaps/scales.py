@@ -11,10 +11,15 @@ import numpy as np
 from seekscope.analyses.heatmaps.axes import Axis, Quantity
 from seekscope.capture.addresses import Integers
 
-__all__ = ["Categories", "Distances", "Latencies", "Linear", "Scale"]
+__all__ = ["Categories", "Distances", "Latencies", "Linear", "Scale", "near_zero"]
 
 _BLOCK_OCTAVE = 3  # Distances under 4 KiB share a bin with 4 KiB: few file systems make them.
 _LEAST_TOP_OCTAVE = 21  # Always reach 1 GiB, so that short seeks look short.
+
+
+def near_zero(low: int, high: int) -> int:
+    """Where to start an axis: at zero, which reads better, if that wastes little of it."""
+    return 0 if 0 < low <= (high - low) // 16 else low
 
 
 class Scale(Protocol):
@@ -52,6 +57,7 @@ class Linear(_Extent):
     def axis(self, bins: int) -> Axis:
         """Cut the axis."""
         low, high = self._seen or (0, 0)
+        low = near_zero(low, high)
         low -= low % self._grain
         width = ((high - low) // (bins * self._grain) + 1) * self._grain
         edges = low + width * np.arange((high - low) // width + 2)

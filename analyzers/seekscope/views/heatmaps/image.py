@@ -5,13 +5,15 @@
 import textwrap
 from typing import BinaryIO
 
-from seekscope.analyses.heatmaps.grids import Heatmap, Row, Survey, difference, tally
+from seekscope.analyses.heatmaps.grids import Heatmap, Row, difference, tally
 from seekscope.analyses.heatmaps.plot import Plot
+from seekscope.analyses.heatmaps.survey import Survey
 from seekscope.base.units import format_seconds
-from seekscope.views.heatmaps.canvas import Box, Canvas, canvas, text_width
+from seekscope.views.heatmaps.canvas import Box, Canvas, text_width
 from seekscope.views.heatmaps.colours import DARK, LIGHT, Colouring, Theme
 from seekscope.views.heatmaps.labels import shorten
 from seekscope.views.heatmaps.panel import GUTTER, SMALL, Panel, y_ticks
+from seekscope.views.heatmaps.svg import SvgCanvas
 
 __all__ = ["draw_image"]
 
@@ -46,9 +48,17 @@ def draw_image(
     page = _Page(
         difference(heatmap) if subtract else heatmap, DARK if dark else LIGHT, width, title
     )
-    with canvas(page.width, page.height, page.theme.paper) as sheet:
-        page.draw(sheet)
-        sheet.save(file, form)
+    sheet = _canvas(form, page.width, page.height)
+    page.draw(sheet)
+    sheet.save(file)
+
+
+def _canvas(form: str, width: float, height: float) -> Canvas:
+    if form == "svg":
+        return SvgCanvas(width, height)
+    from seekscope.views.heatmaps.png import PngCanvas  # Matplotlib is slow to import.
+
+    return PngCanvas(width, height)
 
 
 def _panel_height(row: Row) -> float:
@@ -99,6 +109,7 @@ class _Page:
 
     def draw(self, sheet: Canvas) -> None:
         theme = self.theme
+        sheet.boxes([Box(0, 0, self.width, self.height)], theme.paper)
         if self._title:
             title = shorten(self._title, _letters(self.width - self._left, 21))
             sheet.text(self._left, _MARGIN + 10, title, theme.ink, 19, bold=True)

@@ -27,6 +27,10 @@ def y_ticks(row: Row, height: float) -> list[Tick]:
     return ticks(row.y, height / (13 if row.y.quantity == "category" else 22))
 
 
+def _brief(label: str) -> str:
+    return shorten(label if len(label) <= 12 else label.rpartition(" ")[2], 12)
+
+
 @dataclass(frozen=True)
 class Panel:
     """Draws `grid` in `box`."""
@@ -100,8 +104,7 @@ class Panel:
         self.canvas.lines(lines, theme.muted, 0.6, dashed=True)
         labels = (Tick(self._y(fold + 0.5), fold_label(y, fold)) for fold in y.folds)
         for place, label in spaced(labels, 26):
-            right = self.box.right - 4
-            self.canvas.text(right, place, label, theme.muted, 8, "right", backing=theme.paper)
+            self._tag(self.box.right - text_width(label, 8) / 2, place, label, theme.muted, 8)
 
     def _phases(self) -> None:
         marks = self.grid.annotations.marks
@@ -128,16 +131,24 @@ class Panel:
 
     def _losses(self) -> None:
         losses, box, theme = self.grid.annotations.losses, self.box, self.theme
-        for loss in losses:
-            left = self._x(loss.start)
-            self.canvas.hatch(Box(left, box.top, self._x(loss.end) - left, box.height), theme.alarm)
+        spans = [(self._x(loss.start), self._x(loss.end)) for loss in losses]
+        bands = [box._replace(left=left, width=right - left) for left, right in spans]
+        self.canvas.boxes(bands, theme.alarm, 0.25)
+        edges = [self._down(edge) for loss in losses for edge in (loss.start, loss.end)]
+        self.canvas.lines(edges, theme.alarm, dashed=True)
         half = text_width("events lost", _TINY) / 2
         middles = (self._x((loss.start + loss.end) / 2) for loss in losses)
         places = (min(max(x, box.left + half), box.right - half) for x in middles)
         for x, label in spaced((Tick(x, "events lost") for x in places), 4 * half):
-            self.canvas.text(
-                x, box.top + 9, label, theme.alarm, _TINY, "center", backing=theme.paper
-            )
+            self._tag(x, box.top + 9, label, theme.alarm, _TINY)
+
+    def _tag(self, x: float, y: float, label: str, colour: str, size: float) -> None:
+        """Text that stays legible on top of cells."""
+        width = text_width(label, size)
+        self.canvas.boxes(
+            [Box(x - width / 2, y - size * 0.7, width, size * 1.4)], self.theme.paper, 0.85
+        )
+        self.canvas.text(x, y, label, colour, size, "center")
 
     def _middle(self, stretch: Stretch) -> float:
         return self._y((stretch.start + stretch.end) / 2)
@@ -158,7 +169,7 @@ class Panel:
         largest = {
             r.label: r for r in sorted(regions, key=lambda region: region.end - region.start)
         }
-        names = [Tick(self._middle(r), shorten(r.label, 12)) for r in reversed(largest.values())]
+        names = [Tick(self._middle(r), _brief(r.label)) for r in reversed(largest.values())]
         names = spaced(names, 12)
         roundest = sorted(groups, key=lambda group: -math.gcd(int(group.label), 1 << 32))
         numbers = spaced((Tick(self._middle(g), f"group {g.label}") for g in roundest), 22)

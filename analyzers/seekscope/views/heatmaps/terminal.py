@@ -16,8 +16,9 @@ from rich.text import Text
 
 from seekscope.analyses.heatmaps.annotations import Stretch
 from seekscope.analyses.heatmaps.axes import Axis
-from seekscope.analyses.heatmaps.grids import Grid, Heatmap, Row, Survey, difference, tally
+from seekscope.analyses.heatmaps.grids import Grid, Heatmap, Row, difference, tally
 from seekscope.analyses.heatmaps.plot import Plot
+from seekscope.analyses.heatmaps.survey import Survey
 from seekscope.views.heatmaps.colours import DARK, LEVELS, Colouring, hex_of
 from seekscope.views.heatmaps.labels import Tick, commonest, fold_label, shorten, ticks
 

@@ -16,9 +16,9 @@ from seekscope.analyses.heatmaps.annotations import annotate
 from seekscope.analyses.heatmaps.axes import Axis
 from seekscope.analyses.heatmaps.cells import Cells, collect_cells, mergeable
 from seekscope.analyses.heatmaps.choice import choose_plots, possible_kinds
-from seekscope.analyses.heatmaps.grids import axes_of, survey
 from seekscope.analyses.heatmaps.plot import CYCLE, Plot
 from seekscope.analyses.heatmaps.subject import Options, Subject
+from seekscope.analyses.heatmaps.survey import Survey, axes_of
 from seekscope.analyses.seek_tree import SeekTree, analyse_seek_tree
 from seekscope.base.names import printable
 from seekscope.base.units import format_seconds
@@ -48,13 +48,10 @@ class Figures:
     def __init__(self, assessments: Sequence[Assessment]) -> None:
         self._subjects = [Subject(each, Options(owners=True)) for each in assessments]
         kinds = possible_kinds(self._subjects)
-        surveyed = survey(self._subjects, choose_plots(self._subjects, kinds) if kinds else [])
+        surveyed = Survey(self._subjects, choose_plots(self._subjects, kinds) if kinds else [])
         self._axes = {plot: axes_of(plot, *_bins(plot)) for plot in surveyed.plots}
-        cells = collect_cells(surveyed, self._axes, _MOST_ROWS)
-        self._cells = {
-            plot: each for plot, each in cells.items() if any(c.rows.height for c in each)
-        }
-        self.plots = list(self._cells)
+        self._cells = collect_cells(surveyed, self._axes, _MOST_ROWS)
+        self.plots = surveyed.plots if surveyed.found else []
         self.trees = [assessment.of(analyse_seek_tree) for assessment in assessments]
 
     def packed(self, room: int) -> str:

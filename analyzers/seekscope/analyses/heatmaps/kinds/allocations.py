@@ -60,28 +60,22 @@ _ALLOCATIONS = Events(
 def plots(subjects: Sequence[Subject]) -> list[Plot]:
     """A policy that scatters fills the picture. One that keeps a tree together draws a line."""
     groups = Folded("group", "number", fold=subjects[0].options.fold)
+    directory, inode_group = pl.col("directory"), pl.col("inode_group")
+    blocks = (pl.col("length").clip(lower_bound=0) + _BLOCK - 1) // _BLOCK
+    rows = (
+        ("directories", "inodes", {"y": pl.when(directory).then(inode_group)}),
+        ("files", "inodes", {"y": pl.when(~directory).then(inode_group)}),
+        ("blocks", "blocks of 4 KiB", {"y": pl.col("block_group"), "weight": blocks}),
+    )
     return [
         Plot(
-            title=title,
+            title=f"Where new {things} went",
             events=_ALLOCATIONS,
-            points={
-                "x": pl.col("time"),
-                "y": group,
-                "layer": pl.col("directory"),
-                "weight": weight,
-            },
+            points={"x": pl.col("time"), "layer": directory, **points},
             x=timeline(subjects),
             y=groups,
             unit=unit,
             layers=("files", "directories"),
         )
-        for title, group, weight, unit in (
-            ("Where new inodes went", pl.col("inode_group"), pl.lit(1), "inodes"),
-            (
-                "Where new blocks went",
-                pl.col("block_group"),
-                (pl.col("length").clip(lower_bound=0) + _BLOCK - 1) // _BLOCK,
-                "4 KiB blocks",
-            ),
-        )
+        for things, unit, points in rows
     ]

@@ -3,6 +3,8 @@
 """Measured latency against the length of the seek before it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
@@ -29,7 +31,9 @@ def plots(_subjects: Sequence[Subject]) -> list[Plot]:
     return [
         Plot(
             title="What a seek cost, as measured",
-            events=requests.REQUESTS,
+            events=replace(
+                requests.REQUESTS, read=partial(requests.read_requests, extra=["latency"])
+            ),
             points={
                 "x": pl.col("distance").abs(),
                 "y": pl.when(pl.col("latency") > 0).then("latency"),
