@@ -47,6 +47,10 @@ candidates() {
 
 # Can $file run on $backend? If so set $version, and if not $reason. $job names scratch files.
 usable() {
+	if [ "$probe" = io ] && [ -n "${no_requests-}" ]; then
+		reason=$no_requests
+		return 1
+	fi
 	if ! version=$("${backend}_check" 2>&1); then
 		reason=$version
 		return 1

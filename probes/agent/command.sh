@@ -7,7 +7,8 @@
 serve_marks() {
 	while IFS= read -r _label; do
 		# The clock may be coarse: its next step keeps earlier events out of the new phase.
-		_before=$("${system}_now") _now=$_before
+		_before=$("${system}_now")
+		_now=$_before
 		while [ -n "$_now" ] && [ "$_now" = "$_before" ]; do _now=$("${system}_now"); done
 		emit mark "$_now" "$_label"
 		echo >"$work/run/marked"
@@ -44,7 +45,3 @@ END
 	fact command.sys "$_system"
 }
 
-wall_clock() {
-	_now=$("${system}_now")
-	echo "${_now:-$(date +%s)000000000}"
-}

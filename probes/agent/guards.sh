@@ -7,6 +7,13 @@
 # Seconds of silence from the recorder after which its connection counts as dead.
 SILENCE_LIMIT=60
 
+any_job_runs() {
+	for _file in "$work"/run/*.pid "$work"/run/*.ready; do
+		[ ! -e "$_file" ] || [ -e "${_file%.*}.done" ] || return 0
+	done
+	return 1
+}
+
 # Only the agent's main shell holds the lifeline (descriptor 9) open, so this also runs after kill -9.
 clean_up_at_exit() {
 	trap '' HUP INT PIPE TERM
@@ -17,7 +24,7 @@ clean_up_at_exit() {
 	done
 	signal_tracers TERM
 	_polls=0
-	while set -- "$work"/run/*.pid && [ -e "$1" ] && [ $_polls -lt 40 ]; do
+	while any_job_runs && [ $_polls -lt 60 ]; do
 		_polls=$((_polls + 1))
 		sleep 0.05
 	done
@@ -59,29 +66,6 @@ listen() {
 	rm -f "$work/run/listen.helper"
 }
 
-# Set $rate to the disks' requests a second since the last call, $1 milliseconds ago.
-measure_rate() {
-	_before=${requests-}
-	requests=$("${system}_requests")
-	rate=$(((${requests:-0} - ${_before:-${requests:-0}}) * 1000 / $1))
-}
-
-# Two busy seconds in a row, so that a burst of write-back does not end full tracing.
-guard_rate() {
-	probe=io job=$work/run/io
-	[ "$mode" = auto ] && [ -s "$job.ready" ] && [ ! -e "$job.busy" ] || return 0
-	read -r backend <"$job.ready"
-	measure_rate 1000
-	if ! too_busy; then
-		busy=
-	elif [ -z "${busy-}" ]; then
-		busy=yes
-	else
-		echo "$rate $max_rate" >"$job.busy"
-		end_tracer
-	fi
-}
-
 guard_recorder() {
 	silence=$((${silence:-0} + 1))
 	! rm "$work/run/heard" 2>/dev/null || silence=0
@@ -104,16 +88,19 @@ guard_spool() {
 # Check the limits each second. End the recording when one is reached, or when asked to stop.
 guard() {
 	trap '' HUP PIPE TERM
-	_seconds=0 requests=
+	_seconds=0 _first=$(date +%s)
+	total_io=
 	until jobs_done; do
 		for _ in 1 2 3 4 5; do
 			[ ! -e "$work/run/stop" ] || break 2
 			sleep 0.2 2>/dev/null 3>&-
 		done
 		_seconds=$((_seconds + 1))
+		# On a busy host a round takes over a second, but the date is right only to a second.
+		[ $(($(date +%s) - _first - 1)) -le $_seconds ] || _seconds=$(($(date +%s) - _first - 1))
 		[ "$duration" = 0 ] || [ $_seconds -lt "$duration" ] || break
 		if [ -n "$controlled" ]; then guard_recorder || break; else guard_spool || break; fi
-		guard_rate
+		guard_rates
 	done
 	: >"$work/run/stop"
 	end_tracers

@@ -110,7 +110,7 @@ record() {
 	fi
 	rate=0
 	if [ "$mode" = auto ] && among io "$probes"; then
-		measure_rate 1 && sleep 0.25 && measure_rate 250
+		first_rate
 	fi
 	start_probes
 	unused_spool=

@@ -8,15 +8,15 @@
 
 # Pass on a tracer's output a line at a time, so that several tracers can share the spool.
 relay_output() {
-	while IFS= read -r _line; do
-		case $_line in
+	while IFS= read -r _output; do
+		case $_output in
 		*"$TAB"*)
 			announce "$passed_over"
-			printf '%s\n' "$_line" >&3
+			printf '%s\n' "$_output" >&3
 			echo "$backend" >"$job.ready"
 			exec grep -a --line-buffered . >&3
 			;;
-		*) printf '%s\n' "$_line" >>"$job.errors" ;;
+		*) printf '%s\n' "$_output" >>"$job.errors" ;;
 		esac
 	done
 }
@@ -53,11 +53,6 @@ last_error() {
 		sed "s|$work/[a-z]*/||g"
 }
 
-too_busy() {
-	eval "max_rate=\${rate_limit:-\$${backend}_max_rate}"
-	[ "$mode" = auto ] && [ "$probe" = io ] && [ "$rate" -gt "$max_rate" ]
-}
-
 # Run the first file that attaches in mode $1, until its tracer exits. Fail if none does.
 trace_in_mode() {
 	probe_mode=$1
@@ -66,7 +61,7 @@ trace_in_mode() {
 		backend=${_candidate%%:*} file=${_candidate#*:} passed_over=$reason
 		[ ! -e "$work/run/stop" ] || return 1
 		usable || continue
-		if [ "$probe_mode" = full ] && too_busy; then
+		if [ "$probe $probe_mode" = "io full" ] && too_busy; then
 			echo "$rate $max_rate" >"$job.busy"
 			return 1
 		fi
@@ -77,14 +72,6 @@ trace_in_mode() {
 	done
 	reason=${reason:-$(no_candidate)}
 	return 1
-}
-
-fall_back() {
-	read -r rate max_rate <"$job.busy"
-	warn "The disks served $rate requests a second, and tracing each is cheap only up to \
-$max_rate, so the recording fell back to summary mode. --mode full insists on every request."
-	rm -f "$job.ready"
-	trace_in_mode summary
 }
 
 # Print the user and system seconds of this shell's finished children.
@@ -102,7 +89,7 @@ run_job() {
 		reason=
 		# Ctrl-C reaches a tracer before the agent has noted it.
 		[ -e "$work/run/stop" ] || sleep 1
-		if [ ! -e "$work/run/stop" ] || [ "$(cat "$job.status")" != 0 ]; then
+		if [ "$(cat "$job.status")" != 0 ] || { [ ! -e "$work/run/stop" ] && [ ! -e "$job.busy" ]; }; then
 			warn "The $probe probe ended early, with status $(cat "$job.status"), so its \
 figures are incomplete: $(last_error)."
 		fi
@@ -147,10 +134,10 @@ jobs_done() {
 	done
 }
 
-# Ask the tracer of $probe to end, once it has printed all that it saw.
+# Ask the tracer of $job to end, once it has printed all that it saw.
 end_tracer() {
-	{ read -r _tracer <"$work/run/$probe.pid"; } 2>/dev/null || return 0
-	if { read -r backend <"$work/run/$probe.ready"; } 2>/dev/null && have "${backend}_drain"; then
+	{ read -r _tracer <"$job.pid"; } 2>/dev/null || return 0
+	if { read -r backend <"$job.ready"; } 2>/dev/null && have "${backend}_drain"; then
 		"${backend}_drain" "$_tracer"
 	fi
 	kill "$_tracer" 2>/dev/null
@@ -160,7 +147,10 @@ end_tracer() {
 end_tracers() {
 	(
 		exec 9>&-
-		for probe in $probes; do in_background end_tracer; done
+		for probe in $probes; do
+			job=$work/run/$probe
+			in_background end_tracer
+		done
 		wait
 	)
 	_polls=1

@@ -8,6 +8,7 @@ import shlex
 import socket
 import subprocess
 import time
+from pathlib import Path
 
 from tests.support.needs import need, need_tools
 
@@ -19,10 +20,11 @@ def _free_port():
 
 
 @contextlib.contextmanager
-def sshd(directory, path=None):
+def sshd(directory, sudoers=None):
     """Yield a value for SEEKSCOPE_SSH that reaches the server as "one" or "two", but not "down".
 
-    `path` is the PATH of its sessions.
+    With `sudoers`, it also knows the ordinary user "tester", and that is sudo's policy. Both
+    exist only in the server's own mount namespace.
     """
     need(os.geteuid() == 0, "needs root")
     need_tools("ssh", "ssh-keygen", "/usr/sbin/sshd")
@@ -35,7 +37,7 @@ def sshd(directory, path=None):
         f"ListenAddress 127.0.0.1:{port}\nHostKey {directory}/host\nPidFile none\nUsePAM no\n"
         f"AuthorizedKeysCommand /bin/cat {directory}/user.pub\nAuthorizedKeysCommandUser root\n"
         "AuthorizedKeysFile none\nPasswordAuthentication no\nLogLevel ERROR\n"
-        f"SetEnv PATH={path or os.environ['PATH']}\n"
+        f"SetEnv PATH={os.environ['PATH']}\n"
     )
     (directory / "known_hosts").write_text(f"test {(directory / 'host.pub').read_text()}")
     os.makedirs("/run/sshd", exist_ok=True)
@@ -48,13 +50,25 @@ def sshd(directory, path=None):
             f"IdentitiesOnly yes\nIdentityAgent none\nBatchMode yes\nHostKeyAlias test\n"
             f"UserKnownHostsFile {directory}/known_hosts\n"
         )
-        server = subprocess.Popen(["/usr/sbin/sshd", "-D", "-f", directory / "sshd_config"])
+        command = ["/usr/sbin/sshd", "-D", "-f", directory / "sshd_config"]
+        wrapper = [] if sudoers is None else _with_tester(directory, sudoers)
+        server = subprocess.Popen([*wrapper, *command])
         try:
             _await_port(server, port)
             yield shlex.join(["ssh", "-F", str(directory / "ssh_config")])
         finally:
             server.terminate()
             server.wait()
+
+
+def _with_tester(directory, sudoers):
+    need_tools("sudo", "unshare")
+    tester = "tester:*:54321:65534::/:/bin/sh\n"
+    (directory / "passwd").write_text(Path("/etc/passwd").read_text() + tester)
+    (directory / "sudoers").write_text(f"Defaults !pam_acct_mgmt,!pam_session,!fqdn\n{sudoers}\n")
+    (directory / "sudoers").chmod(0o440)
+    bind = 'for f in passwd sudoers; do mount --bind "$0/$f" /etc/$f || exit; done; exec "$@"'
+    return ["unshare", "-m", "sh", "-c", bind, directory]
 
 
 def _await_port(server, port):

@@ -49,6 +49,11 @@ add_switch() {
 		}'
 }
 
+# Each line is one write.
+bpftrace_events() {
+	sed -n 's/^syscw: //p' "/proc/$1/io" 2>/dev/null
+}
+
 bpftrace_drain() {
 	(printf %s "$(switch_name)" >/proc/self/comm) 2>/dev/null
 	_idle=0 _polls=0

@@ -74,6 +74,7 @@ add_disks() {
 		_id=$(disk_id "$1") _bytes=$(($(cat "$1/size") * 512))
 		disks=${disks:+$disks }$_id disk_names="$disk_names ${1##*/}"
 		[ "$_bytes" -le "$disk_bytes" ] || disk_bytes=$_bytes
+		[ -d "$1/mq" ] || no_requests="${1##*/} has no request queue of its own to trace"
 		emit disk "$_id" "${1##*/}" "$_bytes" "$(disk_medium "$1")"
 	fi
 }

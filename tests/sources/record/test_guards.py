@@ -231,6 +231,35 @@ def test_a_failing_host_loses_nothing_of_the_others(cli, scratch, remote, tracer
     assert_nothing_is_left(tracer)
 
 
+def test_an_ordinary_login_uses_sudo(cli, scratch, tracer, output, tmp_path, monkeypatch):
+    policy = f'Defaults secure_path="{tracer}:/usr/bin:/bin"\ntester ALL=NOPASSWD: /usr/bin/sh'
+    with sshd(tmp_path, policy) as ssh:
+        monkeypatch.setenv("SEEKSCOPE_SSH", ssh)
+        done = cli(
+            "record", scratch.path, "-o", output, *IO, "--host", "tester@one", "--", "whoami"
+        )
+    assert (done.status, done.out) == (0, "tester\n"), done.err
+    assert open_input(output).table("io").height
+    assert_nothing_is_left(tracer)
+
+
+def test_a_login_with_no_way_to_root_is_refused(cli, output, tmp_path, monkeypatch):
+    with sshd(tmp_path, "") as ssh:
+        monkeypatch.setenv("SEEKSCOPE_SSH", ssh)
+        done = cli("record", "/usr", "-o", output, "--probes", "names", "--host", "tester@one")
+    done.assert_refused("tester@one: tracing needs root", "no password")
+
+
+def test_ctrl_c_ends_the_command_on_the_host_too(scratch, remote, tracer, output):
+    workload = ["sh", "-c", f"echo $$ >{tracer}/workload; exec sleep 600"]
+    with recorder(scratch.path, output, "--host", "one", "--", *workload) as process:
+        eventually((tracer / "workload").exists)
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait() == 0
+    eventually(lambda: not alive((tracer / "workload").read_text().strip()))
+    assert not any("cut short" in each for each in open_input(output).manifest.warnings)
+
+
 def test_a_cut_connection_keeps_what_came(scratch, remote, tracer, output):
     with recorder(scratch.path, output, "--host", "one") as process:
         (ssh,) = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()

@@ -2,20 +2,25 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Recordings of the real kernel, against the workload, filefrag and the device's own counters."""
 
+import contextlib
 import os
 import re
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 
 from seekscope import open_input
+from seekscope.capture.addresses import to_disk
 from seekscope.lab.scratch import SECOND_PARTITION_OFFSET, scratch_filesystem
 from seekscope.lab.trees import ports_tree, write_tree
-from seekscope.sources.agent import RecordOptions, describe
+from seekscope.sources.agent import RecordOptions, agent_script, describe
 from seekscope.sources.record import recording
+from tests.support.guests import run_job
 from tests.support.needs import need_tools
 from tests.support.sshd import sshd
 
@@ -23,6 +28,7 @@ pytestmark = pytest.mark.live
 
 BLOCK = 4096
 OPTIONS = RecordOptions(probes=("io", "alloc"), backend="bpftrace", mode="full")
+_WRITES = "dd if=/dev/zero of=busy oflag=direct bs=4096 count=64 conv=notrunc status=none"
 _EXTENT = re.compile(r"^ *\d+: +(\d+)\.\. *\d+: +(\d+)\.\. *\d+: +(\d+):", re.MULTILINE)
 
 
@@ -165,21 +171,83 @@ def test_recording_through_a_real_sshd(cli, scratch, tmp_path, monkeypatch):
     assert io.filter(pl.col("flags") & 1 == 0, op="read", comm=b"a\nb\tc\xff").height == 211
 
 
+@contextlib.contextmanager
+def repeating(command, directory):
+    loop = f"while [ ! -e stop ]; do {command}; done; rm stop"
+    with subprocess.Popen(["sh", "-c", loop], cwd=directory):
+        try:
+            yield
+        finally:
+            (directory / "stop").touch()
+
+
+def until_spooled(session, output, text):
+    while text not in Path(f"{output}.spool").read_bytes():
+        assert not session.wait(0.2)
+
+
 def test_a_busy_disk_falls_back_to_summary_mode(scratch, tmp_path):
-    (scratch.path / "busy").write_bytes(bytes(1 << 20))
-    loop = 'while dd if="$1" of=/dev/null iflag=direct bs=4096 status=none; do :; done'
     options = RecordOptions(probes=("io",), backend="bpftrace", max_rate=1)
     output = tmp_path / "x.seek"
-    with recording(scratch.path, output, options) as session:
-        load = subprocess.Popen(["sh", "-c", loop, "sh", scratch.path / "busy"])
-        try:
-            while b"@io_read_offsets" not in Path(f"{output}.spool").read_bytes():
-                assert not session.wait(0.2)
-        finally:
-            load.terminate()
-            load.wait()
+    with recording(scratch.path, output, options) as session, repeating(_WRITES, scratch.path):
+        until_spooled(session, output, b"@io_write_offsets")
     assert (session.manifest.mode, session.manifest.lost_events) == ("summary", 0)
     assert "fell back to summary mode" in session.manifest.warnings[0]
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("backend", ["bpftrace", "auto"])
+def test_a_busy_host_is_never_traced_in_full(scratch, tmp_path, monkeypatch, backend):
+    options = RecordOptions(host="one", probes=("io",), backend=backend, max_rate=1)
+    output = tmp_path / "x.seek"
+    # With the disk's own counters off, only summary mode can tell how busy it is.
+    switch = Path(f"/sys/block/{scratch.disk.name}/queue/iostats")
+    with sshd(tmp_path) as ssh, repeating(_WRITES, scratch.path), contextlib.ExitStack() as stack:
+        switch.write_text("0")
+        stack.callback(switch.write_text, "1")
+        monkeypatch.setenv("SEEKSCOPE_SSH", ssh)
+        with recording(scratch.path, output, options) as session:
+            until_spooled(session, output, b"write_offsets")
+    assert "fell back to summary mode" in session.manifest.warnings[0]
+    assert open_input(output).tables == ["counters"]
+
+
+@pytest.mark.extended
+def test_a_flood_of_allocations_stops_their_probe(scratch, tmp_path):
+    options = RecordOptions(probes=("alloc",), backend="bpftrace", max_rate=1)
+    output = tmp_path / "x.seek"
+    with (
+        recording(scratch.path, output, options) as session,
+        repeating("mkdir d; rmdir d", scratch.path),
+    ):
+        session.wait()
+    (warning,) = session.manifest.warnings
+    assert "alloc probe saw" in warning
+    assert session.manifest.lost_events == 0
+
+
+@pytest.mark.extended
+def test_a_real_loss_is_counted(tmp_path):
+    options = RecordOptions(probes=("io",), backend="bpftrace", mode="full")
+    output = tmp_path / "x.seek"
+    with scratch_filesystem("ext4", 128 << 20, directory=Path("/dev/shm")) as scratch:
+        (scratch.path / "f").write_bytes(bytes(50_000 * 512))
+        scratch.remount()
+        read = ["dd", f"if={scratch.path}/f", "of=/dev/null", "iflag=direct", "bs=512"]
+        with recording(scratch.path, output, options) as session:
+            before = device_reads(scratch.disk)[0]
+            device = scratch.disk.stat().st_rdev
+            own = f"^bpftrace .* {os.major(device) << 20 | os.minor(device)}$"
+            tracer = int(subprocess.check_output(["pgrep", "-f", own]))
+            os.kill(tracer, signal.SIGSTOP)
+            try:
+                for _ in range(2):
+                    subprocess.run(read, check=True)
+            finally:
+                os.kill(tracer, signal.SIGCONT)
+            served = device_reads(scratch.disk)[0] - before
+    arrived = open_input(output).table("io").filter(op="read").height
+    assert 0 < served - arrived <= session.manifest.lost_events <= 2 * (served - arrived) + 10
 
 
 @pytest.mark.extended
@@ -197,3 +265,64 @@ def test_btrfs_gives_inodes_and_logical_extents(tmp_path):
         assert replayed_blocks(capture.table("allocs")) == actual
         assert capture.table("io").filter(op="write").height
         assert "alloc.dirs" in capture.manifest.not_recorded
+
+
+def in_the_guest(script, shared):
+    (shared / "record.sh").write_bytes(agent_script(options=OPTIONS))
+    run_job(script, shared)
+    return open_input(shared / "x.spool")
+
+
+@pytest.mark.guest
+@pytest.mark.extended
+def test_xfs_as_a_module_on_dm_on_a_partition(tmp_path):
+    need_tools("dmsetup", "sfdisk", "filefrag")
+    capture = in_the_guest(
+        """
+        modprobe -a xfs dm-mod
+        printf 'start=2048,size=8192\\nstart=16384\\n' | sfdisk -q /dev/vda
+        printf '0 204800 linear /dev/vda2 1000000\\n204800 614400 linear /dev/vda2 4096\\n' |
+            dmsetup create --noudevsync lv
+        mkfs.xfs -q /dev/dm-0 && mkdir /m && mount /dev/dm-0 /m
+        sh record.sh -o x.spool /m -- sh -ec '
+            cat /sys/block/vda/stat >before
+            for n in 1 2 3 4 5; do mkdir /m/$n; head -c 28672 /dev/zero >/m/$n/f; done
+            sync -f /m
+            for n in 1 2 3 4 5; do dd if=/m/$n/f of=/dev/null iflag=direct bs=1M; done
+            cat /sys/block/vda/stat >after'
+        filefrag -v -b4096 /m/*/f >extents
+        """,
+        tmp_path,
+    )
+    manifest = capture.manifest
+    assert ([disk.name for disk in manifest.disks], manifest.lost_events) == (["vda"], 0)
+    assert capture.table("allocs").filter(event="inode").height == 10
+    starts = [int(found[1]) for found in _EXTENT.findall((tmp_path / "extents").read_text())]
+    blocks = sorted(start + step for start in starts for step in range(7))
+    assert sorted(replayed_blocks(capture.table("allocs")).values()) == blocks
+    reads = capture.table("io").filter(op="read")
+    before, after = (int((tmp_path / name).read_text().split()[0]) for name in ("before", "after"))
+    assert reads.height == after - before
+    _, addresses = to_disk(manifest.filesystem, np.array(starts) * BLOCK)
+    assert (reads.filter(comm=b"dd")["sector"] * 512).to_list() == addresses.tolist()
+
+
+@pytest.mark.guest
+@pytest.mark.extended
+def test_a_stripe_has_one_head_per_member(tmp_path):
+    need_tools("mdadm")
+    capture = in_the_guest(
+        """
+        modprobe -a ext4 loop raid0
+        for n in 0 1; do truncate -s 32M /tmp/$n.img; losetup /dev/loop$n /tmp/$n.img; done
+        MDADM_NO_UDEV=1 mdadm --build /dev/md0 -l 0 -c 64 -n 2 /dev/loop0 /dev/loop1
+        mkfs.ext4 -q -b 4096 /dev/md0 && mkdir /m && mount -o no_prefetch_block_bitmaps /dev/md0 /m
+        dd if=/dev/zero of=/m/f bs=1M count=1 conv=fsync
+        sh record.sh -p io -o x.spool /m -- dd if=/m/f of=/dev/null iflag=direct bs=4096
+        """,
+        tmp_path,
+    )
+    assert [disk.name for disk in capture.manifest.disks] == ["loop0", "loop1"]
+    assert capture.manifest.filesystem.segments == []
+    reads = capture.table("io").filter(op="read", comm=b"dd")
+    assert dict(reads["disk"].value_counts().rows()) == {0: 128, 1: 128}

@@ -36,6 +36,8 @@ def controlled_script(path: Path, options: RecordOptions, action: Action) -> byt
 def _script(path: Path | None, options: RecordOptions, **settings: object) -> bytes:
     settings |= {
         "path": path or "",
+        # Another host is more likely to be in production, so it gets the more careful start.
+        "summary_first": "yes" if options.host or not settings["controlled"] else "",
         "spool": "recording.seek.spool",
         "probes": " ".join(options.probes),
         "wanted_backend": options.backend,

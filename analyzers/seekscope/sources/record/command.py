@@ -19,8 +19,14 @@ from seekscope.sources.ssh import ssh_command
 
 __all__ = ["check_command", "run_command"]
 
-# Reports the command's CPU times on stderr, after a word that its own output cannot hold.
-_TIMED = 'word=$1; shift; "$@"; status=$?; { printf %s "$word"; times; } >&2; exit $status'
+# Ends the command if the connection closes, which sshd does only for a session with a terminal.
+# Reports its CPU times on stderr, after a word that its own output cannot hold.
+_TIMED = """
+word=$1; shift; exec 4<&0
+"$@" </dev/null 4<&- & command=$!
+{ read -r _ <&4; kill $command; } >/dev/null 2>&1 & watcher=$!
+wait $command; status=$?
+kill $watcher; { printf %s "$word"; times; } >&2; exit $status"""
 _TIMES = re.compile(rb"(\d+)m([\d.]+)s")
 
 
@@ -70,7 +76,7 @@ def _run_remotely(argv: Sequence[str], host: str, command: Command) -> None:
     word = secrets.token_hex(8)
     remote = ssh_command(host, ["sh", "-c", _TIMED, "sh", word, *argv])
     times = b""
-    with subprocess.Popen(remote, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(remote, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         errors = cast(IO[bytes], process.stderr)
         try:
             for line in errors:
@@ -78,6 +84,7 @@ def _run_remotely(argv: Sequence[str], host: str, command: Command) -> None:
                 os.write(sys.stderr.fileno(), own)
                 if found:
                     times += errors.read()
+            process.wait()
         except BaseException:
             _end(process)
             raise
