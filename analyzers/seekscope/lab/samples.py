@@ -45,7 +45,7 @@ def read_samples(paths: Sequence[Path], reading: Reading) -> list[Sample]:
 
 def select_metrics(sample: Sample, wanted: Sequence[str]) -> None:
     """Keep only the metrics that are, or start or end with, a name in `wanted`."""
-    kept = {}
+    kept: dict[str, list[float]] = {}
     for one in wanted:
         found = {name: runs for name, runs in sample.metrics.items() if f".{one}." in f".{name}."}
         if not found:

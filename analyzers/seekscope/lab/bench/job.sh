@@ -222,7 +222,7 @@ main() {
 	export SYNC SEEKSCOPE_HOME="$home" SEEKSCOPE_DEVICE="$device"
 	sh "$job/agent.sh" -o "$out/trace" -d 0 -m full -b "$backend" -p "$probes" "$mnt" \
 		-- sh "$job/job.sh" turns 2>"$out/agent" ||
-		die "the recording failed: $(tail -n 1 "$out/agent" | sed 's/^seekscope: //')"
+		die "the recording failed: $(sed '/^Recording /d; s/^seekscope: //' "$out/agent" | tail -n 1)"
 }
 
 if [ $# = 0 ]; then
