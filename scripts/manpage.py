@@ -49,7 +49,8 @@ def _paragraphs(text: str) -> Iterator[str]:
 
 def _command(name: str, command: Any) -> Iterator[str]:
     context = command.make_context(name, [], resilient_parsing=True)
-    yield f".SS {_roff(' '.join([name, *command.collect_usage_pieces(context)]))}"
+    usage = " ".join([name, *command.collect_usage_pieces(context)])
+    yield f".SS {_roff(usage)}"
     yield from _paragraphs(command.help)
     for parameter in command.params:
         record = parameter.get_help_record(context)
