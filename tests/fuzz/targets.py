@@ -70,7 +70,7 @@ def members():
 
 
 def member(data):
-    """The first byte picks a member of a capture and the rest replaces it, with a sound checksum."""
+    """The first byte picks a member of a capture. The rest replaces it, with a sound checksum."""
     chosen = list(members())[data[0] % len(members())] if data else None
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
