@@ -58,6 +58,7 @@ class CaptureWriter:
         rows.rechunk().write_parquet(
             buffer,
             compression="zstd" if self._compact else "lz4",
+            compression_level=1 if self._compact else None,
             statistics=False,
             row_group_size=PART_ROWS,
         )
