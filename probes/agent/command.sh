@@ -19,7 +19,7 @@ run_command() {
 	mkfifo "$work/run/marks" "$work/run/marked"
 	cat >"$work/run/mark" <<END
 printf '%s\\n' "\$*" >"$work/run/marks"
-read -r _ <"$work/run/marked"
+read -r _ <>"$work/run/marked"
 END
 	in_background serve_marks
 	echo $! >"$work/run/marks.helper"
