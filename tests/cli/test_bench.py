@@ -166,7 +166,10 @@ def known_arguments(tmp_path, **keys):
 def test_a_known_workload_and_comparing_its_results(cli, tmp_path, home):
     saved, captures = tmp_path / "result.json", tmp_path / "captures"
     arguments = [*known_arguments(tmp_path), "--runs", 3, "-o", saved, "--captures", captures]
-    check_known(cli(*arguments).json, runs=3)
+    document = cli(*arguments).json
+    check_known(document, runs=3)
+    if build_id := document["build_ids"].get("kernel"):
+        assert bytes.fromhex(build_id) in Path("/sys/kernel/notes").read_bytes()
     cli(*arguments).assert_refused("exists", "--force")
 
     for path, name in ((saved, "direct.requests"), (captures, "requests")):

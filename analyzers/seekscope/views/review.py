@@ -57,8 +57,7 @@ def headline(judgement: Judgement) -> tuple[str, str]:
     if judgement.verdict == "inconclusive":
         return "No verdict", " ".join(judgement.doubts)
     if not changed:
-        deciding = [metric for metric in judgement.metrics if metric.decides]
-        most = max((metric.percent or 0) + (metric.percent_margin or 0) for metric in deciding)
+        most = max(metric.most_percent for metric in judgement.metrics if metric.decides)
         return "No difference proven", f"The runs rule out a rise of more than {max(most, 0):.1f}%."
     metrics = (metric for metric in judgement.metrics if metric.name in changed)
     most_changed = max(metrics, key=lambda metric: abs(metric.percent or 0))

@@ -33,7 +33,9 @@ def command(
     ],
     scale: ScaleOption = 1,
     assignments: SetOption = None,
-    runs: Annotated[int, typer.Option(metavar="N", min=1, help="How often to run it.")] = 1,
+    runs: Annotated[
+        int, typer.Option(metavar="N", min=1, max=1000, help="How often to run it.")
+    ] = 1,
     seed: SeedOption = 1,
     side_file: Annotated[
         Path | None,

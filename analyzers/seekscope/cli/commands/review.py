@@ -32,7 +32,7 @@ def command(
     ] = None,
     scale: ScaleOption = 0.2,
     assignments: SetOption = None,
-    runs: Annotated[int, typer.Option(metavar="N", min=1, help="Runs of each side.")] = 6,
+    runs: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="Runs of each side.")] = 6,
     seed: SeedOption = 1,
     threshold: Annotated[
         float, typer.Option(metavar="PERCENT", help="The least change that counts.")

@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The kernel and modules that a guest will run, and their build ids."""
+"""The kernel and modules that a side runs, and their build ids."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,7 +11,7 @@ from seekscope.lab.bench.side import Side
 from seekscope.lab.kernels import Kernel
 from seekscope.sources.kernel.binary import open_binary
 
-__all__ = ["binaries_of", "build_ids"]
+__all__ = ["binaries_of", "build_ids", "running_build_ids"]
 
 _KERNEL = "kernel"
 
@@ -42,3 +42,9 @@ def build_ids(binaries: Mapping[str, Path]) -> dict[str, str | None]:
                 raise
             ids[name] = None  # An image packed with lz4 or lzo still boots.
     return ids
+
+
+def running_build_ids(listing: Path) -> dict[str, str | None]:
+    """Read the lines of a name and an id that job.sh took from the running kernel."""
+    rows = (printable(line).partition(" ") for line in listing.read_bytes().splitlines())
+    return {name: build_id or None for name, _, build_id in rows}

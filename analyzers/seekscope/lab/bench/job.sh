@@ -7,7 +7,7 @@
 # sides take turns.
 #
 # Beside this file lie side.sh (variables and commands), agent.sh, and for each run N/phases/ and
-# N/data/. Results go to out/: trace, N-PHASE.time for each phase, and error if a run failed.
+# N/data/. Results go to out/: trace, build-ids, N-PHASE.time, and error if a run failed.
 # shellcheck disable=SC2154 # side.sh sets them.
 set -eu
 
@@ -197,6 +197,20 @@ check_link_limit() {
 			"Lower --scale, or pass --set layout=two-level."
 }
 
+# What is running now, which on a host need not be what lies in /boot.
+list_build_ids() {
+	if [ "$system" = FreeBSD ]; then
+		echo "kernel $(sysctl -n kern.build_id)"
+		return
+	fi
+	driver=$(echo "$fs" | sed 's/^ext./ext4/')
+	for notes in kernel:/sys/kernel/notes "$driver:/sys/module/$driver/notes/.note.gnu.build-id"; do
+		# A note of type 3, named GNU, holds the 20 bytes.
+		[ ! -r "${notes#*:}" ] || echo "${notes%%:*} $(od -An -v -tx1 "${notes#*:}" | tr -d ' \n' |
+			sed -En 's/.*(03000000|00000003)474e5500(.{40}).*/\2/p')"
+	done
+}
+
 # The agent learns the file system's type and geometry from a first one, which no run uses.
 prepare() {
 	[ -z "$modules" ] || must "loading $modules" "The kernel needs them." eval "modprobe -a $modules"
@@ -206,6 +220,7 @@ prepare() {
 	[ "$fs" != nfs ] || must "serving NFS" "Install nfs-kernel-server and iproute2." serve_nfs
 	attach
 	[ "$system" != FreeBSD ] || check_link_limit
+	list_build_ids >"$out/build-ids"
 }
 
 main() {

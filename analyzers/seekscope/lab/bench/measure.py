@@ -81,7 +81,7 @@ def measure(assessment: Assessment, name: str) -> Figures:
 
 
 def _count_events(capture: Capture, probe: str, table: Table) -> int | None:
-    if probe not in capture.manifest.probes or "names.misses" in capture.manifest.not_recorded:
+    if probe not in capture.manifest.probes:
         return None
     return sum(part.height for part in capture.parts(table, ["time"]))
 

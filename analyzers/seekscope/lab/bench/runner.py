@@ -20,7 +20,7 @@ from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
 from seekscope.capture.writer import save_capture
 from seekscope.findings.diagnose import diagnose
-from seekscope.lab.bench.binaries import binaries_of, build_ids
+from seekscope.lab.bench.binaries import binaries_of, build_ids, running_build_ids
 from seekscope.lab.bench.job import check_limits, probes_for, write_job
 from seekscope.lab.bench.machines import Ending, GuestMachine, Job, Machine, open_machine
 from seekscope.lab.bench.measure import cut_phases, cut_run, measure, measure_placement
@@ -137,7 +137,7 @@ class Series:
             scale=method.scale,
             parameters=self._workload.parameters({**method.parameters, **side.parameters}),
             side=side,
-            build_ids=self._runner.build_ids,
+            build_ids=self._runner.build_ids or running_build_ids(self._out / "build-ids"),
             runs=runs,
         )
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seekscope.base.errors import SeekscopeError
+from seekscope.lab.bench.results import Bench
 from seekscope.lab.bench.runner import Method, Runner, check_run, open_runner
 from seekscope.lab.bench.side import Side
 from seekscope.lab.bench.workload import Workload, check_parameters, find_workload, workloads_for
@@ -90,10 +91,14 @@ def run_review(trial: Trial, rules: Rules, progress: Callable[[str], None]) -> R
         patch = None
         if trial.changes is not None:
             patch = check_changes(trial.changes, base.binaries, candidate.binaries)
-        warnings, doubts = list(_warnings(base, candidate, patch)), list(_doubts(patch))
+        warnings = [*_same_code(base, candidate), *_patch_warnings(patch)]
+        doubts = list(_doubts(patch))
         for line in warnings + doubts:
             progress(f"warning: {line}")
         pairings = [_run_pairs(trial, one, runners, progress) for one in trial.workloads]
+    # A host tells its ids only once it runs. Two sides on one machine are expected to share them.
+    if patch is not None or base.side.host != candidate.side.host:
+        warnings += _same_code(*pairings[0])
     warnings += _run_warnings(pairings, rules)
     return Review(
         judgement=judge(pairings, rules, doubts),
@@ -135,10 +140,13 @@ def _run_pairs(
     return Pairing(*benches)
 
 
-def _warnings(base: Runner, candidate: Runner, patch: list[PatchedPlace] | None) -> Iterator[str]:
+def _same_code(base: Runner | Bench, candidate: Runner | Bench) -> Iterator[str]:
     ids = base.build_ids
     if ids and ids == candidate.build_ids and None not in ids.values():
         yield f"Both sides have the same build id for {' and '.join(ids)}: they run the same code."
+
+
+def _patch_warnings(patch: list[PatchedPlace] | None) -> Iterator[str]:
     if patch is None:
         return
     for place in patch:

@@ -50,6 +50,12 @@ class ReviewMetric(Metric):
 
     decides: bool = False
 
+    @property
+    def most_percent(self) -> float:
+        """The upper end of the change's interval, which lies further away than the lower."""
+        half = self.percent_margin or 0
+        return half + math.hypot(100 * _ratio(self), half) - 100
+
 
 @dataclass(frozen=True)
 class Judgement:
@@ -148,6 +154,9 @@ def _doubts(pairing: Pairing, metrics: Sequence[ReviewMetric]) -> Iterator[str]:
     for name, side in pairing._asdict().items():
         if lost := sum(run.lost_events for run in side.runs):
             yield f"The {name} lost {format_count(lost, 'event')} in {workload}."
+        for probe in ("io", "nfs"):
+            if why := side.runs[0].not_recorded.get(probe):
+                yield f"The {name} could not record {probe}: {why}."
     pairs = len(_whole_pairs(pairing))
     if pairs < MIN_RUNS:
         yield f"A verdict needs {MIN_RUNS} whole pairs of runs, and {workload} has {pairs}."
