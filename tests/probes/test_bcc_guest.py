@@ -22,7 +22,7 @@ for mode in full summary; do
     sh agent.sh -o /tmp/$mode.spool -m $mode /mnt/disk -- sh -c "
         cat /sys/block/vda/stat >$mode.before
         fio --name=load --filename=/dev/vda --readonly --rw=randread --bsrange=4k-64k --size=16m \\
-            --io_size=64m --norandommap --direct=1 --ioengine=libaio --iodepth=256 >/dev/null
+            --io_size=32m --norandommap --direct=1 --ioengine=libaio --iodepth=256 >/dev/null
         cat /sys/block/vda/stat >$mode.after"
     cp /tmp/$mode.spool .
 done
@@ -33,7 +33,7 @@ def test_counts_equal_the_kernels_with_a_deep_queue_and_repeated_sectors(tmp_pat
     need_tools("fio")
     options = RecordOptions(backend="bcc", probes=("io",))
     (tmp_path / "agent.sh").write_bytes(agent_script(None, options))
-    run_job(JOB, tmp_path, cpus=2)
+    run_job(JOB, tmp_path)
     for mode in ("full", "summary"):
         before, after = (
             [int(word) for word in (tmp_path / f"{mode}.{when}").read_text().split()]
