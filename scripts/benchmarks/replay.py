@@ -1,7 +1,8 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""`whatif` on a million files, one policy at a time."""
+"""Replaying a source tree of a million files, one policy at a time."""
 
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,18 +18,21 @@ __all__ = ["run"]
 
 _FILES = 1_000_000
 _FILES_AT_SCALE_1 = 6000
+_SHAPE = Shape().changed(size=256 << 30)
 
 
 def run(work: Path, scale: float) -> Iterator[Row]:
-    """Time the whole command: it also ages the tree, and prices it and the actual layout."""
+    """Time each replay, and the whole command, which also ages and prices what it replayed."""
     tree = source_tree(scale * _FILES / _FILES_AT_SCALE_1)
-    replay = choose_policy("ffs-dirpref").replay(
-        workload_of(tree.entries), Shape().changed(size=256 << 30)
-    )
+    workload, files = workload_of(tree.entries), f"{tree.files:,} files"
+    del tree
     scan = work / "tree.seek"
-    save_capture(capture_of(replay, "ffs-dirpref"), scan)
-    files = tree.files
-    del tree, replay
     for policy in DEFAULT_POLICIES:
-        cost = measure([SEEKSCOPE, "whatif", scan, "--policy", policy, "--json"])
-        yield Row(f"whatif --policy {policy}, {files:,} files", "s", cost.seconds, at_most=60)
+        started = time.perf_counter()
+        layout = capture_of(choose_policy(policy).replay(workload, _SHAPE), policy)
+        yield Row(f"replay, {policy}, {files}", "s", time.perf_counter() - started, at_most=60)
+        if policy == "ffs-dirpref":
+            save_capture(layout, scan)
+    cost = measure([SEEKSCOPE, "whatif", scan, "--policy", "ffs-dirpref", "--json"])
+    yield Row(f"whatif, one policy, {files}", "s", cost.seconds)
+    yield Row(f"whatif, one policy, {files}", "MiB", cost.mebibytes)

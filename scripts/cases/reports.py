@@ -43,8 +43,8 @@ class Cell:
 
     @property
     def ranks(self) -> bool:
-        """Whether the model has old slower than new."""
-        return self.modelled_ratio > 1
+        """Whether the model has old slower than new, by enough to show."""
+        return round(self.modelled_ratio, 2) > 1
 
     @property
     def close(self) -> bool:

@@ -4,11 +4,13 @@
 
 import re
 
+import polars as pl
 import pytest
 
+from seekscope.capture.reader import Capture
 from seekscope.policies.catalog import DEFAULT_POLICIES
 from tests.support.needs import REPOSITORY
-from tests.support.replays import ports, replayed, saved
+from tests.support.replays import flat, ports, replayed, saved
 
 
 @pytest.fixture(scope="module")
@@ -122,3 +124,17 @@ def test_wild_answers_cannot_corrupt_the_layout(cli, scan, tmp_path):
 )
 def test_bad_flags_get_one_message(cli, scan, flags, phrase):
     cli("whatif", scan, *flags.split()).assert_refused(phrase)
+
+
+def test_an_empty_tree(cli, tmp_path):
+    empty = saved(replayed("ffs-old", flat()), tmp_path)
+    assert "0 files in 1 directory" in cli("whatif", empty, "--policy=xfs", "--writers=2").out
+    assert "No fix" in cli("fix", empty).out
+
+
+@pytest.mark.parametrize("parents", [[None, 2, 1], [None, 0, 1], [None, None, 0]])
+def test_files_that_form_no_tree_are_refused(cli, tmp_path, parents):
+    good = replayed("ffs-old", flat(1, 1))
+    files = good.table("files").with_columns(parent=pl.Series(parents))
+    damaged = saved(Capture.from_tables(good.manifest, {"files": files}), tmp_path)
+    cli("whatif", damaged).assert_refused("do not form a tree")

@@ -55,11 +55,17 @@ def test_depth_is_advised_only_where_it_worked_and_tunefs_never_for_an_untar(rel
     assert "tunefs" in ids(ranking.rejected)
 
 
-def test_an_old_ufs_gets_soft_updates_and_larger_groups():
-    shape = ffs(512, 1 << 20)
-    ranking = mounted("ufs", "ffs-dirpref", ports(0.1), shape, features=["ufs1"])
-    assert {"soft-updates", "mkfs-groups"} <= set(ids(ranking.fixes))
-    assert ranking.named(["mkfs-groups"])[0].fix.command is None
+def test_ufs_without_soft_updates_is_told_to_turn_them_on():
+    ranking = mounted("ufs", "ffs-dirpref", ports(), ffs(64, 4 << 20), features=["ufs1"])
+    assert ranking.fixes[0].fix.command == "tunefs -n enable DEVICE"
+    assert "mkfs-groups" in ids(ranking.rejected)
+
+
+def test_xfs_gains_from_more_groups_but_not_from_a_copy():
+    ranking = mounted("xfs", "xfs", ports(), ext2(4096).changed(groups=4))
+    assert "fresh-copy" in ids(ranking.rejected)
+    assert ids(ranking.fixes)[:2] == ["disk-order", "mkfs-groups"]
+    assert ranking.fixes[1].fix.command is None, "a command that destroys data is never offered"
 
 
 def test_giving_up_sync_is_applied_only_by_name():

@@ -10,6 +10,7 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.names import printable
 from seekscope.base.plugins import modules_of
+from seekscope.base.units import format_count
 from seekscope.findings.diagnose import diagnose
 from seekscope.findings.finding import Fix
 from seekscope.findings.predictor import Predictor
@@ -44,6 +45,10 @@ class Ranking:
 def rank_fixes(assessment: Assessment) -> Ranking:
     """Price every fix that applies, and add what the findings suggest besides."""
     ranking = Ranking(Predictor(assessment), warnings=list(assessment.manifest.warnings))
+    if lost := assessment.manifest.lost_events:
+        ranking.warnings.append(
+            f"The recording lost {format_count(lost, 'event')}: fixes may be missing."
+        )
     proposals: dict[str, Proposal] = {}
     for name, module in modules_of("seekscope.findings.fixes").items():
         try:

@@ -115,7 +115,10 @@ class Replay:
 
     def _delete(self, node: int, inode: Inode) -> None:
         self.policy.close(inode)
-        self._resize(inode, 0)
+        if inode.tail:
+            self._release_tail(inode)
+        for address, length in zip(inode.extents[1::3], inode.extents[2::3], strict=True):
+            self.volume.release_blocks(address // self._per_block, length // self._per_block)
         self.volume.release_inode(inode.ino, directory=inode.is_dir)
         self.inodes[node] = None
         if inode.is_dir and (parent := self.inodes[self._parents[node]]):

@@ -68,7 +68,13 @@ def recorded_scenario(capture: Capture, history: History) -> Scenario:
     if history.unowned:
         count = format_count(history.unowned, "allocation")
         warnings.append(f"Not replayed: {count} for files that the recording did not see made.")
+    workload = history.workload()
+    sizes = workload.tree.filter(kind="file")["size"]
+    if sizes.len() and (sizes == 0).sum() * 2 > sizes.len():
+        warnings.append(
+            "Most files were empty at the end. If they should not be, record a sync too."
+        )
     actual = history.layout(Ext4.adapt(shape) if pooled else shape)
     if actual:
         warnings.append("The actual layout is rebuilt from events, with inode places estimated.")
-    return Scenario(history.workload(), shape, actual, True, tuple(warnings))
+    return Scenario(workload, shape, actual, True, tuple(warnings))

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from seekscope.base.errors import SeekscopeError
 from seekscope.capture.addresses import Integers
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
@@ -115,12 +116,19 @@ def tree_of(capture: Capture) -> pl.DataFrame:
     Further names of a file are left out, and a sparse file counts only the bytes that it holds.
     """
     held = capture.table("extents").filter(role="data").group_by("file").agg(pl.sum("length"))
-    flags = pl.col("flags")
+    flags, parent = pl.col("flags"), pl.col("parent")
+    files = (
+        capture.table("files").with_row_index("id").with_columns(pl.col("kind").fill_null("other"))
+    )
+    holders = files.filter(pl.col("kind") == "dir", flags.fill_null(0) & FileFlag.LINK == 0)["id"]
+    placed = (parent < pl.col("id")) & parent.is_in(holders.implode())
+    if 0 not in holders or not files.slice(1).select(placed.all(ignore_nulls=False)).item():
+        raise SeekscopeError(
+            f"{capture.name} is damaged: its files do not form a tree", "Scan again."
+        )
     tree = (
-        capture.table("files")
-        .with_row_index("id")
-        .with_columns(
-            flags.fill_null(0), pl.col("size").fill_null(0), pl.col("name").fill_null(b"")
+        files.with_columns(
+            flags.fill_null(0), pl.col("size").fill_null(0).clip(0), pl.col("name").fill_null(b"")
         )
         .filter(flags & FileFlag.LINK == 0)
         .join(held, left_on="id", right_on="file", how="left", maintain_order="left")

@@ -21,8 +21,14 @@ class Xfs(Policy):
 
     @classmethod
     def adapt(cls, shape: Shape) -> Shape:
-        whole_blocks = shape.without_fragments()
-        return dataclasses.replace(whole_blocks, inode_tables=False, indirect_blocks=False)
+        # Inodes come in whole chunks, and may take up a quarter of the space.
+        chunks = max(shape.group_bytes // 4 // shape.inode_chunk_bytes, 1)
+        return dataclasses.replace(
+            shape.without_fragments(),
+            inodes_per_group=chunks * shape.inode_chunk_bytes // shape.inode_bytes,
+            inode_tables=False,
+            indirect_blocks=False,
+        )
 
     def place_directory(self, parent: Inode) -> int:
         return next(self._rotor)
