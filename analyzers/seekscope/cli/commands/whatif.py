@@ -26,7 +26,7 @@ def command(
             "--policy",
             metavar="P[:KEY=N,...]",
             help="ffs-old, ffs-dirpref, ffs-depth, ext2-2010, ext2-goal, ext2-fixed, reservation "
-            "or sequential (by default all these), ext3, ext4, xfs, or your own FILE.py. Repeatable.",
+            "or sequential (by default all these), ext3, ext4, xfs, or your FILE.py. Repeatable.",
         ),
     ] = None,
     sweep: Annotated[bool, typer.Option("--sweep", help="Search each policy's tunables.")] = False,
