@@ -16,7 +16,6 @@
 
 #define PENDING 0
 #define UNKNOWN (-1)
-#define SLOT_BITS 13
 // CPUs that test for room at the same moment may each take a record.
 #define RING_MARGIN 4096
 
@@ -43,7 +42,7 @@ struct cursors {
 
 enum stage { FREE, QUEUED, ISSUED, REQUEUED };
 
-// A request on its way. Hash maps cost three times as much as these slots, and would fill with the
+// A request on its way. A hash map costs more than these slots, and would fill with the
 // requests that are merged and never issued.
 struct slot {
     u64 key;
@@ -79,13 +78,15 @@ static __always_inline struct pair *pair_of(u64 key)
     return pairs.lookup(&index);
 }
 
+// Of two requests for one sector take the newer: the older may be one whose event was skipped.
 static __always_inline struct slot *find(struct pair *pair, u64 key, enum stage stage)
 {
-    if (pair->ways[0].key == key && pair->ways[0].stage == stage)
-        return &pair->ways[0];
-    if (pair->ways[1].key == key && pair->ways[1].stage == stage)
-        return &pair->ways[1];
-    return NULL;
+    struct slot *ways = pair->ways, *found = NULL;
+    if (ways[0].key == key && ways[0].stage == stage)
+        found = &ways[0];
+    if (ways[1].key == key && ways[1].stage == stage && (!found || ways[1].number > ways[0].number))
+        found = &ways[1];
+    return found;
 }
 
 static __always_inline void finish(struct cursors *at, u64 number, bool completed, s32 error)
@@ -169,6 +170,7 @@ TRACEPOINT_PROBE(block, block_rq_issue)
     struct record *record = record_at(number);
     if (!record)
         return 0;
+    record->latency = PENDING;
     record->time = now;
     record->sector = args->sector;
     record->dev = args->dev;

@@ -10,7 +10,16 @@ import time
 from pathlib import Path
 from typing import Any
 
-__all__ = ["UnusableError", "check", "load", "mapped", "now", "possible_cpus", "skipped_events"]
+__all__ = [
+    "UnusableError",
+    "check",
+    "load",
+    "mapped",
+    "now",
+    "possible_cpus",
+    "queue_capacity",
+    "skipped_events",
+]
 
 _GENERATED = ("generated", "generated/uapi")
 
@@ -28,6 +37,13 @@ def possible_cpus() -> int:
     """One more than the highest number that a CPU can have."""
     ranges = Path("/sys/devices/system/cpu/possible").read_text()
     return int(ranges.replace("-", ",").split(",")[-1]) + 1
+
+
+def queue_capacity(disk: int) -> int:
+    """How many requests a disk can have on their way. It is 0 for one that has no queue."""
+    directory = Path(f"/sys/dev/block/{disk >> 20}:{disk & 0xFFFFF}")
+    queues = len(list(directory.glob("mq/*")))
+    return queues and queues * int((directory / "queue/nr_requests").read_text())
 
 
 def check() -> str:

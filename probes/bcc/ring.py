@@ -9,14 +9,17 @@ import collections
 from collections.abc import Iterator
 from typing import Any
 
-from kernel import mapped, now
+from kernel import mapped, now, queue_capacity
 
 __all__ = ["Ring"]
 
 _RECORD_BYTES = 64
 _RECORD_WORDS = 8
 _LATENCY_WORD = 2
-_LINE_BYTES = 47 * _RECORD_BYTES
+_LINE_RECORDS = 47
+_LINE_BYTES = _LINE_RECORDS * _RECORD_BYTES
+# A batch stays in the CPU's cache, and bounds the work that a pending request wastes.
+_BATCH_RECORDS = 32 * _LINE_RECORDS
 _HEAD, _TAIL, _LOST, _LOST_FROM, _LOST_TO = range(5)
 # How long a request may wait for its latency. Readers sort events over three seconds.
 _PATIENCE = 2_000_000_000
@@ -29,9 +32,11 @@ class Ring:
     _RECORDS = 1 << 19  # 32 MiB: a second at the rate where recordings fall back.
 
     @classmethod
-    def defines(cls) -> dict[str, object]:
+    def defines(cls, disks: list[int]) -> dict[str, object]:
         """The macros that the program needs."""
-        return {"RING_RECORDS": cls._RECORDS}
+        # Too few slots cost latencies, and too many cost cache misses.
+        bits = (16 * sum(map(queue_capacity, disks)) - 1).bit_length()
+        return {"RING_RECORDS": cls._RECORDS, "SLOT_BITS": min(max(bits, 10), 15)}
 
     def __init__(self, program: Any) -> None:
         self._bytes = mapped(program["ring"])
@@ -59,7 +64,7 @@ class Ring:
         tail = self._cursors[_TAIL]
         while tail < head:
             first = tail % self._RECORDS
-            count = min(head - tail, self._RECORDS - first)
+            count = min(head - tail, self._RECORDS - first, _BATCH_RECORDS)
             count = self._settle(first, count, overdue - tail)
             if not count:
                 break

@@ -66,7 +66,7 @@ def _trace(source: Path, disks: list[int], disk_bytes: int | None, descriptor: i
     parent = os.getppid()
     each_disk = "".join(f"X({index},{disk})" for index, disk in enumerate(disks))
     defines: dict[str, object] = {"DISKS": len(disks), "FOR_EACH_DISK(X)": each_disk}
-    defines.update(Ring.defines() if disk_bytes is None else Sheets.defines(disk_bytes))
+    defines.update(Ring.defines(disks) if disk_bytes is None else Sheets.defines(disk_bytes))
     program = kernel.load(source, defines)
     signal.pthread_sigmask(signal.SIG_BLOCK, _STOP)
     reader = Ring(program) if disk_bytes is None else Sheets(program, disks, disk_bytes)

@@ -71,7 +71,7 @@ class Metrics(Collector):
         self.add(manifest, {})
 
     def add(self, manifest: Manifest, tables: Mapping[Table, pl.DataFrame]) -> None:
-        """Add the rows that have arrived. `manifest` tells which probes still run."""
+        """Add the rows that have arrived. `manifest` has the count of losses so far."""
         interval = measure_interval(manifest, self._model, tables)
         counters = tables.get("counters", empty("counters"))
         with self._lock:
