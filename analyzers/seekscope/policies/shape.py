@@ -15,6 +15,7 @@ __all__ = ["Shape", "shape_of"]
 _MAX_GROUPS = 1 << 22
 _MAX_BYTES = 1 << 56
 _BYTES_PER_INODE = 8192
+_METASPACE = 0.04  # What newfs keeps of each group for directories (tunefs -k).
 # A copy of the superblock, then the group's bitmaps.
 _HEADER_BLOCKS = 2
 
@@ -136,11 +137,10 @@ def shape_of(manifest: Manifest, own_bytes: int = 0) -> Shape:
             inode_bytes=geometry.inode_bytes or shape.inode_bytes,
             inode_chunk_bytes=geometry.inode_chunk_bytes or block,
         )
-    metaspace = manifest.settings.get("metaspace", "")
     shape = dataclasses.replace(
         shape,
         fill=_fill(shape, filesystem.free, own_bytes),
-        metaspace=int(metaspace) * fragment if metaspace.isdecimal() else 0,
+        metaspace=int(shape.group_bytes * _METASPACE) if filesystem.type == "ufs" else 0,
     )
     if len(filesystem.segments) != 1:
         return shape

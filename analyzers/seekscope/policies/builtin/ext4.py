@@ -6,14 +6,22 @@ import dataclasses
 
 from seekscope.policies.policy import Inode, Policy
 from seekscope.policies.shape import Shape
+from seekscope.policies.volume import Volume
 
 __all__ = ["Ext4"]
 
 _FLEX_GROUPS = 16
+# Small files are packed into a run of their own: mb_stream_req and mb_group_prealloc.
+_SMALL_BLOCKS = 16
+_RUN_BLOCKS = 512
 
 
 class Ext4(Policy):
     """Linux ext4: groups pooled in sixteens; only the top level and chattr +T spread."""
+
+    def __init__(self, volume: Volume, seed: int = 0) -> None:
+        super().__init__(volume, seed)
+        self._runs: dict[int, tuple[int, int]] = {}  # By group, what is left of the present run.
 
     @classmethod
     def adapt(cls, shape: Shape) -> Shape:
@@ -26,10 +34,18 @@ class Ext4(Policy):
         return parent.group
 
     def place_blocks(self, file: Inode, count: int) -> tuple[int, int]:
-        volume = self.volume
+        volume, group = self.volume, file.group
+        if file.is_dir and volume.shape.flex > 1:
+            return volume.start(group), count
         if file.goal is not None and not file.is_dir:
             return file.goal, count
         # The first group's worth of a pool is left to directories.
-        flex = volume.shape.flex
-        kept = 0 if file.is_dir or flex == 1 else volume.blocks_per_group // flex
-        return volume.start(file.group) + kept, count
+        kept = volume.blocks_per_group // volume.shape.flex if volume.shape.flex > 1 else 0
+        cursor, end = self._runs.get(group, (volume.start(group) + kept,) * 2)
+        if file.is_dir or file.size > _SMALL_BLOCKS * volume.shape.block_bytes:
+            return end, count
+        if cursor + count > end:
+            cursor = volume.find(end, _RUN_BLOCKS) or end
+            end = cursor + _RUN_BLOCKS
+        self._runs[group] = cursor + count, end
+        return cursor, count
