@@ -82,13 +82,24 @@ open_spool() {
 	unused_spool=$spool
 }
 
-describe() {
-	system=$(uname -s | tr '[:upper:]' '[:lower:]')
-	have "${system}_describe" || die "cannot trace $(uname -s)" "seekscope traces Linux and FreeBSD."
+check_path() {
 	[ -e "$path" ] || die "cannot find $path" "Name a directory on the file system to trace."
 	[ -d "$path" ] || [ -f "$path" ] ||
 		die "$path is not a directory" "Name a directory on the file system to trace."
 	case $path in /*) ;; *) path=$PWD/$path ;; esac
+}
+
+check_root() {
+	[ "$(id -u)" = 0 ] || die "tracing needs root" "Run it with sudo or doas."
+}
+
+device_of() {
+	df -P "$1" | awk 'END { print $1 }'
+}
+
+describe() {
+	system=$(uname -s | tr '[:upper:]' '[:lower:]')
+	have "${system}_describe" || die "cannot trace $(uname -s)" "seekscope traces Linux and FreeBSD."
 	fact path "$path"
 	fact host.name "$(uname -n)"
 	fact host.system "$(uname -s)"
@@ -99,13 +110,16 @@ describe() {
 }
 
 record() {
-	[ "$(id -u)" = 0 ] || die "tracing needs root" "Run it with sudo or doas."
+	check_root
+	if [ "$wanted_backend" != auto ]; then
+		version=$("${wanted_backend}_check" 2>&1) || die "$version"
+	fi
 	if [ -n "$controlled" ]; then
 		exec 5<&0
 		in_background listen
 		exec 5<&-
 		echo $! >"$work/run/listen.helper"
-	elif [ "$(df -P "$path" | awk 'END { print $1 }')" = "$(df -P "$spool" | awk 'END { print $1 }')" ]; then
+	elif [ "$(device_of "$path")" = "$(device_of "$spool")" ]; then
 		warn "The spool lay on the traced file system, so the trace includes its writes."
 	fi
 	rate=0
@@ -136,8 +150,14 @@ main() {
 	defaults
 	parse_arguments "$@"
 	shift $consumed
-	if [ -n "$controlled" ]; then exec 3>&1; else open_spool; fi
+	if [ -n "$controlled" ]; then
+		exec 3>&1
+	else
+		# These come first, so that a slip with -f does not cost the old spool.
+		check_path && check_root && open_spool
+	fi
 	emit seekscope-spool 1
+	check_path
 	describe
 	[ "$action" != describe ] || return 0
 	[ "$wanted_backend" = auto ] || among "$wanted_backend" "$backends" ||

@@ -133,6 +133,7 @@ def test_earlier_work_is_not_overwritten(cli, scratch, output):
     spool = Path(f"{output}.spool")
     spool.write_text("precious")
     cli("record", scratch.path, "-o", output).assert_refused("--force", "report")
+    cli("record", scratch.path / "absent", "-o", output, "--force").assert_refused("cannot find")
     assert spool.read_text() == "precious"
 
 
@@ -155,6 +156,14 @@ def test_one_probe_failing_leaves_the_others(cli, scratch, tracer):
     assert manifest.probes == ["io"]
     assert "it does not load" in manifest.not_recorded["alloc"]
     assert "includes its writes" in manifest.warnings[0]
+
+
+def test_a_command_outlasts_the_time_limit(cli, scratch, tracer, output):
+    waiting = ["sh", "-c", f'until grep -q ^end "{output}.spool"; do sleep 0.1; done']
+    assert cli("record", scratch.path, "-o", output, *IO, "-d", "0.1", "--", *waiting).status == 0
+    manifest = open_input(output).manifest
+    assert manifest.command.status == 0
+    assert "before the command did" in manifest.warnings[0]
 
 
 def test_a_tracer_that_dies_is_reported(cli, scratch, tracer, output):

@@ -18,7 +18,7 @@ from seekscope.sources.agent.connection import Connection
 from seekscope.sources.agent.options import COMMAND_SECONDS
 from seekscope.sources.record.command import run_command
 from seekscope.sources.record.finish import write_recording
-from seekscope.sources.record.spooling import Spool, spool_path
+from seekscope.sources.record.spooling import Spool, check_spool, spool_path
 from seekscope.sources.spool.parser import Parser
 
 __all__ = ["Recording", "recording"]
@@ -32,8 +32,9 @@ _SMALL_READ = 1 << 14
 class Recording:
     """A recording whose probes are attached."""
 
-    def __init__(self, connection: Connection, spool: Spool, options: RecordOptions) -> None:
-        header = connection.read_header(until_start=True)
+    def __init__(
+        self, connection: Connection, header: bytes, spool: Spool, options: RecordOptions
+    ) -> None:
         self._began = time.monotonic_ns()
         spool.write(header)
         parser = Parser(printable(spool.path))
@@ -70,6 +71,8 @@ class Recording:
         for word in argv if first else ():
             self._spool.add("fact", "command.argv", word)
         command = run_command(argv, self._options.host)
+        if self._stopping.is_set() or self.complete:
+            self.warn("The recording ended before the command did, so it covers only a part of it.")
         for name in ("status", "real", "user", "sys") if first else ():
             if getattr(command, name) is not None:
                 self._spool.add("fact", f"command.{name}", getattr(command, name))
@@ -129,15 +132,14 @@ def recording(
     """
     options = options or RecordOptions()
     check_output(output, force=force)
+    check_spool(spool_path(output), options, force=force)
     spool_disks = set() if options.host else _disks_below(output.parent)
-    spool = Spool(spool_path(output), options, force=force)
-    with spool.file, contextlib.ExitStack() as stack:
-        try:
-            connection = stack.enter_context(Connection(path, options, "record"))
-            session = Recording(connection, spool, options)
-        except BaseException:
-            spool.path.unlink()
-            raise
+    with Connection(path, options, "record") as connection, contextlib.ExitStack() as stack:
+        header = connection.read_header(until_start=True)
+        # Only now, so that a refusal leaves no file and replaces none.
+        spool = Spool(spool_path(output), options, force=force)
+        stack.enter_context(spool.file)
+        session = Recording(connection, header, spool, options)
         try:
             if any(disk.name in spool_disks for disk in session.manifest.disks):
                 session.warn(

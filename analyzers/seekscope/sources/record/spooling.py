@@ -13,7 +13,7 @@ from seekscope.base.units import format_bytes
 from seekscope.sources.agent import RecordOptions
 from seekscope.sources.spool.fields import escape
 
-__all__ = ["Spool", "spool_path"]
+__all__ = ["Spool", "check_spool", "spool_path"]
 
 # A capture is at most about this share of its spool, and needs room beside it.
 _CAPTURE_SHARE = 0.25
@@ -22,6 +22,29 @@ _CAPTURE_SHARE = 0.25
 def spool_path(output: Path) -> Path:
     """Where the spool of capture `output` lies."""
     return output.with_name(f"{output.name}.spool")
+
+
+def check_spool(path: Path, options: RecordOptions, *, force: bool) -> None:
+    """Refuse a spool that could not be written, before any probe is attached."""
+    if path.is_file() and not force:
+        raise SeekscopeError(
+            f"{printable(path)} is left from a recording that is running or was cut short",
+            "`seekscope report` reads it. Pass --force to replace it.",
+        )
+    check_output(path, force=force)
+    if _free(path) < options.min_free:
+        raise SeekscopeError(
+            f"the disk of {printable(path)} is full: it has {format_bytes(_free(path))} free, "
+            f"and a recording leaves {format_bytes(options.min_free)}",
+            "Free some space, write to another disk, or lower --min-free.",
+        )
+    if not os.access(path.parent, os.W_OK):
+        raise SeekscopeError(f"cannot write in {printable(path.parent)}", "Choose another place.")
+
+
+def _free(path: Path) -> int:
+    status = os.statvfs(path.parent)
+    return status.f_bavail * status.f_frsize
 
 
 class Spool:
@@ -33,27 +56,12 @@ class Spool:
         self.error: OSError | None = None  # Once a write has failed, nothing more is written.
         self._options = options
         self._lock = threading.Lock()
-        if path.is_file() and not force:
-            raise SeekscopeError(
-                f"{printable(path)} is left from a recording that is running or was cut short",
-                "`seekscope report` reads it. Pass --force to replace it.",
-            )
-        check_output(path, force=force)
-        if self._free() < options.min_free:
-            raise SeekscopeError(
-                f"the disk of {printable(path)} is full: it has {format_bytes(self._free())} free, "
-                f"and a recording leaves {format_bytes(options.min_free)}",
-                "Free some space, write to another disk, or lower --min-free.",
-            )
         try:
-            path.unlink(missing_ok=True)
+            if force:
+                path.unlink(missing_ok=True)
             self.file = open(os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600), "rb")  # noqa: SIM115
         except OSError as error:
             raise write_error(path, error) from error
-
-    def _free(self) -> int:
-        status = os.statvfs(self.path.parent)
-        return status.f_bavail * status.f_frsize
 
     def write(self, lines: bytes) -> None:
         """Add `lines`, unbuffered, so that they outlast this process."""
@@ -80,7 +88,7 @@ class Spool:
             reason = f"the spool could not be written: {self.error.strerror}"
         elif limit and self.size >= limit:
             reason = f"the spool reached its limit of {format_bytes(limit)} (--max-size)"
-        elif reserve and self._free() < reserve + self.size * _CAPTURE_SHARE:
+        elif reserve and _free(self.path) < reserve + self.size * _CAPTURE_SHARE:
             reason = f"the spool's disk must keep {format_bytes(reserve)} free (--min-free)"
         else:
             return None
