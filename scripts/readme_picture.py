@@ -4,6 +4,7 @@
 
 import argparse
 import ctypes
+import functools
 import os
 import subprocess
 import sys
@@ -59,8 +60,8 @@ def _write_one_block_in_eight(tree: Tree, under: Path) -> Path:
 
 
 def _record(top: Path, script: str, capture: Path) -> None:
-    options = ["-o", capture, "--force", "--probes", "io", "--mode", "full", "--scan"]
-    workload = ["sh", "-c", script, "sh", top, _SEEKSCOPE]
+    options = ["-o", str(capture), "--force", "--probes", "io", "--mode", "full", "--scan"]
+    workload = ["sh", "-c", script, "sh", str(top), _SEEKSCOPE]
     subprocess.run(
         [_SEEKSCOPE, "record", top, *options, "--", *workload],
         check=True,
@@ -70,13 +71,19 @@ def _record(top: Path, script: str, capture: Path) -> None:
 
 def _record_all(folder: Path) -> None:
     scattered, stride, ordered = (folder / name for name in _LABELS)
-    options = {"mkfs_options": _MKFS_OPTIONS, "mount_options": ["noatime"]}
-    with scratch_filesystem("ext4", _DISK_BYTES, **options) as scratch:
+    ext4 = functools.partial(
+        scratch_filesystem,
+        "ext4",
+        _DISK_BYTES,
+        mkfs_options=_MKFS_OPTIONS,
+        mount_options=["noatime"],
+    )
+    with ext4() as scratch:
         top = write_tree(ports_tree(0.5), scratch.path, scatter=True)
         for script, capture in ((_TAR, scattered), (_TAR_IN_DISK_ORDER, ordered)):
             scratch.remount()
             _record(top, script, capture)
-    with scratch_filesystem("ext4", _DISK_BYTES, **options) as scratch:
+    with ext4() as scratch:
         top = _write_one_block_in_eight(source_tree(0.4), scratch.path)
         scratch.remount()
         _record(top, _TAR, stride)

@@ -25,27 +25,30 @@ _STDIN = Path("-")
 _PER_CPU = re.compile(r"(.+)\.blktrace\.\d+(?:\.[a-z0-9]+)?")
 
 
-def open_input(path: str | os.PathLike[str], *, columns: str | None = None) -> Capture:
+def open_input(
+    path: str | os.PathLike[str], *, columns: str | None = None, brief: bool = False
+) -> Capture:
     """Open a capture, a spool or another tool's trace, recognised by its content.
 
     `path` may be packed, a folder of one trace's files, or "-" for stdin. One of blktrace's
     per-CPU files stands for its whole set. `columns` describes a table, as --columns does.
+    If `brief`, another tool's trace is read faster, but its requests have no process or latency.
     """
     path = Path(path)
     if files := _files_of_trace(path):
         name = printable(_identity(path))
-        return import_trace(_streams(files), name, columns)
+        return import_trace(_streams(files), name, columns, brief=brief)
     with _stream(path) as stream:
         if stream.head.startswith(b"PK"):
             return _open_zip(path, stream)
         if is_spool(stream.head):
             return open_spool(stream.buffered(), stream.name)
-        return import_trace([stream], stream.name, columns)
+        return import_trace([stream], stream.name, columns, brief=brief)
 
 
 @contextlib.contextmanager
 def open_inputs(
-    paths: Sequence[str | os.PathLike[str]], *, columns: str | None = None
+    paths: Sequence[str | os.PathLike[str]], *, columns: str | None = None, brief: bool = False
 ) -> Iterator[list[Capture]]:
     """Open each of `paths` as `open_input` does. The files of a per-CPU set give one capture."""
     sets = set()
@@ -53,7 +56,7 @@ def open_inputs(
         captures = []
         for path in map(Path, paths):
             if _identity(path) not in sets:
-                captures.append(stack.enter_context(open_input(path, columns=columns)))
+                captures.append(stack.enter_context(open_input(path, columns=columns, brief=brief)))
             if _identity(path) != path:
                 sets.add(_identity(path))
         yield captures

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seekscope import SeekscopeError, open_input
-from seekscope.sources.traces import blktrace
+from seekscope.sources.traces import blktrace, importer
 from tests.support.needs import shared
 
 READ, WRITE, FLUSH, PASSTHROUGH, NOTIFY, DISCARD = (1 << bit for bit in (16, 17, 18, 25, 26, 29))
@@ -64,6 +64,29 @@ def test_a_request_takes_its_process_from_the_queue_and_counts_once(tmp_path, or
         (13, 0, "flush", None, None),
         (14, 900, "discard", None, None),
     ]
+
+
+@pytest.mark.parametrize("in_memory", [0, 1000])
+@given(
+    st.lists(
+        st.tuples(st.sampled_from([QUEUE, REQUEUE, ISSUE, COMPLETE]), st.integers(0, 3)), min_size=1
+    )
+)
+def test_a_brief_reading_gives_the_same_requests(tmp_path_factory, in_memory, steps):
+    # As in a real trace, a request is sent back only straight after its issue.
+    actions = [
+        (each, at) for step, at in steps for each in ([ISSUE, step] if step == REQUEUE else [step])
+    ]
+    path = tmp_path_factory.mktemp("brief") / "t"
+    path.write_bytes(
+        b"".join(record(time, 8 * at, step | READ) for time, (step, at) in enumerate(actions))
+    )
+    columns = ["time", "sector", "sectors", "op"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(blktrace, "_CHUNK_BYTES", 100)
+        patch.setattr(importer, "_MOST_IN_MEMORY", in_memory)
+        with open_input(path, brief=True) as capture:
+            assert capture.table("io", columns).rows() == requests(path, *columns)
 
 
 @pytest.fixture

@@ -49,14 +49,17 @@ class Axis:
         widths = np.diff(self.edges)
         if (widths == widths[0]).all():
             # Several times as fast as a search.
-            return (np.clip(values, self.edges[0], self.edges[-1] - 1) - self.edges[0]) // widths[0]
+            low, high = int(self.edges[0]), int(self.edges[-1])
+            bins: Integers = (np.clip(values, low, high - 1) - low) // widths[0]
+            return bins
         return np.searchsorted(self.edges[1:-1], values, side="right")
 
     def positions(self, values: Integers) -> NDArray[np.float64]:
         """Where each value lies, in bins from the start of the axis."""
         index = self.locate(values)
         low = self.edges[index]
-        return index + np.clip((values - low) / (self.edges[index + 1] - low), 0, 1)
+        within: NDArray[np.float64] = (values - low) / (self.edges[index + 1] - low)
+        return index + np.clip(within, 0, 1)
 
     def position(self, value: int) -> float:
         """Where one value lies."""

@@ -2,7 +2,9 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Counting the events of one or more captures into grids that share their axes."""
 
+import itertools
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -88,9 +90,9 @@ def tally(surveyed: Survey, shape: Shape) -> Heatmap:
     for subject in subjects:
         for events, sharing in surveyed.streams.items():
             tallies = [_Tally(plot, rows[plot].x, rows[plot].y) for plot in sharing]
-            for part in surveyed.parts(subject, events):
-                for counter in tallies:
-                    counter.add(part)
+            with ThreadPoolExecutor() as workers:
+                for part in surveyed.parts(subject, events):
+                    list(workers.map(_Tally.add, tallies, itertools.repeat(part)))
             for plot, counter in zip(sharing, tallies, strict=True):
                 rows[plot].grids.append(counter.grid(subject))
     return Heatmap(

@@ -12,6 +12,7 @@ from seekscope.analyses.heatmaps.annotations import lost_times
 from seekscope.analyses.heatmaps.axes import TIMED, Axis
 from seekscope.analyses.heatmaps.plot import Events, Plot
 from seekscope.analyses.heatmaps.subject import Subject
+from seekscope.base.prefetch import prefetched
 
 __all__ = ["Survey", "axes_of", "points_of"]
 
@@ -70,7 +71,7 @@ class Survey:
 
     def parts(self, subject: Subject, events: Events) -> Iterable[pl.DataFrame]:
         """The events once more, with at least the columns that the plots use."""
-        return self._kept.get((subject, events)) or events.read(subject)
+        return self._kept.get((subject, events)) or prefetched(events.read(subject))
 
     def _look(self, subject: Subject, events: Events) -> dict[str, float]:
         totals: dict[str, float] = collections.defaultdict(float)
@@ -90,7 +91,7 @@ class Survey:
         values = (value for plot in self.streams[events] for value in plot.points.values())
         used = {name for value in values for name in value.meta.root_names()}
         kept = []
-        for part in events.read(subject):
+        for part in prefetched(events.read(subject)):
             kept.append(part.select(used))
             self._room -= kept[-1].estimated_size()
             if self._room < 0:

@@ -132,7 +132,8 @@ def command(
         clock=clock.value,
     )
     heading = printable(title) if title else None
-    with open_inputs(inputs, columns=columns) as captures:
+    brief = not process and set(_words(kind)) <= {"offset", "distance", "groups"}
+    with open_inputs(inputs, columns=columns, brief=brief) as captures:
         _check_inputs(len(captures), len(label or ()), diff=diff)
         surveyed = survey_heatmap(
             [Assessment(each, select_model(each.manifest, disk, span)) for each in captures],

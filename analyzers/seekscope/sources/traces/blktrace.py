@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Binary blktrace files, in either byte order."""
 
+import functools
 from typing import BinaryIO, Literal
 
 import numpy as np
@@ -19,6 +20,7 @@ __all__ = ["is_blktrace", "read_blktrace"]
 _Records = NDArray[np.void]
 
 _CHUNK_BYTES = 3 << 20
+_CATEGORY_SHIFT = 16
 _LARGEST_RECORD = 64 + (1 << 16)
 _ORDERS: tuple[Literal["<", ">"], ...] = ("<", ">")
 _LAYOUTS = {
@@ -43,11 +45,13 @@ def read_blktrace(file: BinaryIO, name: str, log: EventLog) -> None:
     layout = _LAYOUTS[magic]
     while True:
         starts, records, used = _split(data, magic, layout)
-        damaged = used - records.nbytes - int(records["payload"].sum(dtype=int))
-        if damaged:
-            log.skipped["damaged bytes"] += damaged
-            log.warnings.append(f"{name} has damaged stretches, so some requests may be missing.")
-        _name_processes(data, starts, records, log)
+        if used > records.nbytes:
+            _name_processes(data, starts, records, log)
+            if damaged := used - records.nbytes - int(records["payload"].sum(dtype=int)):
+                log.skipped["damaged bytes"] += damaged
+                log.warnings.append(
+                    f"{name} has damaged stretches, so some requests may be missing."
+                )
         log.add(_events(records, log))
         more = file.read(_CHUNK_BYTES)
         data = data[used:] + more
@@ -94,42 +98,54 @@ def _name_processes(data: bytes, starts: Integers, records: _Records, log: Event
 
 
 def _events(records: _Records, log: EventLog) -> Events:
-    action = records["action"].astype(np.int64)
-    step = _STEPS[action & 0xFF] * (action & (Category.NOTIFY | Category.PASSTHROUGH) == 0)
+    action = np.ascontiguousarray(records["action"])
+    step = _STEPS.take(action.astype(np.uint8))
+    step *= action & int(Category.NOTIFY | Category.PASSTHROUGH) == 0
+    # Queueing and completion only add to a request, unless they must stand in for its issue.
+    if log.brief and (log.steps[Step.ISSUE] or Step.ISSUE.value in step):
+        step *= (step == Step.ISSUE.value) | (step == Step.REQUEUE.value)
+    keep = np.flatnonzero(step)
+    if len(keep) < len(records):
+        records, step = records.take(keep), step[keep]
+
     sectors = records["bytes"] // SECTOR
     # A flush has no address: its sector is 0 or 2^64 - 1.
     sector = records["sector"] * (sectors > 0)
+    events = np.zeros(len(records), EVENT)
+    events["time"], events["pid"] = records["time"], records["pid"]
+    events["sector"], events["sectors"] = sector, sectors
+    events["step"], events["latency"] = step, -1
+    ops, flags = _descriptions()
+    categories = (records["action"] >> _CATEGORY_SHIFT).astype(np.intp) & (len(flags) - 1)
+    events["op"] = ops.take(2 * categories + (sectors > 0))
+    events["flags"] = flags.take(categories) | (records["error"] != 0) * np.uint8(IoFlag.FAILED)
+    devices = np.ascontiguousarray(records["device"])
     sound = (sector < MAX_SECTOR - (1 << 32)) & (records["time"] < 1 << 62)
-    log.skipped[REJECTED] += int(np.count_nonzero(step[~sound]))
-    keep = np.flatnonzero(step * sound)
-    rows = slice(None) if len(keep) == len(records) else keep
-
-    events = np.zeros(len(keep), EVENT)
-    events["time"], events["pid"] = records["time"][rows], records["pid"][rows]
-    events["sector"], events["sectors"] = sector[rows], sectors[rows]
-    events["step"], events["latency"] = step[rows], -1
-    events["op"], events["flags"] = _describe(action[rows], sectors[rows], records["error"][rows])
-    devices = records["device"][rows]
-    for device in np.unique(devices[np.flatnonzero(np.diff(devices, prepend=-1))]).tolist():
-        events["disk"][devices == device] = log.disk(f"{device >> 20},{device & 0xFFFFF}")
+    if not sound.all():
+        log.skipped[REJECTED] += int(np.count_nonzero(~sound))
+        events, devices = events[sound], devices[sound]
+    changes = np.flatnonzero(devices[1:] != devices[:-1]) + 1
+    for device in sorted({*devices[:1].tolist(), *devices[changes].tolist()}):
+        disk = log.disk(f"{device >> 20},{device & 0xFFFFF}")
+        np.copyto(events["disk"], disk, where=devices == device)
     return events
 
 
-def _describe(
-    action: Integers, sectors: Integers, error: Integers
-) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+@functools.cache
+def _descriptions() -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    """For each set of categories: its op without sectors and with them, in turn, and its flags."""
+    action = np.arange(0, max(Category) << 1, 1 << _CATEGORY_SHIFT)
+
     def has(category: Category) -> NDArray[np.bool_]:
         return np.not_equal(action & category, 0)
 
-    kinds = {
-        "discard": has(Category.DISCARD),
-        "zero": has(Category.WRITE_ZEROES),
-        "flush": has(Category.FLUSH) & (sectors == 0),
-        "other": sectors == 0,
-        "write": has(Category.WRITE),
-    }
-    codes = [np.uint8(OPS.index(op)) for op in kinds]
-    flags = (error != 0) * np.uint8(IoFlag.FAILED)
+    def ops(last: str, category: Category, otherwise: str) -> NDArray[np.uint8]:
+        kinds = {"discard": Category.DISCARD, "zero": Category.WRITE_ZEROES, last: category}
+        codes = [np.uint8(OPS.index(op)) for op in kinds]
+        return np.select(list(map(has, kinds.values())), codes, np.uint8(OPS.index(otherwise)))
+
+    flags = np.zeros(len(action), np.uint8)
     for flag, category in FLAG_CATEGORIES.items():
         flags |= has(category) * np.uint8(flag)
-    return np.select(list(kinds.values()), codes, np.uint8(OPS.index("read"))), flags
+    both = [ops("flush", Category.FLUSH, "other"), ops("write", Category.WRITE, "read")]
+    return np.column_stack(both).ravel(), flags

@@ -22,7 +22,7 @@ REJECTED = "rows with junk or impossible values"
 EVENT = np.dtype([
     ("time", "i8"), ("sector", "i8"), ("latency", "i8"), ("sectors", "u4"), ("pid", "u4"),
     ("comm", "u4"), ("disk", "u2"), ("step", "u1"), ("op", "u1"), ("flags", "u1"),
-])  # fmt: skip
+], align=True)  # fmt: skip
 Events = NDArray[np.void]
 
 _OPAQUE = np.dtype((np.void, EVENT.itemsize))
@@ -48,6 +48,8 @@ class _Run(NamedTuple):
 
 def joined(batches: Sequence[Events]) -> Events:
     """Concatenate `batches`. NumPy copies opaque records several times faster than fields."""
+    if len(batches) == 1:
+        return batches[0]
     return np.concatenate([batch.view(_OPAQUE) for batch in batches]).view(EVENT)
 
 
@@ -60,7 +62,8 @@ def _by_time(events: Events) -> Events:
 class EventLog:
     """An external merge sort, with the names that the events refer to by number."""
 
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: IO[bytes], *, brief: bool = False) -> None:
+        self.brief = brief  # Nobody will ask for the process or the latency of a request.
         self.disks: dict[str, int] = {}
         self.comms: dict[bytes | None, int] = {None: 0}
         self.comm_of_pid: dict[int, int] = {}  # For formats that name a process only once.

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Turning the files of one foreign trace into a capture."""
 
+import collections
 import functools
 import tempfile
 from collections.abc import Iterable
@@ -11,6 +12,7 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.base.output import write_error
 from seekscope.base.units import format_count
 from seekscope.capture.reader import Capture
+from seekscope.capture.schema import conform
 from seekscope.capture.writer import temporary_capture
 from seekscope.sources.streams import Stream
 from seekscope.sources.traces.blktrace import is_blktrace, read_blktrace
@@ -20,22 +22,37 @@ from seekscope.sources.traces.text import UnknownFormatError, read_text_trace
 
 __all__ = ["import_trace"]
 
+# Up to this many requests, 50 bytes each, are not worth packing into a temporary file.
+_MOST_IN_MEMORY = 1 << 22
 
-def import_trace(streams: Iterable[Stream], name: str, columns: str | None) -> Capture:
+
+def import_trace(
+    streams: Iterable[Stream], name: str, columns: str | None, *, brief: bool = False
+) -> Capture:
     """Read `streams` as one trace. Of several, those that are no trace are left out and named."""
     try:
         with tempfile.TemporaryFile() as file:
-            log = EventLog(file)
+            log = EventLog(file, brief=brief)
             kind = _read_all(streams, name, columns, log)
             if rejected := log.skipped[REJECTED]:
                 log.warnings.append(
                     f"Left out {format_count(rejected, 'row')} with junk or impossible values."
                 )
-            return temporary_capture(functools.partial(write_requests, log, kind), name)
+            return _capture(log, kind, name)
     except OSError as error:
         if error.filename:
             raise
         raise write_error(Path(tempfile.gettempdir()), error) from error
+
+
+def _capture(log: EventLog, kind: str, name: str) -> Capture:
+    if log.steps.max() > _MOST_IN_MEMORY:
+        return temporary_capture(lambda writer: write_requests(log, kind, writer.add), name)
+    parts = collections.defaultdict(list)
+    manifest = write_requests(
+        log, kind, lambda table, rows: parts[table].append(functools.partial(conform, table, rows))
+    )
+    return Capture(manifest, parts, name)
 
 
 def _read_all(streams: Iterable[Stream], name: str, columns: str | None, log: EventLog) -> str:

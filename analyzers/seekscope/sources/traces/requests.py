@@ -2,23 +2,27 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Joining a request's events: the process from its queueing, the latency from its completion."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import polars as pl
 
+from seekscope.base.prefetch import prefetched
 from seekscope.base.units import SECTOR
 from seekscope.capture.addresses import Integers
 from seekscope.capture.manifest import Disk, Manifest
-from seekscope.capture.schema import SCHEMAS, IoFlag, frame
-from seekscope.capture.writer import CaptureWriter
+from seekscope.capture.schema import SCHEMAS, IoFlag, Table, frame
 from seekscope.sources.traces.events import EVENT, NO_PID, OPS, EventLog, Events, Step, joined
 
 __all__ = ["write_requests"]
 
+Add = Callable[[Table, pl.DataFrame], None]
+
 # A request that stays in flight for more events than this gets no latency.
 _LONGEST_WAIT = 1 << 17
+_BATCH = 1 << 17
 _QUEUED_KEPT = 1 << 13
+_PLACE = ("time", "disk", "sector", "sectors", "op", "flags")
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _STAND_INS = {
     Step.QUEUE: "This trace has no issue events, so queued requests stand in: merges are not seen.",
@@ -26,22 +30,22 @@ _STAND_INS = {
 }
 
 
-def write_requests(log: EventLog, backend: str, writer: CaptureWriter) -> Manifest:
+def write_requests(log: EventLog, backend: str, add: Add) -> Manifest:
     """Write the tables "io" and "losses" of `log`."""
     counted = next((step for step in (Step.ISSUE, *_STAND_INS) if log.steps[step]), Step.ISSUE)
     manifest = Manifest(source="import", backend=backend, probes=["io"])
     reach = np.zeros(len(log.disks), np.int64)
     after_loss = False
-    for events in _settled(log, counted):
+    for events in prefetched(_gathered(_settled(log, counted))):
         lost = events["step"] == Step.LOSS
         follows = np.concatenate(([after_loss], lost))
         after_loss = bool(follows[-1])
         if lost.any():
-            manifest.lost_events += _write_losses(events[lost], writer)
+            manifest.lost_events += _write_losses(events[lost], add)
             events = events[~lost]
         if not len(events):
             continue
-        writer.add("io", _rows(log, events, follows[:-1][~lost]))
+        add("io", _rows(log, events, follows[:-1][~lost]))
         moving = events["op"] <= OPS.index("write")
         ends = (events["sector"] + events["sectors"]) * moving
         np.maximum.at(reach, events["disk"].astype(np.intp), ends)
@@ -56,10 +60,26 @@ def write_requests(log: EventLog, backend: str, writer: CaptureWriter) -> Manife
     return manifest
 
 
+def _gathered(batches: Iterable[Events]) -> Iterator[Events]:
+    """Join small batches, as Polars takes a millisecond for each however small."""
+    pending: list[Events] = []
+    for batch in batches:
+        pending.append(batch)
+        if sum(map(len, pending)) >= _BATCH:
+            yield joined(pending)
+            pending = []
+    if pending:
+        yield joined(pending)
+
+
 def _settled(log: EventLog, counted: Step) -> Iterator[Events]:
     """Yield requests and losses in order, each once its completion has had time to appear."""
+    if log.steps[counted] + log.steps[Step.LOSS] == log.steps.sum():
+        yield from log.ordered()
+        return
     held = np.empty(0, EVENT)
-    completes = bool(log.steps[Step.COMPLETE]) and counted != Step.COMPLETE
+    ended = log.steps[Step.REQUEUE] or (log.steps[Step.COMPLETE] and not log.brief)
+    completes = ended and counted != Step.COMPLETE
     for batch in log.ordered():
         events = joined([held, batch])
         wanted, in_flight = _join(events, counted)
@@ -108,20 +128,25 @@ def _neighbours(events: Events) -> tuple[Integers, Integers]:
     return rows[same], rows[same + 1]
 
 
-def _write_losses(losses: Events, writer: CaptureWriter) -> int:
+def _write_losses(losses: Events, add: Add) -> int:
     times, counts = losses["time"].copy(), losses["sectors"].astype(np.int64)
     columns = {"time": times, "end": times, "probe": ["io"] * len(times), "count": counts}
-    writer.add("losses", frame("losses", columns))
+    add("losses", frame("losses", columns))
     return int(counts.sum())
 
 
 def _rows(log: EventLog, events: Events, after_loss: np.ndarray) -> pl.DataFrame:
-    columns = {name: np.ascontiguousarray(events[name]) for name in EVENT.names or ()}
+    names = (*_PLACE, *(() if log.brief else ("latency", "pid", "comm")))
+    columns = {name: np.ascontiguousarray(events[name]) for name in names}
+    rows = pl.DataFrame(columns | {"after_loss": after_loss}).with_columns(
+        op=pl.lit(pl.Series(OPS, dtype=SCHEMAS["io"]["op"])).gather(pl.col("op").cast(pl.UInt32))
+    )
+    if log.brief:
+        return rows
     comm = pl.col("comm")
     if log.comm_of_pid:
         comm = pl.col("pid").replace_strict(log.comm_of_pid, default=0, return_dtype=pl.UInt32)
-    return pl.DataFrame(columns | {"after_loss": after_loss}).with_columns(
-        op=pl.lit(pl.Series(OPS, dtype=SCHEMAS["io"]["op"])).gather(pl.col("op").cast(pl.UInt32)),
+    return rows.with_columns(
         comm=pl.lit(pl.Series(list(log.comms), dtype=pl.Binary)).gather(comm),
         pid=pl.when(pl.col("pid") != NO_PID).then("pid"),
         latency=pl.when(pl.col("latency") >= 0).then("latency"),

@@ -4,7 +4,7 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from matplotlib import get_data_path
@@ -30,11 +30,12 @@ class PngCanvas:
 
     def __init__(self, width: float, height: float) -> None:
         self._height = round(height * _SCALE)
-        self._renderer = RendererAgg(round(width * _SCALE), self._height, 72 * _SCALE)
+        size = round(width * _SCALE), self._height
+        self._renderer: Any = RendererAgg(*size, 72 * _SCALE)  # type: ignore[no-untyped-call]
         self._transform = Affine2D().scale(_SCALE, -_SCALE).translate(0, self._height)
 
     def _pen(self, colour: str, width: float) -> GraphicsContextBase:
-        pen = self._renderer.new_gc()
+        pen = GraphicsContextBase()
         pen.set_foreground(colour)
         pen.set_linewidth(width)
         return pen
@@ -88,7 +89,7 @@ class PngCanvas:
         size = right - left, bottom - top
         stretched = Image.fromarray(pixels).convert("RGBA").resize(size, Image.Resampling.NEAREST)
         self._renderer.draw_image(
-            self._renderer.new_gc(), left, self._height - bottom, np.array(stretched)
+            GraphicsContextBase(), left, self._height - bottom, np.array(stretched)
         )
 
     def save(self, file: BinaryIO) -> None:

@@ -1,0 +1,24 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Making the next part of a table on another core while this one is in use."""
+
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+__all__ = ["prefetched"]
+
+_T = TypeVar("_T")
+
+
+def prefetched(items: Iterable[_T]) -> Iterator[_T]:
+    """Yield `items`, one ahead. It helps where NumPy or Polars does the work on both sides.
+
+    Not for items that may wait on a pipe: Ctrl-C would have to wait for them too.
+    """
+    boxed = ([item] for item in items)
+    with ThreadPoolExecutor(1) as worker:
+        coming = worker.submit(next, boxed, None)
+        while box := coming.result():
+            coming = worker.submit(next, boxed, None)
+            yield box[0]

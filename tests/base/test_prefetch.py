@@ -1,0 +1,16 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+import pytest
+
+from seekscope.base.prefetch import prefetched
+
+
+def test_items_keep_their_order_and_none_is_an_item():
+    assert list(prefetched(iter([3, None, 0, []]))) == [3, None, 0, []]
+
+
+def test_an_error_arrives_after_the_items_before_it():
+    items = prefetched(1 // number for number in (1, 0))
+    assert next(items) == 1
+    with pytest.raises(ZeroDivisionError):
+        next(items)
