@@ -54,6 +54,7 @@ io:::start
 {
 	@sent = count();
 	this->sequence = ++sequence[cpu];
+	this->time = timestamp;	/* Each clause reads the clock anew. */
 
 	/* Each layer clones the request. D has no loops; six layers are more than disks have. */
 	this->bio = args[0];
@@ -78,7 +79,7 @@ io:::start
 	this->cmd = args[0]->bio_cmd;
 	this->async = this->buf && (this->buf->b_flags & B_ASYNC);
 	printf("io\t%d\t%d\t%S\t%s\t%d\t%d\t%s%s%s\t%d\t%d\t\t\t%d\n",
-	    timestamp, pid, execname, this->disk, args[0]->bio_offset / 512,
+	    this->time, pid, execname, this->disk, args[0]->bio_offset / 512,
 	    args[0]->bio_length / 512,
 	    this->cmd == BIO_READ ? "R" : this->cmd == BIO_WRITE ? "W" :
 	    this->cmd == BIO_DELETE ? "D" : "F",
@@ -95,15 +96,24 @@ io:::start
 io:::start
 /this->traced/
 {
-	issued[args[0]] = timestamp;
+	issued[args[0]] = this->time;
 }
 
-/* md(4) completes one request at two layers. bio_error is a macro on 15, so the flag stands in. */
 io:::done
-/args[1]->unit_number >= 0 && issued[args[0]]/
 {
 	this->issued = issued[args[0]];
+}
+
+io:::done
+/this->issued/
+{
 	issued[args[0]] = 0;
+}
+
+/* bio_error is a macro on 15, so the flag stands in for it. */
+io:::done
+/this->issued/
+{
 	printf("done\t%d\t%d\t%d\n", this->issued, timestamp - this->issued,
 	    args[0]->bio_flags & BIO_ERROR);
 }

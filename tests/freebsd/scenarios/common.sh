@@ -26,6 +26,7 @@ new_ufs() {
 	gpart add -t freebsd-ufs -b 1m -s 64m "$disk"
 	export device="/dev/${disk}p1"
 	newfs -c 1024 "$@" "$device"
+	[ "$1" = -U ] || tunefs -n disable "$device" # From 15 on, soft updates are the default.
 	mount -o noatime "$device" "$mnt"
 }
 

@@ -5,7 +5,7 @@
 # Write to the ext2 or ext4 image that is the input.
 
 disk=$(mdconfig -t swap -s 16m)
-gzip -dc <input | dd of="/dev/$disk" obs=1m
+gzip -d <input | dd of="/dev/$disk" obs=1m
 mount -t ext2fs "/dev/$disk" "$mnt"
 record write "-m full -p alloc" '
 	mkdir -p a/b c'"$TWO_WRITERS"'

@@ -13,15 +13,16 @@ printf '%s\n' "$here/served -maproot=root 127.0.0.1" "V4: / 127.0.0.1" >exports
 
 # serve COMMAND...: start a daemon that stays in the foreground, and have it ended.
 serve() {
-	"$@" >/dev/null 2>&1 &
+	"$@" &
 	undo="kill -s $signal $!; wait $!; $undo"
-	sleep 2
+	sleep 3
 }
 undo="umount -f '$here/served'"
 signal=TERM && serve rpcbind -d -h 127.0.0.1
-serve mountd -d -h 127.0.0.1 "$here/exports"
+# mountd adds 127.0.0.1 to its addresses itself, and fails if it is given twice.
+serve mountd -d -h fe80::1%lo0 "$here/exports"
 signal=USR1 && serve nfsd --debug -t -n 2 -h 127.0.0.1
-mount_nfs -o "$1,retrycnt=5" "127.0.0.1:$here/served" "$mnt"
+mount_nfs -o "$1,retrycnt=1" "127.0.0.1:$here/served" "$mnt"
 
 record nfs "" '
 	nfsstat -cE >"$out/before"
