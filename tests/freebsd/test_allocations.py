@@ -14,7 +14,7 @@ from seekscope.sources.ufs import scan_image
 from tests.support.needs import need_tools
 from tests.support.ufs import files_by_path
 
-UNIT = 4096  # The fragment of these UFS, and the block of these ext2fs.
+UNIT = 1024  # The block of these ext2fs.
 KINDS = {"Regular File": "file", "Directory": "dir", "Symbolic Link": "symlink"}
 
 

@@ -33,7 +33,7 @@ def test_211_names_are_counted_exactly(results):
 def nfsstat(path):
     # Lines of headings, each followed by a line of counts.
     counts = collections.Counter()
-    lines = [line.split() for line in path.read_text().splitlines()]
+    lines = [line.split() for line in path.read_text().replace("X Replies", "X").splitlines()]
     for headings, values in itertools.pairwise(lines):
         if len(headings) == len(values) and all(value.isdigit() for value in values):
             counts.update(dict(zip(headings, map(int, values), strict=True)))
@@ -46,9 +46,7 @@ def test_nfs_calls_equal_nfsstat(results, version):
     counted = nfsstat(directory / "after") - nfsstat(directory / "before")
     with open_input(directory / "nfs.spool") as capture:
         calls = capture.table("rpcs")
-        marks = capture.table("marks")["time"]
         missed = set(capture.table("names")["name"])
-    calls = calls.filter(pl.col("time").is_between(*marks))
     assert calls.height == counted["Requests"]
     for name in ("Getattr", "Lookup", "Access", "Read"):
         assert calls.filter(op=name.upper()).height == counted[name]

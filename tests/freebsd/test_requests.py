@@ -75,3 +75,12 @@ def test_drops_are_counted_and_make_no_seeks(results, cli):
     report = cli("report", results("pattern") / "drops.spool", "--json").json
     assert 0 < report["io"]["reads"] < 2003 <= report["io"]["reads"] + report["lost_events"]
     assert report["io"]["seeks"] == 0
+
+
+def test_the_report_shows_how_directories_spread(results, cli):
+    lines = (results("ufs2") / "inodes").read_text().splitlines()
+    dirs = [line.split() for line in lines if line.endswith("Directory") and line[:2] != "3 "]
+    beside = sum(int(ino) // 512 == int(parent) // 512 for ino, parent, *_ in dirs)
+    spool = results("ufs2") / "write.spool"
+    assert cli("report", spool, "--json").json["alloc"]["dir_locality"] == beside / len(dirs)
+    assert "Directory spread" in cli("report", spool).out

@@ -53,7 +53,7 @@ def _ext_image(fs_type):
         need_tools("mke2fs")
         image = directory / "input"
         features = "^has_journal,^orphan_file,^resize_inode"
-        argv = ["mke2fs", "-t", fs_type, "-b", "4096", "-g", "1024", "-O", features, image, "16m"]
+        argv = ["mke2fs", "-t", fs_type, "-b", "1024", "-O", features, image, "16m"]
         subprocess.run(argv, check=True, capture_output=True)
         return gzip.compress(image.read_bytes())
 

@@ -33,7 +33,8 @@ freebsd_mount() {
 	_line=$(mount | MOUNT=" on $mount_point (" awk 'index($0, ENVIRON["MOUNT"]) { last = $0 }
 		END { print last }')
 	mount_source=${_line%%" on $mount_point ("*} _options=${_line##*" on $mount_point ("}
-	_options=$(echo "${_options%)}" | sed 's/, /,/g')
+	# Phrases such as "NFS exported" are no options, and would spoil a command made from them.
+	_options=$(echo "${_options%)}" | sed 's/, /,/g; s/journaled soft/soft/; s/,[^,]* [^,]*//g')
 	fs_type=${_options%%,*}
 	[ "$fs_type" != nfs ] || _options=$_options,$(nfs_options)
 	fact filesystem.type "$fs_type"

@@ -24,8 +24,7 @@ serve mountd -d -h fe80::1%lo0 "$here/exports"
 signal=USR1 && serve nfsd --debug -t -n 2 -h 127.0.0.1
 mount_nfs -o "$1,retrycnt=1" "127.0.0.1:$here/served" "$mnt"
 
-record nfs "" '
+sh agent -o "$out/nfs.spool" "$mnt" -- sh -ec '
 	nfsstat -cE >"$out/before"
-	cd sys/compile
-	for _ in 1 2 3; do cat ../../include/*.h >/dev/null; done
+	(cd "$mnt/sys/compile" && for _ in 1 2 3; do cat ../../include/*.h >/dev/null; done)
 	nfsstat -cE >"$out/after"'
