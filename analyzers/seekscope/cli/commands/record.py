@@ -29,7 +29,7 @@ def command(
     ] = None,
     argv: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[-- COMMAND...]", help="A workload to run on the traced host."),
+        typer.Argument(metavar="-- COMMAND", help="A workload to run on the traced host."),
     ] = None,
     output: Annotated[
         Path | None, _option("-o", "--output", metavar="X.seek", about="The capture to write.")

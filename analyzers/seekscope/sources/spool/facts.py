@@ -4,6 +4,7 @@
 
 import collections
 import contextlib
+import datetime
 import math
 from typing import Any, TypeVar
 
@@ -59,7 +60,12 @@ class Facts:
         if key == "tracer_cpu_seconds":
             self._cpu_seconds = (self._cpu_seconds or 0) + _seconds(value)
         elif key == "command.argv":
-            self._values.setdefault(key, []).append(value)
+            words = self._values.setdefault(key, [])
+            _check_room(words)
+            words.append(value)
+        elif key == "started":
+            datetime.datetime.fromisoformat(value)
+            self._values[key] = value
         elif key in ("command.real", "command.user", "command.sys"):
             self._values[key] = _seconds(value)
         elif value:

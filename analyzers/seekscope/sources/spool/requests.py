@@ -139,7 +139,8 @@ class Requests:
             times = [time for _, time in self._last_on_cpu.values()]
             self._losses.breaks.append((min(times), max(times)))
         limit = None if everything else self.window.limit
-        rows, done = self.window.take(limit), self._completions.take(limit)
+        rows = self.window.take(limit)
+        done = self._completions.take(None if self._completions.limit is None else limit)
         if rows is None:
             return None
         late = self.window.late
