@@ -45,6 +45,8 @@ class Ranking:
 def rank_fixes(assessment: Assessment) -> Ranking:
     """Price every fix that applies, and add what the findings suggest besides."""
     ranking = Ranking(Predictor(assessment), warnings=list(assessment.manifest.warnings))
+    if scenario := ranking.predictor.scenario:
+        ranking.warnings += scenario.warnings
     if lost := assessment.manifest.lost_events:
         ranking.warnings.append(
             f"The recording lost {format_count(lost, 'event')}: fixes may be missing."

@@ -76,5 +76,8 @@ def recorded_scenario(capture: Capture, history: History) -> Scenario:
         )
     actual = history.layout(Ext4.adapt(shape) if pooled else shape)
     if actual:
-        warnings.append("The actual layout is rebuilt from events, with inode places estimated.")
+        warnings.append(
+            "The actual layout is rebuilt from events: inode places are estimated, and "
+            "directories are read in order of creation. A scan has the true figures."
+        )
     return Scenario(workload, shape, actual, True, tuple(warnings))

@@ -77,8 +77,8 @@ def _document(proposal: Proposal, trial: Trial | None) -> dict[str, object]:
 
 def _gain(gain: Gain) -> str:
     times = f"{format_seconds(gain.before_seconds)} to {format_seconds(gain.after_seconds)}"
-    verb = "saves" if gain.share > 0 else "adds"
-    change = f"{verb} {format_share(abs(gain.share))} of" if gain.share else "no change to"
+    share = format_share(abs(gain.share))
+    change = f"saves {share} of" if gain.share >= 0 else f"adds {share} to"
     return f"{change} {_TASKS[gain.task]}: {times}"
 
 

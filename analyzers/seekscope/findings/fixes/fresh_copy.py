@@ -14,7 +14,9 @@ __all__ = ["propose"]
 
 def propose(predictor: Predictor) -> Proposal | None:
     """Price a copy by tar, which unlike cp keeps to readdir order, and carries no chattr flags."""
-    if not (predictor.policy and predictor.actual):
+    # A recording does not show the order of a walk.
+    scanned = predictor.scenario and not predictor.scenario.recorded
+    if not (scanned and predictor.policy and predictor.actual):
         return None
     old = predictor.as_it_lies
     new = dataclasses.replace(old, tree=old.tree.with_columns(flags=0), order=None)
