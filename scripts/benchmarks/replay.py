@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import SEEKSCOPE, Row, measure
-from scripts.cases.setups import workload_of
+from cases.setups import workload_of
 from seekscope.capture.writer import save_capture
 from seekscope.lab.trees import source_tree
 from seekscope.policies.catalog import DEFAULT_POLICIES, choose_policy

@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from scripts.cases import lessons, reports
+from . import lessons, reports
 
 __all__ = ["main", "table"]
 

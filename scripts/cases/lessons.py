@@ -7,11 +7,12 @@ from pathlib import Path
 
 import polars as pl
 
-from scripts.cases.reports import Runner
-from scripts.cases.setups import ext2, ffs, workload_of
 from seekscope.analyses.disks import DISKS
 from seekscope.base.units import format_seconds
 from seekscope.lab.trees import Entry
+
+from .reports import Runner
+from .setups import ext2, ffs, workload_of
 
 __all__ = ["dirs_first", "writers"]
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from scripts.cases.setups import HAWK, ext2, ffs, filled, ports, workload_of
 from seekscope.analyses.disks import DISKS, DiskSpec
 from seekscope.analyses.traffic import DEFAULT_CACHE_BYTES
 from seekscope.analyses.whatif import Outcome, Replayer
@@ -17,6 +16,8 @@ from seekscope.policies.catalog import choose_policy
 from seekscope.policies.scenario import Scenario
 from seekscope.policies.shape import Shape
 from seekscope.policies.workload import Workload
+
+from .setups import HAWK, ext2, ffs, filled, ports, workload_of
 
 __all__ = ["Cell", "Runner", "evans", "mascott", "orlov"]
 
