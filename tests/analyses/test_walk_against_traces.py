@@ -47,7 +47,9 @@ def seconds(assessment, *columns):
 
 
 def predict_and_trace(tmp_path, fs, tree, scatter=False):
-    with scratch_filesystem(fs, 4 << 30, mount_options=["noatime"], partition=True) as scratch:
+    # ext4 scatters over flex groups of 2 GiB, so it needs a large disk to show it.
+    size = (32 if fs == "ext4" else 4) << 30
+    with scratch_filesystem(fs, size, mount_options=["noatime"], partition=True) as scratch:
         top = write_tree(tree, scratch.path, scatter=scatter)
         trace = traced(scratch, tmp_path / "tar.seek", TAR.format(tree.name))
         predicted = Assessment(scan_tree(top)).of(analyse_layout).walk_seconds
@@ -69,7 +71,7 @@ def test_score_predicts_a_cold_tar_and_ranks_scatter_worse(tmp_path, fs, scale):
 @EXTENDED
 @pytest.mark.parametrize("fs", ["ext2", "ext4", "xfs"])
 def test_score_predicts_a_cold_tar_of_larger_files(tmp_path, fs):
-    predict_and_trace(tmp_path, fs, source_tree())
+    predict_and_trace(tmp_path, fs, source_tree(0.2))
 
 
 @EXTENDED

@@ -37,6 +37,7 @@ def analyse_order(assessment: Assessment) -> pl.Series:
     places = pl.DataFrame(
         {"ino": files["ino"].gather(firsts["file"]), "disk": disks, "at": addresses}
     )
+    places = places.unique("ino", keep="first")  # A number may be reused during the scan.
     late = pl.when(kind="dir").then(-pl.col("depth").cast(pl.Int32))
     return files.join(places, on="ino", how="left").sort(late, "disk", "at", "ino", "file")["file"]
 

@@ -44,7 +44,10 @@ class Owners:
         seen = self._seen
         # By id: the directory, whether it is one itself, and the process that created it.
         self._parents = pl.concat(
-            [files["parent"].cast(pl.Int64), self.identify(seen["parent"], seen["time"])]
+            [
+                files["parent"].cast(pl.Int64).clip(0, files.height - 1),
+                self.identify(seen["parent"], seen["time"]),
+            ]
         )
         self._is_directory = (pl.concat([files["kind"], seen["kind"]]) == "dir").fill_null(False)
         created = seen.drop_nulls("comm")

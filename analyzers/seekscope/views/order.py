@@ -13,7 +13,6 @@ from seekscope.analyses.order import analyse_gain, analyse_order
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.names import printable
 from seekscope.base.units import format_count, format_seconds
-from seekscope.capture.addresses import Integers
 from seekscope.capture.paths import Paths
 from seekscope.sources.scan import Listing
 from seekscope.views.console import notice
@@ -39,10 +38,10 @@ def show_order(assessment: Assessment, listing: Listing, path: str, *, null: boo
 
     for warning in listing.warnings:
         notice(warning)
-    if len(listing.mounts):
+    if listing.mounts:
         notice(f"Other mounts were not entered: {_some(files, listing.mounts)}.")
     notice(f"Listed {format_count(files.height, 'entry', 'entries')}.{_gain(assessment)}")
-    if len(listing.unreadable):
+    if listing.unreadable:
         count = format_count(len(listing.unreadable), "directory", "directories")
         raise SeekscopeError(
             f"the list is incomplete: {count} could not be read "
@@ -65,7 +64,7 @@ def _paths(files: pl.DataFrame, order: pl.Series, root: bytes) -> Iterator[list[
         ]
 
 
-def _some(files: pl.DataFrame, rows: Integers) -> str:
+def _some(files: pl.DataFrame, rows: list[int]) -> str:
     paths = Paths(files)
     named = ", ".join(printable(paths.relative(row)) for row in sorted(rows)[:_NAMED])
     return named + (f" and {len(rows) - _NAMED:,} more" if len(rows) > _NAMED else "")

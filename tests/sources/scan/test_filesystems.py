@@ -119,6 +119,7 @@ def test_free_space_equals_that_of_the_debugger(scratch, capture):
         assert free.group_fill[:-1] == pytest.approx(expected, abs=1e-4)
 
 
+@pytest.mark.extended
 def test_an_ordinary_user_gets_the_same_figures(scratch, capture):
     done = as_nobody("score", "--json", scratch.path / "ports")
     theirs = json.loads(done.stdout)["layout"]

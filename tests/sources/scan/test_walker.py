@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The walker, on whatever file system holds the temporary directory."""
 
+import functools
 import os
 import random
 import subprocess
@@ -12,6 +13,7 @@ import pytest
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.limits import MAX_DEPTH
 from seekscope.capture.schema import FileFlag
+from seekscope.sources import scan
 from seekscope.sources.scan import list_tree
 from seekscope.sources.scan.portable.mapper import Mapper
 from seekscope.sources.scan.portable.walker import Walker
@@ -107,6 +109,13 @@ def test_entries_that_change_under_the_scan_are_counted_and_never_followed(tmp_p
         tree = build_tree(read_output(stream, "top", None))
     assert sorted(tree.files["name"]) == [b"", b"piped", b"stays"]
     assert tree.skipped == {"files that vanished": 3}
+
+
+def test_a_tree_whose_files_give_no_extents_is_not_scored(tmp_path, monkeypatch):
+    (tmp_path / "file").write_bytes(b"x")
+    monkeypatch.setattr(scan, "run_scanner", functools.partial(run_scanner, mapped=False))
+    with pytest.raises(SeekscopeError, match="has no disk layout"):
+        scan.scan_tree(tmp_path)
 
 
 def test_the_rate_limit_holds_and_progress_ends_at_the_total(tmp_path):

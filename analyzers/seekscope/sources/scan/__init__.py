@@ -10,7 +10,7 @@ import polars as pl
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.names import printable
-from seekscope.capture.addresses import Integers, group_of_inode
+from seekscope.capture.addresses import group_of_inode
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import Table
@@ -29,8 +29,8 @@ class Listing:
     """Every entry of a tree, and the ids of those whose contents are not among them."""
 
     capture: Capture
-    unreadable: Integers
-    mounts: Integers
+    unreadable: list[int]
+    mounts: list[int]
     warnings: list[str]  # Those that bear on the order.
 
 
@@ -44,12 +44,19 @@ def scan_tree(
     options = options or ScanOptions()
     manifest = describe(path, options.host)
     if reason := no_layout_reason(manifest):
-        raise SeekscopeError(
-            f"{printable(path)} has no disk layout: {reason}",
-            "Name a directory on a disk file system, such as ext4, XFS or UFS.",
-        )
+        raise _no_layout(path, reason)
     output = run_scanner(path, options, progress)
-    return _capture(path, options, manifest, output, build_tree(output))
+    tree = build_tree(output)
+    if tree.unmappable:
+        raise _no_layout(path, "its file system does not tell where its blocks are")
+    return _capture(path, options, manifest, output, tree)
+
+
+def _no_layout(path: Path, reason: str) -> SeekscopeError:
+    return SeekscopeError(
+        f"{printable(path)} has no disk layout: {reason}",
+        "Name a directory on a disk file system, such as ext4, XFS or UFS.",
+    )
 
 
 def list_tree(path: Path, *, progress: Progress | None = None) -> Listing:

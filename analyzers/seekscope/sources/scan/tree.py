@@ -17,7 +17,9 @@ from seekscope.sources.scan.program import Output
 __all__ = ["Tree", "build_tree", "take_rows"]
 
 _Mask = NDArray[np.bool_]
+_Rows = NDArray[np.uint32]
 
+_NAME_PIECE_BYTES = 1 << 20
 _SKIPPED = {
     "files that vanished": (State.VANISHED, (Kind.FILE, Kind.DIRECTORY)),
     "other mounts": (State.MOUNT, (Kind.FILE, Kind.DIRECTORY)),
@@ -43,9 +45,9 @@ class Tree:
     files: pl.DataFrame
     extents: pl.DataFrame
     skipped: dict[str, int]
-    unreadable: Integers  # The ids of directories that could not be listed.
-    mounts: Integers  # The ids of mount points, if they were kept.
-    block_mapped: Integers  # The ids of files that have indirect blocks, not an extent tree.
+    unreadable: list[int]  # The ids of directories that could not be listed.
+    mounts: list[int]  # The ids of mount points, if they were kept.
+    unmappable: bool  # Files were asked for their extents, and none answered.
 
 
 def take_rows(output: Output, tag: bytes, width: int) -> Integers:
@@ -53,125 +55,140 @@ def take_rows(output: Output, tag: bytes, width: int) -> Integers:
     return np.frombuffer(output.tables.pop(tag), "<i8").reshape(-1, width).T
 
 
+class _Entries:
+    # One array for each column, in the scanner's order. They are narrow, as a tree can be large.
+
+    def __init__(self, output: Output) -> None:
+        keys, parents, inos, kinds = take_rows(output, Tag.ENTRIES, 4)
+        self._keys, self.inos, self.kinds = keys.copy(), inos.copy(), kinds.astype(np.uint8)
+        self.parents = self.rows_of(parents)
+        self.states = np.zeros(len(keys), np.uint8)
+        self.links = np.zeros(len(keys), np.uint32)  # 0 for what was not visited.
+        self.sizes = np.zeros(len(keys), np.int64)
+        self.flags = np.zeros(len(keys), np.uint16)
+
+    def rows_of(self, keys: Integers) -> _Rows:
+        return np.searchsorted(self._keys, keys).astype(np.uint32)
+
+    def add_statuses(self, output: Output) -> None:
+        keys, states, inos, links, sizes, sectors, attributes = take_rows(output, Tag.STATUS, 7)
+        rows = self.rows_of(keys)
+        self.states[rows], self.links[rows], self.sizes[rows] = states, links, sizes
+        # What fstat says is newer than what readdir said.
+        self.inos[rows[links > 0]] = inos[links > 0]
+        failed = (states == State.UNMAPPED) | (states == State.UNREADABLE)
+        self.flag(rows[failed & ((sectors > 0) | (links == 0))], FileFlag.UNMAPPED)
+        self.flag(rows[attributes & Attribute.TOP_DIRECTORY != 0], FileFlag.TOP_DIRECTORY)
+        self.flag(rows[attributes & (Attribute.SYNC | Attribute.DIRSYNC) != 0], FileFlag.SYNC)
+
+    def flag(self, rows: _Rows | _Mask, flag: FileFlag) -> None:
+        self.flags[rows] |= int(flag)
+
+    def having(self, state: int, *kinds: int) -> _Mask:
+        found: _Mask = (self.states == state) & np.isin(self.kinds, kinds)
+        return found
+
+
 def build_tree(output: Output, *, keep_mounts: bool = False) -> Tree:
     """Build the tree, leaving out what vanished and, unless asked for, mount points."""
-    keys, parents, inos, kinds = take_rows(output, Tag.ENTRIES, 4)
-    keys = keys.copy()  # Searching is much quicker in a contiguous array.
-    parents = np.searchsorted(keys, parents)
-    states, links, sizes, flags = _statuses(output, keys, inos)
-    skipped = {
-        reason: count
-        for reason, (state, of) in _SKIPPED.items()
-        if (count := int(((states == state) & np.isin(kinds, of)).sum()))
-    }
-    kept = (states != State.VANISHED) & ((states != State.MOUNT) | keep_mounts)
-    ids, depths = _depth_first(parents, kept)
-    order = np.empty(int(kept.sum()), np.int64)
+    entries = _Entries(output)
+    entries.add_statuses(output)
+    mounts = entries.states == State.MOUNT
+    kept = (entries.states != State.VANISHED) & (~mounts | keep_mounts)
+    ids, depths = _depth_first(entries.parents, kept)
+    order = np.empty(int(kept.sum()), np.uint32)
     order[ids[kept]] = np.flatnonzero(kept)
 
     # Only the first name of an inode, in the order of the walk, keeps its extents.
-    linked = order[(kinds[order] != Kind.DIRECTORY) & (links[order] != 1)]
-    further = linked[~pl.Series(inos[linked]).is_first_distinct().to_numpy()]
+    linked = order[((entries.kinds != Kind.DIRECTORY) & (entries.links != 1))[order]]
+    further = linked[~pl.Series(entries.inos[linked]).is_first_distinct().to_numpy()]
     kept[further] = False
-    rows = take_rows(output, Tag.EXTENTS, 5)
-    rows[0] = np.searchsorted(keys, rows[0])
-    flags |= _flags_of_extents(rows, sizes, (kinds == Kind.FILE) & (states == State.MAPPED))
-    flags[further] = FileFlag.LINK
+    extents = _extents(output, entries, ids, kept)
+    entries.flags[further] = FileFlag.LINK
 
-    names = pl.Series(bytes(output.tables.pop(Tag.NAMES)).split(b"\0"), dtype=pl.Binary)
-    visited = pl.Series(links[order] > 0)
     files = pl.DataFrame(
         {
-            "parent": pl.Series(ids[parents[order]], dtype=pl.UInt32).scatter(0, None),
-            "name": names.gather(order),
-            "kind": _enum("files", "kind", kinds[order]),
+            "parent": pl.Series(ids[entries.parents[order]]).scatter(0, None),
+            "name": _names(output).gather(order),
+            "kind": _enum("files", "kind", entries.kinds[order]),
             "depth": depths[order],
-            "ino": inos[order].astype(np.uint64),
-            "links": links[order],
-            "size": sizes[order],
-            "flags": flags[order],
+            "ino": entries.inos[order].view(np.uint64),
+            "links": entries.links[order],
+            "size": entries.sizes[order],
+            "flags": entries.flags[order],
         }
-    ).with_columns(pl.when(visited).then(pl.col("links", "size")))
-    placed = kept[rows[0]] & (rows[4] & (Flag.UNKNOWN | Flag.DELAYED | Flag.INLINE) == 0)
+    ).with_columns(pl.when(pl.col("links") > 0).then(pl.col("links", "size")))
+    counts = {why: int(entries.having(state, *of).sum()) for why, (state, of) in _SKIPPED.items()}
     return Tree(
         conform("files", files),
-        _extents(rows, np.flatnonzero(placed), ids, kinds),
-        skipped,
-        unreadable=ids[(states == State.UNREADABLE) & (kinds == Kind.DIRECTORY)],
-        mounts=ids[(states == State.MOUNT) & keep_mounts],
-        block_mapped=np.unique(ids[rows[0][placed & (rows[4] & Flag.BLOCK_MAPPED != 0)]]),
+        extents,
+        skipped={why: count for why, count in counts.items() if count},
+        unreadable=ids[entries.having(State.UNREADABLE, Kind.DIRECTORY)].tolist(),
+        mounts=ids[mounts & keep_mounts].tolist(),
+        unmappable=extents.is_empty() and bool(entries.having(State.UNMAPPED, Kind.FILE).any()),
     )
 
 
-def _statuses(
-    output: Output, keys: Integers, inos: Integers
-) -> tuple[Integers, Integers, Integers, Integers]:
-    # Also corrects `inos`: what fstat says is newer than what readdir said.
-    entries, state, ino, link, size, sectors, attributes = take_rows(output, Tag.STATUS, 7)
-    entries = np.searchsorted(keys, entries)
-    states, links, sizes, flags = (np.zeros(len(inos), np.int64) for _ in range(4))
-    states[entries], links[entries], sizes[entries] = state, link, size
-    inos[entries] = np.where(link > 0, ino, inos[entries])
-    unplaced = np.isin(state, (State.UNMAPPED, State.UNREADABLE)) & ((sectors > 0) | (link == 0))
-    flags[entries] = (
-        unplaced * FileFlag.UNMAPPED
-        | (attributes & Attribute.TOP_DIRECTORY != 0) * FileFlag.TOP_DIRECTORY
-        | (attributes & (Attribute.SYNC | Attribute.DIRSYNC) != 0) * FileFlag.SYNC
-    )
-    return states, links, sizes, flags
+def _names(output: Output) -> pl.Series:
+    # A piece at a time: as Python objects, all the names together would be the largest table.
+    names, start, pieces = output.tables.pop(Tag.NAMES), 0, []
+    while start < len(names):
+        end = names.rindex(0, start, start + _NAME_PIECE_BYTES)
+        pieces.append(pl.Series(bytes(names[start:end]).split(b"\0"), dtype=pl.Binary))
+        start = end + 1
+    return pl.concat(pieces)
 
 
-def _depth_first(parents: Integers, kept: _Mask) -> tuple[Integers, Integers]:
+def _depth_first(parents: _Rows, kept: _Mask) -> tuple[_Rows, NDArray[np.uint16]]:
     # Returns each entry's place in a depth-first walk, and its depth. An entry's place is its
     # parent's, plus one, plus the sizes of the subtrees of the siblings before it.
     furthest_parent = np.maximum.accumulate(parents)
     bounds = [1]
     while bounds[-1] < len(parents):
-        bounds.append(int(np.searchsorted(furthest_parent, bounds[-1])))
+        bounds.append(int(np.searchsorted(furthest_parent, np.uint32(bounds[-1]))))
     levels = [slice(start, end) for start, end in itertools.pairwise(bounds)]
-    subtree = kept.astype(np.int64)
+    subtree = kept.astype(np.uint32)
     for level in reversed(levels):
         np.add.at(subtree, parents[level], subtree[level].copy())
-    places, depths = np.zeros_like(subtree), np.zeros_like(subtree)
+    places, depths = np.zeros_like(subtree), np.zeros(len(kept), np.uint16)
     for depth, level in enumerate(levels, start=1):
-        before = np.cumsum(subtree[level]) - subtree[level]
-        eldest = np.diff(parents[level], prepend=-1) != 0
+        before = np.cumsum(subtree[level], dtype=np.uint32) - subtree[level]
+        eldest = np.concatenate(([True], np.diff(parents[level]) != 0))
         places[level] = places[parents[level]] + 1 + before - np.maximum.accumulate(before * eldest)
         depths[level] = depth
     return places, depths
 
 
-def _flags_of_extents(rows: Integers, sizes: Integers, mapped_files: _Mask) -> Integers:
-    entries, logical, _, length, bits = rows
-    flags, covered = np.zeros_like(sizes), np.zeros_like(sizes)
-    for bit, flag in _FILE_FLAGS_OF_EXTENTS.items():
-        flags[entries[bits & bit != 0]] |= flag
-    flags[entries[bits & (Flag.UNKNOWN | Flag.DELAYED) == Flag.UNKNOWN]] |= FileFlag.UNMAPPED
-    np.add.at(covered, entries, np.clip(sizes[entries] - logical, 0, length))
-    flags[mapped_files & (covered < sizes)] |= FileFlag.SPARSE
-    return flags
+def _extents(output: Output, entries: _Entries, ids: _Rows, kept: _Mask) -> pl.DataFrame:
+    # Also flags the entries with what their extents tell.
+    keys, logical, offset, length, bits = take_rows(output, Tag.EXTENTS, 5)
+    rows, bits = entries.rows_of(keys), bits.astype(np.uint32)
+    for bit, file_flag in _FILE_FLAGS_OF_EXTENTS.items():
+        entries.flag(rows[bits & bit != 0], file_flag)
+    entries.flag(rows[bits & (Flag.UNKNOWN | Flag.DELAYED) == Flag.UNKNOWN], FileFlag.UNMAPPED)
+    covered = np.zeros_like(entries.sizes)
+    np.add.at(covered, rows, np.clip(entries.sizes[rows] - logical, 0, length))
+    holed = entries.having(State.MAPPED, Kind.FILE) & (covered < entries.sizes)
+    entries.flag(holed, FileFlag.SPARSE)
 
-
-def _extents(rows: Integers, chosen: Integers, ids: Integers, kinds: Integers) -> pl.DataFrame:
-    entries, logical, offset, length, bits = rows
-    chosen = chosen[np.argsort(ids[entries[chosen]], kind="stable")]
-    flags = np.zeros(len(chosen), np.uint8)
+    placed = np.flatnonzero(kept[rows] & (bits & (Flag.UNKNOWN | Flag.DELAYED | Flag.INLINE) == 0))
+    placed = placed[np.argsort(ids[rows[placed]], kind="stable")]
+    rows, bits = rows[placed], bits[placed]
+    flags = np.zeros(len(placed), np.uint8)
     for bit, flag in _EXTENT_FLAGS.items():
-        flags[bits[chosen] & bit != 0] |= int(flag)
+        flags[bits & bit != 0] |= int(flag)
     columns = {
-        "file": ids[entries[chosen]],
-        "role": _enum(
-            "extents", "role", (kinds[entries[chosen]] == Kind.DIRECTORY).astype(np.int64)
-        ),
-        "logical": logical[chosen],
-        "offset": offset[chosen],
-        "length": length[chosen],
+        "file": ids[rows],
+        "role": _enum("extents", "role", (entries.kinds[rows] == Kind.DIRECTORY).astype(np.uint8)),
+        "logical": logical[placed],
+        "offset": offset[placed],
+        "length": length[placed],
         "flags": flags,
     }
     return conform("extents", pl.DataFrame(columns))
 
 
-def _enum(table: Table, column: str, codes: Integers) -> pl.Series:
+def _enum(table: Table, column: str, codes: NDArray[np.uint8]) -> pl.Series:
     dtype = SCHEMAS[table][column]
     assert isinstance(dtype, pl.Enum)
     return dtype.categories.cast(dtype).gather(codes)
