@@ -205,7 +205,7 @@ def test_groups_fall_back_to_offsets():
     (row,) = heatmap(
         capture(requests(stride()), facts=manifest(filesystem=None)), kind="groups"
     ).rows
-    assert (row.x.title, row.grids[0].counts.sum()) == ("from disk offset", 1999)
+    assert (row.x.title, row.grids[0].counts.sum()) == ("starting disk offset", 1999)
 
 
 def test_allocations_by_group():

@@ -49,7 +49,7 @@ def test_time_is_cut_into_equal_bins(values, bins):
 
 @given(st.lists(SECTORS | SECTORS.map(lambda value: -value), min_size=1, max_size=20), BINS)
 def test_distances_are_symmetric_and_zero_has_its_own_bin(values, bins):
-    axis = axis_of(Distances("distance", signed=True, bins_per_octave=1), values, bins)
+    axis = axis_of(Distances("distance", signed=True), values, bins)
     assert_holds(axis, values)
     middle = axis.bins // 2
     assert axis.edges[middle : middle + 2].tolist() == [0, 1]

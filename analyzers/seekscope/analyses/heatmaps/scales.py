@@ -80,18 +80,17 @@ class Distances(_Extent):
 
     quantity: Quantity = "distance"
 
-    def __init__(self, title: str, *, signed: bool, bins_per_octave: int) -> None:
+    def __init__(self, title: str, *, signed: bool) -> None:
         super().__init__()
         self._title = title
         self._signed = signed
-        self._finest = bins_per_octave
 
     def axis(self, bins: int) -> Axis:
         """Cut the axis. A signed one is symmetric."""
         low, high = self._seen or (0, 0)
         top = max(max(-low, high).bit_length(), _LEAST_TOP_OCTAVE)
         room = (bins - 1) // 2 if self._signed else bins - 1
-        forward = _octave_edges(_BLOCK_OCTAVE, top, room, self._finest)
+        forward = _octave_edges(_BLOCK_OCTAVE, top, room, finest=1)
         forward[0] = 1
         before = 1 - forward[::-1] if self._signed else np.zeros(1, np.int64)
         return Axis(self._title, self.quantity, np.concatenate([before, forward]))

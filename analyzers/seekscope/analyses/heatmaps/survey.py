@@ -34,7 +34,9 @@ def axes_of(plot: Plot, across: int, up: int) -> tuple[Axis, Axis]:
         return plot.x.axis(across), plot.y.axis(up)
     # One scale both ways is a matrix of moves. Equal axes make staying put a straight diagonal.
     axis = plot.x.axis(min(across, up))
-    return replace(axis, title=f"from {axis.title}"), replace(axis, title=f"to {axis.title}")
+    return replace(axis, title=f"starting {axis.title}"), replace(
+        axis, title=f"destination {axis.title}"
+    )
 
 
 class Survey:

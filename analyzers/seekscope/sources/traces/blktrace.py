@@ -3,6 +3,7 @@
 """Binary blktrace files, in either byte order."""
 
 import functools
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import BinaryIO, Literal
 
 import numpy as np
@@ -43,8 +44,8 @@ def read_blktrace(file: BinaryIO, name: str, log: EventLog) -> None:
     data = file.read(_CHUNK_BYTES)
     magic = data[:4]
     layout = _LAYOUTS[magic]
-    while True:
-        starts, records, used = _split(data, magic, layout)
+
+    def take(data: bytes, starts: Integers, records: _Records, used: int) -> None:
         if used > records.nbytes:
             _name_processes(data, starts, records, log)
             if damaged := used - records.nbytes - int(records["payload"].sum(dtype=int)):
@@ -53,10 +54,20 @@ def read_blktrace(file: BinaryIO, name: str, log: EventLog) -> None:
                     f"{name} has damaged stretches, so some requests may be missing."
                 )
         log.add(_events(records, log))
-        more = file.read(_CHUNK_BYTES)
-        data = data[used:] + more
-        if not more:
-            break
+
+    # One chunk is converted on another core while the next is read.
+    with ThreadPoolExecutor(1) as worker:
+        taking: Future[None] | None = None
+        while True:
+            starts, records, used = _split(data, magic, layout)
+            if taking:
+                taking.result()
+            taking = worker.submit(take, data, starts, records, used)
+            more = file.read(_CHUNK_BYTES)
+            data = data[used:] + more
+            if not more:
+                break
+        taking.result()
     if data:
         log.warnings.append(f"{name} ends in the middle of a record; all before that was read.")
 

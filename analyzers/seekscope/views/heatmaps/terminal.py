@@ -162,11 +162,10 @@ class _Drawing:
             below = 1e-6 if tick.label.startswith("-") else 0
             return min(int((tick.position - below) * repeat / self._depth), lines - 1)
 
-        found = {line_of(Tick(fold + 0.5, "")): f"{fold_label(y, fold)}" for fold in y.folds}
-        labels = {
-            line: f"{text.removesuffix(' empty')} ≈" if len(text) > 12 else f"{text} ≈"
-            for line, text in found.items()
-        }
+        labels = {}
+        for fold in y.folds:
+            text = fold_label(y, fold)
+            labels[line_of(Tick(fold + 0.5, ""))] = f"{text if len(text) <= 12 else 'empty'} ≈"
         for tick in ticks(y, lines if y.quantity == "category" else lines / 2):
             text = shorten(tick.label, _LABEL_COLUMNS - 2)
             labels[line_of(tick)] = f"{set_cell_size(text, min(cell_len(text), 12))} ┤"
@@ -212,11 +211,13 @@ class _Drawing:
         yield self._line("", [Text(_placed(self._width, centred), "dim")] * len(row.grids))
 
     def _marks(self, x: Axis, marks: list[Stretch]) -> Text:
+        # A name may run on over the marks after it, which are then left out.
         labels = []
         for mark in marks:
             start = self._column(x, mark.start)
-            room = round(mark.end * self._width / x.bins) - start - 1
-            labels.append((start, f"│{mark.label}"[: max(room, 1)]))
+            room = min(max(self._column(x, mark.end) - start - 1, 9), self._width - start)
+            if mark.label:
+                labels.append((start, f"│{shorten(mark.label, room - 1)}"))
         return Text(_placed(self._width, labels))
 
     def _losses(self, x: Axis, losses: list[Stretch]) -> Text:

@@ -27,7 +27,7 @@ def plots(subjects: Sequence[Subject]) -> list[Plot]:
                 "weight": pl.col("weight"),
             },
             x=timeline(subjects),
-            y=Distances("seek distance", signed=True, bins_per_octave=1),
+            y=Distances("seek distance", signed=True),
             unit="requests",
             layers=LAYERS,
         )

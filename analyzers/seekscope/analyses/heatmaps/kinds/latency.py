@@ -39,7 +39,7 @@ def plots(_subjects: Sequence[Subject]) -> list[Plot]:
                 "y": pl.when(pl.col("latency") > 0).then("latency"),
                 "layer": pl.col("write"),
             },
-            x=Distances("seek distance", signed=False, bins_per_octave=2),
+            x=Distances("seek distance", signed=False),
             y=Latencies(),
             unit="requests",
             layers=requests.LAYERS,

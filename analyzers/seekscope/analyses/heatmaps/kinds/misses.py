@@ -88,6 +88,9 @@ def plots(subjects: Sequence[Subject]) -> list[Plot]:
             x=timeline(subjects),
             y=Categories("directory", ["all others" if names else "all", *names]),
             unit="misses",
-            layers=("found or unknown", "no such name"),
+            layers=(
+                "misses" if any(each.summary for each in subjects) else "found",
+                "no such name",
+            ),
         )
     ]

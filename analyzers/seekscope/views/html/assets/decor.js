@@ -68,11 +68,12 @@ class Decor {
       const y = (start + end) / 2;
       if (taken.some((other) => Math.abs(this.#pixels("y", y) - other) < room)) return;
       taken.push(this.#pixels("y", y));
-      this.#label(text.slice(0, 13), color, { xref: "x domain", x: 1, xanchor: "left", xshift: 3, y });
+      this.#label(text.length > 13 ? text.split(" ").at(-1) : text, color, { xref: "x domain", x: 1, xanchor: "left", xshift: 3, y });
     };
     const named = new Set();
     const largestFirst = (a, b) => b.end - b.start - (a.end - a.start);
-    for (const region of this.#visible("y", regions).sort(largestFirst).slice(0, 40)) {
+    const thick = ({ start, end }) => this.#pixels("y", end) - this.#pixels("y", start) >= 1;
+    for (const region of this.#visible("y", regions).filter(thick).sort(largestFirst).slice(0, 80)) {
       this.band("y", region.start, region.end, { fillcolor: muted, opacity: 0.14, layer: "below" });
       if (!named.has(region.label)) write(region, region.label, ink, 13);
       named.add(region.label);

@@ -3,6 +3,7 @@
 const CELL_PIXELS = 4;
 const MARGIN = { l: 92, r: 4, t: 24, b: 44 };
 const GUTTER_PIXELS = 84;
+const TICK_PIXELS = { category: 8, distance: 16 };
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowDown: [0, -1], ArrowUp: [0, 1] };
 const ZOOM_KEYS = { "+": 0.5, "=": 0.5, "-": 2, 0: Infinity, Escape: Infinity };
 
@@ -95,7 +96,7 @@ class Heatmap {
       shapes.push({ type: "rect", ...corners, line: { color: theme.alarm, width: 3 } });
     }
     const share = size.x / (size.x + GUTTER_PIXELS);
-    const tickPixels = plot.y.quantity === "category" ? 8 : 16;
+    const tickPixels = TICK_PIXELS[plot.y.quantity] ?? 24;
     return {
       ...baseLayout(theme),
       xaxis: { ...axisLayout(plot.x, view.x, size.x, 70, theme), domain: [0, share], showgrid: false, ticks: "outside" },

@@ -35,7 +35,7 @@ class TreeMap {
   async draw() {
     const { branches, node } = this;
     const { theme } = this.page;
-    const ramp = theme.pair[1];
+    const ramp = theme.pair[0].slice(0, 9); // The part on which text stays legible.
     const shade = ({ seconds, entries }) => ramp[Math.round((seconds / entries / this.dearest) * (ramp.length - 1))];
     // Plotly refuses children that add up to a rounding error more than their parent.
     const own = branches.map(({ seconds }) => seconds);
@@ -49,19 +49,19 @@ class TreeMap {
       text: branches.map(({ cost }) => cost),
       values: own,
       level: `d${this.current}`,
-      maxdepth: 2,
+      maxdepth: 3,
       marker: {
         colors: branches.map((branch, index) => (inView(index) ? theme.panel : shade(branch))),
         line: { color: theme.paper, width: 1 },
       },
+      textfont: { color: theme.ink },
       tiling: { pad: 1 },
       pathbar: { visible: false },
       hoverinfo: "none",
     };
     const size = { width: node.clientWidth, height: node.clientHeight, margin: { l: 0, r: 0, t: 0, b: 0 } };
-    const { color, ...font } = baseLayout(theme).font;
     this.#list();
-    await Plotly.react(node, [trace], { ...baseLayout(theme), ...size, font }, PLOTLY_CONFIG);
+    await Plotly.react(node, [trace], { ...baseLayout(theme), ...size }, PLOTLY_CONFIG);
   }
 
   #children(index) {
