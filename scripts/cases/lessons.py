@@ -11,7 +11,7 @@ from seekscope.analyses.disks import DISKS
 from seekscope.base.units import format_seconds
 from seekscope.lab.trees import Entry
 
-from .reports import Runner
+from .reports import Runner, in_mode
 from .setups import ext2, ffs, workload_of
 
 __all__ = ["dirs_first", "writers"]
@@ -41,7 +41,7 @@ def dirs_first(directory: Path | None) -> Iterator[Sequence[str]]:
             home=pl.col("group") == pl.col("group").gather(pl.col("parent"))
         )
         share = at_home.filter(kind="file").select(pl.mean("home")).item()
-        seconds = outcome.layout.walk_seconds, outcome.create_seconds["normal"]
+        seconds = outcome.layout.walk_seconds, in_mode(outcome.create_seconds, "normal")
         yield policy, f"{share:.0%}", *map(format_seconds, seconds)
 
 

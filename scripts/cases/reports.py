@@ -19,9 +19,10 @@ from seekscope.policies.workload import Workload
 
 from .setups import HAWK, ext2, ffs, filled, ports, workload_of
 
-__all__ = ["Cell", "Runner", "evans", "mascott", "orlov"]
+__all__ = ["Cell", "Runner", "evans", "in_mode", "mascott", "orlov"]
 
 _MIB = 1 << 20
+_Pair = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,8 @@ class Cell:
     """One comparison of a slower setting (old) with a faster (new), in seconds."""
 
     label: str
-    reported: tuple[float, float]
-    modelled: tuple[float, float]
+    reported: _Pair
+    modelled: _Pair
 
     @property
     def reported_ratio(self) -> float:
@@ -91,6 +92,7 @@ def mascott(directory: Path | None) -> Iterator[Cell]:
         workload = ports(*totals)
         shape = filled(ffs(groups, group_bytes, 2 * 10**9), workload, share)
         outcome = Runner(directory, f"groups{groups}", workload, shape, disk, 8 * _MIB)("ffs-old")
+        assert outcome.atime_seconds is not None
         read = outcome.layout.walk_seconds
         for atime, rate, seconds in zip(
             (True, False), rates, (read + outcome.atime_seconds, read), strict=True
@@ -106,7 +108,8 @@ def mascott(directory: Path | None) -> Iterator[Cell]:
         yield Cell(label, (reported[old], reported[new]), (modelled[old], modelled[new]))
 
 
-_ORLOV = {
+# By system and mode, old and new seconds for the untar and then for rm -rf.
+_ORLOV: dict[str, dict[str, tuple[_Pair, _Pair]]] = {
     "8 GB": {
         "normal": ((667, 472), (477, 331)),
         "async": ((285, 144), (130, 14)),
@@ -136,12 +139,12 @@ def orlov(directory: Path | None) -> Iterator[Cell]:
         run = Runner(directory, f"groups{shape.groups}", workload, shape, DISKS[disk], cache_bytes)
         old, new = run("ffs-old"), run("ffs-dirpref")
         for mode, (untar, remove) in _ORLOV[system].items():
-            created = old.create_seconds[mode], new.create_seconds[mode]
-            removed = old.remove_seconds[mode], new.remove_seconds[mode]
-            yield Cell(f"{system}, {mode}, untar", untar, created)
+            yield Cell(f"{system}, {mode}, untar", untar, _creating(old, new, mode))
+            removed = in_mode(old.remove_seconds, mode), in_mode(new.remove_seconds, mode)
             yield Cell(f"{system}, {mode}, rm -rf", remove, removed)
 
 
+# By block size and mode, old and new seconds for the copy and then for the read.
 _EVANS = {
     1024: {"normal": ((78.79, 71.60), (24.62, 22.34)), "async": ((52.07, 46.03), (24.80, 21.97))},
     4096: {"normal": ((74.14, 59.66), (33.82, 19.88)), "async": ((53.54, 37.30), (33.91, 19.93))},
@@ -175,9 +178,15 @@ def evans(directory: Path | None) -> Iterator[Cell]:
             yield Cell(f"{label}, read", read, _reading(old, new))
 
 
-def _creating(old: Outcome, new: Outcome, mode: str) -> tuple[float, float]:
-    return old.create_seconds[mode], new.create_seconds[mode]
+def in_mode(seconds: dict[str, float] | None, mode: str) -> float:
+    """One of a replay's times for writing, which are never unknown."""
+    assert seconds
+    return seconds[mode]
 
 
-def _reading(old: Outcome, new: Outcome) -> tuple[float, float]:
+def _creating(old: Outcome, new: Outcome, mode: str) -> _Pair:
+    return in_mode(old.create_seconds, mode), in_mode(new.create_seconds, mode)
+
+
+def _reading(old: Outcome, new: Outcome) -> _Pair:
     return old.layout.walk_seconds, new.layout.walk_seconds

@@ -56,7 +56,8 @@ def test_undo_without_apply(cli, tmp_path):
 def settings(scratch):
     with open("/proc/self/mountinfo") as table:
         (mount,) = [line for line in table if f" {scratch.path} " in line]
-    flags = subprocess.run(["lsattr", "-R", scratch.path], capture_output=True, check=True).stdout
+    command = ["find", scratch.path, "-type", "d", "-exec", "lsattr", "-d", "{}", "+"]
+    flags = subprocess.run(command, capture_output=True, check=True).stdout
     return mount, flags
 
 
@@ -93,10 +94,11 @@ def test_nothing_risky_is_applied_unasked_and_flags_wait_for_their_mount(cli, mo
     with scratch_filesystem(size=8 << 30) as scratch:
         top = write_tree(ports_tree(0.02), scratch.path, scatter=True)
         scratch.remount(["sync"])
+        (scratch.path / "link").symlink_to(top)
         flags = settings(scratch)[1]
         monkeypatch.setattr("sys.stdin", io.StringIO(""))
         cli("fix", top, "--apply").assert_refused("--yes")
-        applied = cli("fix", top, "--apply", "--yes", "--json").json["applied"]
+        applied = cli("fix", scratch.path / "link", "--apply", "--yes", "--json").json["applied"]
         assert {entry["fix"] for entry in applied} == {"clear-top-directories"}
         scratch.unmount()
         cli("fix", top, "--undo").assert_refused("Mount their file system")

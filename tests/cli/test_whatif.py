@@ -138,3 +138,13 @@ def test_files_that_form_no_tree_are_refused(cli, tmp_path, parents):
     files = good.table("files").with_columns(parent=pl.Series(parents))
     damaged = saved(Capture.from_tables(good.manifest, {"files": files}), tmp_path)
     cli("whatif", damaged).assert_refused("do not form a tree")
+
+
+def test_writes_are_unknown_where_inodes_have_no_known_place(cli, tmp_path):
+    known = replayed("ffs-old", flat(1, 1))
+    tables = {"files": known.table("files").drop("inode_offset"), "extents": known.table("extents")}
+    scan = saved(Capture.from_tables(known.manifest, tables), tmp_path)
+    result = cli("whatif", scan, "--policy", "ffs-old", "--json").json
+    assert result["actual"]["create_seconds"] is None
+    assert result["policies"][0]["create_seconds"]["normal"] > 0
+    assert cli("whatif", scan, "--policy", "ffs-old").status == 0

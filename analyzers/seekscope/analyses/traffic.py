@@ -21,7 +21,7 @@ from seekscope.capture.addresses import Integers, to_disk
 from seekscope.capture.schema import FileFlag
 from seekscope.policies.engine import entry_bytes
 
-__all__ = ["DEFAULT_CACHE_BYTES", "MODES", "Traffic"]
+__all__ = ["DEFAULT_CACHE_BYTES", "MODES", "Traffic", "traffic_of"]
 
 MODES = ("normal", "sync", "async", "soft-updates")
 DEFAULT_CACHE_BYTES = 64 << 20
@@ -188,6 +188,12 @@ class Traffic:
                 service = heads[mode].serve(disks, starts, held.length[rows])
                 seconds[mode] += float(service.positioning.sum() + service.transfer.sum())
         return seconds
+
+
+def traffic_of(assessment: Assessment, cache_bytes: int = DEFAULT_CACHE_BYTES) -> Traffic | None:
+    """None where the places of inodes are unknown, as most of the cost is theirs."""
+    places = assessment.capture.table("files", ["inode_offset"])["inode_offset"]
+    return Traffic(assessment, cache_bytes) if places.count() else None
 
 
 def _in_turn(turns: Integers, *steps: tuple[_Places, _When, bool]) -> _Touches:

@@ -11,7 +11,7 @@ import numpy as np
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.disks import DiskModel, DiskSpec, select_model
 from seekscope.analyses.layout import Layout, analyse_layout
-from seekscope.analyses.traffic import DEFAULT_CACHE_BYTES, Traffic
+from seekscope.analyses.traffic import DEFAULT_CACHE_BYTES, traffic_of
 from seekscope.analyses.walk import analyse_walk
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
@@ -33,9 +33,9 @@ class Outcome:
     name: str
     tunables: dict[str, int]
     layout: Layout
-    create_seconds: dict[str, float]
-    remove_seconds: dict[str, float]
-    atime_seconds: float
+    create_seconds: dict[str, float] | None
+    remove_seconds: dict[str, float] | None
+    atime_seconds: float | None
     # How much more of the fullest group the tree takes than of the average one, as a share of it.
     group_imbalance: float | None
     free_extents: int | None
@@ -140,14 +140,14 @@ class Replayer:
     ) -> Outcome:
         layout, capture = assessment.of(analyse_layout), assessment.capture
         assert layout, "a scenario always has a tree"
-        traffic = Traffic(assessment, self.cache_bytes)
+        traffic = traffic_of(assessment, self.cache_bytes)
         return Outcome(
             name=name,
             tunables=tunables,
             layout=layout,
-            create_seconds=traffic.create_seconds(),
-            remove_seconds=traffic.remove_seconds(),
-            atime_seconds=traffic.atime_seconds(),
+            create_seconds=traffic.create_seconds() if traffic else None,
+            remove_seconds=traffic.remove_seconds() if traffic else None,
+            atime_seconds=traffic.atime_seconds() if traffic else None,
             group_imbalance=_imbalance(capture),
             free_extents=capture.table("free").height if "free" in capture.tables else None,
             aged_walk_seconds=aged,

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.names import printable
+from seekscope.base.names import from_printable, printable
 from seekscope.base.units import format_count
 from seekscope.capture.manifest import Manifest
 from seekscope.cli.subject import open_subject
@@ -85,7 +85,7 @@ def undo_fixes(subject: Path, journal: Path | None, *, as_json: bool) -> None:
     if journal is None and subject.is_file():
         with open_subject(subject) as capture:
             journal = journal_path(_local_path(capture.manifest))
-    undone = undo_journal(journal or journal_path(printable(os.path.realpath(subject))))
+    undone = undo_journal(journal or journal_path(os.fsencode(subject)))
     if as_json:
         print_json({"schema": 1, "restored": undone.restored, "left_alone": undone.left_alone})
         return
@@ -96,14 +96,14 @@ def undo_fixes(subject: Path, journal: Path | None, *, as_json: bool) -> None:
     print(f"Put back {format_count(len(undone.restored), 'setting')}.")
 
 
-def _local_path(manifest: Manifest) -> str:
+def _local_path(manifest: Manifest) -> bytes:
     mounted = manifest.source in ("scan", "record") and not manifest.redacted
     if not (mounted and manifest.path and manifest.host.name == platform.node()):
         raise SeekscopeError(
             "the input is not of a tree that is mounted on this machine",
             "Run `fix PATH` there, or use the commands that `fix` prints.",
         )
-    return manifest.path
+    return from_printable(manifest.path)
 
 
 def _agreed() -> bool:

@@ -21,7 +21,7 @@ def open_subject(path: Path) -> Capture:
     """Scan a directory or a UFS image, or open any other input."""
     if path.is_dir():
         with progress_bar("Scanning") as progress:
-            return scan_tree(path, progress=progress)
+            return scan_tree(path.resolve(), progress=progress)
     return scan_image(path) if _holds_ufs(path) else open_input(path)
 
 

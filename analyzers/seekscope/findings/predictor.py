@@ -9,7 +9,7 @@ import polars as pl
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.layout import analyse_layout
-from seekscope.analyses.traffic import Traffic
+from seekscope.analyses.traffic import Traffic, traffic_of
 from seekscope.analyses.whatif import walk_seconds
 from seekscope.base.names import from_printable, shell_word
 from seekscope.capture.addresses import Integers
@@ -52,7 +52,7 @@ class Predictor:
     @functools.cached_property
     def traffic(self) -> Traffic | None:
         """The costs of writing the tree as it lies."""
-        return self.actual and Traffic(self.actual)
+        return self.actual and traffic_of(self.actual)
 
     @functools.cached_property
     def policy(self) -> Choice | None:

@@ -4,6 +4,7 @@
 
 import dataclasses
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from seekscope.analyses.assessment import Assessment
@@ -42,22 +43,40 @@ class Ranking:
         return [known[name] for name in dict.fromkeys(ids)]
 
 
-def rank_fixes(assessment: Assessment) -> Ranking:
+def rank_fixes(
+    assessment: Assessment, progress: Callable[[int, int], None] | None = None
+) -> Ranking:
     """Price every fix that applies, and add what the findings suggest besides."""
     ranking = Ranking(Predictor(assessment), warnings=list(assessment.manifest.warnings))
     if scenario := ranking.predictor.scenario:
         ranking.warnings += scenario.warnings
+    else:
+        ranking.warnings.append("The input has no tree to predict on. Give the directory itself.")
     if lost := assessment.manifest.lost_events:
         ranking.warnings.append(
             f"The recording lost {format_count(lost, 'event')}: fixes may be missing."
         )
     proposals: dict[str, Proposal] = {}
-    for name, module in modules_of("seekscope.findings.fixes").items():
+    modules = modules_of("seekscope.findings.fixes")
+    for done, (name, module) in enumerate(modules.items()):
+        if progress:
+            progress(done, len(modules))
         try:
             if proposal := module.propose(ranking.predictor):
                 proposals[proposal.fix.id] = proposal
         except DoesNotFitError as error:
             ranking.warnings.append(f"{name} could not be priced: {error.problem}.")
+    suggested = _add_suggestions(assessment, proposals)
+    for proposal in sorted(proposals.values(), key=_rank):
+        if proposal.gain.worthwhile if proposal.gain else proposal.fix.id in suggested:
+            ranking.fixes.append(proposal)
+        else:
+            ranking.rejected.append(proposal)
+    return ranking
+
+
+def _add_suggestions(assessment: Assessment, proposals: dict[str, Proposal]) -> set[str]:
+    # Returns the ids of the unpriced fixes that a finding speaks for.
     suggested = set()
     for finding in assessment.of(diagnose):
         for fix in finding.fixes:
@@ -67,12 +86,7 @@ def rank_fixes(assessment: Assessment) -> Ranking:
                 proposals[fix.id] = dataclasses.replace(
                     proposal, at_most_seconds=finding.cost_seconds
                 )
-    for proposal in sorted(proposals.values(), key=_rank):
-        if proposal.gain.worthwhile if proposal.gain else proposal.fix.id in suggested:
-            ranking.fixes.append(proposal)
-        else:
-            ranking.rejected.append(proposal)
-    return ranking
+    return suggested
 
 
 def _unpriced(fix: Fix) -> Proposal:

@@ -121,9 +121,11 @@ def _reading(outcomes: list[Outcome]) -> RenderableType:
 
 
 def _writing(
-    title: str, outcomes: list[Outcome], seconds: Callable[[Outcome], dict[str, float]]
+    title: str, outcomes: list[Outcome], seconds: Callable[[Outcome], dict[str, float] | None]
 ) -> RenderableType:
-    columns = [_times([seconds(outcome)[mode] for outcome in outcomes]) for mode in MODES]
+    columns = [
+        _times([(seconds(outcome) or {}).get(mode) for outcome in outcomes]) for mode in MODES
+    ]
     rows = zip([outcome.name for outcome in outcomes], *columns, strict=True)
     headers = ("Policy", *(mode.replace("-", " ").capitalize() for mode in MODES))
     return section(f"{title}, by how metadata is written", listing(headers, rows))

@@ -56,6 +56,7 @@ def command(
     from seekscope.cli.fixing import apply_fixes, try_fixes, undo_fixes
     from seekscope.cli.subject import open_subject
     from seekscope.findings.propose import rank_fixes
+    from seekscope.views.console import progress_bar
     from seekscope.views.fixes import show_ranking
 
     if trying + apply + undo > 1:
@@ -66,7 +67,9 @@ def command(
         undo_fixes(subject, journal, as_json=as_json)
         return
     with open_subject(subject) as capture:
-        ranking = rank_fixes(Assessment(capture, select_model(capture.manifest, disk, span)))
+        assessment = Assessment(capture, select_model(capture.manifest, disk, span))
+        with progress_bar("Predicting") as progress:
+            ranking = rank_fixes(assessment, progress)
         chosen, named = (ranking.named(only), True) if only else (ranking.fixes, False)
         if apply:
             apply_fixes(capture.manifest, chosen, journal, named=named, yes=yes, as_json=as_json)

@@ -37,7 +37,7 @@ def clearing(
     marked = tree.with_row_index().filter(pl.col("flags") & int(flag) != 0)
     return [
         Change(
-            kind, printable(os.path.join(top, paths.relative(row)) if row else top), "off", str(ino)
+            kind, printable(os.path.join(top, paths.relative(row) if row else b"")), "off", str(ino)
         )
         for row, ino in marked.select("index", "ino").iter_rows()
         for kind in kinds

@@ -43,19 +43,24 @@ class Undone:
     failure: str = ""
 
 
-def journal_path(tree: str) -> Path:
-    """Where the journal of the tree at this real, printable path is kept."""
+def journal_path(tree: bytes) -> Path:
+    """Where the journal of the tree at this path is kept."""
     home = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
-    return Path(home) / "seekscope" / f"fix-{hashlib.sha256(tree.encode()).hexdigest()[:16]}.json"
+    digest = hashlib.sha256(os.path.realpath(tree)).hexdigest()
+    return Path(home) / "seekscope" / f"fix-{digest[:16]}.json"
 
 
 def plan_entries(proposals: Iterable[Proposal]) -> list[Entry]:
-    """The changes of `proposals` that are not in force yet."""
-    entries = (
-        Entry(proposal.fix.id, change, read_setting(change))
-        for proposal in proposals
-        for change in proposal.changes
-    )
+    """The changes of `proposals` that are not in force yet, less those for files that have gone."""
+    entries, gone = [], None
+    for proposal in proposals:
+        for change in proposal.changes:
+            try:
+                entries.append(Entry(proposal.fix.id, change, read_setting(change)))
+            except GoneError as error:
+                gone = error
+    if gone and not entries:
+        raise SeekscopeError(gone.problem, "Run `fix` on the tree as it is now.")
     return [entry for entry in entries if entry.before != entry.change.value]
 
 

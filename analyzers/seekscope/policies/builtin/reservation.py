@@ -24,10 +24,13 @@ class Reservation(Ext2Fixed):
         self._windows: dict[Inode, tuple[int, int]] = {}
 
     def place_blocks(self, file: Inode, count: int) -> tuple[int, int]:
-        # A window that would be given back at once changes nothing.
-        if not file.growing and file not in self._windows:
+        if file in self._windows:
+            start, length = self._windows.pop(file)
+        elif file.growing:
+            start, length = self._reserve(file, count)
+        else:
+            # A window that would be given back at once changes nothing.
             return super().place_blocks(file, count)
-        start, length = self._windows.pop(file, None) or self._reserve(file, count)
         count = min(count, length)
         self.volume.release_blocks(start, count)
         if count < length:
