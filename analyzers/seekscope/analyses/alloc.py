@@ -34,7 +34,8 @@ class Alloc(Struct, kw_only=True):
     dirs: int | None
     bytes: int
     freed_inodes: int
-    freed_bytes: int
+    freed_bytes: int  # On UFS, also the old places of what was moved.
+    moved_bytes: int
     groups: int | None
     groups_used: int | None  # By new inodes or blocks.
     dir_groups: int | None  # By new directories.
@@ -58,6 +59,7 @@ def analyse_alloc(assessment: Assessment) -> Alloc | None:
         kindless=(_INODE & pl.col("kind").is_null()).sum(),
         freed_inodes=(pl.col("event") == "free_inode").sum(),
         freed_bytes=(pl.col("length") * (pl.col("event") == "free_blocks")).sum(),
+        moved_bytes=(pl.col("length") * (pl.col("event") == "move")).sum(),
         placed_dirs=(_DIRECTORY & pl.col("beside").is_not_null()).sum(),
         local_dirs=(_DIRECTORY & pl.col("beside")).sum(),
         goals=(_BLOCKS & pl.col("goal").is_not_null()).sum(),
@@ -74,6 +76,7 @@ def analyse_alloc(assessment: Assessment) -> Alloc | None:
         bytes=groups.count("bytes"),
         freed_inodes=groups.count("freed_inodes"),
         freed_bytes=groups.count("freed_bytes"),
+        moved_bytes=groups.count("moved_bytes"),
         groups=geometry.groups if geometry else None,
         groups_used=_groups_with(groups, "inodes", "bytes") if geometry else None,
         dir_groups=_groups_with(groups, "dirs") if geometry and kinds else None,

@@ -15,8 +15,8 @@ __all__ = ["gaps_between_files", "gaps_inside_files"]
 _END = pl.col("offset") + pl.col("length")
 
 
-def _blocks(tree: PlacedTree) -> pl.DataFrame:
-    return tree.walk.filter(pl.col("role") != "inode").with_row_index()
+def _blocks(tree: PlacedTree) -> pl.LazyFrame:
+    return tree.walk.lazy().filter(pl.col("role") != "inode")
 
 
 def gaps_inside_files(assessment: Assessment) -> pl.DataFrame | None:
@@ -31,8 +31,14 @@ def gaps_inside_files(assessment: Assessment) -> pl.DataFrame | None:
         (pl.col("cause") == "inside_files") & (pl.col("distance") != 0) & (pl.col("role") != "dir")
     )
     sparse = pl.lit(tree.files["flags"]).gather("file").fill_null(0) & FileFlag.SPARSE.value != 0
-    blocks = _blocks(tree).with_columns(gap=is_gap.fill_null(False))
-    broken = blocks.filter(pl.col("gap").any().over("file")).sort("offset")
+    gapped = _blocks(tree).filter(is_gap).select("file").collect().to_series()
+    broken = (
+        _blocks(tree)
+        .filter(pl.col("file").is_in(gapped.implode()))
+        .select("file", "offset", "length", "distance", "positioning", gap=is_gap.fill_null(False))
+        .with_row_index()
+        .sort("offset")
+    )
     rival = (pl.col("file").shift(-1) != pl.col("file")) & ~sparse & ~sparse.shift(-1)
     # An allocator may leave some room after a piece, but not more than the piece itself.
     close = pl.col("offset").shift(-1) - _END <= pl.col("length")
@@ -42,6 +48,7 @@ def gaps_inside_files(assessment: Assessment) -> pl.DataFrame | None:
         .with_columns(interleaved=pl.col("blocked").shift())
         .filter("gap")
         .select("file", "distance", "positioning", "interleaved")
+        .collect()
     )
 
 
@@ -56,14 +63,21 @@ def gaps_between_files(assessment: Assessment) -> pl.DataFrame | None:
         return None
     block = block_bytes(assessment.manifest)
     foreign = (pl.col("offset") - _END.shift()).clip(lower_bound=0).fill_null(0)
-    blocks = _blocks(tree).with_columns(first=pl.col("file").is_first_distinct()).sort("offset")
-    # The bytes before each piece that are not the tree's, less the gaps inside its own files.
+    # The walk is sorted by file, so a file's first piece follows another file's.
+    first = pl.col("file").ne_missing(pl.col("file").shift())
+    regular = pl.col("file") != pl.col("directory")
+    # "passed" sums the space up to each file that is not the tree's, less gaps inside its files.
+    passed = pl.when("first").then(foreign).otherwise(0).cum_sum()
     pairs = (
-        blocks.with_columns(passed=pl.when("first").then(foreign).otherwise(0).cum_sum())
-        .filter("first", pl.col("file") != pl.col("directory"))
-        .sort("directory", "offset")
-        .with_columns(distance=pl.col("passed").diff() // block * block)
+        _blocks(tree)
+        .select("directory", "offset", "length", first=first, regular=regular)
+        .sort("offset")
+        .select("directory", passed=passed, wanted=pl.col("first") & pl.col("regular"))
+        .filter("wanted")
+        .sort("directory", "passed")
+        .select("directory", distance=pl.col("passed").diff() // block * block)
         .filter(pl.col("directory") == pl.col("directory").shift())
+        .collect()
     )
     distances = pairs["distance"].to_numpy().astype(np.int64)
     return pairs.select(

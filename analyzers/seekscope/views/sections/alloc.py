@@ -45,6 +45,10 @@ def _facts(alloc: Alloc) -> list[tuple[str, str]]:
             f"{format_count(alloc.freed_inodes, 'inode')}, {format_bytes(alloc.freed_bytes)}",
         ),
     ]
+    if alloc.moved_bytes:
+        rows.append(
+            ("Moved", f"{format_bytes(alloc.moved_bytes)}, whose old place counts as freed")
+        )
     if alloc.groups_used:
         rows.append(("Groups used", f"{alloc.groups_used:,} of {format_count(alloc.groups)}"))
     directories = format_count(alloc.dirs)
