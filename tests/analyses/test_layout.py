@@ -90,6 +90,14 @@ def test_each_seek_has_its_cause_and_the_causes_add_up():
     ]
 
 
+def test_an_indirect_block_that_is_not_in_line_costs_a_detour():
+    assessment = made_up([ROOT, ("/long", 3, [(1000, 13)]), ("/short", 4, [(1013, 12)])])
+    assessment.manifest.filesystem.type, assessment.manifest.probes = "ext2", ["layout"]
+    walk = assessment.of(analyse_walk)
+    assert (walk["offset"] // BLOCK).to_list() == [0, 1, 1000, 1, 1012, 1013]
+    assert assessment.of(analyse_layout).layout_score == 1
+
+
 def test_a_tree_laid_end_to_end_has_no_slowdown():
     found = layout(("/a", 3, [(2, 3)]), ("/b", 4, [(5, 1)]))
     assert (found.slowdown, found.seeks, found.costliest) == (1, 0, [])

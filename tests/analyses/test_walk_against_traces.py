@@ -71,7 +71,7 @@ def test_score_predicts_a_cold_tar_and_ranks_scatter_worse(tmp_path, fs, scale):
 @EXTENDED
 @pytest.mark.parametrize("fs", ["ext2", "ext4", "xfs"])
 def test_score_predicts_a_cold_tar_of_larger_files(tmp_path, fs):
-    predict_and_trace(tmp_path, fs, source_tree(0.2))
+    predict_and_trace(tmp_path, fs, source_tree(0.25, seed=1))
 
 
 @EXTENDED

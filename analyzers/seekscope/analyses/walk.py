@@ -28,6 +28,7 @@ SEEK_CAUSES = ("inside_files", "between_files", "between_dirs", "inodes")
 
 _ROLE = pl.Enum(["data", "dir", "indirect", "inode"])
 _USUAL_BLOCK_BYTES = 4096
+_DIRECT_BLOCKS = 12
 
 
 def block_bytes(manifest: Manifest) -> int:
@@ -85,6 +86,34 @@ def inode_reads(manifest: Manifest, files: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _with_indirect_blocks(
+    manifest: Manifest, files: pl.DataFrame, extents: pl.DataFrame
+) -> pl.DataFrame:
+    # FIEMAP does not show indirect blocks. Where a file runs on past its direct blocks, the first
+    # is not in line: Linux's ext4 driver has put it among the group's directories. It is read in
+    # mid-file, and counts as part of the inode.
+    kind = manifest.filesystem.type if manifest.filesystem else None
+    scanned = "layout" in manifest.probes and manifest.source != "replay"
+    if kind not in ("ext2", "ext3") or not scanned:
+        return extents
+    block = block_bytes(manifest)
+    direct = _DIRECT_BLOCKS * block
+    homes = extents.filter(role="dir").unique("file").select(parent="file", home="offset")
+    rows = extents.with_row_index()
+    long = rows.filter(pl.col("file").is_first_distinct(), pl.col("length") > direct, role="data")
+    long = long.with_columns(parent=files["parent"].gather(long["file"])).join(homes, on="parent")
+    pieces = [
+        rows.join(long, on="index", how="anti"),
+        long.with_columns(length=pl.lit(direct, pl.Int64)),
+        long.with_columns(
+            role=pl.lit("inode", _ROLE), offset="home", length=pl.lit(block, pl.Int64)
+        ),
+        long.with_columns(offset=pl.col("offset") + direct, length=pl.col("length") - direct),
+    ]
+    joined = pl.concat(piece.select(rows.columns) for piece in pieces)
+    return joined.sort("index", maintain_order=True).drop("index")
+
+
 def price_reads(assessment: Assessment, reads: pl.DataFrame) -> pl.DataFrame:
     """Add distance (signed bytes; null if unknown), positioning and transfer (modelled seconds)."""
     filesystem = assessment.manifest.filesystem or FileSystem(type="unknown")
@@ -110,7 +139,8 @@ def analyse_walk(assessment: Assessment) -> pl.DataFrame | None:
         return None
     files = assessment.capture.table("files", ["parent", "kind", "inode_offset"])
     files = files.with_row_index("file")
-    reads = pl.concat([inode_reads(assessment.manifest, files), assessment.of(stored_extents)])
+    blocks = _with_indirect_blocks(assessment.manifest, files, assessment.of(stored_extents))
+    reads = pl.concat([inode_reads(assessment.manifest, files), blocks])
     reads = price_reads(assessment, reads.sort("file", maintain_order=True))
     homes = files.select(pl.when(kind="dir").then("file").otherwise("parent").fill_null(0))
     inode = pl.col("role") == "inode"
