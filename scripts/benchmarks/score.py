@@ -36,8 +36,8 @@ def run(work: Path, scale: float) -> Iterator[Row]:
     with scratch_filesystem("ext4", size, mount_options=["noatime"]) as scratch:
         for copy in range(copies):
             (scratch.path / str(copy)).mkdir()
-            unpack = ["tar", "-xf", work / "ports.tar", "-C", scratch.path / str(copy)]
-            subprocess.run(unpack, check=True)
+            unpack = ["tar", "-xf", str(work.resolve() / "ports.tar")]
+            subprocess.run(unpack, cwd=scratch.path / str(copy), check=True)
         score = [SEEKSCOPE, "score", str(scratch.path)]
         # One filefrag for many files, which is the peer at its best.
         peer = ["find", str(scratch.path), "-type", "f", "-exec", "filefrag", "{}", "+"]

@@ -98,6 +98,13 @@ def test_an_indirect_block_that_is_not_in_line_costs_a_detour():
     assert assessment.of(analyse_layout).layout_score == 1
 
 
+@pytest.mark.parametrize(("kind", "place"), [("ext4", 3), ("ufs", 2)])
+def test_freebsd_reads_a_directorys_inodes_before_its_files(kind, place):
+    assessment = made_up([ROOT, ("/a", 3, [(1000, 1)]), ("/b", 101, [(1001, 1)])])
+    assessment.manifest.filesystem.type = kind
+    assert assessment.of(analyse_walk)["offset"][place] == GROUP
+
+
 def test_a_tree_laid_end_to_end_has_no_slowdown():
     found = layout(("/a", 3, [(2, 3)]), ("/b", 4, [(5, 1)]))
     assert (found.slowdown, found.seeks, found.costliest) == (1, 0, [])

@@ -29,6 +29,7 @@ SEEK_CAUSES = ("inside_files", "between_files", "between_dirs", "inodes")
 _ROLE = pl.Enum(["data", "dir", "indirect", "inode"])
 _USUAL_BLOCK_BYTES = 4096
 _DIRECT_BLOCKS = 12
+_FREEBSD_TYPES = ("ufs", "ext2fs")
 
 
 def block_bytes(manifest: Manifest) -> int:
@@ -128,6 +129,16 @@ def price_reads(assessment: Assessment, reads: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _in_walk_order(manifest: Manifest, files: pl.DataFrame, blocks: pl.DataFrame) -> pl.DataFrame:
+    if not manifest.filesystem or manifest.filesystem.type not in _FREEBSD_TYPES:
+        return pl.concat([inode_reads(manifest, files), blocks]).sort("file", maintain_order=True)
+    # FreeBSD's tar and fts(3) stat all of a directory's entries before they enter any of them.
+    inodes = inode_reads(manifest, files.sort("parent", maintain_order=True))
+    inodes = inodes.with_columns(turn=files["parent"].gather(inodes["file"]))
+    reads = pl.concat([blocks.with_columns(turn="file"), inodes])
+    return reads.sort("turn", maintain_order=True).drop("turn")
+
+
 def analyse_walk(assessment: Assessment) -> pl.DataFrame | None:
     """One row per read of the walk, in order, or None if the capture has no tree.
 
@@ -140,8 +151,7 @@ def analyse_walk(assessment: Assessment) -> pl.DataFrame | None:
     files = assessment.capture.table("files", ["parent", "kind", "inode_offset"])
     files = files.with_row_index("file")
     blocks = _with_indirect_blocks(assessment.manifest, files, assessment.of(stored_extents))
-    reads = pl.concat([inode_reads(assessment.manifest, files), blocks])
-    reads = price_reads(assessment, reads.sort("file", maintain_order=True))
+    reads = price_reads(assessment, _in_walk_order(assessment.manifest, files, blocks))
     homes = files.select(pl.when(kind="dir").then("file").otherwise("parent").fill_null(0))
     inode = pl.col("role") == "inode"
     causes = pl.Enum(SEEK_CAUSES)
