@@ -29,12 +29,17 @@ def kernel_tree(suite="stock"):
     return _fetched("kernels", suite)
 
 
+def launcher(suite):
+    """The directory that holds the bpftrace of "trixie" or "sid"."""
+    return _fetched("bpftrace", suite) / "launcher"
+
+
 def use_bpftrace(suite):
     """A line of a job that puts the bpftrace of `suite` first on its PATH."""
     if suite == "stock":
         need_tools("bpftrace")
         return ""
-    return f"PATH='{_fetched('bpftrace', suite)}/launcher':$PATH\n"
+    return f"PATH='{launcher(suite)}':$PATH\n"
 
 
 @contextlib.contextmanager

@@ -83,6 +83,9 @@ class Guest:
     memory: int = 2 << 30
     cpus: int = 1
     arguments: str = ""  # For the kernel's command line.
+    # Under emulation, count a nanosecond for each instruction instead of following the host's
+    # clock. Otherwise, on a busy host, timers and polling loops leave the job no time.
+    own_clock: bool = False
     emulated: bool | None = None  # None: try KVM, and remember whether it worked.
 
     def run(
@@ -153,6 +156,8 @@ class Guest:
         processor = (
             ["-accel", "tcg", "-cpu", "qemu64"] if emulated else ["-enable-kvm", "-cpu", "host"]
         )
+        if emulated and self.own_clock:
+            processor += ["-icount", "shift=0"]
         modules = self.kernel.modules
         return [
             # QEMU dies with us, even of a kill -9.
