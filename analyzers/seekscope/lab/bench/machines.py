@@ -54,7 +54,7 @@ mkfifo /run/turns
 exec 7<>/run/turns
 { sh job.sh <&7; echo $? >/run/status; } | while read -r _; do
     : >"ready-$turn"
-    until [ -e "go-$turn" ]; do sleep 0.3; done
+    until [ -e "go-$turn" ]; do sleep 1; done
     echo >&7
     turn=$((turn + 1))
 done
