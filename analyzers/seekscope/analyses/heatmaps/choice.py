@@ -38,7 +38,7 @@ def possible_kinds(subjects: Sequence[Subject]) -> list[str]:
 
 def _remedy(subjects: Sequence[Subject], possible: list[str]) -> str:
     if possible:
-        return f"Try --kind {' or '.join(possible)}."
+        return f"Try --kind {','.join(possible)}."
     if subjects[0].options.describe():
         return "Leave that filter out."
     if any(possible_kinds([subject]) for subject in subjects):

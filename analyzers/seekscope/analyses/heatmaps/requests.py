@@ -31,7 +31,7 @@ def obstacle(subject: Subject, *, single: bool = False) -> str | None:
     if subject.summary and (single or options.processes or options.paths):
         return "it was recorded in summary mode, which counts requests but does not keep them"
     if not {"io", "counters" if subject.summary else "io"} & set(subject.capture.tables):
-        return subject.manifest.not_recorded.get("io", "it has no disk requests")
+        return subject.lack("disk requests", "io")
     return subject.why_no_paths()
 
 

@@ -131,6 +131,11 @@ class Subject:
         times = np.maximum.accumulate(np.concatenate(traced)).astype(np.float64)
         return times, np.concatenate(shown)
 
+    def lack(self, things: str, *keys: str) -> str:
+        """Say that there are no `things`, with the manifest's reason under one of `keys`."""
+        reason = next(filter(None, map(self.manifest.not_recorded.get, keys)), None)
+        return f"{things} were not recorded ({reason})" if reason else f"it has no {things}"
+
     def refusal(self, *flags: str) -> str | None:
         """Say so if any of these filters is set, as it means nothing to some kind of heatmap."""
         options = self.options

@@ -22,7 +22,7 @@ _BLOCKS = pl.col("event") == "blocks"
 def obstacle(subject: Subject) -> str | None:
     """It takes allocations, and a file system that has groups."""
     if "allocs" not in subject.capture.tables:
-        return subject.manifest.not_recorded.get("alloc", "it has no allocations")
+        return subject.lack("allocations", "alloc")
     if subject.geometry is None:
         return "its file system has no groups, or their size is unknown"
     return subject.refusal("--device", "--op") or subject.why_no_paths()

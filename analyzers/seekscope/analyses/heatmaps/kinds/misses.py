@@ -10,7 +10,7 @@ from seekscope.analyses.heatmaps.plot import Events, Plot, timeline
 from seekscope.analyses.heatmaps.scales import Categories
 from seekscope.analyses.heatmaps.subject import Subject
 from seekscope.base.names import printable
-from seekscope.base.units import NANOSECONDS, format_count
+from seekscope.base.units import format_count
 
 __all__ = ["obstacle", "plots"]
 
@@ -21,49 +21,36 @@ _DOTDOT = b"/.."  # No directory has a slash in its name.
 
 
 def obstacle(subject: Subject) -> str | None:
-    """It takes misses: one by one, or as counted in summary mode."""
-    if not any(part.height for part in _misses(subject)):
-        reasons = subject.manifest.not_recorded
-        return reasons.get("names", reasons.get("names.misses", "it has no name-cache misses"))
-    return subject.refusal("--device", "--op", "--path", *["--process"] * subject.summary)
+    """It takes misses, which no disk or scanned path lies behind."""
+    if "names" not in subject.capture.tables:
+        return subject.lack("name-cache misses", "names", "names.misses")
+    return subject.refusal("--device", "--op", "--path")
 
 
-def _misses(subject: Subject) -> Iterator[pl.DataFrame]:
+def _read(subject: Subject) -> Iterator[pl.DataFrame]:
     unnamed = pl.format("inode {}", "parent").cast(pl.Binary)
     for part in subject.capture.parts("names"):
-        yield part.with_columns(
+        yield subject.select(part).with_columns(
             directory=pl.when(pl.col("name") == b"..")
             .then(pl.lit(_DOTDOT))
             .otherwise(pl.coalesce("parent_name", unnamed)),
             label="name",
             absent=(pl.col("ino") == 0).fill_null(False),
-            weight=1,
         )
-    for part in subject.capture.parts("counters") if subject.summary else ():
-        yield part.filter(name="names.misses").select(
-            time=pl.col("time") - NANOSECONDS // 2,
-            directory=pl.lit(None, pl.Binary),
-            absent=False,
-            weight=pl.col("value").clip(lower_bound=0),
-        )
-
-
-def _read(subject: Subject) -> Iterator[pl.DataFrame]:
-    return map(subject.select, _misses(subject))
 
 
 def _caption(_subject: Subject, totals: Mapping[str, float]) -> list[str]:
     return [format_count(int(totals["misses"]), "name-cache miss", "name-cache misses")]
 
 
-_MISSES = Events(_read, {"misses": pl.col("weight").sum()}, _caption)
+_MISSES = Events(_read, {"misses": pl.len()}, _caption)
 
 
 def _busiest(subjects: Sequence[Subject]) -> list[bytes]:
     totals = pl.DataFrame(schema={"directory": pl.Binary, "weight": pl.Int64})
     for subject in subjects:
         for part in _read(subject):
-            rows = part.select("directory", pl.col("weight").cast(pl.Int64)).drop_nulls()
+            rows = part.select("directory", weight=pl.lit(1, pl.Int64)).drop_nulls()
             totals = totals.vstack(rows).group_by("directory").sum()
             totals = totals.sort("weight", "directory", descending=[True, False]).head(_FOLLOWED)
     return totals["directory"].head(_SHOWN).to_list()
@@ -79,17 +66,12 @@ def plots(subjects: Sequence[Subject]) -> list[Plot]:
         Plot(
             title="Where the name cache missed",
             events=_MISSES,
-            points={
-                "x": pl.col("time"),
-                "y": row,
-                "layer": pl.col("absent"),
-                "weight": pl.col("weight"),
-            },
+            points={"x": pl.col("time"), "y": row, "layer": pl.col("absent")},
             x=timeline(subjects),
             y=Categories("directory", ["all others" if names else "all", *names]),
             unit="misses",
             layers=(
-                "misses" if any(each.summary for each in subjects) else "found",
+                "found",
                 "no such name",
             ),
         )
