@@ -6,18 +6,13 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.dead_time import elapsed_seconds
 from seekscope.findings.finding import Severity, severity_of
 
-__all__ = ["grade", "on_freebsd", "on_nfs"]
+__all__ = ["grade", "on_nfs"]
 
 
 def on_nfs(assessment: Assessment) -> bool:
     """Whether the traced file system is an NFS mount."""
     filesystem = assessment.manifest.filesystem
     return bool(filesystem and filesystem.type.startswith("nfs"))
-
-
-def on_freebsd(assessment: Assessment) -> bool:
-    """Whether the traced host runs FreeBSD."""
-    return assessment.manifest.host.system == "FreeBSD"
 
 
 def grade(

@@ -11,7 +11,8 @@ from seekscope.analyses.misses import analyse_misses
 from seekscope.analyses.names import Names, analyse_names, worst_parents
 from seekscope.base.units import format_count, format_seconds, format_share
 from seekscope.findings.finding import Finding, Fix
-from seekscope.findings.lookups import grade, on_freebsd, on_nfs
+from seekscope.findings.lookups import grade, on_nfs
+from seekscope.findings.remedies import on_freebsd
 
 __all__ = ["TITLE", "check"]
 
@@ -55,7 +56,7 @@ def check(assessment: Assessment) -> Finding | None:
 
 def _fixes(assessment: Assessment, names: Names) -> Iterator[Fix]:
     settings = assessment.manifest.settings
-    if on_freebsd(assessment):
+    if on_freebsd(assessment.manifest):
         limit = settings.get("kern.maxvnodes", "")
         wanted = max(2 * int(limit), 2 * names.first_misses) if limit.isdecimal() else None
         yield Fix(

@@ -11,9 +11,10 @@ from seekscope.analyses.names import analyse_names, worst_parents
 from seekscope.analyses.nfs import Nfs, analyse_nfs
 from seekscope.base.names import from_printable, shell_word
 from seekscope.base.units import format_count, format_share
-from seekscope.capture.manifest import FileSystem
+from seekscope.capture.manifest import Manifest
 from seekscope.findings.finding import Finding, Fix
-from seekscope.findings.lookups import grade, on_freebsd
+from seekscope.findings.lookups import grade
+from seekscope.findings.remedies import on_freebsd
 
 __all__ = ["TITLE", "check"]
 
@@ -42,8 +43,9 @@ def check(assessment: Assessment) -> Finding | None:
     graded = grade(assessment, nfs.waiting_seconds * seconds / nfs.seconds)
     if graded is None or calls < _LEAST_CALLS:
         return None
-    filesystem = assessment.manifest.filesystem or FileSystem(type="nfs")
-    culprits = [o for o in filesystem.options if o in _NO_NAME_CACHE | _NO_ATTRIBUTE_CACHE]
+    filesystem = assessment.manifest.filesystem
+    options = filesystem.options if filesystem else []
+    culprits = [option for option in options if option in _NO_NAME_CACHE | _NO_ATTRIBUTE_CACHE]
     kinds = ", ".join(f"{round(kind.calls * excess[kind.name]):,} {kind.name}" for kind in blamed)
     cause = f"; the mount has {', '.join(culprits)}" if culprits else ""
     return Finding(
@@ -54,7 +56,7 @@ def check(assessment: Assessment) -> Finding | None:
         cost_seconds=graded[1],
         cost_basis="measured",
         paths=worst_parents(assessment, pl.col("hits") + pl.col("repeated")),
-        fixes=list(_fixes(filesystem, culprits, freebsd=on_freebsd(assessment))),
+        fixes=list(_fixes(assessment.manifest, options, culprits)),
     )
 
 
@@ -72,34 +74,33 @@ def _excess(nfs: Nfs, group: tuple[str, ...], needed: int) -> dict[str, float]:
     return dict.fromkeys(group, 1 - needed / calls) if calls > needed else {}
 
 
-def _fixes(filesystem: FileSystem, culprits: list[str], *, freebsd: bool) -> Iterator[Fix]:
+def _fixes(manifest: Manifest, options: list[str], culprits: list[str]) -> Iterator[Fix]:
     if culprits:
+        # Linux adds sync for noac.
+        implied = ["sync"] if "noac" in culprits and not on_freebsd(manifest) else []
         yield Fix(
             id="nfs-caching",
             summary=f"Mount without {', '.join(culprits)}, unless other clients' changes must "
             "show at once.",
-            command=_mount_again(filesystem, culprits, [], freebsd=freebsd),
+            command=_mount_again(manifest, [o for o in options if o not in culprits + implied]),
         )
-    elif "nocto" not in filesystem.options:
+    elif "nocto" not in options:
+        kept = [o for o in options if not o.startswith(("cto", "acreg", "acdir"))]
         yield Fix(
             id="nfs-nocto",
             summary="If no other client changes these files, trust cached attributes for longer.",
-            command=_mount_again(filesystem, [], ["nocto", "actimeo=600"], freebsd=freebsd),
+            command=_mount_again(manifest, [*kept, "nocto", "actimeo=600"]),
         )
     yield Fix(id="local-copy", summary="Copy the tree to a local disk, and work there.")
 
 
-def _mount_again(
-    filesystem: FileSystem, dropped: list[str], added: list[str], *, freebsd: bool
-) -> str | None:
+def _mount_again(manifest: Manifest, options: list[str]) -> str | None:
     # These options cannot be changed on a live mount.
-    if not filesystem.device or not filesystem.mount_point:
+    filesystem = manifest.filesystem
+    if manifest.redacted or not (filesystem and filesystem.device and filesystem.mount_point):
         return None
-    if "noac" in dropped and not freebsd:
-        dropped = [*dropped, "sync"]  # Linux adds it for noac.
-    options = [option for option in filesystem.options if option not in dropped] + added
-    device, point = (
-        shell_word(from_printable(n)) for n in (filesystem.device, filesystem.mount_point)
-    )
-    chosen = f"-o {shell_word(','.join(options))} " if options else ""
-    return f"umount {point} && mount -t nfs {chosen}{device} {point}"
+    device = shell_word(from_printable(filesystem.device))
+    point = shell_word(from_printable(filesystem.mount_point))
+    # FreeBSD lists phrases, such as "named attributes", among the options.
+    chosen = shell_word(",".join(option for option in options if " " not in option) or "rw")
+    return f"umount {point} && mount -t nfs -o {chosen} {device} {point}"

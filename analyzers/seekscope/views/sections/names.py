@@ -78,7 +78,7 @@ def _over_time(timeline: Sequence[Interval], *, rates: bool) -> tuple[str, Text]
         " " if share is None else _LEVELS[round(min(max(share, 0), 1) * (len(_LEVELS) - 1))]
         for share in shares
     )
-    step = format_seconds(timeline[1].end_seconds - timeline[0].end_seconds)
+    step = format_seconds(round(timeline[1].end_seconds - timeline[0].end_seconds))
     scale = "0 to 100%" if rates else f"0 to {most:,}"
     text = Text.assemble((line, "cyan"), (f"\n{scale}, {step} a column", "dim"))
     return ("Hit rate" if rates else "Misses over time", text)
