@@ -35,9 +35,10 @@ def test_replays_match_the_real_kernels(scenarios):
         scenario = scenarios[release]
         result = layout(replayed(policy, scenario.workload, scenario.shape))
         real[release] = Assessment(recordings.cold_read(release)).of(analyse_io).modelled_seconds
+        assert scenario.shape.type == "ufs", "both sides must be walked alike"
         modelled[release] = result.walk_seconds
         print(release, recordings.locality(release), result.dir_locality)
-        print(release, real[release], result.walk_seconds)
+        print(release, real[release], result.walk_seconds, layout(scenario.actual).walk_seconds)
         assert (result.files, result.dirs) == (2034, 287)
         assert result.dir_locality == pytest.approx(recordings.locality(release), abs=0.10)
         assert layout(scenario.actual).dir_locality == pytest.approx(recordings.locality(release))

@@ -119,7 +119,7 @@ def manifest_of(shape: Shape, free: int | None = None) -> Manifest:
             )
         ],
         filesystem=FileSystem(
-            type="model",
+            type=shape.type,
             mount_point="/",
             size=shape.size,
             free=free,

@@ -24,6 +24,8 @@ _HEADER_BLOCKS = 2
 class Shape:
     """A geometry. The defaults are those of FreeBSD's newfs on 16 GiB."""
 
+    # "ufs" or "ext2fs" has a replay walked as FreeBSD's tools walk the layout beside it.
+    type: str = "model"
     size: int = 16 << 30
     group_bytes: int = 20007 * 32768
     inodes_per_group: int = 80128
@@ -139,6 +141,7 @@ def shape_of(manifest: Manifest, own_bytes: int = 0) -> Shape:
         )
     shape = dataclasses.replace(
         shape,
+        type=filesystem.type if filesystem.type in ("ufs", "ext2fs") else shape.type,
         fill=_fill(shape, filesystem.free, own_bytes),
         metaspace=int(shape.group_bytes * _METASPACE) if filesystem.type == "ufs" else 0,
     )
