@@ -59,7 +59,7 @@ class Axis:
         index = self.locate(values)
         low = self.edges[index]
         within: NDArray[np.float64] = (values - low) / (self.edges[index + 1] - low)
-        return index + np.clip(within, 0, 1)
+        return np.clip(within, 0, 1) + index.astype(np.float64)
 
     def position(self, value: int) -> float:
         """Where one value lies."""

@@ -148,7 +148,7 @@ def _descriptions() -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
     action = np.arange(0, max(Category) << 1, 1 << _CATEGORY_SHIFT)
 
     def has(category: Category) -> NDArray[np.bool_]:
-        return np.not_equal(action & category, 0)
+        return (action & category).astype(np.bool_)
 
     def ops(last: str, category: Category, otherwise: str) -> NDArray[np.uint8]:
         kinds = {"discard": Category.DISCARD, "zero": Category.WRITE_ZEROES, last: category}
