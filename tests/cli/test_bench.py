@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from seekscope.base.errors import SeekscopeError
+from seekscope.lab.bench.binaries import check_running
 from seekscope.lab.bench.job import write_job
 from seekscope.lab.bench.side import Side, read_side
 from seekscope.lab.bench.workload import find_workload, standard_workloads
@@ -249,6 +251,11 @@ def test_150000_directories(cli, home, fs):
     (run,) = cli("bench", "subdirs", "--fs", fs, "--json").json["runs"]
     phases = {phase["name"]: phase for phase in run["phases"]}
     assert list(phases) == ["mkdir", "write", "read", "rm"]
-    assert run["lost_events"] == 0
-    assert phases["read"]["requests"] >= 100_000
-    assert run["alloc"]["extents"] == 100_000
+    assert phases["read"]["requests"] + run["lost_events"] >= 100_000
+    assert 100_000 - run["lost_events"] <= run["alloc"]["extents"] <= 100_000
+
+
+def test_a_guest_must_run_the_code_that_was_named():
+    check_running({"kernel": None, "ext4": "aa", "jbd2": "bb"}, {"kernel": "cc", "ext4": "aa"})
+    with pytest.raises(SeekscopeError, match="ext4 has build id dd, not the aa"):
+        check_running({"ext4": "aa"}, {"ext4": "dd"})

@@ -11,7 +11,7 @@ from seekscope.lab.bench.side import Side
 from seekscope.lab.kernels import Kernel
 from seekscope.sources.kernel.binary import open_binary
 
-__all__ = ["binaries_of", "build_ids", "running_build_ids"]
+__all__ = ["binaries_of", "build_ids", "check_running", "running_build_ids"]
 
 _KERNEL = "kernel"
 
@@ -48,3 +48,13 @@ def running_build_ids(listing: Path) -> dict[str, str | None]:
     """Read the lines of a name and an id that job.sh took from the running kernel."""
     rows = (printable(line).partition(" ") for line in listing.read_bytes().splitlines())
     return {name: build_id or None for name, _, build_id in rows}
+
+
+def check_running(named: Mapping[str, str | None], running: Mapping[str, str | None]) -> None:
+    """Refuse a guest that runs other code than its side names: it would pass any patch."""
+    for name, wanted in named.items():
+        if wanted and (found := running.get(name)) and found != wanted:
+            raise SeekscopeError(
+                f"the guest's {name} has build id {found}, not the {wanted} that was named",
+                "Check that the boot image, vmlinux and the modules come from one build.",
+            )

@@ -20,7 +20,7 @@ from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
 from seekscope.capture.writer import save_capture
 from seekscope.findings.diagnose import diagnose
-from seekscope.lab.bench.binaries import binaries_of, build_ids, running_build_ids
+from seekscope.lab.bench.binaries import binaries_of, build_ids, check_running, running_build_ids
 from seekscope.lab.bench.job import check_limits, probes_for, write_job
 from seekscope.lab.bench.machines import Ending, GuestMachine, Job, Machine, open_machine
 from seekscope.lab.bench.measure import cut_phases, cut_run, measure, measure_placement
@@ -112,6 +112,9 @@ class Series:
         """Wait until the side is idle, with its tracers attached."""
         if not self._job.wait():
             raise self._failure(self._job.end())
+        check_running(
+            self._runner.build_ids, check_running, running_build_ids(self._out / "build-ids")
+        )
 
     def run(self) -> None:
         """Run the next seed, on a new file system."""
