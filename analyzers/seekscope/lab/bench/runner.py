@@ -112,9 +112,7 @@ class Series:
         """Wait until the side is idle, with its tracers attached."""
         if not self._job.wait():
             raise self._failure(self._job.end())
-        check_running(
-            self._runner.build_ids, check_running, running_build_ids(self._out / "build-ids")
-        )
+        check_running(self._runner.build_ids, running_build_ids(self._out / "build-ids"))
 
     def run(self) -> None:
         """Run the next seed, on a new file system."""
