@@ -39,7 +39,7 @@ copy_function_list() {
 	mount --bind /run/shown /sys/kernel/tracing/available_filter_functions
 }
 
-# shellcheck disable=SC2016 # `each` expands $n.
+# shellcheck disable=SC2016,SC2034 # `each` expands these.
 {
 	fill_names() {
 		mkdir cold odd

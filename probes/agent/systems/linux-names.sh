@@ -28,7 +28,8 @@ drop_unless_traceable() {
 	! among "$1" "$traceable" || return 0
 	_function=$1 _probe_text="/^k[a-z:]*:$1\$/,/^}/"
 	shift
-	for _map in $(sed -n "${_probe_text}p" "$file" | grep -o '@[a-z_]*' | sort -u); do
+	_maps=$(sed -n "${_probe_text}p" "$file" | grep -o '@[a-z_]*' | sort -u)
+	for _map in $_maps; do
 		sed -i "/($_map);/d" "$file"
 	done
 	sed -i "${_probe_text}d" "$file"
