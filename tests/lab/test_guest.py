@@ -20,8 +20,8 @@ pytestmark = pytest.mark.guest
 
 def unsigned_module(guest, directory):
     """A copy of a stock module that the kernel tells from the original: it gets the taint E."""
-    [original] = guest.kernel.modules.rglob("minix.ko*")
-    raw = read_modules([original])["minix"]
+    [original] = guest.kernel.modules.rglob("ext4.ko*")
+    raw = read_modules([original])["ext4"]
     path = directory / "any name.ko"
     path.write_bytes(raw.removesuffix(b"~Module signature appended~\n"))
     return path
@@ -33,7 +33,7 @@ def test_a_job_gets_its_disk_and_modules_and_returns_files_and_status(tmp_path):
     (shared / "in").write_text("there and back")
     script = f"""
         uname -r; cat /sys/block/vda/size; ls /sys/class/net
-        cat /sys/module/minix/taint
+        cat /sys/module/ext4/taint
         cp in out; touch '{tmp_path}/stray'; printf '\\377' >&2; exit 7
     """
     with debian_guest(disk_size=3 << 20) as guest:

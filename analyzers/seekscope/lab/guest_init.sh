@@ -12,9 +12,19 @@ if [ "${1:-}" = job ]; then
     for module in /run/guest/modules/*.ko; do
         [ -e "$module" ] || break
         name=$(basename "$module" .ko)
-        modprobe "$name"
+        # Not an `install` line for modprobe: it ignores those for a module with a softdep, as ext4.
+        for path in $(modprobe --show-depends "$name" | awk '$1 == "insmod" { print $2 }'); do
+            needed=$(basename "${path%.ko*}" | tr - _)
+            if grep -q "^$needed " /proc/modules; then
+                continue
+            elif [ -e "/run/guest/modules/$needed.ko" ]; then
+                insmod "/run/guest/modules/$needed.ko"
+            else
+                insmod "$path" 2>/dev/null || true # A soft one may not suit this processor.
+            fi
+        done
         grep -q "^$name " /proc/modules || {
-            echo "seekscope: $name is built into this kernel, so no module can replace it"
+            echo "seekscope: this kernel has no module $name to replace; it may be built in"
             exit 1
         }
     done
@@ -49,18 +59,13 @@ share control /new/run/guest
 share shared /new/mnt/shared
 [ ! -e /has-modules ] || share modules "/new/usr/lib/modules/$(uname -r)" ,ro,cache=loose
 mount -o move /dev /new/dev
-mkdir /new/dev/shm /new/run/modprobe.d
+mkdir /new/dev/shm
 ln -s /proc/self/fd /new/dev/fd
 ln -s fd/0 /new/dev/stdin
 ln -s fd/1 /new/dev/stdout
 ln -s fd/2 /new/dev/stderr
 cp /init /bin/busybox /new/run/
 ip link set lo up
-
-# modprobe still loads what a replaced module depends on, and then runs this in its place.
-for module in /new/run/guest/modules/*.ko; do
-    [ ! -e "$module" ] || echo "install $(basename "$module" .ko) insmod ${module#/new}"
-done >/new/run/modprobe.d/replaced.conf
 
 touch /new/run/guest/booted
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root LC_ALL=C
