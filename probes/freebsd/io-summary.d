@@ -16,7 +16,8 @@
 
 #pragma D option quiet
 #pragma D option switchrate=10hz
-#pragma D option aggsize=16m
+#pragma D option bufsize=64k
+#pragma D option aggsize=1m
 
 int64_t head[struct devstat *];	/* The sector after each disk's last request. */
 

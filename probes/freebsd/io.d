@@ -15,9 +15,10 @@
  */
 
 #pragma D option quiet
-#pragma D option switchrate=10hz
-#pragma D option bufsize=16m
+#pragma D option switchrate=20hz
+#pragma D option bufsize=4m
 #pragma D option dynvarsize=16m
+#pragma D option aggsize=16k
 
 inline int B_ASYNC = 0x4;
 inline int VNON = 0;
@@ -72,25 +73,26 @@ io:::start
 	this->type = this->vp ? this->vp->v_type & 0xff : VNON;
 }
 
-/* Inodes and group maps belong to the device's vnode, and indirect blocks have negative numbers. */
+/*
+ * Inodes and group maps belong to the device's vnode, and indirect blocks have negative numbers.
+ * The letters are joined first, as each string takes 256 bytes of the buffer.
+ */
 io:::start
 /this->traced/
 {
 	this->cmd = args[0]->bio_cmd;
 	this->async = this->buf && (this->buf->b_flags & B_ASYNC);
-	printf("io\t%d\t%d\t%S\t%s\t%d\t%d\t%s%s%s\t%d\t%d\t\t\t%d\n",
-	    this->time, pid, execname, this->disk, args[0]->bio_offset / 512,
-	    args[0]->bio_length / 512,
-	    this->cmd == BIO_READ ? "R" : this->cmd == BIO_WRITE ? "W" :
-	    this->cmd == BIO_DELETE ? "D" : "F",
-	    !this->buf ? "" : this->cmd == BIO_READ && this->async ? "A" :
-	    this->cmd == BIO_WRITE && !this->async ? "S" : "",
-	    this->type == VCHR || this->type == VDIR ||
-	    (this->type == VREG && this->buf->b_lblkno < 0) ? "M" : "",
-	    cpu, this->sequence,
-	    this->type != VNON && this->type != VCHR && this->vp->v_mount &&
-	    stringof(this->vp->v_mount->mnt_stat.f_mntonname) == $$2 ?
-	    (int64_t)this->vp->v_hash : -1);
+	this->metadata = this->type == VCHR || this->type == VDIR ||
+	    (this->type == VREG && this->buf->b_lblkno < 0);
+	this->rwbs = strjoin(
+	    this->cmd == BIO_READ ? (this->async ? "RA" : "R") :
+	    this->cmd == BIO_WRITE ? (this->buf && !this->async ? "WS" : "W") :
+	    this->cmd == BIO_DELETE ? "D" : "F", this->metadata ? "M" : "");
+	this->owned = this->type != VNON && this->type != VCHR && this->vp->v_mount &&
+	    stringof(this->vp->v_mount->mnt_stat.f_mntonname) == $$2;
+	printf("io\t%d\t%d\t%S\t%s\t%d\t%d\t%s\t%d\t%d\t\t\t%d\n", this->time, pid, execname,
+	    this->disk, args[0]->bio_offset / 512, args[0]->bio_length / 512, this->rwbs,
+	    cpu, this->sequence, this->owned ? (int64_t)this->vp->v_hash : -1);
 }
 
 io:::start

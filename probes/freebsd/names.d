@@ -17,10 +17,10 @@
  */
 
 #pragma D option quiet
-#pragma D option switchrate=10hz
-#pragma D option bufsize=16m
+#pragma D option switchrate=20hz
+#pragma D option bufsize=4m
 #pragma D option dynvarsize=16m
-#pragma D option aggsize=16m
+#pragma D option aggsize=2m
 
 /* The lockless path may meet a vnode that is being reclaimed, so the mount is read only once. */
 this struct mount *mount;

@@ -17,8 +17,8 @@
  */
 
 #pragma D option quiet
-#pragma D option switchrate=10hz
-#pragma D option bufsize=16m
+#pragma D option switchrate=20hz
+#pragma D option bufsize=4m
 #pragma D option dynvarsize=16m
 
 inline int ND_NFSV3 = 0x8;

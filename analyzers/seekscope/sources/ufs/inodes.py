@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from seekscope.sources.ufs.image import DamageError, Image
 from seekscope.sources.ufs.superblock import Superblock
@@ -21,7 +22,6 @@ _DIRECT_BLOCKS = 12
 # di_mode, di_nlink, di_size, then 15 block pointers; and where di_flags lies.
 _FORMATS = {1: ("HH4xQ24x15I", 100), 2: ("HH12xQ88x15Q", 88)}
 _SF_SNAPSHOT = 0x00200000
-_LAST_SNAPSHOT_MARK = 2  # A snapshot has BLK_NOCOPY or BLK_SNAP in place of some addresses.
 _ENTRY_BYTES = 8
 _CACHED_BLOCKS = 256
 
@@ -103,7 +103,7 @@ class InodeReader:
             left = inode.size - index * fs.bsize
             if left <= 0:
                 return
-            if not _is_hole(inode, address):
+            if address >= _first_address(inode):
                 length = min(fs.bsize, left + -left % fs.fsize)
                 yield Extent(False, index * fs.bsize, self._claim(inode, address, length), length)
         logical = _DIRECT_BLOCKS * fs.bsize
@@ -114,21 +114,35 @@ class InodeReader:
             logical += span
 
     def _subtree(self, inode: Inode, address: int, logical: int, span: int) -> Iterator[Extent]:
-        # The block at `address` holds, or leads to, `span` bytes of the file from `logical`.
-        if logical >= inode.size or _is_hole(inode, address):
+        # The indirect block at `address` leads to `span` bytes of the file, from `logical`.
+        if logical >= inode.size or address < _first_address(inode):
             return
         bsize = self._fs.bsize
         offset = self._claim(inode, address, bsize)
-        yield Extent(span > bsize, logical, offset, bsize)
-        if span == bsize:
-            return
         if offset in self._indirect_seen:
             raise DamageError(f"inode {inode.ino} has an indirect block that is already in use")
         self._indirect_seen.add(offset)
+        yield Extent(True, logical, offset, bsize)
         pointers = np.frombuffer(self._image.read(offset, bsize), self._pointer)
         step = span // len(pointers)
+        pointers = pointers[: -((logical - inode.size) // step)]
+        if step == bsize:
+            yield from self._runs(inode, pointers, logical)
+            return
         for index in np.flatnonzero(pointers).tolist():
             yield from self._subtree(inode, int(pointers[index]), logical + index * step, step)
+
+    def _runs(self, inode: Inode, pointers: NDArray[np.uint64], logical: int) -> Iterator[Extent]:
+        # A large file has millions of blocks, so neighbours are found without a loop.
+        fs = self._fs
+        breaks = np.diff(pointers) != fs.bsize // fs.fsize
+        stored = pointers >= _first_address(inode)
+        starts = np.flatnonzero(np.append(True, breaks | ~stored[:-1]) & stored)
+        lasts = np.flatnonzero(np.append(breaks | ~stored[1:], True) & stored)
+        for start, last in zip(starts.tolist(), lasts.tolist(), strict=True):
+            length = (last - start + 1) * fs.bsize
+            offset = self._claim(inode, int(pointers[start]), length)
+            yield Extent(False, logical + start * fs.bsize, offset, length)
 
     def _claim(self, inode: Inode, address: int, length: int) -> int:
         fs = self._fs
@@ -164,8 +178,9 @@ class InodeReader:
             position += length
 
 
-def _is_hole(inode: Inode, address: int) -> bool:
-    return address <= (_LAST_SNAPSHOT_MARK if inode.snapshot else 0)
+def _first_address(inode: Inode) -> int:
+    # Less is a hole. A snapshot also marks blocks that it has not copied, with 1 and 2.
+    return 3 if inode.snapshot else 1
 
 
 def _continues(last: Extent, extent: Extent) -> bool:

@@ -77,7 +77,7 @@ def _remedy(disk: Image) -> str:
     for magic, command in _WRAPPERS.items():
         if start.startswith(magic):
             return f"It is packed: make a raw image of it with `{command}`."
-    return "Mount any other kind of file system, and score the directory."
+    return "Mount any other kind and score its directory; fsck_ffs mends a lost superblock."
 
 
 def _scan(whole: Image, image: Image, fs: Superblock, name: str, writer: CaptureWriter) -> Manifest:
