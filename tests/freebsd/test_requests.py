@@ -2,13 +2,19 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Disk requests and the facts about the disk, against the image and against known patterns."""
 
+import re
+
+import numpy as np
 import polars as pl
 import pytest
 
+from seekscope.analyses.disks import select_model
+from seekscope.analyses.heads import Heads
 from seekscope.capture.schema import IoFlag
 from seekscope.sources.inputs import open_input
 from seekscope.sources.ufs import scan_image
-from tests.support.ufs import files_by_path
+from tests.support.needs import shared
+from tests.support.ufs import MIB, files_by_path, unpack
 
 
 @pytest.mark.parametrize("scenario", ["ufs2", "ufs1"])
@@ -51,6 +57,17 @@ def test_the_image_predicts_its_cold_read(results, cli, scenario):
     predicted = cli("score", results(scenario) / "disk", "--json").json["layout"]["walk_seconds"]
     traced = cli("report", results(scenario) / "read.spool", "--json").json["io"]
     assert predicted == pytest.approx(traced["modelled_seconds"], rel=0.15)
+
+
+def test_an_image_predicts_a_read_in_the_order_of_bsdtar(tmp_path, cli):
+    image = unpack(shared("freebsd/images/ufs2-15.1.img.xz"), tmp_path)
+    trace = shared("freebsd/captures/15.1/ufs2/read.io.out").read_text()
+    reads = np.array(re.findall(r"START ada0 \w+ 1 (\d+) (\d+)", trace), np.int64)
+    with scan_image(image) as scan:
+        heads = Heads(select_model(scan.manifest, None, None))
+    served = heads.serve(np.zeros(len(reads), np.int64), reads[:, 0] - MIB, reads[:, 1])
+    predicted = cli("score", image, "--json").json["layout"]["walk_seconds"]
+    assert predicted == pytest.approx(served.positioning.sum() + served.transfer.sum(), rel=0.15)
 
 
 def test_marks_part_the_phases(results):
