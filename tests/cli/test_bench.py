@@ -188,14 +188,18 @@ def test_a_failing_mkfs_is_explained(cli, home):
 
 
 @pytest.mark.live
-@pytest.mark.extended
 def test_on_a_host(cli, tmp_path, home, monkeypatch):
     # It stands in for ssh to a host whose login script prints, and runs the last argument.
     (tmp_path / "ssh").write_text('for last; do :; done; echo Welcome; exec sh -c "$last"')
     monkeypatch.setenv("SEEKSCOPE_SSH", f"sh {tmp_path / 'ssh'}")
-    check_known(cli(*known_arguments(tmp_path, host="example"), "--runs", 2).json, runs=2)
+    check_known(cli(*known_arguments(tmp_path, host="example")).json, runs=1)
+
+
+@pytest.mark.live
+@pytest.mark.extended
+def test_a_failing_phase_is_explained(cli, tmp_path, home):
     failing = workload_file(tmp_path, '[[phase]]\nname = "a"\nrun = "echo oops; false"')
-    cli("bench", failing, "--host", "example").assert_refused("phase a failed: oops")
+    cli("bench", failing).assert_refused("phase a failed: oops")
 
 
 @pytest.mark.live

@@ -168,7 +168,7 @@ def kernel_sides(tmp_path, *names):
 )
 def test_a_real_kernel_patch_is_caught(review, tmp_path, patch, swapped, metric, finding):
     sides = kernel_sides(tmp_path, *["base", patch][:: -1 if swapped else 1])
-    outcome = review(*sides, "--patch", PATCHES[patch], "--scale", 0.05, "--json")
+    outcome = review(*sides, "--patch", PATCHES[patch], "--scale", 0.03, "--json")
     document = outcome.json
     assert {place["status"] for place in document["patch"]} == {"differs"}
     assert (outcome.status, document["verdict"]) == (

@@ -112,7 +112,8 @@ class Series:
         """Wait until the side is idle, with its tracers attached."""
         if not self._job.wait():
             raise self._failure(self._job.end())
-        check_running(self._runner.build_ids, running_build_ids(self._out / "build-ids"))
+        if named := self._runner.build_ids:
+            check_running(named, running_build_ids(self._out / "build-ids"))
 
     def run(self) -> None:
         """Run the next seed, on a new file system."""
