@@ -16,6 +16,8 @@ TITLE = "searching for names that do not exist"
 
 # No probe times a hit. This is the order of a failed stat() on a current processor.
 _NEGATIVE_HIT_SECONDS = 1e-6
+# Any program tries a few places, however short its run.
+_LEAST_FAILURES = 200
 _HABITUAL_FAILURES = 2000
 _HABITUAL_SHARE = 0.1
 
@@ -39,7 +41,7 @@ def check(assessment: Assessment) -> Finding | None:
         return None
     searched = assessment.of(parent_totals).filter(_SEARCHED)
     hits, misses = int(searched["negative_hits"].sum()), int(searched["absent"].sum())
-    if not hits + misses:
+    if hits + misses < _LEAST_FAILURES:
         return None
     share = (hits + misses) / max(names.lookups or names.misses, hits + misses)
     graded = grade(
