@@ -73,9 +73,14 @@ def main() -> None:
         origin = "From the recordings in contrib/captures"
     for title, capture in zip(_SIDES.values(), captures, strict=True):
         _show(title, "report", capture)
-    picture = ["heatmap", *captures, "--modelled-time", *(f"--label={side}" for side in _SIDES)]
+    picture = [
+        "heatmap",
+        *map(str, captures),
+        "--modelled-time",
+        *(f"--label={side}" for side in _SIDES),
+    ]
     _show("Where the head went", *picture)
-    seekscope([*map(str, picture), "-o", str(out / "seeks.png"), "--force"])
+    seekscope([*picture, "-o", str(out / "seeks.png"), "--force"])
     together, scattered = map(_walk_seconds, captures)
     results().print(
         f"{origin}: a cold read takes {format_seconds(together)} with directories together, and "

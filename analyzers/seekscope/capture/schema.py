@@ -56,9 +56,14 @@ _KIND = pl.Enum(["file", "dir", "symlink", "other"])
 _ROLE = pl.Enum(["data", "dir", "indirect"])
 _PROCESS: dict[str, pl.DataType] = {"pid": pl.UInt32(), "comm": pl.Binary()}
 
+
+def _columns(types: Mapping[str, pl.DataType | type[pl.DataType]]) -> pl.Schema:
+    return pl.Schema(types)
+
+
 SCHEMAS: dict[Table, pl.Schema] = {
     # One row per disk request, in issue order.
-    "io": pl.Schema({
+    "io": _columns({
         "time": pl.Int64,
         "disk": pl.UInt16,  # Index into Manifest.disks.
         "sector": pl.Int64,
@@ -71,7 +76,7 @@ SCHEMAS: dict[Table, pl.Schema] = {
         **_PROCESS,
     }),
     # "blocks" is newly allocated space; "move" says that a range of a file now lies elsewhere.
-    "allocs": pl.Schema({
+    "allocs": _columns({
         "time": pl.Int64,
         "event": pl.Enum(["inode", "blocks", "move", "free_blocks", "free_inode"]),
         "ino": pl.UInt64,
@@ -86,7 +91,7 @@ SCHEMAS: dict[Table, pl.Schema] = {
         **_PROCESS,
     }),
     # One row per name-cache miss. Hits are too many for events, and are in "counters".
-    "names": pl.Schema({
+    "names": _columns({
         "time": pl.Int64,
         "parent": pl.UInt64,
         "parent_name": pl.Binary,
@@ -96,7 +101,7 @@ SCHEMAS: dict[Table, pl.Schema] = {
         **_PROCESS,
     }),
     # One row per NFS call.
-    "rpcs": pl.Schema({
+    "rpcs": _columns({
         "time": pl.Int64,
         "op": pl.String,  # Upper case: LOOKUP, GETATTR.
         "version": pl.UInt8,
@@ -105,7 +110,7 @@ SCHEMAS: dict[Table, pl.Schema] = {
         **_PROCESS,
     }),
     # What the kernel counted during the interval that ends at `time`.
-    "counters": pl.Schema({
+    "counters": _columns({
         "time": pl.Int64,
         "name": pl.String,
         "disk": pl.UInt16,
@@ -114,11 +119,11 @@ SCHEMAS: dict[Table, pl.Schema] = {
         "value": pl.Int64,
     }),
     # Events that were lost between `time` and `end`.
-    "losses": pl.Schema({"time": pl.Int64, "end": pl.Int64, "probe": pl.String, "count": pl.Int64}),
+    "losses": _columns({"time": pl.Int64, "end": pl.Int64, "probe": pl.String, "count": pl.Int64}),
     # The start of each phase of a workload.
-    "marks": pl.Schema({"time": pl.Int64, "label": pl.String}),
+    "marks": _columns({"time": pl.Int64, "label": pl.String}),
     # A tree, depth first in readdir order. A file's id is its row number, and the root's is 0.
-    "files": pl.Schema({
+    "files": _columns({
         "parent": pl.UInt32,  # An id; null for the root.
         "name": pl.Binary,
         "kind": _KIND,
@@ -131,7 +136,7 @@ SCHEMAS: dict[Table, pl.Schema] = {
         "flags": pl.UInt16,
     }),
     # Sorted by file, then in the order of a sequential read.
-    "extents": pl.Schema({
+    "extents": _columns({
         "file": pl.UInt32,
         "role": _ROLE,
         "logical": pl.Int64,
@@ -140,9 +145,9 @@ SCHEMAS: dict[Table, pl.Schema] = {
         "flags": pl.UInt8,
     }),
     # Free space, by offset.
-    "free": pl.Schema({"offset": pl.Int64, "length": pl.Int64}),
+    "free": _columns({"offset": pl.Int64, "length": pl.Int64}),
     # Metadata that belongs to no file, by offset: "inodes", "bitmap", "journal", "superblock"...
-    "regions": pl.Schema({"offset": pl.Int64, "length": pl.Int64, "label": pl.String}),
+    "regions": _columns({"offset": pl.Int64, "length": pl.Int64, "label": pl.String}),
 }  # fmt: skip
 
 
