@@ -76,7 +76,7 @@ def main() -> None:
     picture = [
         "heatmap",
         *map(str, captures),
-        "--modelled-time",
+        "--clock=model",
         *(f"--label={side}" for side in _SIDES),
     ]
     _show("Where the head went", *picture)
