@@ -28,6 +28,8 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
+    # An emulated guest takes minutes, so it starts first while the other workers do the rest.
+    items.sort(key=lambda item: item.path.parent.name != "kernels")
     if not config.getoption("--all"):
         extended = [item for item in items if item.get_closest_marker("extended")]
         config.hook.pytest_deselected(items=extended)

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The manual's commands, links and man page, checked against the product."""
 
+import contextlib
 import re
 import shlex
 import shutil
@@ -16,7 +17,7 @@ from seekscope.lab.scratch import scratch_filesystem
 from seekscope.lab.trees import ports_tree, write_tree
 from tests.sources.traces.test_blktrace import record
 from tests.sources.traces.test_text import SAMPLES
-from tests.support.needs import REPOSITORY
+from tests.support.needs import FIXTURES, REPOSITORY
 
 PAGES = sorted(
     [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md"), *REPOSITORY.glob("contrib/**/*.md")]
@@ -33,7 +34,7 @@ TRACES = {
 
 
 def commands(page):
-    text = page.read_text().replace("\\\n", " ")
+    text = page.read_text().replace("\\\n", " ").replace(" && seekscope", "\nseekscope")
     for line in re.findall(r"(?m)^(?: {4,}|\$ )?(?:sudo )?seekscope ([a-z]+ .*)", text):
         words = shlex.split(re.split(r" [|>]", line)[0], comments=True)
         if words[0] in typer.main.get_command(build_app()).commands:
@@ -44,7 +45,8 @@ def commands(page):
 def test_commands_have_the_flags_that_the_page_gives_them(page):
     known = typer.main.get_command(build_app()).commands
     for name, *arguments in commands(page):
-        assert known[name].make_context(name, arguments).params, (name, arguments)
+        with contextlib.suppress(typer.Exit):  # --list answers at once.
+            assert known[name].make_context(name, arguments).params, (name, arguments)
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +65,8 @@ def stand_in(word, before, tree):
         return REPOSITORY / word
     if word.endswith(".seek"):
         shutil.copy(CAPTURES / "scattered.seek", word)
+    if word.endswith(".spool"):
+        shutil.copy(FIXTURES / "format-1/bpftrace-ext4.spool", word)
     return tree if word == "tree" or word.startswith("/") else word
 
 

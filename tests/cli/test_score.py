@@ -55,7 +55,8 @@ def test_a_scan_through_ssh_equals_a_local_one(cli, top, tmp_path, monkeypatch):
     real = shutil.which("ionice")
     (tools / "ionice").write_text(f'#!/bin/sh\n{real} "$@"; {real} -p $PPID >{tools}/class\n')
     (tools / "ionice").chmod(0o755)
-    with sshd(tmp_path, f"{tools}:/usr/bin:/bin") as ssh:
+    monkeypatch.setenv("PATH", f"{tools}:/usr/bin:/bin")
+    with sshd(tmp_path) as ssh:
         monkeypatch.setenv("SEEKSCOPE_SSH", ssh)
         remote = cli("score", top, "--host", "one", "--json").json
         cli("score", top / "missing", "--host", "one").assert_refused("one: ")
