@@ -81,7 +81,8 @@ def test_the_lower_tiers_have_exact_misses_and_say_why_they_have_no_hits(played,
     document = report(played, scene)
     assert cold_names(played, scene) == EACH_ONCE
     assert (document["names"]["hits"], document["names"]["negative_hits"]) == (None, None)
-    assert "cannot trace" in document["not_recorded"]["names.hits"]
+    reason = {"kprobe": "function iterate_dir", "tracepoints": "no tracepoint sees a hit"}[scene]
+    assert reason in document["not_recorded"]["names.hits"]
 
 
 @pytest.mark.parametrize(("scene", "kept"), [("ext4", 255), ("tracepoints", 255), ("kprobe", 64)])

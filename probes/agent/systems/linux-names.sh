@@ -8,12 +8,13 @@
 # $file's functions that it can, as the kernel's list takes seconds to read.
 need_functions() {
 	_wanted=$(sed -n 's/^k[a-z]*:\([a-z]*:\)\{0,1\}\([a-z_]*\)$/\2/p' "$file")
-	traceable=$( (exec_traced grep -Fx -e "$_wanted" \
-		/sys/kernel/tracing/available_filter_functions) 2>/dev/null | tr '\n' ' ')
-	if [ -z "$traceable" ]; then
+	_list=/sys/kernel/tracing/available_filter_functions
+	traceable=$(exec_traced grep -Fx -e "$_wanted" $_list 2>/dev/null)
+	if [ $? -gt 1 ]; then
 		echo "function probes are not allowed here"
 		return 1
 	fi
+	traceable=$(echo "$traceable" | tr '\n' ' ')
 	for _function; do
 		if ! among "$_function" "$traceable"; then
 			echo "the kernel cannot trace its function $_function"
