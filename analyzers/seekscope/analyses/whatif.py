@@ -94,7 +94,7 @@ class Replayer:
     def actual(self) -> Outcome | None:
         """The costs of the real file system's layout, where that is known."""
         capture = self.scenario.actual
-        return capture and self._outcome("actual", {}, self.assess(capture), None)
+        return self._outcome("actual", {}, self.assess(capture), None) if capture else None
 
     def outcome(self, choice: Choice, keep: Callable[[Capture], None] | None = None) -> Outcome:
         """The costs under `choice`. `keep` is given the layout as it is before ageing."""

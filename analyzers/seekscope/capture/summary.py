@@ -114,7 +114,7 @@ class Summariser:
 def _count(
     rows: pl.DataFrame, name: str, value: pl.Expr, *by: str, **named: pl.Expr | str
 ) -> pl.DataFrame:
-    counted = rows.group_by("time", *by, **named).agg(value=value)
+    counted = rows.group_by("time", *by, maintain_order=False, **named).agg(value=value)
     return conform("counters", counted.with_columns(name=pl.lit(name)))
 
 

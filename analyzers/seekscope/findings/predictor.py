@@ -42,7 +42,9 @@ class Predictor:
             self.scenario, self.actual = scanned_scenario(assessment.capture), assessment
         elif (history := History(assessment.capture)).survivors:
             self.scenario = recorded_scenario(assessment.capture, history)
-            self.actual = self.scenario.actual and Assessment(self.scenario.actual, self.model)
+            self.actual = (
+                Assessment(self.scenario.actual, self.model) if self.scenario.actual else None
+            )
 
     @property
     def device(self) -> str:
@@ -52,7 +54,7 @@ class Predictor:
     @functools.cached_property
     def traffic(self) -> Traffic | None:
         """The costs of writing the tree as it lies."""
-        return self.actual and traffic_of(self.actual)
+        return traffic_of(self.actual) if self.actual else None
 
     @functools.cached_property
     def policy(self) -> Choice | None:

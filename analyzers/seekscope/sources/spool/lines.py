@@ -58,7 +58,7 @@ class Lines:
 
     def split(self, columns: Columns) -> pl.DataFrame:
         """The lines as "tag" and `columns`. A field that is not of its type becomes null."""
-        types = {"tag": pl.String, **columns}
+        types: Columns = {"tag": pl.String, **columns}
         rows = pl.read_csv(
             self._text,
             separator="\t",
