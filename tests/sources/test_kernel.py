@@ -147,7 +147,11 @@ def test_only_what_changed_differs(module):
     ("name", "functions", "workload"),
     [
         ("ext4-spread-directories", ["find_group_orlov"], "ports"),
-        ("ext4-one-block-in-eight", ["ext4_mb_use_best_found", "ext4_mb_new_blocks"], "srctree"),
+        (
+            "ext4-one-block-in-eight",
+            ["ext4_mb_use_best_found", "ext4_mb_simple_scan_group", "ext4_mb_new_blocks"],
+            "srctree",
+        ),
     ],
 )
 def test_the_example_patches(name, functions, workload):

@@ -63,14 +63,15 @@ make_device() {
 	rm "$home/image"
 }
 
+# Only in a guest, which has no network but its loopback.
 serve_nfs() {
 	mkdir "$home/export"
 	mount "$device" "$home/export" &&
 		mount -t nfsd nfsd /proc/fs/nfsd &&
-		rpcbind -h 127.0.0.1 &&
+		rpcbind &&
 		exportfs -o rw,async,no_root_squash,no_subtree_check,fsid=0 "127.0.0.1:$home/export" &&
 		rpc.mountd &&
-		rpc.nfsd --host 127.0.0.1 --grace-time 10 --lease-time 10 4 &&
+		rpc.nfsd --grace-time 10 --lease-time 10 4 &&
 		{ [ "$delay" = 0 ] || tc qdisc add dev lo root netem delay "${delay}us"; }
 }
 
