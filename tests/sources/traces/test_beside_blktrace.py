@@ -11,6 +11,7 @@ from tests.support.needs import need_tools
 
 pytestmark = [pytest.mark.guest, pytest.mark.extended]
 
+# blktrace maps its files, which the shared folder cannot do, so it writes to /run.
 JOB = """
 mkfs.ext4 -q -E lazy_itable_init=0,lazy_journal_init=0 /dev/vda 64M
 mkdir /m && mount -o noatime,no_prefetch_block_bitmaps /dev/vda /m
@@ -18,8 +19,8 @@ for n in $(seq 211); do printf %8192s '' >/m/$n; done
 umount /m && mount -o noatime,no_prefetch_block_bitmaps /dev/vda /m
 mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug
 cat >work.sh <<'END'
-blktrace -d /dev/vda -D traces &
-until [ "$(cat /sys/block/vda/trace/enable)" = 1 ] && [ -e traces/vda.blktrace.0 ]; do sleep 1; done
+blktrace -d /dev/vda -D /run/traces &
+until [ "$(cat /sys/block/vda/trace/enable)" = 1 ] && [ -e /run/traces/vda.blktrace.0 ]; do sleep 1; done
 sleep 2
 cat /m/[0-9]* >/m/all
 sync
@@ -27,6 +28,7 @@ sleep 2
 kill $! && wait
 END
 sh record.sh -p io -b bpftrace -m full -o own.spool /m -- sh work.sh
+cp -r /run/traces .
 """
 
 
