@@ -20,7 +20,8 @@ umount /m && mount -o noatime,no_prefetch_block_bitmaps /dev/vda /m
 mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug
 cat >work.sh <<'END'
 blktrace -d /dev/vda -D /run/traces &
-until [ "$(cat /sys/block/vda/trace/enable)" = 1 ] && [ -e /run/traces/vda.blktrace.0 ]; do sleep 1; done
+until [ "$(cat /sys/block/vda/trace/enable)" = 1 ] && [ -e /run/traces/vda.blktrace.0 ]
+do sleep 1; done
 sleep 2
 cat /m/[0-9]* >/m/all
 sync
