@@ -14,8 +14,9 @@ import msgspec
 import polars as pl
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.limits import MAX_PART_BYTES
+from seekscope.base.limits import MAX_PART_BYTES, MAX_SECTOR
 from seekscope.base.names import printable
+from seekscope.base.units import SECTOR
 from seekscope.capture.manifest import FORMAT, Manifest
 from seekscope.capture.schema import SCHEMAS, Table, conform, empty
 
@@ -26,6 +27,10 @@ MANIFEST_NAME = "manifest.json"
 _MAX_MANIFEST_BYTES = 64 << 20
 # No row of any table is narrower than 16 bytes once unpacked, and few are wider than 128.
 _MAX_PART_ROWS = MAX_PART_BYTES // 128
+# Within these, sums of addresses stay inside 64 bits.
+_LARGEST = {"sector": MAX_SECTOR} | dict.fromkeys(
+    ("offset", "length", "inode_offset"), MAX_SECTOR * SECTOR
+)
 _PART_NAME = re.compile(r"([a-z]+)/\d+\.parquet")
 _DAMAGE = (
     zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError,
@@ -78,7 +83,11 @@ class Capture:
     def table(self, table: Table, columns: Sequence[str] | None = None) -> pl.DataFrame:
         """Return the whole of `table`."""
         parts = list(self.parts(table, columns))
-        return pl.concat(parts) if parts else conform(table, empty(table), columns)
+        rows = pl.concat(parts) if parts else conform(table, empty(table), columns)
+        linked = table == "files" and "parent" in rows.columns
+        if linked and (rows["parent"] >= rows.height).any():
+            raise _damaged(self.name, ValueError("a file's parent is not in the tree"))
+        return rows
 
     def close(self) -> None:
         """Close the file behind the capture."""
@@ -170,7 +179,11 @@ def _read_part(
             raise ValueError(f"{member.filename} unpacks to more than the limit of 1 GiB")
         present = stored.collect_schema().names()
         wanted = [column for column in columns or present if column in present]
-        return conform(table, stored.select(wanted or present[:1]).collect(), columns)
+        rows = conform(table, stored.select(wanted or present[:1]).collect(), columns)
+        for column, largest in _LARGEST.items():
+            if column in rows.columns and not rows[column].is_between(0, largest).all():
+                raise ValueError(f"{member.filename} has an impossible {column}")
+        return rows
     except _DAMAGE as error:
         raise _damaged(name, error) from error
 
