@@ -85,6 +85,7 @@ SAVED = {
     "utf-16": lambda text: text.encode("utf-16"),
     "prose": lambda text: f"Slow backup, 2 runs\n\n{text}\nSee you, and thanks!".encode(),
     "blank lines": lambda text: text.replace("\n", "\n \n").encode(),
+    "colours": lambda text: re.sub(r"(?m)^\S+", "\x1b[1m\\g<0>\x1b[0m", text).encode(),
     "gzip": lambda text: gzip.compress(text.encode()),
 }
 
@@ -159,16 +160,26 @@ def test_named_columns(tmp_path, columns):
         (OWN, "time:ms,op", "names no offset and no size"),
         (OWN, "op=nope,offset=lba:sectors,size=kib:kib", "no line of"),
         ("", None, "is empty"),
+        (
+            SAMPLES["biosnoop"].partition("\n")[0] + "\nfailed to attach\n",
+            None,
+            "no request that can be read",
+        ),
         ("\0\1\2" * 99, None, "perf script"),
         ("x" * (5 << 20), None, "more than 1 MiB"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_what_cannot_be_read_is_explained(cli, tmp_path, text, columns, problem):
     (tmp_path / "t").write_text(text)
     cli("report", tmp_path / "t", *(["--columns", columns] if columns else [])).assert_refused(
         problem
     )
+
+
+def test_digits_in_groups(tmp_path):
+    _, rows = read(tmp_path, "128166372000000000;web;0;Read;512.000;4.096;2.833\n")
+    assert rows.select("sector", "sectors", "latency").row(0) == (1000, 8, 283_300)
 
 
 def test_junk_rows_are_counted_and_not_scored(tmp_path):

@@ -31,9 +31,10 @@ def integers(text: pl.Series) -> pl.Series:
 def nanoseconds(text: pl.Series, unit: str) -> pl.Series:
     """Read times in `unit`, with a decimal point or comma, keeping every digit."""
     field = pl.lit(text)
-    # One separator is a decimal mark. Only several can be told to group digits.
+    # One separator is a decimal mark, except in units too small to have fractions.
+    groups = 1 if unit.endswith("ns") else 2
     plain = (
-        pl.when(field.str.contains(r"^[0-9]{1,3}(?:[,.'\s][0-9]{3}){2,}$"))
+        pl.when(field.str.contains(rf"^[0-9]{{1,3}}(?:[,.'\s][0-9]{{3}}){{{groups},}}$"))
         .then(field.str.replace_all(r"[^0-9]", ""))
         .otherwise(field.str.replace(",", ".", literal=True))
     )

@@ -34,6 +34,11 @@ def import_trace(
         with tempfile.TemporaryFile() as file:
             log = EventLog(file, brief=brief)
             kind = _read_all(streams, name, columns, log)
+            if log.skipped.total() and not log.steps.any():
+                raise SeekscopeError(
+                    f"{name} looks like {kind}, but has no request that can be read",
+                    "Check that its rows match its header, and that the tracer saw requests.",
+                )
             if rejected := log.skipped[REJECTED]:
                 log.warnings.append(
                     f"Left out {format_count(rejected, 'row')} with junk or impossible values."

@@ -13,6 +13,7 @@ from seekscope.base.limits import MAX_LINE_BYTES
 
 __all__ = ["line_batches", "original_bytes"]
 
+_COLOUR = r"\x1b\[[0-9;]*m"
 _CHUNK_BYTES = 4 << 20
 # Polars holds only valid text, so other bytes travel as these private-use characters.
 _STRAY = 0x10FF00
@@ -57,7 +58,7 @@ def line_batches(file: BinaryIO, name: str) -> Iterator[pl.Series]:
                 f"{name} has a line of more than 1 MiB, which is the limit",
                 "Check that it is a capture or a block trace.",
             )
-        lines = lines.str.strip_chars()
+        lines = lines.str.replace_all(_COLOUR, "").str.strip_chars()
         lines = lines.filter(lines.str.strip_chars(',;|" \t\x1a') != "")
         if len(lines):
             yield lines
