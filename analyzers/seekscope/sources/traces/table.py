@@ -141,10 +141,12 @@ def _pattern(columns: Sequence[Column], separator: str, *, more: bool) -> str:
     for role, _ in columns:
         field = rf' *"(?:[^"]|"")*" *|[^{separator}]*'
         if spaced:
-            field = ".+?" if role == "comm" else r"\S+"
+            field = r"\S(?:.*?\S)??" if role == "comm" else r"\S+"
         fields.append(f"(?:{field})" if role in seen else f"(?P<{role}>{field})")
         seen.add(role)
-    rest = f"(?:{between}.*)?" if more else f'(?:{between}(?:"")?)*'
+    # Spreadsheets pad rows with empty fields. Repeating \s+ would backtrack without end.
+    padding = "" if spaced else f'(?:{between}(?:"")?)*'
+    rest = f"(?:{between}.*)?" if more else padding
     return f"^{between.join(fields)}{rest}$"
 
 
