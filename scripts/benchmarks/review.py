@@ -8,7 +8,9 @@ from pathlib import Path
 
 from benchmarks.harness import SEEKSCOPE, Row, UnavailableError, measure, require
 
-__all__ = ["run"]
+__all__ = ["SCALES", "run"]
+
+SCALES = (1,)
 
 
 def run(work: Path, scale: float) -> Iterator[Row]:
