@@ -12,6 +12,8 @@ from seekscope.capture.schema import FileFlag
 
 __all__ = ["gaps_between_files", "gaps_inside_files"]
 
+# Where every file is in pieces, a smaller share of them meet by chance.
+_BY_CHANCE = 0.25
 _END = pl.col("offset") + pl.col("length")
 
 
@@ -42,12 +44,13 @@ def gaps_inside_files(assessment: Assessment) -> pl.DataFrame | None:
     rival = (pl.col("file").shift(-1) != pl.col("file")) & ~sparse & ~sparse.shift(-1)
     # An allocator may leave some room after a piece, but not more than the piece itself.
     close = pl.col("offset").shift(-1) - _END <= pl.col("length")
+    interleaved = pl.col("interleaved")
     return (
         broken.with_columns(blocked=(rival & close).fill_null(False))
         .sort("index")
         .with_columns(interleaved=pl.col("blocked").shift())
         .filter("gap")
-        .select("file", "distance", "positioning", "interleaved")
+        .select("file", "distance", "positioning", interleaved & (interleaved.mean() >= _BY_CHANCE))
         .collect()
     )
 
