@@ -14,9 +14,9 @@ from seekscope.base.units import format_seconds
 from seekscope.cli.main import main as seekscope
 from seekscope.lab.scratch import scratch_filesystem
 from seekscope.lab.trees import ports_tree, write_tree
-from seekscope.sources.agent import RecordOptions
-from seekscope.sources.record import recording
-from seekscope.views.console import notice, results
+from seekscope.render.console import notice, results
+from seekscope.sources.agent.options import RecordOptions
+from seekscope.sources.record.session import recording
 
 __all__ = ["main"]
 

@@ -12,14 +12,14 @@ import tempfile
 from pathlib import Path
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.heatmaps.choice import survey_heatmap
-from seekscope.analyses.heatmaps.subject import Options
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.output import output_file
+from seekscope.heatmap.choice import survey_heatmap
+from seekscope.heatmap.draw.image import draw_image
+from seekscope.heatmap.subject import Options
 from seekscope.lab.scratch import scratch_filesystem
-from seekscope.lab.trees import Tree, contents, ports_tree, source_tree, write_tree
-from seekscope.sources.inputs import open_inputs
-from seekscope.views.heatmaps.image import draw_image
+from seekscope.lab.trees import TreePlan, contents, ports_tree, source_tree, write_tree
+from seekscope.sources.open import open_inputs
 
 __all__ = ["main"]
 
@@ -40,7 +40,7 @@ _LABELS = {
 }
 
 
-def _write_one_block_in_eight(tree: Tree, under: Path) -> Path:
+def _write_one_block_in_eight(tree: TreePlan, under: Path) -> Path:
     """Lay out `tree` as ext2fs once did, by allocating eight times over and cutting seven out."""
     fallocate = ctypes.CDLL(None, use_errno=True).fallocate64
     fallocate.argtypes = [ctypes.c_int, ctypes.c_int, ctypes.c_int64, ctypes.c_int64]

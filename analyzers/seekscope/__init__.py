@@ -14,7 +14,7 @@ from seekscope.base.version import VERSION
 if TYPE_CHECKING:
     from seekscope.base.errors import SeekscopeError
     from seekscope.capture.reader import Capture
-    from seekscope.sources.inputs import open_input
+    from seekscope.sources.open import open_input
 
 __all__ = ["Capture", "SeekscopeError", "open_input"]
 __version__ = VERSION
@@ -22,7 +22,7 @@ __version__ = VERSION
 _HOMES = {
     "Capture": "seekscope.capture.reader",
     "SeekscopeError": "seekscope.base.errors",
-    "open_input": "seekscope.sources.inputs",
+    "open_input": "seekscope.sources.open",
 }
 
 

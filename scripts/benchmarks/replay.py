@@ -10,9 +10,9 @@ from benchmarks.harness import SEEKSCOPE, Row, measure
 from cases.setups import workload_of
 from seekscope.capture.writer import save_capture
 from seekscope.lab.trees import source_tree
-from seekscope.policies.catalog import DEFAULT_POLICIES, choose_policy
-from seekscope.policies.result import capture_of
 from seekscope.policies.shape import Shape
+from seekscope.replay.result import capture_of
+from seekscope.replay.tuned_policy import DEFAULT_POLICIES, choose_policy
 
 __all__ = ["run"]
 

@@ -13,8 +13,8 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.capture.reader import open_capture
 from seekscope.lab.scratch import Scratch, check_scratch, scratch_filesystem
 from seekscope.lab.trees import ports_tree, write_tar
-from seekscope.sources.agent import RecordOptions
-from seekscope.sources.record import recording
+from seekscope.sources.agent.options import RecordOptions
+from seekscope.sources.record.session import recording
 
 __all__ = ["run"]
 

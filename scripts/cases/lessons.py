@@ -7,9 +7,9 @@ from pathlib import Path
 
 import polars as pl
 
-from seekscope.analyses.disks import DISKS
 from seekscope.base.units import format_seconds
-from seekscope.lab.trees import Entry
+from seekscope.disk.models import DISKS
+from seekscope.lab.trees import PlannedEntry
 
 from .reports import Runner, in_mode
 from .setups import ext2, ffs, workload_of
@@ -24,12 +24,14 @@ def dirs_first(directory: Path | None) -> Iterator[Sequence[str]]:
 
     A cache of 16 x 64 directories, made first, then given 64 files of 16 KiB each.
     """
-    entries = [Entry("cache", is_dir=True)]
+    entries = [PlannedEntry("cache", is_dir=True)]
     for upper in range(16):
-        entries.append(Entry(f"cache/{upper}", is_dir=True))
+        entries.append(PlannedEntry(f"cache/{upper}", is_dir=True))
         for lower in range(64):
-            entries.append(Entry(path := f"cache/{upper}/{lower}", is_dir=True))
-            entries += [Entry(f"{path}/{file}", is_dir=False, size=16384) for file in range(64)]
+            entries.append(PlannedEntry(path := f"cache/{upper}/{lower}", is_dir=True))
+            entries += [
+                PlannedEntry(f"{path}/{file}", is_dir=False, size=16384) for file in range(64)
+            ]
     workload = workload_of(entries).directories_first()
     run = Runner(directory, "dirs-first", workload, ffs(256, 32 << 20), _DISK)
     yield "Policy", "Files in their directory's group", "Read", "Create, normal"
@@ -50,8 +52,8 @@ def writers(directory: Path | None) -> Iterator[Sequence[str]]:
 
     64 files of 16 MiB in one directory, written 64 KiB at a time.
     """
-    files = [Entry(f"logs/{file}", is_dir=False, size=16 << 20) for file in range(64)]
-    workload = workload_of([Entry("logs", is_dir=True), *files])
+    files = [PlannedEntry(f"logs/{file}", is_dir=False, size=16 << 20) for file in range(64)]
+    workload = workload_of([PlannedEntry("logs", is_dir=True), *files])
     yield "Writers", "Read, ext2-fixed", "Read, reservation", "Gain"
     for count in (1, 2, 4, 8, 16):
         run = Runner(directory, f"writers{count}", workload.concurrent(count), ext2(4096), _DISK)

@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from seekscope.analyses.disks import DISKS, DiskSpec
-from seekscope.analyses.traffic import DEFAULT_CACHE_BYTES
-from seekscope.analyses.whatif import Outcome, Replayer
 from seekscope.capture.reader import Capture
 from seekscope.capture.writer import save_capture
+from seekscope.disk.models import DISKS, DiskSpec
 from seekscope.lab.trees import ports_tree, source_tree
-from seekscope.policies.catalog import choose_policy
-from seekscope.policies.scenario import Scenario
 from seekscope.policies.shape import Shape
-from seekscope.policies.workload import Workload
+from seekscope.replay.scenario import Scenario
+from seekscope.replay.tuned_policy import choose_policy
+from seekscope.replay.workload import Workload
+from seekscope.replay.write_cost import DEFAULT_CACHE_BYTES
+from seekscope.whatif.replayer import Outcome, Replayer
 
 from .setups import HAWK, ext2, ffs, filled, ports, workload_of
 

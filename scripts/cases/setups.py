@@ -9,10 +9,10 @@ from collections.abc import Sequence
 import polars as pl
 from msgspec.structs import replace
 
-from seekscope.analyses.disks import DISKS, DiskSpec
-from seekscope.lab.trees import Entry, ports_tree
+from seekscope.disk.models import DISKS, DiskSpec
+from seekscope.lab.trees import PlannedEntry, ports_tree
 from seekscope.policies.shape import Shape
-from seekscope.policies.workload import Workload
+from seekscope.replay.workload import Workload
 
 __all__ = ["HAWK", "ext2", "ffs", "filled", "ports", "workload_of"]
 
@@ -22,7 +22,7 @@ HAWK: DiskSpec = replace(DISKS["barracuda-2lp"], rpm=5400, transfer_mb_s=4.5)
 _PORTS_DIRS = 6596
 
 
-def workload_of(entries: Sequence[Entry]) -> Workload:
+def workload_of(entries: Sequence[PlannedEntry]) -> Workload:
     """Unpacking `entries` just below the root of a file system."""
     rows = {entry.path: row for row, entry in enumerate(entries)}
     places = [entry.path.rpartition("/") for entry in entries]

@@ -4,14 +4,14 @@
 
 import pytest
 
-from seekscope.analyses import labels
+from seekscope.analyses import attribution as labels
 from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.attribution import analyse_labels
 from seekscope.analyses.blame import analyse_blame
-from seekscope.analyses.labels import analyse_labels
 from seekscope.capture import writer
 from seekscope.capture.reader import open_capture
 from seekscope.capture.schema import IoFlag
-from seekscope.views.report import show_report
+from seekscope.report.report import show_report
 from tests.support.layouts import BLOCK, PARTITION, made_up
 
 TREE = [

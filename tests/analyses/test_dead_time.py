@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from seekscope.analyses.accumulators import Waiting
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.dead_time import analyse_dead_time
 from seekscope.analyses.nfs import analyse_nfs
-from seekscope.analyses.waiting import Waiting
 from seekscope.capture.manifest import Command, Disk, Manifest
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import frame

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from seekscope.analyses.accumulators import LogHistogram
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io
-from seekscope.analyses.quantiles import LogHistogram
 from seekscope.capture import writer
 from seekscope.capture.reader import open_capture
 from tests.support.requests import requests_capture

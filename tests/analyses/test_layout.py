@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.free import analyse_free
+from seekscope.analyses.free_space import analyse_free
 from seekscope.analyses.layout import analyse_layout
 from seekscope.analyses.walk import analyse_walk
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import ExtentFlag, FileFlag
-from seekscope.views.report import show_report
+from seekscope.report.report import show_report
 from tests.support.layouts import BLOCK, GROUP, made_up
 
 ROOT = ("/", 2, [(1, 1)])

@@ -8,12 +8,11 @@ import polars as pl
 import pytest
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.io import analyse_io
-from seekscope.analyses.summary import analyse_summary
+from seekscope.analyses.io import analyse_io, analyse_summary
+from seekscope.capture.counters import Summariser
 from seekscope.capture.manifest import Disk, Manifest
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import frame
-from seekscope.capture.summary import Summariser
 
 DISKS = [Disk(name="sda", size=1 << 42), Disk(name="sdb", size=1 << 42)]
 FULL = Manifest(source="record", probes=["io"], disks=DISKS, start=0)

@@ -9,16 +9,16 @@ import sys
 import pytest
 
 from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.attribution import analyse_labels
 from seekscope.analyses.blame import analyse_blame
-from seekscope.analyses.heads import served_requests
-from seekscope.analyses.labels import analyse_labels
 from seekscope.analyses.layout import analyse_layout
 from seekscope.capture.reader import open_capture
+from seekscope.disk.simulator import served_requests
 from seekscope.lab.scratch import scratch_filesystem
 from seekscope.lab.trees import ports_tree, source_tree, write_tree
-from seekscope.sources.agent import RecordOptions
-from seekscope.sources.record import recording
-from seekscope.sources.scan import scan_tree
+from seekscope.sources.agent.options import RecordOptions
+from seekscope.sources.record.session import recording
+from seekscope.sources.scan.scan import scan_tree
 
 pytestmark = pytest.mark.live
 

@@ -4,7 +4,7 @@
 
 import msgspec
 
-from seekscope.capture.manifest import Command, FileSystem, Host, Manifest
+from seekscope.capture.manifest import Command, FileSystemInfo, Host, Manifest
 from seekscope.capture.redact import Redactor
 from seekscope.capture.schema import frame
 
@@ -34,7 +34,7 @@ def test_the_manifest_keeps_no_name():
         source="record",
         path="/srv/my secret",
         host=Host(name="secret-db", kernel="6.1"),
-        filesystem=FileSystem(type="nfs", mount_point="/", device="secret:/e", options=options),
+        filesystem=FileSystemInfo(type="nfs", mount_point="/", device="secret:/e", options=options),
         command=Command(argv=["/opt/secret", "--password=secret"], real=2),
         warnings=["Cannot read /srv/my secret on secret-db."],
         not_recorded={"layout": "no /home/secret"},

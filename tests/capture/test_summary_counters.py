@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from seekscope.capture.counters import OFFSET_BINS, Summariser, offset_bin_sectors, seek_bin
 from seekscope.capture.manifest import Disk
 from seekscope.capture.schema import frame
-from seekscope.capture.summary import OFFSET_BINS, Summariser, offset_bin_sectors, seek_bin
 
 DISKS = [Disk(name="a", size=1 << 30), Disk(name="b", size=1 << 30)]
 COLUMNS = ("disk", "sector", "sectors", "op", "after_loss")

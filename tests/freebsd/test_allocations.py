@@ -9,8 +9,8 @@ import subprocess
 import polars as pl
 import pytest
 
-from seekscope.sources.inputs import open_input
-from seekscope.sources.ufs import scan_image
+from seekscope.sources.open import open_input
+from seekscope.sources.ufs.scan import scan_image
 from tests.support.needs import need_tools
 from tests.support.ufs import files_by_path
 

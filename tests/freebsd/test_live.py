@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from seekscope.sources.scan import ScanOptions, scan_tree
-from seekscope.sources.ufs import scan_image
+from seekscope.sources.scan.program import ScanOptions
+from seekscope.sources.scan.scan import scan_tree
+from seekscope.sources.ufs.scan import scan_image
 from tests.support.freebsd import host, on_machine
 from tests.support.ufs import block_offsets, files_by_path
 

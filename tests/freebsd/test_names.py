@@ -8,7 +8,7 @@ import itertools
 import polars as pl
 import pytest
 
-from seekscope.sources.inputs import open_input
+from seekscope.sources.open import open_input
 
 
 def test_211_names_are_counted_exactly(results):

@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from seekscope.base.resources import probe_directory
+from seekscope.base.directories import probe_directory
 from tests.support.needs import shared
 
 PROGRAMS = sorted(probe_directory().glob("freebsd/*.d"))

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from seekscope.analyses.disks import select_model
-from seekscope.analyses.heads import Heads
 from seekscope.capture.schema import IoFlag
-from seekscope.sources.inputs import open_input
-from seekscope.sources.ufs import scan_image
+from seekscope.disk.models import select_model
+from seekscope.disk.simulator import Heads
+from seekscope.sources.open import open_input
+from seekscope.sources.ufs.scan import scan_image
 from tests.support.needs import shared
 from tests.support.ufs import MIB, files_by_path, unpack
 

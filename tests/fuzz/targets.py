@@ -17,9 +17,9 @@ from seekscope import SeekscopeError, open_input
 from seekscope.analyses.assessment import Assessment
 from seekscope.capture.reader import Capture
 from seekscope.capture.writer import save_capture
+from seekscope.export.blktrace import write_blktrace
+from seekscope.report.report import show_report
 from seekscope.sources.ufs.scan import scan_image
-from seekscope.views.exports.blktrace import write_blktrace
-from seekscope.views.report import show_report
 from tests.sources.traces.test_text import SAMPLES
 from tests.support.needs import FIXTURES, REPOSITORY
 

@@ -11,9 +11,9 @@ from collections import Counter
 import pytest
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.base.resources import probe_directory
-from seekscope.sources.inputs import open_input
-from seekscope.views.report import report_document
+from seekscope.base.directories import probe_directory
+from seekscope.report.report import report_document
+from seekscope.sources.open import open_input
 from tests.support.guests import kernel_tree, made_once, use_bpftrace
 from tests.support.scenes import ODD_NAME, calls_counted, play
 

@@ -8,9 +8,9 @@ from collections import Counter
 import pytest
 
 from seekscope.lab.scratch import scratch_filesystem
-from seekscope.sources.agent import RecordOptions
-from seekscope.sources.inputs import open_input
-from seekscope.sources.record import recording
+from seekscope.sources.agent.options import RecordOptions
+from seekscope.sources.open import open_input
+from seekscope.sources.record.session import recording
 from tests.support.guests import launcher
 from tests.support.scenes import ODD_NAME
 

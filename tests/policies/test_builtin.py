@@ -12,8 +12,8 @@ from scripts.cases.setups import ext2, workload_of
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io
 from seekscope.analyses.layout import analyse_layout
-from seekscope.lab.trees import Entry
-from seekscope.policies.scenario import scenario_of
+from seekscope.lab.trees import PlannedEntry
+from seekscope.replay.scenario import scenario_of
 from tests.support import recordings
 from tests.support.replays import data_blocks, flat, ports, replayed
 
@@ -74,10 +74,10 @@ def test_the_old_policy_takes_the_groups_in_turn():
 
 
 def test_maxcontigdirs_keeps_room_for_files_that_come_later():
-    entries = [Entry("top", True)]
+    entries = [PlannedEntry("top", True)]
     for number in range(40):
-        entries.append(Entry(f"top/{number}", True))
-        entries += [Entry(f"top/{number}/{file}", False, 16384) for file in range(64)]
+        entries.append(PlannedEntry(f"top/{number}", True))
+        entries += [PlannedEntry(f"top/{number}/{file}", False, 16384) for file in range(64)]
     workload = workload_of(entries).directories_first()
 
     def share_at_home(policy):

@@ -14,11 +14,11 @@ import pytest
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io
+from seekscope.capture.counters import summary_counters
 from seekscope.capture.reader import open_capture
-from seekscope.capture.summary import summary_counters
 from seekscope.lab.scratch import scratch_filesystem
-from seekscope.sources.agent import RecordOptions
-from seekscope.sources.record import recording
+from seekscope.sources.agent.options import RecordOptions
+from seekscope.sources.record.session import recording
 from tests.support.needs import need_live
 
 pytestmark = pytest.mark.live

@@ -6,8 +6,9 @@ import pytest
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io
-from seekscope.sources.agent import RecordOptions, agent_script
-from seekscope.sources.inputs import open_input
+from seekscope.sources.agent.options import RecordOptions
+from seekscope.sources.agent.script import agent_script
+from seekscope.sources.open import open_input
 from tests.support.guests import run_job
 from tests.support.needs import need_tools
 

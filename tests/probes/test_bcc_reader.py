@@ -12,8 +12,8 @@ import types
 
 import pytest
 
-from seekscope.base.resources import probe_directory
-from seekscope.capture.summary import offset_bin_sectors
+from seekscope.base.directories import probe_directory
+from seekscope.capture.counters import offset_bin_sectors
 
 RECORD = struct.Struct("<qqqIIIi8s16s")
 RECORDS = 256

@@ -11,11 +11,11 @@ import subprocess
 import pytest
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.lab.review.functions import check_changes
-from seekscope.sources.kernel import points
+from seekscope.doctor import kernel as points
+from seekscope.doctor.kernel_output import show_kernel
+from seekscope.review.functions import check_changes
 from seekscope.sources.kernel.binary import open_binary
-from seekscope.sources.kernel.patch import Change, read_patch
-from seekscope.views.kernel import show_kernel
+from seekscope.sources.kernel.patch import PatchedFunction, read_patch
 from tests.support.guests import kernel_tree
 from tests.support.needs import REPOSITORY, need_tools
 
@@ -125,13 +125,15 @@ def test_a_damaged_module_gives_a_result_or_one_error(module, probes):
         refused += 1
         with contextlib.suppress(SeekscopeError):
             points.survey_kernel(path)
-            check_changes([Change("fs.c", "patched")], {"fs": path}, {"fs": path})
+            check_changes([PatchedFunction("fs.c", "patched")], {"fs": path}, {"fs": path})
             refused -= 1
     assert 10 <= refused < 60
 
 
 def test_only_what_changed_differs(module):
-    changes = [Change("fs.c", name) for name in ("patched", "caller", "folded", "nowhere", None)]
+    changes = [
+        PatchedFunction("fs.c", name) for name in ("patched", "caller", "folded", "nowhere", None)
+    ]
 
     def check(**macros):
         sides = {"fs": module("a.ko", "-g")}, {"fs": module("b.ko", "-g", **macros)}

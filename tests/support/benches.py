@@ -4,15 +4,15 @@
 
 import json
 
-from seekscope.lab.bench.results import Bench, Figures, Run
-from seekscope.lab.bench.side import Side
+from seekscope.bench.results import Bench, PhaseFigures, Run
+from seekscope.bench.side import Side
 
 
 def bench(workload="ports", *, emulated=False, **figures):
     """One phase, "tar", in which each figure has a list of values, one a run."""
     rows = [dict(zip(figures, row, strict=True)) for row in zip(*figures.values(), strict=True)]
     runs = [
-        Run(seed=seed, phases=[Figures(name="tar", **row)], model="hdd", emulated=emulated)
+        Run(seed=seed, phases=[PhaseFigures(name="tar", **row)], model="hdd", emulated=emulated)
         for seed, row in enumerate(rows)
     ]
     return Bench(workload=workload, scale=1, parameters={}, side=Side(fs="ext4"), runs=runs)

@@ -13,9 +13,9 @@ import os
 import subprocess
 import tarfile
 
+from seekscope.base.programs import ssh_command
 from seekscope.lab.trees import source_tree
-from seekscope.sources.agent import agent_script
-from seekscope.sources.ssh import ssh_command
+from seekscope.sources.agent.script import agent_script
 from tests.support.needs import FIXTURES, REPOSITORY, need_tools
 
 RECORDINGS = FIXTURES / "freebsd"

@@ -13,10 +13,10 @@ import pytest
 
 import seekscope
 from seekscope.analyses.assessment import Assessment
-from seekscope.capture.manifest import Disk, FileSystem, Geometry, Manifest, Segment
-from seekscope.capture.paths import Paths
+from seekscope.capture.manifest import Disk, FileSystemInfo, Geometry, Manifest, Segment
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import frame
+from seekscope.capture.tree import Paths
 from tests.support.needs import need_tools
 
 BLOCK = 4096
@@ -56,7 +56,7 @@ def made_up(entries, **tables):
             "depth": path.rstrip("/").count("/"), "ino": ino, "size": logical, "flags": 0,
             "group": ino // 100, "inode_offset": ino // 100 * GROUP + ino % 100 * 256, **more,
         })  # fmt: skip
-    filesystem = FileSystem(
+    filesystem = FileSystemInfo(
         type="ext4",
         size=4 * GROUP,
         block_bytes=BLOCK,

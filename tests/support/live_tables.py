@@ -2,9 +2,9 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """A made-up live recording, for the views of `top` and `serve`."""
 
-from seekscope.capture.manifest import Disk, FileSystem, Host, Manifest
+from seekscope.capture.counters import Summariser
+from seekscope.capture.manifest import Disk, FileSystemInfo, Host, Manifest
 from seekscope.capture.schema import frame
-from seekscope.capture.summary import Summariser
 
 
 def live_manifest(**changes):
@@ -14,7 +14,7 @@ def live_manifest(**changes):
         "backend": "bcc 0.26.0",
         "path": "/srv/data",
         "host": Host(name="store"),
-        "filesystem": FileSystem(type="ext4", mount_point="/srv"),
+        "filesystem": FileSystemInfo(type="ext4", mount_point="/srv"),
         "disks": [Disk(name="sda", size=1 << 40)],
         "probes": ["io", "alloc", "names"],
         "not_recorded": {"names.hits": "no kprobes", "names.negative_hits": "no kprobes"},

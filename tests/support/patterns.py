@@ -4,7 +4,7 @@
 
 import numpy as np
 
-from seekscope.capture.manifest import Disk, FileSystem, Geometry, Manifest, Segment
+from seekscope.capture.manifest import Disk, FileSystemInfo, Geometry, Manifest, Segment
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import frame
 
@@ -18,7 +18,7 @@ def manifest(size=2 * GIB, **changes):
     geometry = Geometry(
         groups=size // GROUP_BYTES, group_bytes=GROUP_BYTES, inodes_per_group=8192, first_inode=1
     )
-    filesystem = FileSystem(
+    filesystem = FileSystemInfo(
         type="ext4",
         size=size,
         block_bytes=4096,

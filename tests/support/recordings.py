@@ -8,7 +8,7 @@ import stat
 import numpy as np
 import polars as pl
 
-from seekscope.capture.manifest import Disk, FileSystem, Geometry, Manifest, Segment
+from seekscope.capture.manifest import Disk, FileSystemInfo, Geometry, Manifest, Segment
 from seekscope.capture.reader import Capture
 from tests.support.needs import FIXTURES
 
@@ -31,7 +31,7 @@ def _manifest():
     return Manifest(
         source="record",
         disks=[Disk(name="vtbd3", size=SIZE, medium="virtual")],
-        filesystem=FileSystem(
+        filesystem=FileSystemInfo(
             type="ufs",
             size=SIZE,
             block_bytes=BLOCK,

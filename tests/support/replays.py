@@ -4,9 +4,9 @@
 
 from scripts.cases.setups import ffs, workload_of
 from seekscope.capture.writer import save_capture
-from seekscope.lab.trees import Entry, ports_tree
-from seekscope.policies.catalog import choose_policy
-from seekscope.policies.result import capture_of
+from seekscope.lab.trees import PlannedEntry, ports_tree
+from seekscope.replay.result import capture_of
+from seekscope.replay.tuned_policy import choose_policy
 
 SMALL = ffs(16, 8 << 20)
 
@@ -16,8 +16,8 @@ def ports(scale=0.03):
 
 
 def flat(*sizes):
-    files = [Entry(f"top/f{number}", False, size) for number, size in enumerate(sizes)]
-    return workload_of([Entry("top", True), *files])
+    files = [PlannedEntry(f"top/f{number}", False, size) for number, size in enumerate(sizes)]
+    return workload_of([PlannedEntry("top", True), *files])
 
 
 def replayed(policy, workload, shape=SMALL):

@@ -9,7 +9,7 @@ from collections import Counter
 
 from seekscope.lab.guest import SCRATCH_DISK
 from seekscope.lab.mkfs import FILESYSTEMS, mkfs_command, mount_command
-from seekscope.sources.agent import agent_script
+from seekscope.sources.agent.script import agent_script
 from tests.support.guests import run_job, use_bpftrace
 from tests.support.needs import REPOSITORY, need_tools
 

@@ -7,7 +7,7 @@ import subprocess
 
 import zstandard
 
-from seekscope.capture.paths import Paths
+from seekscope.capture.tree import Paths
 from tests.support.needs import need_tools
 
 MIB = 1 << 20

@@ -5,10 +5,8 @@
 from collections.abc import Callable
 from typing import Self, TypeVar, cast
 
-from seekscope.analyses.disks import DiskModel, select_model
 from seekscope.capture.reader import Capture
-
-__all__ = ["Assessment"]
+from seekscope.disk.models import DiskModel, select_model
 
 _T = TypeVar("_T")
 

@@ -7,15 +7,13 @@ import dataclasses
 import numpy as np
 import polars as pl
 
+from seekscope.analyses.accumulators import Totals
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.directories import main_branches, subtree_totals
-from seekscope.analyses.heads import served_requests
-from seekscope.analyses.labels import COLUMNS, ELSEWHERE, UNKNOWN, Labeller, analyse_labels
-from seekscope.analyses.totals import Totals
-from seekscope.base.names import printable
+from seekscope.analyses.attribution import COLUMNS, ELSEWHERE, UNKNOWN, Labeller, analyse_labels
+from seekscope.base.escape import printable
 from seekscope.base.units import NANOSECONDS
-
-__all__ = ["Blame", "Share", "analyse_blame"]
+from seekscope.capture.tree import main_branches, subtree_totals
+from seekscope.disk.simulator import served_requests
 
 _LISTED = 10
 _FIGURES = ("requests", "seeks", "seek_seconds")

@@ -4,11 +4,9 @@
 
 from msgspec import Struct
 
+from seekscope.analyses.accumulators import Waiting
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.nfs import Nfs, analyse_nfs
-from seekscope.analyses.waiting import Waiting
-
-__all__ = ["DeadTime", "Prediction", "analyse_dead_time", "elapsed_seconds"]
 
 
 class Prediction(Struct, kw_only=True):

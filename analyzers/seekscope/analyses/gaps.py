@@ -6,11 +6,9 @@ import numpy as np
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.placed import PlacedTree, placed_tree
+from seekscope.analyses.tree_source import PlacedTree, placed_tree
 from seekscope.analyses.walk import block_bytes
 from seekscope.capture.schema import FileFlag
-
-__all__ = ["gaps_between_files", "gaps_inside_files"]
 
 # Where every file is in pieces, a smaller share of them meet by chance.
 _BY_CHANCE = 0.25

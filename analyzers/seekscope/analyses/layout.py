@@ -8,13 +8,10 @@ import numpy as np
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.directories import main_branches, subtree_totals
 from seekscope.analyses.walk import SEEK_CAUSES, analyse_walk, block_bytes, stored_extents
-from seekscope.base.names import printable
-from seekscope.capture.paths import Paths
+from seekscope.base.escape import printable
 from seekscope.capture.schema import FileFlag
-
-__all__ = ["DirectoryCost", "Layout", "analyse_layout"]
+from seekscope.capture.tree import Paths, main_branches, subtree_totals
 
 _LISTED = 10
 _STATES = ("inline", "delayed", "preallocated", "sparse", "unmapped")

@@ -7,13 +7,11 @@ import dataclasses
 import numpy as np
 import polars as pl
 
+from seekscope.analyses.accumulators import Totals
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.heads import served_requests
-from seekscope.analyses.placed import first_allocations
-from seekscope.analyses.totals import Totals
+from seekscope.analyses.tree_source import first_allocations
 from seekscope.capture.schema import IoFlag
-
-__all__ = ["Commits", "IdleWrites", "analyse_commits", "analyse_idle_writes"]
+from seekscope.disk.simulator import served_requests
 
 _WRITE = pl.col("op") == "write"
 _METADATA = (pl.col("flags") & IoFlag.METADATA.value != 0).fill_null(False)

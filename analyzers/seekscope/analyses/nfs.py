@@ -5,15 +5,11 @@
 import polars as pl
 from msgspec import Struct
 
+from seekscope.analyses.accumulators import LogHistogram, Totals, Waiting
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.names import analyse_names
-from seekscope.analyses.quantiles import LogHistogram
-from seekscope.analyses.totals import Totals
-from seekscope.analyses.waiting import Waiting
-from seekscope.base.names import printable
+from seekscope.analyses.name_cache import analyse_names
+from seekscope.base.escape import printable
 from seekscope.base.units import NANOSECONDS
-
-__all__ = ["Calls", "Nfs", "analyse_nfs"]
 
 _RANKED_PROCESSES = 20
 # The quickest calls are those that the server answers at once, so they show the network's share.

@@ -12,10 +12,8 @@ import polars as pl
 
 from seekscope.base.limits import MAX_DEPTH
 from seekscope.capture.addresses import Integers
-from seekscope.capture.paths import Paths
 from seekscope.capture.reader import Capture
-
-__all__ = ["Owners"]
+from seekscope.capture.tree import Paths
 
 _ALWAYS = -(1 << 62)
 _MAX_LOOKED_UP = 1 << 21

@@ -9,13 +9,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.directories import subtree_totals
-from seekscope.analyses.heads import served_requests
-from seekscope.analyses.labels import COLUMNS, analyse_labels
+from seekscope.analyses.attribution import COLUMNS, analyse_labels
 from seekscope.analyses.walk import analyse_walk
-from seekscope.base.names import printable
-
-__all__ = ["Branch", "SeekTree", "analyse_seek_tree"]
+from seekscope.base.escape import printable
+from seekscope.capture.tree import subtree_totals
+from seekscope.disk.simulator import served_requests
 
 _KEPT = 1500
 

@@ -10,19 +10,10 @@ import numpy as np
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.heads import Heads
 from seekscope.capture.addresses import to_disk
-from seekscope.capture.manifest import FileSystem, Manifest
+from seekscope.capture.manifest import FileSystemInfo, Manifest
 from seekscope.capture.schema import ExtentFlag
-
-__all__ = [
-    "SEEK_CAUSES",
-    "analyse_walk",
-    "block_bytes",
-    "inode_reads",
-    "price_reads",
-    "stored_extents",
-]
+from seekscope.disk.simulator import Heads
 
 SEEK_CAUSES = ("inside_files", "between_files", "between_dirs", "inodes")
 
@@ -117,7 +108,7 @@ def _with_indirect_blocks(
 
 def price_reads(assessment: Assessment, reads: pl.DataFrame) -> pl.DataFrame:
     """Add distance (signed bytes; null if unknown), positioning and transfer (modelled seconds)."""
-    filesystem = assessment.manifest.filesystem or FileSystem(type="unknown")
+    filesystem = assessment.manifest.filesystem or FileSystemInfo(type="unknown")
     disks, starts = to_disk(filesystem, reads["offset"].to_numpy())
     service = Heads(assessment.model).serve(
         disks.astype(np.int64, copy=False), starts, reads["length"].to_numpy()
@@ -164,3 +155,9 @@ def analyse_walk(assessment: Assessment) -> pl.DataFrame | None:
         .then(pl.lit("between_files", causes))
         .otherwise(pl.lit("between_dirs", causes))
     )
+
+
+def walk_seconds(assessment: Assessment) -> float:
+    """The walk time alone, which is quicker to find than all of a `Layout`."""
+    walk = assessment.of(analyse_walk)
+    return 0.0 if walk is None else float((walk["positioning"] + walk["transfer"]).sum())

@@ -2,8 +2,6 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The one kind of failure that users see."""
 
-__all__ = ["SeekscopeError"]
-
 
 class SeekscopeError(Exception):
     """Bad input or a missing prerequisite. The command line prints it and exits with `status`."""

@@ -12,9 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.names import printable
-
-__all__ = ["check_output", "output_file", "write_error"]
+from seekscope.base.escape import printable
 
 
 def check_output(path: Path, *, force: bool) -> None:

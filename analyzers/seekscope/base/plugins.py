@@ -6,8 +6,6 @@ import importlib
 import pkgutil
 from types import ModuleType
 
-__all__ = ["modules_of"]
-
 
 def modules_of(package: str) -> dict[str, ModuleType]:
     """Import the public modules of `package`, keyed by name with hyphens for underscores."""

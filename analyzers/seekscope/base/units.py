@@ -7,17 +7,6 @@ from decimal import Decimal
 
 from seekscope.base.errors import SeekscopeError
 
-__all__ = [
-    "NANOSECONDS",
-    "SECTOR",
-    "format_bytes",
-    "format_count",
-    "format_seconds",
-    "format_share",
-    "parse_duration",
-    "parse_size",
-]
-
 SECTOR = 512
 NANOSECONDS = 1_000_000_000
 

@@ -3,6 +3,4 @@
 
 """The release number."""
 
-__all__ = ["VERSION"]
-
 VERSION = "0.1.0"

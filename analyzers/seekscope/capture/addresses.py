@@ -6,9 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from seekscope.capture.manifest import FileSystem, Geometry
-
-__all__ = ["Integers", "group_of_inode", "group_of_offset", "to_disk", "to_filesystem"]
+from seekscope.capture.manifest import FileSystemInfo, Geometry
 
 Integers = NDArray[np.int64]
 
@@ -23,7 +21,7 @@ def group_of_offset(geometry: Geometry, offset: pl.Expr) -> pl.Expr:
     return ((offset - geometry.first_offset) // geometry.group_bytes).clip(lower_bound=0)
 
 
-def to_disk(filesystem: FileSystem, offsets: Integers) -> tuple[Integers, Integers]:
+def to_disk(filesystem: FileSystemInfo, offsets: Integers) -> tuple[Integers, Integers]:
     """Return the disk, and the byte address on it, of each offset.
 
     Where the mapping is unknown, the file system stands for the whole of disk 0.
@@ -38,7 +36,7 @@ def to_disk(filesystem: FileSystem, offsets: Integers) -> tuple[Integers, Intege
     return disks[index], offsets + shifts[index]
 
 
-def to_filesystem(filesystem: FileSystem, disks: Integers, addresses: Integers) -> Integers:
+def to_filesystem(filesystem: FileSystemInfo, disks: Integers, addresses: Integers) -> Integers:
     """Return the offset of each byte address on a disk, or -1 if it is not in this file system."""
     offsets = np.full_like(addresses, -1)
     for segment in filesystem.segments:

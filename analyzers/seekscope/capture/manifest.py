@@ -13,17 +13,6 @@ from seekscope.base.limits import MAX_SECTOR
 from seekscope.base.units import NANOSECONDS, SECTOR
 from seekscope.base.version import VERSION
 
-__all__ = [
-    "FORMAT",
-    "Command",
-    "Disk",
-    "FileSystem",
-    "Geometry",
-    "Host",
-    "Manifest",
-    "Segment",
-]
-
 FORMAT = 1
 
 _Bytes = Annotated[int, Meta(ge=0, le=MAX_SECTOR * SECTOR)]
@@ -74,7 +63,7 @@ class Geometry(Struct, kw_only=True):
     inode_chunk_bytes: _Positive | None = None
 
 
-class FileSystem(Struct, kw_only=True):
+class FileSystemInfo(Struct, kw_only=True):
     """The file system that was traced, scanned or replayed."""
 
     type: str  # "ext2", "ext3", "ext4", "xfs", "btrfs", "ufs", "ext2fs", "nfs"...
@@ -115,7 +104,7 @@ class Manifest(Struct, kw_only=True):
     end: _Time | None = None
     path: str | None = None  # The PATH asked for; the root of the table "files".
     host: Host = field(default_factory=Host)
-    filesystem: FileSystem | None = None
+    filesystem: FileSystemInfo | None = None
     disks: list[Disk] = field(default_factory=list)
     # The questions that were recorded: "io", "alloc", "names", "nfs", "layout".
     probes: list[str] = field(default_factory=list)

@@ -14,13 +14,11 @@ import msgspec
 import polars as pl
 
 from seekscope.base.errors import SeekscopeError
+from seekscope.base.escape import printable
 from seekscope.base.limits import MAX_PART_BYTES, MAX_SECTOR
-from seekscope.base.names import printable
 from seekscope.base.units import SECTOR
 from seekscope.capture.manifest import FORMAT, Manifest
 from seekscope.capture.schema import SCHEMAS, Table, conform, empty
-
-__all__ = ["MANIFEST_NAME", "Capture", "open_capture", "read_capture"]
 
 MANIFEST_NAME = "manifest.json"
 

@@ -9,11 +9,9 @@ import secrets
 import msgspec
 import polars as pl
 
-from seekscope.base.names import from_printable
+from seekscope.base.escape import from_printable
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.schema import SCHEMAS, Table
-
-__all__ = ["Redactor"]
 
 # These say nothing about the owner, and the analyses tell things by them.
 _KEPT_NAMES = re.compile(rb"\.{0,2}")

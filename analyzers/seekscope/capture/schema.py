@@ -13,8 +13,6 @@ from typing import Any, Literal
 
 import polars as pl
 
-__all__ = ["SCHEMAS", "ExtentFlag", "FileFlag", "IoFlag", "Table", "conform", "empty", "frame"]
-
 Table = Literal[
     "io", "allocs", "names", "rpcs", "counters", "losses", "marks",
     "files", "extents", "free", "regions",

@@ -19,15 +19,6 @@ from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import MANIFEST_NAME, Capture, read_capture
 from seekscope.capture.schema import Table, conform
 
-__all__ = [
-    "PART_ROWS",
-    "CaptureWriter",
-    "Producer",
-    "save_capture",
-    "temporary_capture",
-    "write_capture",
-]
-
 PART_ROWS = 1 << 18
 
 

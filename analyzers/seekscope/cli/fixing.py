@@ -9,18 +9,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.names import from_printable, printable
+from seekscope.base.escape import from_printable, printable
 from seekscope.base.units import format_count
 from seekscope.capture.manifest import Manifest
-from seekscope.cli.subject import open_subject
 from seekscope.findings.proposal import Proposal
-from seekscope.findings.propose import Ranking
-from seekscope.lab.fixing.journal import apply_entries, journal_path, plan_entries, undo_journal
-from seekscope.lab.fixing.trial import Trial, check_trial, run_trial
-from seekscope.views.console import notice, print_json
-from seekscope.views.fixes import describe_entries
-
-__all__ = ["apply_fixes", "try_fixes", "undo_fixes"]
+from seekscope.fix.journal import apply_entries, journal_path, plan_entries, undo_journal
+from seekscope.fix.output import describe_entries
+from seekscope.fix.ranking import Ranking
+from seekscope.fix.trial import Trial, check_trial, run_trial
+from seekscope.render.console import notice, print_json
+from seekscope.sources.open import open_subject
 
 
 def try_fixes(ranking: Ranking, proposals: Sequence[Proposal], *, named: bool) -> dict[str, Trial]:

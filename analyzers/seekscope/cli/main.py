@@ -12,10 +12,8 @@ import typer
 
 from seekscope import __version__
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.names import printable
+from seekscope.base.escape import printable
 from seekscope.base.plugins import modules_of
-
-__all__ = ["build_app", "main", "run"]
 
 # Not 1, which says "regression", and not 2, which blames the input. sysexits.h calls it SOFTWARE.
 _CRASHED = 70

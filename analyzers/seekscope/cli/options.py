@@ -7,18 +7,6 @@ from typing import Annotated
 
 import typer
 
-__all__ = [
-    "ColumnsOption",
-    "DiskOption",
-    "FailOnOption",
-    "ForceFlag",
-    "InputArgument",
-    "InputsArgument",
-    "JsonFlag",
-    "PathArgument",
-    "SpanOption",
-]
-
 InputArgument = Annotated[
     Path,
     typer.Argument(
@@ -68,4 +56,20 @@ ColumnsOption = Annotated[
         help="The columns of a CSV trace and their units, in order or by header: "
         "'time:us,-,op,offset:bytes,size:bytes' or 'time=ts:ms,offset=lba:sectors,...'.",
     ),
+]
+
+
+ScaleOption = Annotated[
+    float, typer.Option("--scale", metavar="X", help="The workload's size; 1 is full size.")
+]
+SeedOption = Annotated[
+    int, typer.Option("--seed", metavar="N", help="The first run's seed. Each run has the next.")
+]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="A workload's parameter. May be repeated."),
+]
+CapturesOption = Annotated[
+    Path | None,
+    typer.Option("--captures", metavar="DIR", help="Keep each run's capture in this directory."),
 ]

@@ -8,18 +8,16 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from seekscope.analyses.whatif import Replayer
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.output import check_output
 from seekscope.base.units import parse_size
 from seekscope.capture.writer import save_capture
-from seekscope.policies.catalog import Choice
-from seekscope.policies.scenario import Scenario
 from seekscope.policies.volume import DoesNotFitError
-from seekscope.views.console import progress_bar
-from seekscope.views.whatif import Comparison
-
-__all__ = ["compare_policies", "optional_size", "output_paths", "parse_fill", "reordered"]
+from seekscope.render.console import progress_bar
+from seekscope.replay.scenario import Scenario
+from seekscope.replay.tuned_policy import TunedPolicy
+from seekscope.whatif.output import PolicyComparison
+from seekscope.whatif.replayer import Replayer
 
 _FILL = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*")
 
@@ -52,7 +50,9 @@ def reordered(scenario: Scenario, *, dirs_first: bool, writers: int, depth: int 
     return dataclasses.replace(scenario, workload=workload, recorded=recorded)
 
 
-def output_paths(output: Path | None, choices: Sequence[Choice], *, force: bool) -> dict[str, Path]:
+def output_paths(
+    output: Path | None, choices: Sequence[TunedPolicy], *, force: bool
+) -> dict[str, Path]:
     """Where to save the layout of each choice, by its name."""
     if output is None:
         return {}
@@ -72,14 +72,14 @@ def output_paths(output: Path | None, choices: Sequence[Choice], *, force: bool)
 
 def compare_policies(
     replayer: Replayer,
-    choices: Sequence[Choice],
+    choices: Sequence[TunedPolicy],
     outputs: dict[str, Path],
     *,
     sweep: bool,
     force: bool,
-) -> Comparison:
+) -> PolicyComparison:
     """Replay each of `choices`. One that does not fit is left out, unless none does."""
-    comparison = Comparison(replayer.scenario, replayer.model, replayer.actual())
+    comparison = PolicyComparison(replayer.scenario, replayer.model, replayer.actual())
     failure = None
     with progress_bar("Replaying") as progress:
         for done, choice in enumerate(choices):
@@ -98,7 +98,7 @@ def compare_policies(
     return comparison
 
 
-def _sweep(replayer: Replayer, choice: Choice, comparison: Comparison) -> None:
+def _sweep(replayer: Replayer, choice: TunedPolicy, comparison: PolicyComparison) -> None:
     best, sweep = replayer.sweep(choice)
     comparison.sweeps.append(sweep)
     if best != choice:

@@ -7,11 +7,9 @@ from collections.abc import Sequence
 import typer
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.findings.thresholds import Conditions
-from seekscope.views.console import notice
-from seekscope.views.report import report_document, show_report
-
-__all__ = ["conclude", "exit_if_crossed", "judge"]
+from seekscope.render.console import notice
+from seekscope.report.fail_on import Conditions
+from seekscope.report.report import report_document, show_report
 
 
 def judge(assessment: Assessment, conditions: Conditions) -> list[str]:

@@ -12,9 +12,8 @@ import typer
 from seekscope.base.errors import SeekscopeError
 
 if TYPE_CHECKING:
-    from seekscope.sources.record import Live
+    from seekscope.sources.record.live import Live
 
-__all__ = ["BackendOption", "HostOption", "ProbesOption", "TracedPath", "check_running", "watching"]
 
 # Not checked here, as it may be another host's.
 TracedPath = Annotated[Path, typer.Argument(metavar="PATH", help="A directory.", readable=False)]
@@ -33,8 +32,8 @@ ProbesOption = Annotated[
 @contextlib.contextmanager
 def watching(path: Path, host: str | None, backend: str, probes: str | None) -> Iterator["Live"]:
     """Yield once the probes are attached."""
-    from seekscope.sources.agent import RecordOptions
-    from seekscope.sources.record import following
+    from seekscope.sources.agent.options import RecordOptions
+    from seekscope.sources.record.live import following
 
     chosen = () if probes is None else tuple(probe.strip() for probe in probes.split(","))
     options = RecordOptions(mode="summary", host=host, backend=backend, probes=chosen, duration=0)

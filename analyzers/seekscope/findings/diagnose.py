@@ -6,8 +6,6 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.base.plugins import modules_of
 from seekscope.findings.finding import Finding
 
-__all__ = ["diagnose", "titles"]
-
 _RULES = "seekscope.findings.rules"
 
 

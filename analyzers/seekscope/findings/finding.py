@@ -6,8 +6,6 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-__all__ = ["SEVERITIES", "Finding", "Fix", "Severity", "severity_of"]
-
 Severity = Literal["low", "medium", "high"]
 SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")
 

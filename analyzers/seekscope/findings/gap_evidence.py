@@ -4,12 +4,10 @@
 
 import polars as pl
 
-from seekscope.analyses.placed import PlacedTree
+from seekscope.analyses.tree_source import PlacedTree
 from seekscope.analyses.walk import block_bytes
 from seekscope.base.units import format_bytes, format_count, format_share
 from seekscope.findings.finding import Severity, severity_of
-
-__all__ = ["gap_severity", "gap_sizes"]
 
 _FEWEST_GAPS = 16
 

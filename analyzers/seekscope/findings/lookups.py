@@ -6,8 +6,6 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.dead_time import elapsed_seconds
 from seekscope.findings.finding import Severity, severity_of
 
-__all__ = ["grade", "on_nfs"]
-
 
 def on_nfs(assessment: Assessment) -> bool:
     """Whether the traced file system is an NFS mount."""

@@ -8,21 +8,20 @@ import numpy as np
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.history import History
 from seekscope.analyses.layout import analyse_layout
-from seekscope.analyses.traffic import Traffic, traffic_of
-from seekscope.analyses.whatif import walk_seconds
-from seekscope.base.names import from_printable, shell_word
+from seekscope.analyses.walk import walk_seconds
+from seekscope.base.escape import from_printable, shell_word
 from seekscope.capture.addresses import Integers
-from seekscope.capture.manifest import FileSystem
+from seekscope.capture.manifest import FileSystemInfo
+from seekscope.capture.tree import walk_order
 from seekscope.findings.proposal import Setup
 from seekscope.findings.remedies import family
-from seekscope.policies.catalog import Choice, choose_policy
-from seekscope.policies.history import History
-from seekscope.policies.result import capture_of
-from seekscope.policies.scenario import Scenario, recorded_scenario, scanned_scenario
-from seekscope.policies.workload import Workload, walk_order
-
-__all__ = ["Predictor"]
+from seekscope.replay.result import capture_of
+from seekscope.replay.scenario import Scenario, recorded_scenario, scanned_scenario
+from seekscope.replay.tuned_policy import TunedPolicy, choose_policy
+from seekscope.replay.workload import Workload
+from seekscope.replay.write_cost import WriteCost, write_cost_of
 
 _FFS_POLICIES = ("ffs-dirpref", "ffs-depth", "ffs-old")
 _POLICIES = {"ext2": "ext3", "ext3": "ext3", "ext4": "ext4", "xfs": "xfs", "ext2fs": "ext2-fixed"}
@@ -33,7 +32,7 @@ class Predictor:
 
     def __init__(self, assessment: Assessment) -> None:
         self.manifest = manifest = assessment.manifest
-        self.filesystem = manifest.filesystem or FileSystem(type="unknown")
+        self.filesystem = manifest.filesystem or FileSystemInfo(type="unknown")
         self.traced = "io" in assessment.capture.tables
         self.scenario: Scenario | None = None
         self.actual: Assessment | None = None
@@ -52,12 +51,12 @@ class Predictor:
         return shell_word(from_printable(self.filesystem.device or "DEVICE"))
 
     @functools.cached_property
-    def traffic(self) -> Traffic | None:
+    def write_cost(self) -> WriteCost | None:
         """The costs of writing the tree as it lies."""
-        return traffic_of(self.actual) if self.actual else None
+        return write_cost_of(self.actual) if self.actual else None
 
     @functools.cached_property
-    def policy(self) -> Choice | None:
+    def policy(self) -> TunedPolicy | None:
         """The policy that stands for this file system, if there is one and a tree to replay."""
         if not (self.scenario and self.actual and self.filesystem.geometry):
             return None
@@ -112,12 +111,12 @@ class Predictor:
         workload = Workload.of_tree(setup.tree, depth, setup.order)
         return walk_seconds(self._replayed(self.policy, workload, setup.groups))
 
-    def recorded_seconds(self, choice: Choice) -> float:
+    def recorded_seconds(self, choice: TunedPolicy) -> float:
         """The predicted walk time of the scenario's own steps under `choice`."""
         return walk_seconds(self._replayed(choice, self._workload))
 
     def _replayed(
-        self, choice: Choice, workload: Workload, groups: int | None = None
+        self, choice: TunedPolicy, workload: Workload, groups: int | None = None
     ) -> Assessment:
         assert self.scenario
         replay = choice.replay(workload, self.scenario.shape.changed(groups=groups))

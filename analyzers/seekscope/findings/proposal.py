@@ -12,8 +12,6 @@ from msgspec import Struct
 from seekscope.capture.addresses import Integers
 from seekscope.findings.finding import Fix
 
-__all__ = ["Change", "Gain", "Proposal", "Setup", "Task"]
-
 Task = Literal["read", "create"]
 
 # Below either of these, a predicted gain is within the model's error or not worth the trouble.

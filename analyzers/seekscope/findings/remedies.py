@@ -2,11 +2,9 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Fixes that several findings share, worded for the capture's file system and operating system."""
 
-from seekscope.base.names import from_printable, shell_word
+from seekscope.base.escape import from_printable, shell_word
 from seekscope.capture.manifest import Manifest
 from seekscope.findings.finding import Fix
-
-__all__ = ["defragment", "disk_order", "family", "fresh_copy", "on_freebsd", "remount", "tree_word"]
 
 
 def family(manifest: Manifest) -> str:

@@ -5,8 +5,6 @@
 import array
 import fcntl
 
-__all__ = ["FLAGS", "has_flag", "set_flag"]
-
 FLAGS = {"S": 0x8, "D": 0x10000, "T": 0x20000}
 
 _LONG = array.array("l").itemsize

@@ -22,14 +22,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.names import printable
+from seekscope.base.escape import printable
 from seekscope.base.output import write_error
+from seekscope.base.programs import find_tool
 from seekscope.base.units import format_seconds
 from seekscope.lab.initramfs import read_modules, write_initramfs
 from seekscope.lab.kernels import Kernel
-from seekscope.lab.tools import find_tool
-
-__all__ = ["SCRATCH_DISK", "SHARED", "Guest", "GuestError", "GuestResult"]
 
 SCRATCH_DISK = "/dev/vda"
 SHARED = "/mnt/shared"

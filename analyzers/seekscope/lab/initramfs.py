@@ -16,11 +16,9 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.names import printable
+from seekscope.base.escape import printable
+from seekscope.base.programs import find_tool, run_tool
 from seekscope.lab.kernels import Kernel
-from seekscope.lab.tools import find_tool, run_tool
-
-__all__ = ["read_modules", "write_initramfs"]
 
 _DRIVERS = ("virtio_pci", "virtio_blk", "9pnet_virtio", "9p", "overlay")
 _MODULE_REMEDY = "Name a .ko file that was built for this kernel."

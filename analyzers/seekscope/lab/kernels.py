@@ -11,10 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.names import printable
-from seekscope.lab.tools import run_tool
-
-__all__ = ["Kernel", "open_kernel"]
+from seekscope.base.escape import printable
+from seekscope.base.programs import run_tool
 
 _IMAGES = ("boot/vmlinuz-*", "usr/lib/modules/*/vmlinuz", "arch/x86/boot/bzImage")
 _REMEDY = (

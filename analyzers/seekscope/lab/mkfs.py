@@ -11,8 +11,6 @@ from collections.abc import Sequence
 
 from seekscope.base.errors import SeekscopeError
 
-__all__ = ["FILESYSTEMS", "mkfs_command", "mount_command"]
-
 FILESYSTEMS = ("ext2", "ext3", "ext4", "xfs", "btrfs")
 
 

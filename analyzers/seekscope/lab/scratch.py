@@ -15,11 +15,9 @@ from pathlib import Path
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.output import write_error
+from seekscope.base.programs import find_tool, run_tool
 from seekscope.base.units import SECTOR, format_bytes
 from seekscope.lab.mkfs import mkfs_command, mount_command
-from seekscope.lab.tools import find_tool, run_tool
-
-__all__ = ["SECOND_PARTITION_OFFSET", "Scratch", "check_scratch", "scratch_filesystem"]
 
 SECOND_PARTITION_OFFSET = 65 << 20
 

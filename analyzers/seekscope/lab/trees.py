@@ -16,20 +16,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.names import printable
+from seekscope.base.escape import printable
 from seekscope.base.output import write_error
 from seekscope.lab.chattr import set_flag
-
-__all__ = [
-    "Entry",
-    "Tree",
-    "contents",
-    "mark_top_directory",
-    "ports_tree",
-    "source_tree",
-    "write_tar",
-    "write_tree",
-]
 
 # The ports tree on which Grigoriy Orlov measured the dirpref policy.
 _PORTS_DIRS, _PORTS_FILES, _PORTS_CATEGORIES = 6596, 13868, 40
@@ -39,7 +28,7 @@ _MAX_FILE_BYTES = 1 << 20
 _MTIME = 1_000_000_000
 
 
-class Entry(NamedTuple):
+class PlannedEntry(NamedTuple):
     """A directory or a regular file. `path` is relative, and starts with the tree's name."""
 
     path: str
@@ -48,10 +37,10 @@ class Entry(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Tree:
+class TreePlan:
     """A plan: entries depth first, in the order of their creation. The first is the top."""
 
-    entries: Sequence[Entry]
+    entries: Sequence[PlannedEntry]
 
     @property
     def name(self) -> str:
@@ -74,7 +63,7 @@ class Tree:
         return sum(entry.size for entry in self.entries)
 
 
-def ports_tree(scale: float = 1.0, seed: int = 0) -> Tree:
+def ports_tree(scale: float = 1.0, seed: int = 0) -> TreePlan:
     """Plan ports/CATEGORY/PORT/...: at scale 1, 6,596 directories and 13,868 files of 1.8 KB."""
     dirs, files = _scaled(scale, _PORTS_DIRS, _PORTS_FILES)
     draw = random.Random(f"ports {seed}")
@@ -91,7 +80,7 @@ def ports_tree(scale: float = 1.0, seed: int = 0) -> Tree:
     return _plan(["ports", *categories], inner, files, draw, median=870, spread=1.2, suffix="")
 
 
-def source_tree(scale: float = 1.0, seed: int = 0) -> Tree:
+def source_tree(scale: float = 1.0, seed: int = 0) -> TreePlan:
     """Plan src/...: at scale 1, 400 directories and 6,000 files of 16 KB, most of many blocks."""
     dirs, files = _scaled(scale, _SOURCE_DIRS, _SOURCE_FILES)
     draw = random.Random(f"source {seed}")
@@ -120,13 +109,13 @@ def _plan(
     median: int,
     spread: float,
     suffix: str,
-) -> Tree:
-    entries = [Entry(path, is_dir=True) for path in bare + filled]
+) -> TreePlan:
+    entries = [PlannedEntry(path, is_dir=True) for path in bare + filled]
     homes = filled[:files] + draw.choices(filled, k=max(0, files - len(filled)))
     for number, home in enumerate(homes):
         size = min(math.ceil(draw.lognormvariate(math.log(median), spread)), _MAX_FILE_BYTES)
-        entries.append(Entry(f"{home}/f{number:05d}{suffix}", is_dir=False, size=size))
-    return Tree(sorted(entries, key=lambda entry: entry.path.split("/")))
+        entries.append(PlannedEntry(f"{home}/f{number:05d}{suffix}", is_dir=False, size=size))
+    return TreePlan(sorted(entries, key=lambda entry: entry.path.split("/")))
 
 
 @functools.cache
@@ -134,7 +123,7 @@ def _noise() -> bytes:
     return random.Random("contents").randbytes(_MAX_FILE_BYTES)
 
 
-def contents(entry: Entry) -> Iterator[bytes]:
+def contents(entry: PlannedEntry) -> Iterator[bytes]:
     """Yield a file's bytes. They depend on its path, and do not compress."""
     start, left = zlib.crc32(os.fsencode(entry.path)) % _MAX_FILE_BYTES, entry.size
     while left:
@@ -143,7 +132,7 @@ def contents(entry: Entry) -> Iterator[bytes]:
         start, left = 0, left - len(piece)
 
 
-def write_tar(tree: Tree, path: Path) -> None:
+def write_tar(tree: TreePlan, path: Path) -> None:
     """Write `tree` as a new tar file. One plan always gives the same bytes."""
     try:
         with tarfile.open(path, "x", format=tarfile.GNU_FORMAT) as archive:
@@ -157,7 +146,7 @@ def write_tar(tree: Tree, path: Path) -> None:
         raise write_error(path, error) from error
 
 
-def write_tree(tree: Tree, under: Path, *, scatter: bool = False) -> Path:
+def write_tree(tree: TreePlan, under: Path, *, scatter: bool = False) -> Path:
     """Create `tree` inside `under` and return its top. Nothing is synced.
 
     With `scatter`, every directory gets chattr +T before it is filled. ext2/3/4 then send each

@@ -15,8 +15,9 @@ from pathlib import Path
 import pytest
 
 from seekscope import open_input
-from seekscope.sources.agent import RecordOptions, survey
-from seekscope.sources.record import following
+from seekscope.sources.agent.options import RecordOptions
+from seekscope.sources.agent.queries import survey
+from seekscope.sources.record.live import following
 from tests.support.layouts import as_nobody
 from tests.support.sshd import sshd
 

@@ -11,13 +11,14 @@ import polars as pl
 import pytest
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.free import analyse_free
+from seekscope.analyses.free_space import analyse_free
 from seekscope.analyses.layout import analyse_layout
 from seekscope.capture.reader import open_capture
 from seekscope.capture.schema import FileFlag
 from seekscope.lab.scratch import scratch_filesystem
 from seekscope.lab.trees import ports_tree, write_tree
-from seekscope.sources.scan import ScanOptions, scan_tree
+from seekscope.sources.scan.program import ScanOptions
+from seekscope.sources.scan.scan import scan_tree
 from tests.support.layouts import BLOCK, NOBODY, as_nobody, paths_of
 from tests.support.needs import need_tools
 

@@ -13,13 +13,13 @@ import pytest
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.limits import MAX_DEPTH
 from seekscope.capture.schema import FileFlag
-from seekscope.sources import scan
-from seekscope.sources.scan import list_tree
-from seekscope.sources.scan.portable.mapper import Mapper
-from seekscope.sources.scan.portable.walker import Walker
-from seekscope.sources.scan.portable.wire import Tag
-from seekscope.sources.scan.portable.workers import run_tasks
+from seekscope.portable.scanner.mapper import Mapper
+from seekscope.portable.scanner.walker import Walker
+from seekscope.portable.scanner.wire import Tag
+from seekscope.portable.scanner.workers import run_tasks
+from seekscope.sources.scan import scan
 from seekscope.sources.scan.program import ScanOptions, read_output, run_scanner
+from seekscope.sources.scan.scan import list_tree
 from seekscope.sources.scan.tree import build_tree
 from tests.support.layouts import awkward_tree, paths_of
 

@@ -5,7 +5,7 @@
 import pytest
 
 from seekscope import open_input
-from seekscope.sources.agent import agent_script
+from seekscope.sources.agent.script import agent_script
 from tests.support.guests import run_job
 from tests.support.needs import need_tools
 

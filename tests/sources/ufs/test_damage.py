@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.sources.ufs import scan_image
+from seekscope.sources.ufs.scan import scan_image
 from tests.support.ufs import files_by_path, makefs
 
 SUPERBLOCK = 8192

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.sources.ufs import scan_image
+from seekscope.sources.ufs.scan import scan_image
 from tests.support.needs import need_tools
 from tests.support.ufs import MIB, makefs
 

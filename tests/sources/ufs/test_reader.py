@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from seekscope.capture.schema import FileFlag
-from seekscope.sources.ufs import scan_image
+from seekscope.sources.ufs.scan import scan_image
 from tests.support.needs import shared
 from tests.support.ufs import block_offsets, files_by_path, kernel_block_offsets, makefs, unpack
 

@@ -9,19 +9,25 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.names import printable, shell_word
-from seekscope.cli.lab_options import CapturesOption, ScaleOption, SeedOption, SetOption
-from seekscope.cli.options import DiskOption, ForceFlag, JsonFlag, SpanOption
+from seekscope.base.escape import printable, shell_word
+from seekscope.cli.options import (
+    CapturesOption,
+    DiskOption,
+    ForceFlag,
+    JsonFlag,
+    ScaleOption,
+    SeedOption,
+    SetOption,
+    SpanOption,
+)
 
 if TYPE_CHECKING:
-    from seekscope.lab.bench.side import Side
-
-__all__ = ["command"]
+    from seekscope.bench.side import Side
 
 
 def _list(wanted: bool) -> None:
     if wanted:
-        from seekscope.views.bench import show_workloads
+        from seekscope.bench.output import show_workloads
 
         show_workloads()
         raise typer.Exit
@@ -87,10 +93,10 @@ def command(
     is removed afterwards. It needs root, except in a guest.
     """
     from seekscope.base.output import check_output
-    from seekscope.lab.bench.runner import Method, capture_paths, check_run, open_runner
-    from seekscope.lab.bench.workload import check_parameters, find_workload, parse_assignments
-    from seekscope.views.bench import save_json, show_bench
-    from seekscope.views.console import notice
+    from seekscope.bench.output import save_json, show_bench
+    from seekscope.bench.runner import Method, capture_paths, check_run, open_runner
+    from seekscope.bench.workload import check_parameters, find_workload, parse_assignments
+    from seekscope.render.console import notice
 
     workload = find_workload(name)
     side = _side(
@@ -122,7 +128,7 @@ def command(
 def _side(path: Path | None, **options: object) -> "Side":
     from msgspec.structs import replace
 
-    from seekscope.lab.bench.side import Side, check_side, read_side
+    from seekscope.bench.side import Side, check_side, read_side
 
     given = {name: value for name, value in options.items() if value not in (None, [])}
     side = replace(read_side(path) if path else Side(fs="ext4"), **given)

@@ -11,8 +11,6 @@ import typer
 from seekscope.base.errors import SeekscopeError
 from seekscope.cli.options import DiskOption, JsonFlag, SpanOption
 
-__all__ = ["command"]
-
 
 class _Test(enum.StrEnum):
     STUDENT = "student"
@@ -50,9 +48,9 @@ def command(
     A set is a result of bench, a capture or a directory of them, a column of numbers, the output
     of time, or hyperfine's JSON. Differences are B minus A. One set alone is described.
     """
-    from seekscope.analyses.comparison import compare_samples
-    from seekscope.lab.samples import Reading, read_samples, select_metrics
-    from seekscope.views.comparison import show_comparison, show_sample
+    from seekscope.compare.comparison import compare_samples
+    from seekscope.compare.inputs import Reading, read_samples, select_metrics
+    from seekscope.compare.output import show_comparison, show_sample
 
     if not 50 <= confidence <= 99.999:
         raise SeekscopeError(f"cannot test at {confidence:g}%", "Give a confidence such as 95.")

@@ -11,8 +11,6 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.cli.options import JsonFlag
 from seekscope.cli.watching import HostOption
 
-__all__ = ["command"]
-
 
 def command(
     path: Annotated[
@@ -37,14 +35,14 @@ def command(
       seekscope doctor --kernel fs/ext4/ext4.ko
     """
     if kernel is None:
-        from seekscope.lab.checkup import check_host
-        from seekscope.views.checkup import show_checkup
+        from seekscope.doctor.host import check_host
+        from seekscope.doctor.host_output import show_checkup
 
         show_checkup(check_host(path, host), as_json=as_json)
         return
     if path is not None or host is not None:
         raise SeekscopeError("--kernel does not go with PATH or --host", "It reads a local file.")
-    from seekscope.sources.kernel.points import survey_kernel
-    from seekscope.views.kernel import show_kernel
+    from seekscope.doctor.kernel import survey_kernel
+    from seekscope.doctor.kernel_output import show_kernel
 
     show_kernel(survey_kernel(kernel), as_json=as_json)

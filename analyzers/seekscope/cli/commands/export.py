@@ -10,8 +10,6 @@ import typer
 
 from seekscope.cli.options import ColumnsOption, ForceFlag, InputsArgument
 
-__all__ = ["command"]
-
 
 class _Format(enum.StrEnum):
     PARQUET = "parquet"
@@ -36,8 +34,8 @@ def command(
     force: ForceFlag = False,
 ) -> None:
     """Write a Parquet data set, a CSV file or a blktrace file."""
-    from seekscope.sources.inputs import open_inputs
-    from seekscope.views.exports.export import export
+    from seekscope.export.export import export
+    from seekscope.sources.open import open_inputs
 
     with open_inputs(inputs, columns=columns) as captures:
         export(captures, kind, table, output, force=force)

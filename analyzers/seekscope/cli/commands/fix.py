@@ -9,8 +9,6 @@ import typer
 
 from seekscope.cli.options import DiskOption, JsonFlag, SpanOption
 
-__all__ = ["command"]
-
 
 def command(
     subject: Annotated[
@@ -51,13 +49,13 @@ def command(
     It never reads or rewrites the contents of your files.
     """
     from seekscope.analyses.assessment import Assessment
-    from seekscope.analyses.disks import select_model
     from seekscope.base.errors import SeekscopeError
     from seekscope.cli.fixing import apply_fixes, try_fixes, undo_fixes
-    from seekscope.cli.subject import open_subject
-    from seekscope.findings.propose import rank_fixes
-    from seekscope.views.console import progress_bar
-    from seekscope.views.fixes import show_ranking
+    from seekscope.disk.models import select_model
+    from seekscope.fix.output import show_fixes
+    from seekscope.fix.ranking import rank_fixes
+    from seekscope.render.console import progress_bar
+    from seekscope.sources.open import open_subject
 
     if trying + apply + undo > 1:
         raise SeekscopeError("--try, --apply and --undo exclude each other", "Give one at a time.")
@@ -75,4 +73,4 @@ def command(
             apply_fixes(capture.manifest, chosen, journal, named=named, yes=yes, as_json=as_json)
             return
         trials = try_fixes(ranking, chosen, named=named) if trying else {}
-        show_ranking(ranking, chosen, trials, as_json=as_json)
+        show_fixes(ranking, chosen, trials, as_json=as_json)

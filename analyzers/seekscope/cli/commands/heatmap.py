@@ -9,12 +9,10 @@ from typing import Annotated
 import typer
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.names import printable
+from seekscope.base.escape import printable
 from seekscope.base.output import check_output, output_file
 from seekscope.base.units import parse_duration
 from seekscope.cli.options import ColumnsOption, DiskOption, ForceFlag, InputsArgument, SpanOption
-
-__all__ = ["command"]
 
 _MOST_INPUTS = 12
 
@@ -116,10 +114,10 @@ def command(
         _check_picture(output, force=force)
 
     from seekscope.analyses.assessment import Assessment
-    from seekscope.analyses.disks import select_model
-    from seekscope.analyses.heatmaps.choice import survey_heatmap
-    from seekscope.analyses.heatmaps.subject import Options
-    from seekscope.sources.inputs import open_inputs
+    from seekscope.disk.models import select_model
+    from seekscope.heatmap.choice import survey_heatmap
+    from seekscope.heatmap.subject import Options
+    from seekscope.sources.open import open_inputs
 
     options = Options(
         start=None if start is None else parse_duration(start),
@@ -146,14 +144,14 @@ def command(
                 "there is nothing to draw", "Loosen the filters, or try another --kind."
             )
         if output:
-            from seekscope.views.heatmaps.image import draw_image
+            from seekscope.heatmap.draw.image import draw_image
 
             with output_file(output, force=force) as file:
                 form = output.suffix[1:].lower()
                 draw_image(surveyed, file, form, subtract=diff, dark=dark, title=heading)
         else:
-            from seekscope.views.console import results
-            from seekscope.views.heatmaps.terminal import TerminalHeatmap
+            from seekscope.heatmap.draw.terminal import TerminalHeatmap
+            from seekscope.render.console import results
 
             if heading:
                 results().print(heading, style="bold")

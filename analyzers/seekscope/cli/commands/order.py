@@ -10,8 +10,6 @@ import typer
 from seekscope.base.errors import SeekscopeError
 from seekscope.cli.options import DiskOption, SpanOption
 
-__all__ = ["command"]
-
 
 def command(
     # Not a Path, which would drop the "./" that a user may want in the names.
@@ -28,10 +26,10 @@ def command(
     seekscope order -0 DIR | tar --null --no-recursion -T - -cf DIR.tar
     """
     from seekscope.analyses.assessment import Assessment
-    from seekscope.analyses.disks import select_model
-    from seekscope.sources.scan import list_tree
-    from seekscope.views.console import progress_bar
-    from seekscope.views.order import show_order
+    from seekscope.disk.models import select_model
+    from seekscope.order.output import show_order
+    from seekscope.render.console import progress_bar
+    from seekscope.sources.scan.scan import list_tree
 
     if not path:  # An unset shell variable must not back up the working directory.
         raise SeekscopeError("PATH is empty", "Name a directory.")

@@ -16,8 +16,6 @@ from seekscope.base.output import output_file
 from seekscope.base.units import parse_duration, parse_size
 from seekscope.cli.options import ForceFlag
 
-__all__ = ["command"]
-
 
 def _option(*names: str, metavar: str, about: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=about, show_default=False)
@@ -98,9 +96,10 @@ def command(
       seekscope record /mnt -o tar.seek --scan -- tar -cf /tmp/x.tar /mnt/ports
       seekscope record /srv -o srv.seek -d 30s --host db1 --host db2
     """
-    from seekscope.cli.recording import record_hosts, record_one
-    from seekscope.sources.agent import RecordOptions, agent_script
+    from seekscope.sources.agent.options import RecordOptions
+    from seekscope.sources.agent.script import agent_script
     from seekscope.sources.record.command import check_command
+    from seekscope.sources.record.progress import record_hosts, record_one
 
     options = RecordOptions(
         probes=() if probes is None else tuple(probe.strip() for probe in probes.split(",")),

@@ -17,8 +17,6 @@ from seekscope.cli.options import (
     SpanOption,
 )
 
-__all__ = ["command"]
-
 
 def command(
     inputs: InputsArgument,
@@ -39,14 +37,14 @@ def command(
 ) -> None:
     """Show the scores, findings and fixes of a capture, or rank several."""
     from seekscope.analyses.assessment import Assessment
-    from seekscope.analyses.disks import select_model
     from seekscope.base.output import check_output, output_file
     from seekscope.base.units import parse_duration
     from seekscope.cli.reporting import exit_if_crossed, judge
-    from seekscope.findings.thresholds import Conditions
-    from seekscope.sources.inputs import open_inputs
-    from seekscope.views.ranking import show_ranking
-    from seekscope.views.report import show_report
+    from seekscope.disk.models import select_model
+    from seekscope.report.fail_on import Conditions
+    from seekscope.report.ranking import show_ranking
+    from seekscope.report.report import show_report
+    from seekscope.sources.open import open_inputs
 
     conditions = Conditions.parse(fail_on)
     round_trip = None if latency is None else parse_duration(latency)
@@ -59,7 +57,7 @@ def command(
         ]
         crossed = [reason for each in assessments for reason in judge(each, conditions)]
         if html:
-            from seekscope.views.html.page import write_page
+            from seekscope.report.html.page import write_page
 
             with output_file(html, force=force, private=True) as file:
                 write_page(assessments, file)

@@ -9,10 +9,16 @@ from typing import Annotated
 import typer
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.cli.lab_options import CapturesOption, ScaleOption, SeedOption, SetOption
-from seekscope.cli.options import DiskOption, ForceFlag, JsonFlag, SpanOption
-
-__all__ = ["command"]
+from seekscope.cli.options import (
+    CapturesOption,
+    DiskOption,
+    ForceFlag,
+    JsonFlag,
+    ScaleOption,
+    SeedOption,
+    SetOption,
+    SpanOption,
+)
 
 _STATUS = {"regression": 1, "inconclusive": 125}
 
@@ -63,16 +69,16 @@ def command(
     tested or there is no verdict.
     """
     from seekscope.base.output import check_output
-    from seekscope.lab.bench.runner import Method, capture_paths
-    from seekscope.lab.bench.side import read_side
-    from seekscope.lab.bench.workload import parse_assignments
-    from seekscope.lab.review.trial import SIDES, Trial, choose_workloads, run_review
-    from seekscope.lab.review.verdict import Rules
+    from seekscope.bench.output import save_json
+    from seekscope.bench.runner import Method, capture_paths
+    from seekscope.bench.side import read_side
+    from seekscope.bench.workload import parse_assignments
+    from seekscope.render.console import notice
+    from seekscope.review.comment import comment_files, write_comment
+    from seekscope.review.output import review_document, show_review
+    from seekscope.review.runs import SIDES, ReviewPlan, choose_workloads, run_review
+    from seekscope.review.verdict import Rules
     from seekscope.sources.kernel.patch import read_patch
-    from seekscope.views.bench import save_json
-    from seekscope.views.console import notice
-    from seekscope.views.review import review_document, show_review
-    from seekscope.views.review_comment import comment_files, write_comment
 
     if not (50 <= confidence <= 99.999 and 0 <= threshold < 1e6):
         raise SeekscopeError(
@@ -96,7 +102,7 @@ def command(
             for side in SIDES
             for workload in workloads
         }
-        trial = Trial(
+        trial = ReviewPlan(
             sides=sides, workloads=workloads, method=method, seeds=seeds, changes=changes,
             captures=paths,
         )  # fmt: skip

@@ -12,9 +12,8 @@ from seekscope.cli.options import DiskOption, FailOnOption, ForceFlag, JsonFlag,
 
 if TYPE_CHECKING:
     from seekscope.capture.reader import Capture
-    from seekscope.sources.scan import ScanOptions
+    from seekscope.sources.scan.program import ScanOptions
 
-__all__ = ["command"]
 
 _REMOTE_RATE = 2000
 
@@ -68,13 +67,13 @@ def command(
     It needs no root and no tracer, and reads no file's contents.
     """
     from seekscope.analyses.assessment import Assessment
-    from seekscope.analyses.disks import select_model
     from seekscope.base.output import check_output
     from seekscope.capture.manifest import Manifest
     from seekscope.capture.writer import save_capture
     from seekscope.cli.reporting import conclude
-    from seekscope.findings.thresholds import Conditions
-    from seekscope.sources.scan import ScanOptions
+    from seekscope.disk.models import select_model
+    from seekscope.report.fail_on import Conditions
+    from seekscope.sources.scan.program import ScanOptions
 
     # A scan can take hours, so refuse a bad flag before it.
     conditions = Conditions.parse(fail_on)
@@ -93,11 +92,11 @@ def command(
 
 
 def _scan(path: Path, options: "ScanOptions", partition: str | None) -> "Capture":
-    from seekscope.sources.scan import scan_tree
-    from seekscope.views.console import progress_bar
+    from seekscope.render.console import progress_bar
+    from seekscope.sources.scan.scan import scan_tree
 
     if options.host is None and path.exists() and not path.is_dir():
-        from seekscope.sources.ufs import scan_image
+        from seekscope.sources.ufs.scan import scan_image
 
         return scan_image(path, partition=partition)
     if partition is not None:

@@ -9,8 +9,6 @@ import typer
 from seekscope.cli.options import DiskOption
 from seekscope.cli.watching import BackendOption, HostOption, ProbesOption, TracedPath
 
-__all__ = ["command"]
-
 _READ_SECONDS = 2
 
 
@@ -30,11 +28,11 @@ def command(
     Example:
       seekscope serve /srv --listen 127.0.0.1:9853
     """
-    from seekscope.analyses.disks import select_model
     from seekscope.cli.watching import check_running, watching
-    from seekscope.views.console import notice
-    from seekscope.views.endpoint import listening
-    from seekscope.views.metrics import Metrics
+    from seekscope.disk.models import select_model
+    from seekscope.monitor.endpoint import listening
+    from seekscope.monitor.metrics import Metrics
+    from seekscope.render.console import notice
 
     with listening(listen) as endpoint, watching(path, host, backend, probes) as live:
         manifest = live.manifest

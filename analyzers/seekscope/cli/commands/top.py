@@ -9,8 +9,6 @@ import typer
 from seekscope.cli.options import DiskOption
 from seekscope.cli.watching import BackendOption, HostOption, ProbesOption, TracedPath
 
-__all__ = ["command"]
-
 
 def command(
     path: TracedPath,
@@ -35,13 +33,13 @@ def command(
       seekscope top /srv --host db1
       seekscope top /srv -d 1m --json > srv.jsonl
     """
-    from seekscope.analyses.disks import select_model
-    from seekscope.analyses.interval import measure_interval
     from seekscope.base.units import parse_duration
     from seekscope.cli.watching import check_running, watching
-    from seekscope.sources.record.seconds import each_second
-    from seekscope.views.console import notice
-    from seekscope.views.top.display import display
+    from seekscope.disk.models import select_model
+    from seekscope.monitor.interval import measure_interval
+    from seekscope.monitor.top import display
+    from seekscope.monitor.watch import each_second
+    from seekscope.render.console import notice
 
     limit = 0 if duration is None else parse_duration(duration)
     with watching(path, host, backend, probes) as live:

@@ -10,8 +10,6 @@ import typer
 from seekscope.base.limits import MAX_DEPTH
 from seekscope.cli.options import DiskOption, ForceFlag, JsonFlag, SpanOption
 
-__all__ = ["command"]
-
 
 def command(
     subject: Annotated[
@@ -79,14 +77,14 @@ def command(
     """
     import dataclasses
 
-    from seekscope.analyses.disks import select_model
-    from seekscope.analyses.whatif import Replayer
     from seekscope.base.units import parse_size
     from seekscope.cli import replaying
-    from seekscope.cli.subject import open_subject
-    from seekscope.policies.catalog import DEFAULT_POLICIES, choose_policy
-    from seekscope.policies.scenario import scenario_of
-    from seekscope.views.whatif import show_comparison
+    from seekscope.disk.models import select_model
+    from seekscope.replay.scenario import scenario_of
+    from seekscope.replay.tuned_policy import DEFAULT_POLICIES, choose_policy
+    from seekscope.sources.open import open_subject
+    from seekscope.whatif.output import show_policies
+    from seekscope.whatif.replayer import Replayer
 
     choices = [choose_policy(text) for text in dict.fromkeys(policies or DEFAULT_POLICIES)]
     outputs = replaying.output_paths(output, choices, force=force)
@@ -116,4 +114,4 @@ def command(
             sweep=sweep,
             force=force,
         )
-    show_comparison(comparison, as_json=as_json)
+    show_policies(comparison, as_json=as_json)

@@ -7,13 +7,11 @@ from typing import Literal
 
 import polars as pl
 
-from seekscope.base.names import from_printable, printable
-from seekscope.capture.paths import Paths
+from seekscope.base.escape import from_printable, printable
 from seekscope.capture.schema import FileFlag
+from seekscope.capture.tree import Paths
 from seekscope.findings.predictor import Predictor
 from seekscope.findings.proposal import Change
-
-__all__ = ["clearing", "has", "without"]
 
 
 def has(tree: pl.DataFrame, flag: FileFlag) -> bool:

@@ -11,8 +11,6 @@ from seekscope.findings.fixes._flags import clearing, has, without
 from seekscope.findings.predictor import Predictor
 from seekscope.findings.proposal import Gain, Proposal
 
-__all__ = ["propose"]
-
 
 def propose(predictor: Predictor) -> Proposal | None:
     """Price a tree like this one, made with its flags and without."""

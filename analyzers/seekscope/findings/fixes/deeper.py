@@ -6,8 +6,6 @@ from seekscope.findings.finding import Fix
 from seekscope.findings.predictor import Predictor
 from seekscope.findings.proposal import Gain, Proposal, Setup
 
-__all__ = ["propose"]
-
 _LEVELS = (2, 4, 6, 8)
 # A further level must save this share of the time to be worth the longer paths.
 _LEAST_STEP = 0.02

@@ -4,12 +4,10 @@
 
 import dataclasses
 
-from seekscope.analyses.order import analyse_gain
 from seekscope.findings import remedies
 from seekscope.findings.predictor import Predictor
 from seekscope.findings.proposal import Gain, Proposal
-
-__all__ = ["propose"]
+from seekscope.order.disk_order import analyse_gain
 
 
 def propose(predictor: Predictor) -> Proposal | None:

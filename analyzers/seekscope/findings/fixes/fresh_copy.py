@@ -4,12 +4,10 @@
 
 import dataclasses
 
-from seekscope.analyses.whatif import walk_seconds
+from seekscope.analyses.walk import walk_seconds
 from seekscope.findings import remedies
 from seekscope.findings.predictor import Predictor
 from seekscope.findings.proposal import Gain, Proposal
-
-__all__ = ["propose"]
 
 
 def propose(predictor: Predictor) -> Proposal | None:

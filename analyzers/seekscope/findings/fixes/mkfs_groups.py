@@ -10,8 +10,6 @@ from seekscope.findings.predictor import Predictor
 from seekscope.findings.proposal import Gain, Proposal
 from seekscope.policies.shape import Shape
 
-__all__ = ["propose"]
-
 # XFS steps to the next group for each directory, so smaller groups mean shorter seeks. These bounds
 # leave a group room for the log and for long extents.
 _XFS_GROUPS = 32

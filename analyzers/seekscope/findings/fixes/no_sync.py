@@ -11,8 +11,6 @@ from seekscope.findings.fixes._flags import clearing, has, without
 from seekscope.findings.predictor import Predictor
 from seekscope.findings.proposal import Change, Gain, Proposal, Setup
 
-__all__ = ["propose"]
-
 _RISK = "A crash may then lose the last seconds of writes that no program has fsynced."
 
 
@@ -33,9 +31,9 @@ def propose(predictor: Predictor) -> Proposal | None:
         return None
     fix = Fix(id="no-sync", summary=f"{summary} {_RISK}", command=command)
     proposal = Proposal(fix, changes=changes, only_by_name=True)
-    if not (scenario and predictor.traffic):
+    if not (scenario and predictor.write_cost):
         return proposal
-    seconds, tree = predictor.traffic.create_seconds(), scenario.workload.tree
+    seconds, tree = predictor.write_cost.create_seconds(), scenario.workload.tree
     usual = "async"
     if remedies.on_freebsd(predictor.manifest):
         usual = "soft-updates" if "soft-updates" in filesystem.features else "normal"

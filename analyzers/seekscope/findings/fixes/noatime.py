@@ -4,13 +4,11 @@
 
 import dataclasses
 
-from seekscope.analyses.whatif import walk_seconds
+from seekscope.analyses.walk import walk_seconds
 from seekscope.findings import remedies
 from seekscope.findings.finding import Fix
 from seekscope.findings.predictor import Predictor
 from seekscope.findings.proposal import Change, Gain, Proposal
-
-__all__ = ["propose"]
 
 
 def propose(predictor: Predictor) -> Proposal | None:
@@ -27,11 +25,11 @@ def propose(predictor: Predictor) -> Proposal | None:
         changes=[Change("atime", filesystem.mount_point, "noatime", filesystem.device or "")],
     )
     # A trace shows what atimes really cost, and then the finding atime-writes speaks for this fix.
-    if predictor.traced or not (predictor.actual and predictor.traffic):
+    if predictor.traced or not (predictor.actual and predictor.write_cost):
         return proposal
     read, old = walk_seconds(predictor.actual), predictor.as_it_lies
     return dataclasses.replace(
         proposal,
-        gain=Gain("read", read + predictor.traffic.atime_seconds(), read),
+        gain=Gain("read", read + predictor.write_cost.atime_seconds(), read),
         experiment=(dataclasses.replace(old, mount_options=["strictatime"]), old),
     )

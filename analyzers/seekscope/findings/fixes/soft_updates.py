@@ -6,8 +6,6 @@ from seekscope.findings.finding import Fix
 from seekscope.findings.predictor import Predictor
 from seekscope.findings.proposal import Gain, Proposal
 
-__all__ = ["propose"]
-
 
 def propose(predictor: Predictor) -> Proposal | None:
     """Price creating the tree both ways. tunefs refuses a mounted file system, so it is advice."""
@@ -16,9 +14,9 @@ def propose(predictor: Predictor) -> Proposal | None:
     needless = any(
         "soft-updates" in word or word in ("asynchronous", "gjournal") for word in stated
     )
-    if filesystem.type != "ufs" or not stated or needless or not predictor.traffic:
+    if filesystem.type != "ufs" or not stated or needless or not predictor.write_cost:
         return None
-    seconds = predictor.traffic.create_seconds()
+    seconds = predictor.write_cost.create_seconds()
     return Proposal(
         Fix(
             id="soft-updates",

@@ -7,14 +7,11 @@ import math
 import numpy as np
 import polars as pl
 
-from seekscope.base.names import printable
-from seekscope.capture.paths import Paths
+from seekscope.base.escape import printable
+from seekscope.capture.tree import Paths, walk_order
 from seekscope.findings.finding import Fix
 from seekscope.findings.predictor import Predictor
 from seekscope.findings.proposal import Gain, Proposal, Setup
-from seekscope.policies.workload import walk_order
-
-__all__ = ["propose"]
 
 _LEAST_ENTRIES = 5000
 

@@ -10,8 +10,6 @@ from seekscope.findings.finding import Fix
 from seekscope.findings.predictor import Predictor
 from seekscope.findings.proposal import Gain, Proposal
 
-__all__ = ["propose"]
-
 
 def propose(predictor: Predictor) -> Proposal | None:
     """Price the recorded workload with the tunables set to what it really made."""

@@ -8,8 +8,6 @@ from seekscope.base.units import SECTOR, format_bytes, format_count
 from seekscope.findings import remedies
 from seekscope.findings.finding import Finding, Fix, severity_of
 
-__all__ = ["TITLE", "check"]
-
 TITLE = "writes of access times"
 
 _HARMLESS = {"noatime", "ro", "read-only"}
@@ -26,7 +24,7 @@ def check(assessment: Assessment) -> Finding | None:
     writes = assessment.of(analyse_idle_writes)
     if writes is None or writes.sectors * SECTOR < _FEWEST_BYTES:
         return None
-    # Writes are batched, so they can be much of the traffic and yet little of the seeking.
+    # Writes are batched, so they can be much of the write_cost and yet little of the seeking.
     notable = writes.sectors >= _NOTABLE_SHARE * writes.all_sectors
     severity = severity_of(writes.seconds, writes.all_seconds) or ("low" if notable else None)
     if severity is None:

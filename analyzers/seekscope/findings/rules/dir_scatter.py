@@ -5,15 +5,12 @@
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.placed import PlacedTree, placed_tree
-from seekscope.analyses.spread import analyse_spread
+from seekscope.analyses.tree_source import PlacedTree, analyse_spread, placed_tree
 from seekscope.base.units import format_count, format_share
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.schema import FileFlag
 from seekscope.findings import remedies
 from seekscope.findings.finding import Finding, Fix, severity_of
-
-__all__ = ["TITLE", "check"]
 
 TITLE = "directories scattered across the disk"
 

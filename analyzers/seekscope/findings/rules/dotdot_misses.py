@@ -10,12 +10,10 @@ from collections.abc import Iterator
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.names import analyse_names, worst_parents
+from seekscope.analyses.name_cache import analyse_names, worst_parents
 from seekscope.base.units import format_count, format_seconds, format_share
 from seekscope.findings.finding import Finding, Fix
 from seekscope.findings.lookups import grade, on_nfs
-
-__all__ = ["TITLE", "check"]
 
 TITLE = '".." missing the name cache'
 

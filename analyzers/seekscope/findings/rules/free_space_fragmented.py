@@ -5,12 +5,10 @@
 import numpy as np
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.free import SMALL_BYTES, analyse_free
+from seekscope.analyses.free_space import SMALL_BYTES, analyse_free
 from seekscope.base.units import format_bytes, format_share
 from seekscope.findings import remedies
 from seekscope.findings.finding import Finding, Fix, severity_of
-
-__all__ = ["TITLE", "check"]
 
 TITLE = "free space in small pieces"
 

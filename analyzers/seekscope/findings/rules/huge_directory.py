@@ -7,13 +7,11 @@ import math
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.placed import placed_tree
+from seekscope.analyses.tree_source import placed_tree
 from seekscope.base.units import format_share
 from seekscope.capture.manifest import Manifest
 from seekscope.findings import remedies
 from seekscope.findings.finding import Finding, Fix, severity_of
-
-__all__ = ["TITLE", "check"]
 
 TITLE = "a huge directory"
 

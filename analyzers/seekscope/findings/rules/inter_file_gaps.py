@@ -6,13 +6,11 @@ import polars as pl
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.gaps import gaps_between_files
-from seekscope.analyses.placed import placed_tree
+from seekscope.analyses.tree_source import placed_tree
 from seekscope.base.units import format_share
 from seekscope.findings import remedies
 from seekscope.findings.finding import Finding
 from seekscope.findings.gap_evidence import gap_severity, gap_sizes
-
-__all__ = ["TITLE", "check"]
 
 TITLE = "gaps between the files of a directory"
 

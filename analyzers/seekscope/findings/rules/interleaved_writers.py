@@ -4,14 +4,12 @@
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.gaps import gaps_inside_files
-from seekscope.analyses.placed import placed_tree
+from seekscope.analyses.tree_source import placed_tree
 from seekscope.base.units import format_count, format_share
 from seekscope.capture.manifest import Manifest
 from seekscope.findings import remedies
 from seekscope.findings.finding import Finding, Fix
 from seekscope.findings.gap_evidence import gap_severity
-
-__all__ = ["TITLE", "check"]
 
 TITLE = "files that were written at the same time"
 

@@ -7,14 +7,12 @@ from collections.abc import Iterator
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.misses import analyse_misses
-from seekscope.analyses.names import Names, analyse_names, worst_parents
+from seekscope.analyses.name_cache import Names, analyse_names, worst_parents
+from seekscope.analyses.name_misses import analyse_misses
 from seekscope.base.units import format_count, format_seconds, format_share
 from seekscope.findings.finding import Finding, Fix
 from seekscope.findings.lookups import grade, on_nfs
 from seekscope.findings.remedies import on_freebsd
-
-__all__ = ["TITLE", "check"]
 
 TITLE = "a name cache that is too small for the work"
 

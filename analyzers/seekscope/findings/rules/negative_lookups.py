@@ -5,12 +5,10 @@
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.names import analyse_names, parent_totals, worst_parents
+from seekscope.analyses.name_cache import analyse_names, parent_totals, worst_parents
 from seekscope.base.units import format_count, format_share
 from seekscope.findings.finding import Finding, Fix
 from seekscope.findings.lookups import grade
-
-__all__ = ["TITLE", "check"]
 
 TITLE = "searching for names that do not exist"
 

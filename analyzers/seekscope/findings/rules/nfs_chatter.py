@@ -7,16 +7,14 @@ from collections.abc import Iterator
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.names import analyse_names, worst_parents
+from seekscope.analyses.name_cache import analyse_names, worst_parents
 from seekscope.analyses.nfs import Nfs, analyse_nfs
-from seekscope.base.names import from_printable, shell_word
+from seekscope.base.escape import from_printable, shell_word
 from seekscope.base.units import format_count, format_share
 from seekscope.capture.manifest import Manifest
 from seekscope.findings.finding import Finding, Fix
 from seekscope.findings.lookups import grade
 from seekscope.findings.remedies import on_freebsd
-
-__all__ = ["TITLE", "check"]
 
 TITLE = "NFS calls that only confirm what the client knew"
 

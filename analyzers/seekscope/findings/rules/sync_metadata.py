@@ -5,13 +5,11 @@
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io
 from seekscope.analyses.metadata_writes import analyse_commits
-from seekscope.base.names import from_printable, shell_word
+from seekscope.base.escape import from_printable, shell_word
 from seekscope.base.units import format_share
-from seekscope.capture.manifest import FileSystem, Manifest
+from seekscope.capture.manifest import FileSystemInfo, Manifest
 from seekscope.findings import remedies
 from seekscope.findings.finding import Finding, Fix, severity_of
-
-__all__ = ["TITLE", "check"]
 
 TITLE = "metadata that is written synchronously"
 
@@ -36,11 +34,11 @@ def check(assessment: Assessment) -> Finding | None:
         "and deletes had their metadata written before the next one began.",
         cost_seconds=commits.seconds + turns,
         paths=[f"<inode {ino}>" for ino in commits.parents],
-        fixes=[_fix(manifest, manifest.filesystem or FileSystem(type="unknown"))],
+        fixes=[_fix(manifest, manifest.filesystem or FileSystemInfo(type="unknown"))],
     )
 
 
-def _fix(manifest: Manifest, filesystem: FileSystem) -> Fix:
+def _fix(manifest: Manifest, filesystem: FileSystemInfo) -> Fix:
     options = {*filesystem.options, *filesystem.features}
     risk = "if a crash may lose the last few seconds of changes"
     if options & {"sync", "synchronous"}:

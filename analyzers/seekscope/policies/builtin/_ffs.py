@@ -7,8 +7,6 @@ from typing import ClassVar
 
 from seekscope.policies.policy import Inode, Policy, first_from
 
-__all__ = ["Ffs"]
-
 
 class Ffs(Policy):
     """Blocks follow one another in the inode's group, until a file has had its share of it."""

@@ -4,8 +4,6 @@
 
 from seekscope.policies.builtin.ext2_fixed import Ext2Fixed
 
-__all__ = ["Ext2In2010"]
-
 
 class Ext2In2010(Ext2Fixed):
     """ext2fs in 2010: the goal is lost, and each block starts a free run of 8."""

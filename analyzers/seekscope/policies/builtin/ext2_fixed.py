@@ -9,8 +9,6 @@ from seekscope.policies.builtin.ffs_dirpref import FfsDirpref
 from seekscope.policies.policy import Inode
 from seekscope.policies.shape import Shape
 
-__all__ = ["Ext2Fixed"]
-
 
 class Ext2Fixed(FfsDirpref):
     """ext2fs mended: each block after the one before, or else the next free."""

@@ -4,8 +4,6 @@
 
 from seekscope.policies.builtin.ext2_fixed import Ext2Fixed
 
-__all__ = ["Ext2Goal"]
-
 
 class Ext2Goal(Ext2Fixed):
     """ext2fs with the goal restored: each file still starts a free run of 8."""

@@ -5,8 +5,6 @@
 from seekscope.policies.builtin.ext4 import Ext4
 from seekscope.policies.shape import Shape
 
-__all__ = ["Ext3"]
-
 
 class Ext3(Ext4):
     """Linux ext2 and ext3: as ext4, but with indirect blocks and no pooled groups."""

@@ -8,8 +8,6 @@ from seekscope.policies.policy import Inode, Policy
 from seekscope.policies.shape import Shape
 from seekscope.policies.volume import Volume
 
-__all__ = ["Ext4"]
-
 _FLEX_GROUPS = 16
 # Small files are packed into a run of their own: mb_stream_req and mb_group_prealloc.
 _SMALL_BLOCKS = 16

@@ -5,8 +5,6 @@
 from seekscope.policies.builtin.ffs_dirpref import FfsDirpref
 from seekscope.policies.policy import Inode
 
-__all__ = ["FfsDepth"]
-
 # Far deeper than any count of groups or directories can tell apart.
 _DEEPEST = 40
 

@@ -11,8 +11,6 @@ from seekscope.policies.builtin._ffs import Ffs
 from seekscope.policies.policy import Inode, first_from
 from seekscope.policies.volume import Volume
 
-__all__ = ["FfsDirpref"]
-
 # A group has room while it has this share of the average group's free blocks and inodes.
 _ROOM = 0.75
 

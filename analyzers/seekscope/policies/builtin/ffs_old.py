@@ -5,8 +5,6 @@
 from seekscope.policies.builtin._ffs import Ffs
 from seekscope.policies.policy import Inode
 
-__all__ = ["FfsOld"]
-
 
 class FfsOld(Ffs):
     """FFS before 2001: each directory in another group."""

@@ -9,8 +9,6 @@ from seekscope.policies.builtin.ext2_fixed import Ext2Fixed
 from seekscope.policies.policy import Inode
 from seekscope.policies.volume import Volume
 
-__all__ = ["Reservation"]
-
 
 class Reservation(Ext2Fixed):
     """ext2fs with a window of free blocks ahead of each growing file."""

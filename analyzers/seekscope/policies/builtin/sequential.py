@@ -4,8 +4,6 @@
 
 from seekscope.policies.policy import Inode, Policy
 
-__all__ = ["Sequential"]
-
 
 class Sequential(Policy):
     """The first free inode and block, from the start of the disk."""

@@ -9,8 +9,6 @@ from seekscope.policies.policy import Inode, Policy
 from seekscope.policies.shape import Shape
 from seekscope.policies.volume import Volume
 
-__all__ = ["Xfs"]
-
 
 class Xfs(Policy):
     """Linux XFS: each directory in the next group in turn, and inodes among the data."""

@@ -14,14 +14,12 @@ from pathlib import Path
 from typing import IO, Self, cast
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.names import printable
+from seekscope.base.escape import printable
+from seekscope.base.programs import SSH_FAILED, last_message, ssh_command, ssh_error
 from seekscope.sources.agent.options import RecordOptions
 from seekscope.sources.agent.script import Action, controlled_script
 from seekscope.sources.spool.convert import MAGIC
 from seekscope.sources.spool.fields import text, unescape
-from seekscope.sources.ssh import SSH_FAILED, last_message, ssh_command, ssh_error
-
-__all__ = ["Connection"]
 
 _PIPE_BYTES = 1 << 20
 # The agent gives its tracers a minute to stop.

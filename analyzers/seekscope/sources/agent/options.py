@@ -4,12 +4,10 @@
 
 from dataclasses import dataclass
 
+from seekscope.base.directories import probe_directory
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.names import printable
-from seekscope.base.resources import probe_directory
-from seekscope.sources.ssh import check_host
-
-__all__ = ["COMMAND_SECONDS", "IDLE_SECONDS", "MODES", "PROBES", "RecordOptions"]
+from seekscope.base.escape import printable
+from seekscope.base.programs import check_host_name
 
 PROBES = ("io", "alloc", "names", "nfs")
 MODES = ("auto", "full", "summary")
@@ -41,7 +39,7 @@ class RecordOptions:
         for probe in self.probes:
             _check("probe", probe, PROBES)
         if self.host is not None:
-            check_host(self.host)
+            check_host_name(self.host)
 
 
 def _check(noun: str, value: str, choices: tuple[str, ...]) -> None:

@@ -4,14 +4,12 @@
 
 from pathlib import Path
 
-from seekscope.base.names import printable
+from seekscope.base.escape import printable
 from seekscope.capture.manifest import Manifest
 from seekscope.sources.agent.connection import Connection
 from seekscope.sources.agent.options import RecordOptions
 from seekscope.sources.agent.script import Action
 from seekscope.sources.spool.parser import Parser
-
-__all__ = ["describe", "survey"]
 
 
 def describe(path: Path, host: str | None = None) -> Manifest:

@@ -9,11 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from seekscope.base.resources import probe_directory
+from seekscope.base.directories import probe_directory
 from seekscope.base.version import VERSION
 from seekscope.sources.agent.options import COMMAND_SECONDS, IDLE_SECONDS, RecordOptions
-
-__all__ = ["Action", "agent_script", "controlled_script"]
 
 Action = Literal["record", "survey", "describe"]
 

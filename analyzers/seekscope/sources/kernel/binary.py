@@ -18,11 +18,9 @@ from elftools.construct import ConstructError
 from elftools.elf.elffile import ELFFile
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.names import printable
+from seekscope.base.escape import printable
 from seekscope.sources.kernel.btf import btf_symbols
 from seekscope.sources.kernel.unpack import open_elf
-
-__all__ = ["KernelBinary", "open_binary"]
 
 _DAMAGE = (
     ELFError, ConstructError, struct.error, zlib.error, ValueError, OverflowError, IndexError,

@@ -5,8 +5,6 @@
 import struct
 from collections.abc import Iterator
 
-__all__ = ["btf_symbols"]
-
 _TYPEDEF, _FUNC = 8, 12
 # The bytes after a type's record, by kind: fixed, and for each member. See Documentation/bpf/btf.
 _FIXED = {1: 4, 3: 12, 14: 4, 17: 4}

@@ -11,10 +11,8 @@ from unidiff.errors import UnidiffParseError
 from unidiff.patch import PatchSet
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.names import printable
-from seekscope.sources.text import read_text
-
-__all__ = ["Change", "read_patch"]
+from seekscope.base.escape import printable
+from seekscope.base.text import read_text
 
 _REMEDY = "Make it with `git diff`, `git format-patch` or `diff -up`."
 # Both kernels' styles start a definition in column 0, and indent all else that has parentheses.
@@ -22,14 +20,14 @@ _DEFINITION = re.compile(r"(?:[A-Za-z_][\w\s*]*[\s*])?([a-z_]\w*)\s*\([^;]*$", r
 _NOT_CODE = re.compile(r"\s*($|//|/\*(?!.*\*/\s*\S)|\*(\s|/|$))")
 
 
-class Change(NamedTuple):
+class PatchedFunction(NamedTuple):
     """A changed place. `function` is None outside any: in a macro, a type, another kind of file."""
 
     file: str
     function: str | None
 
 
-def read_patch(path: Path) -> list[Change]:
+def read_patch(path: Path) -> list[PatchedFunction]:
     """Return each place once, in the order of the diff. Comments and blank lines do not count."""
     try:
         files = PatchSet(read_text(path).replace("\r\n", "\n"))
@@ -39,7 +37,7 @@ def read_patch(path: Path) -> list[Change]:
     if not any(len(file) for file in files):
         raise SeekscopeError(f"{printable(path)} holds no unified diff", _REMEDY)
     changes = (
-        Change(printable(name), function if name.endswith((".c", ".h")) else None)
+        PatchedFunction(printable(name), function if name.endswith((".c", ".h")) else None)
         for file in files
         for name in [file.path.strip()]
         for hunk in file

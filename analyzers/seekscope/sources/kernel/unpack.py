@@ -13,10 +13,8 @@ from typing import BinaryIO
 import zstandard
 
 from seekscope.base.errors import SeekscopeError
+from seekscope.base.escape import printable
 from seekscope.base.limits import MAX_PART_BYTES
-from seekscope.base.names import printable
-
-__all__ = ["open_elf"]
 
 _ELF = b"\x7fELF"
 # Fields of the boot header, from Documentation/arch/x86/boot.rst.

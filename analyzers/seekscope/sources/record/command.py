@@ -13,11 +13,9 @@ from collections.abc import Sequence
 from typing import IO, cast
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.names import printable
+from seekscope.base.escape import printable
+from seekscope.base.programs import ssh_command
 from seekscope.capture.manifest import Command
-from seekscope.sources.ssh import ssh_command
-
-__all__ = ["check_command", "run_command"]
 
 # Ends the command if the connection closes, which sshd does only for a session with a terminal.
 # Reports its CPU times on stderr, after a word that its own output cannot hold.

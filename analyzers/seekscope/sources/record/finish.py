@@ -7,17 +7,16 @@ from pathlib import Path
 import polars as pl
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.names import printable, shell_word
+from seekscope.base.escape import printable, shell_word
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.redact import Redactor
 from seekscope.capture.schema import Table
 from seekscope.capture.writer import CaptureWriter, write_capture
-from seekscope.sources.agent import RecordOptions
+from seekscope.sources.agent.options import RecordOptions
 from seekscope.sources.record.spooling import Spool
-from seekscope.sources.scan import ScanOptions, scan_tree
+from seekscope.sources.scan.program import ScanOptions
+from seekscope.sources.scan.scan import scan_tree
 from seekscope.sources.spool.convert import AddRows, read_spool
-
-__all__ = ["write_recording"]
 
 
 def write_recording(

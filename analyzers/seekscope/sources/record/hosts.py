@@ -11,9 +11,7 @@ from pathlib import Path
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.output import check_output
-from seekscope.sources.agent import RecordOptions
-
-__all__ = ["host_output", "on_each_host"]
+from seekscope.sources.agent.options import RecordOptions
 
 # Records with these options into this file. It should end early once the event is set.
 Job = Callable[[RecordOptions, Path, threading.Event], None]

@@ -7,13 +7,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from seekscope.base.names import printable
+from seekscope.base.escape import printable
 from seekscope.capture.manifest import Manifest
-from seekscope.sources.agent import RecordOptions
 from seekscope.sources.agent.connection import Connection
+from seekscope.sources.agent.options import RecordOptions
 from seekscope.sources.spool.parser import Parser, Tables
-
-__all__ = ["Live", "following"]
 
 _MAX_BATCH_BYTES = 32 << 20
 

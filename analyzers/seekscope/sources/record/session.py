@@ -9,19 +9,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.names import printable, shell_word
+from seekscope.base.escape import printable, shell_word
 from seekscope.base.output import check_output
 from seekscope.base.units import NANOSECONDS, format_seconds
 from seekscope.capture.manifest import Command, Manifest
-from seekscope.sources.agent import RecordOptions, describe
 from seekscope.sources.agent.connection import Connection
-from seekscope.sources.agent.options import COMMAND_SECONDS
+from seekscope.sources.agent.options import COMMAND_SECONDS, RecordOptions
+from seekscope.sources.agent.queries import describe
 from seekscope.sources.record.command import run_command
 from seekscope.sources.record.finish import write_recording
 from seekscope.sources.record.spooling import Spool, check_spool, spool_path
 from seekscope.sources.spool.parser import Parser
-
-__all__ = ["Recording", "recording"]
 
 _CHECK_SECONDS = 0.1
 # A pause after each read, small or large, lets lines gather and saves the tracers many wake-ups.

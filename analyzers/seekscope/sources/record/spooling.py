@@ -7,13 +7,11 @@ import threading
 from pathlib import Path
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.names import printable
+from seekscope.base.escape import printable
 from seekscope.base.output import check_output, write_error
 from seekscope.base.units import format_bytes
-from seekscope.sources.agent import RecordOptions
+from seekscope.sources.agent.options import RecordOptions
 from seekscope.sources.spool.fields import escape
-
-__all__ = ["Spool", "check_spool", "spool_path"]
 
 # A capture is at most about this share of its spool, and needs room beside it.
 _CAPTURE_SHARE = 0.25

@@ -9,8 +9,6 @@ from seekscope.capture.manifest import Manifest
 from seekscope.capture.schema import FileFlag
 from seekscope.sources.scan.inodes import InodeMap
 
-__all__ = ["add_caveats", "no_layout_reason", "unplaced_warnings"]
-
 _WITHOUT_LAYOUT = {
     "keeps its files in memory": ("tmpfs", "ramfs", "devtmpfs", "rootfs", "hugetlbfs"),
     "keeps its files on a server": (

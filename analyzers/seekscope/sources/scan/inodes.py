@@ -10,9 +10,7 @@ import numpy as np
 import polars as pl
 
 from seekscope.capture.addresses import Integers
-from seekscope.capture.manifest import FileSystem, Geometry
-
-__all__ = ["InodeMap", "map_inodes"]
+from seekscope.capture.manifest import FileSystemInfo, Geometry
 
 Facts = Mapping[str, int]
 
@@ -32,7 +30,7 @@ class InodeMap:
     estimated: bool
 
 
-def map_inodes(filesystem: FileSystem, facts: Facts, regions: pl.DataFrame) -> InodeMap | None:
+def map_inodes(filesystem: FileSystemInfo, facts: Facts, regions: pl.DataFrame) -> InodeMap | None:
     """Return the best map that the scan allows, or None where inodes have no fixed place."""
     if "group_blocks" in facts:
         return _xfs(facts)
@@ -60,7 +58,7 @@ def _xfs(facts: Facts) -> InodeMap:
     return InodeMap(geometry, _in_groups(geometry), estimated=False)
 
 
-def _ext(filesystem: FileSystem, size: int, facts: Facts, regions: pl.DataFrame) -> InodeMap:
+def _ext(filesystem: FileSystemInfo, size: int, facts: Facts, regions: pl.DataFrame) -> InodeMap:
     block = facts["block_bytes"]
     tables = regions.filter(label="inodes")
     lengths = tables["length"].to_numpy()
@@ -110,7 +108,7 @@ def _ext_geometry(size: int, facts: Facts, regions: pl.DataFrame) -> Geometry:
     )
 
 
-def _ufs(filesystem: FileSystem, size: int, facts: Facts) -> InodeMap:
+def _ufs(filesystem: FileSystemInfo, size: int, facts: Facts) -> InodeMap:
     geometry = filesystem.geometry
     if geometry is None:
         # newfs makes groups as large as one block can describe, and at least four of them.

@@ -13,12 +13,10 @@ from collections.abc import Callable
 from typing import IO, Any
 
 from seekscope.base.errors import SeekscopeError
+from seekscope.base.escape import printable
 from seekscope.base.limits import MAX_DEPTH
-from seekscope.base.names import printable
-from seekscope.sources.scan.portable.wire import FRAME, MAGIC, Tag
-from seekscope.sources.ssh import SSH_FAILED, last_message, ssh_command, ssh_error
-
-__all__ = ["Output", "Progress", "ScanOptions", "read_output", "run_scanner"]
+from seekscope.base.programs import SSH_FAILED, last_message, ssh_command, ssh_error
+from seekscope.portable.scanner.wire import FRAME, MAGIC, Tag
 
 Progress = Callable[[int, int | None], None]
 
@@ -113,7 +111,7 @@ def _command(host: str | None) -> list[str]:
 def _program(path: os.PathLike[str], options: ScanOptions, mapped: bool) -> bytes:
     sources = {
         f"scanner.{file.name.removesuffix('.py')}".removesuffix(".__init__"): file.read_bytes()
-        for file in importlib.resources.files("seekscope.sources.scan.portable").iterdir()
+        for file in importlib.resources.files("seekscope.portable.scanner").iterdir()
         if file.name.endswith(".py")
     }
     arguments = {

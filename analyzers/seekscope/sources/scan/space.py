@@ -7,11 +7,9 @@ from collections.abc import Mapping
 import polars as pl
 
 from seekscope.capture.schema import conform, frame
-from seekscope.sources.scan.portable.wire import Tag
+from seekscope.portable.scanner.wire import Tag
 from seekscope.sources.scan.program import Output
 from seekscope.sources.scan.tree import take_rows
-
-__all__ = ["read_space"]
 
 
 def _owner(kind: str, code: int) -> int:

@@ -11,10 +11,8 @@ from numpy.typing import NDArray
 
 from seekscope.capture.addresses import Integers
 from seekscope.capture.schema import SCHEMAS, ExtentFlag, FileFlag, Table, conform
-from seekscope.sources.scan.portable.wire import Attribute, Flag, Kind, State, Tag
+from seekscope.portable.scanner.wire import Attribute, Flag, Kind, State, Tag
 from seekscope.sources.scan.program import Output
-
-__all__ = ["Tree", "build_tree", "take_rows"]
 
 _Mask = NDArray[np.bool_]
 _Rows = NDArray[np.uint32]
@@ -39,7 +37,7 @@ _FILE_FLAGS_OF_EXTENTS = {
 
 
 @dataclasses.dataclass
-class Tree:
+class ScannedTree:
     """A scanned tree. Its files have no inode_offset or group yet."""
 
     files: pl.DataFrame
@@ -89,7 +87,7 @@ class _Entries:
         return found
 
 
-def build_tree(output: Output, *, keep_mounts: bool = False) -> Tree:
+def build_tree(output: Output, *, keep_mounts: bool = False) -> ScannedTree:
     """Build the tree, leaving out what vanished and, unless asked for, mount points."""
     entries = _Entries(output)
     entries.add_statuses(output)
@@ -119,7 +117,7 @@ def build_tree(output: Output, *, keep_mounts: bool = False) -> Tree:
         }
     ).with_columns(pl.when(pl.col("links") > 0).then(pl.col("links", "size")))
     counts = {why: int(entries.having(state, *of).sum()) for why, (state, of) in _SKIPPED.items()}
-    return Tree(
+    return ScannedTree(
         conform("files", files),
         extents,
         skipped={why: count for why, count in counts.items() if count},

@@ -15,8 +15,6 @@ from seekscope.capture.schema import Table
 from seekscope.capture.writer import temporary_capture
 from seekscope.sources.spool.parser import Parser, Tables
 
-__all__ = ["FORMAT", "MAGIC", "AddRows", "is_spool", "open_spool", "read_spool"]
-
 MAGIC = b"seekscope-spool\t"
 FORMAT = 1
 

@@ -9,8 +9,6 @@ import polars as pl
 from seekscope.capture.schema import frame
 from seekscope.sources.spool.fields import MAX_TIME, number, text, unescape
 
-__all__ = ["Counters"]
-
 _KEYS = (b"disk", b"key", b"label")
 _MAX_MAPS = 1 << 10
 

@@ -21,8 +21,6 @@ from seekscope.sources.spool.fields import (
 )
 from seekscope.sources.spool.lines import Columns, Lines
 
-__all__ = ["READERS"]
-
 _COMMON: Columns = {"time": pl.Int64, "pid": pl.Int64, "comm": pl.String}
 _ALLOC: Columns = {
     **_COMMON,

@@ -10,21 +10,19 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from seekscope.base.escape import printable
 from seekscope.base.limits import MAX_SECTOR
-from seekscope.base.names import printable
 from seekscope.base.units import SECTOR
 from seekscope.capture.manifest import (
     Command,
     Disk,
-    FileSystem,
+    FileSystemInfo,
     Geometry,
     Host,
     Manifest,
     Segment,
 )
 from seekscope.sources.spool.fields import number, text, unescape
-
-__all__ = ["Facts"]
 
 _Struct = TypeVar("_Struct", bound=msgspec.Struct)
 
@@ -154,8 +152,8 @@ class Facts:
             if key.startswith(prefix)
         }
 
-    def _filesystem(self) -> FileSystem | None:
-        filesystem = _build(FileSystem, self._under("filesystem."))
+    def _filesystem(self) -> FileSystemInfo | None:
+        filesystem = _build(FileSystemInfo, self._under("filesystem."))
         if filesystem:
             filesystem.geometry = _build(Geometry, self._under("filesystem.geometry."))
             filesystem.segments = list(self._segments)

@@ -6,18 +6,6 @@ import re
 
 import polars as pl
 
-__all__ = [
-    "MAX_TIME",
-    "decode_names",
-    "escape",
-    "known",
-    "number",
-    "process_columns",
-    "text",
-    "unescape",
-    "valid_time",
-]
-
 MAX_TIME = 1 << 62
 
 _ESCAPE = re.compile(rb"\\(x[0-9a-fA-F]{2}|[0-3][0-7]{2}|[0-7]{1,2}|[abfnrtv\\\"'])")

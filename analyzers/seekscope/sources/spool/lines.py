@@ -8,8 +8,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-__all__ = ["Columns", "Lines", "Selection"]
-
 Columns = Mapping[str, type[pl.DataType]]
 Selection = NDArray[np.bool_]
 

@@ -15,8 +15,6 @@ import polars as pl
 from seekscope.capture.schema import frame
 from seekscope.sources.spool.fields import MAX_TIME, number, text
 
-__all__ = ["Losses", "notice_count"]
-
 _PROBES = {b"io": "io", b"alloc": "alloc", b"miss": "names", b"rpc": "nfs"}
 _COUNTED = re.compile(rb"Lost (\d{1,15}) events?|dtrace: (?:\[\w+\] )?(\d{1,15}) [a-z ]*drops?\b")
 # A clause that failed, or an update that did not fit in a map.

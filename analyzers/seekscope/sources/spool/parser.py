@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 
 from seekscope.base.errors import SeekscopeError
+from seekscope.base.escape import printable
 from seekscope.base.limits import MAX_LINE_BYTES
-from seekscope.base.names import printable
 from seekscope.base.units import NANOSECONDS, format_count
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.schema import Table, frame
@@ -24,8 +24,6 @@ from seekscope.sources.spool.lines import Lines, Selection
 from seekscope.sources.spool.losses import Losses, notice_count
 from seekscope.sources.spool.requests import RECORD, Requests
 from seekscope.sources.spool.window import Window
-
-__all__ = ["Parser", "Tables"]
 
 Tables = dict[Table, pl.DataFrame]
 

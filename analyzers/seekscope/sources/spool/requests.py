@@ -7,7 +7,7 @@ import polars as pl
 
 from seekscope.base.limits import MAX_SECTOR
 from seekscope.base.units import SECTOR
-from seekscope.capture.rwbs import decode_rwbs
+from seekscope.capture.blktrace_format import decode_rwbs
 from seekscope.capture.schema import SCHEMAS, IoFlag, conform
 from seekscope.sources.spool.facts import Facts
 from seekscope.sources.spool.fields import (
@@ -18,8 +18,6 @@ from seekscope.sources.spool.fields import (
 from seekscope.sources.spool.lines import Columns, Lines
 from seekscope.sources.spool.losses import Losses
 from seekscope.sources.spool.window import Window
-
-__all__ = ["RECORD", "Requests"]
 
 RECORD = np.dtype([
     ("time", "<i8"), ("sector", "<i8"), ("latency", "<i8"), ("disk", "<u4"), ("sectors", "<u4"),

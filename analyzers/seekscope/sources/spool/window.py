@@ -4,8 +4,6 @@
 
 import polars as pl
 
-__all__ = ["MAX_HELD_ROWS", "Window"]
-
 # Seven seconds of the fastest tracer.
 MAX_HELD_ROWS = 3_000_000
 

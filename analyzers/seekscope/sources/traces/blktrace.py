@@ -16,8 +16,6 @@ from seekscope.capture.blktrace_format import FLAG_CATEGORIES, MAGIC, RECORDS, A
 from seekscope.capture.schema import IoFlag
 from seekscope.sources.traces.events import EVENT, OPS, REJECTED, EventLog, Events, Step
 
-__all__ = ["is_blktrace", "read_blktrace"]
-
 _Records = NDArray[np.void]
 
 _CHUNK_BYTES = 3 << 20

@@ -8,8 +8,6 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.sources.traces.table import IGNORED, UNITS, Column, Table, header_word
 from seekscope.sources.traces.text_format import TextFormat
 
-__all__ = ["EXAMPLE", "user_formats"]
-
 EXAMPLE = "time:us,-,op,offset:bytes,size:bytes"
 
 _NAME = "table with named columns"

@@ -12,8 +12,6 @@ from numpy.typing import NDArray
 
 from seekscope.base.errors import SeekscopeError
 
-__all__ = ["EVENT", "NO_PID", "OPS", "REJECTED", "EventLog", "Events", "Step", "joined"]
-
 OPS = ("read", "write", "flush", "discard", "zero", "other")
 NO_PID = 0xFFFFFFFF
 REJECTED = "rows with junk or impossible values"

@@ -4,8 +4,6 @@
 
 import polars as pl
 
-__all__ = ["DECIMAL", "TIME_UNITS", "integers", "nanoseconds"]
-
 DECIMAL = r"[0-9]+[.,][0-9]+"
 TIME_UNITS = {"s": 10**9, "ms": 10**6, "us": 10**3, "100ns": 100, "ns": 1}
 

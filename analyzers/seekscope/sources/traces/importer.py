@@ -10,17 +10,15 @@ from pathlib import Path
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.output import write_error
+from seekscope.base.streams import Stream
 from seekscope.base.units import format_count
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import conform
 from seekscope.capture.writer import temporary_capture
-from seekscope.sources.streams import Stream
 from seekscope.sources.traces.blktrace import is_blktrace, read_blktrace
 from seekscope.sources.traces.events import REJECTED, EventLog
 from seekscope.sources.traces.requests import write_requests
 from seekscope.sources.traces.text import UnknownFormatError, read_text_trace
-
-__all__ = ["import_trace"]
 
 # Up to this many requests, 50 bytes each, are not worth packing into a temporary file.
 _MOST_IN_MEMORY = 1 << 22

@@ -11,8 +11,6 @@ import polars as pl
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.limits import MAX_LINE_BYTES
 
-__all__ = ["line_batches", "original_bytes"]
-
 _COLOUR = r"\x1b\[[0-9;]*m"
 _CHUNK_BYTES = 4 << 20
 # Polars holds only valid text, so other bytes travel as these private-use characters.

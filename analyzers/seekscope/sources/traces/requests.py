@@ -14,8 +14,6 @@ from seekscope.capture.manifest import Disk, Manifest
 from seekscope.capture.schema import SCHEMAS, IoFlag, Table, frame
 from seekscope.sources.traces.events import EVENT, NO_PID, OPS, EventLog, Events, Step, joined
 
-__all__ = ["write_requests"]
-
 Add = Callable[[Table, pl.DataFrame], None]
 
 # A request that stays in flight for more events than this gets no latency.

@@ -15,8 +15,6 @@ from seekscope.sources.traces.events import Step
 from seekscope.sources.traces.fields import TIME_UNITS, integers, nanoseconds
 from seekscope.sources.traces.text_format import TextFormat
 
-__all__ = ["IGNORED", "SIZE_UNITS", "UNITS", "Column", "Table", "header_word"]
-
 SIZE_UNITS = {"bytes": 1, "sectors": SECTOR, "kib": 1024, "4k": 4096}
 # The roles of columns, with the units that each takes.
 UNITS: dict[str, Mapping[str, int]] = {

@@ -9,17 +9,15 @@ import numpy as np
 import polars as pl
 
 from seekscope.base.errors import SeekscopeError
+from seekscope.base.escape import printable
 from seekscope.base.limits import MAX_SECTOR
-from seekscope.base.names import printable
 from seekscope.base.plugins import modules_of
-from seekscope.capture.rwbs import decode_rwbs
+from seekscope.capture.blktrace_format import decode_rwbs
 from seekscope.capture.schema import IoFlag
 from seekscope.sources.traces.columns import EXAMPLE, user_formats
 from seekscope.sources.traces.events import EVENT, NO_PID, OPS, REJECTED, EventLog, Events, Step
 from seekscope.sources.traces.lines import line_batches, original_bytes
 from seekscope.sources.traces.text_format import PARSED, TextFormat
-
-__all__ = ["UnknownFormatError", "read_text_trace"]
 
 _UNREAD = "lines that hold no request"
 _SAMPLE_LINES = 500

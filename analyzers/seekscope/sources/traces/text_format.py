@@ -7,8 +7,6 @@ from collections.abc import Callable
 
 import polars as pl
 
-__all__ = ["PARSED", "TextFormat"]
-
 # A row per line. `step` is an `events.Step`, or null for a line that is not of this format.
 # `op` is a word or blktrace's letters. Times are nanoseconds. Columns left out are unknown.
 PARSED = pl.Schema({

@@ -12,8 +12,6 @@ from seekscope.capture.schema import frame
 from seekscope.sources.ufs.image import DamageError, Image
 from seekscope.sources.ufs.superblock import Superblock
 
-__all__ = ["free_space", "regions"]
-
 _GROUP_MAGIC = 0x090255
 # cg_magic, cg_cgx, cg_ndblk and cg_freeoff of `struct cg`.
 _GROUP_HEADER = "4xI4xI4xI72xI"

@@ -12,11 +12,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.names import printable
+from seekscope.base.escape import printable
 from seekscope.base.units import SECTOR
 from seekscope.capture.manifest import Disk
-
-__all__ = ["DamageError", "Image", "locate", "open_image"]
 
 # FreeBSD's disks are character devices, which refuse reads of part of a sector.
 _ALIGNMENT = 4096

@@ -14,8 +14,6 @@ from numpy.typing import NDArray
 from seekscope.sources.ufs.image import DamageError, Image
 from seekscope.sources.ufs.superblock import Superblock
 
-__all__ = ["ROOT_INO", "Extent", "Inode", "InodeReader"]
-
 ROOT_INO = 2
 
 _DIRECT_BLOCKS = 12
@@ -26,7 +24,7 @@ _ENTRY_BYTES = 8
 _CACHED_BLOCKS = 256
 
 
-class Inode(NamedTuple):
+class UfsInode(NamedTuple):
     """What the layout needs of an inode."""
 
     ino: int
@@ -63,7 +61,7 @@ class InodeReader:
         self._unclaimed = fs.size * fs.fsize
         self._indirect_seen: set[int] = set()
 
-    def inode(self, ino: int) -> Inode:
+    def inode(self, ino: int) -> UfsInode:
         """Read inode number `ino`."""
         fs = self._fs
         if ino >= fs.ncg * fs.ipg:
@@ -75,18 +73,18 @@ class InodeReader:
         snapshot = bool(self._flags.unpack_from(block, within)[0] & _SF_SNAPSHOT)
         if size > self._largest_file:
             raise DamageError(f"inode {ino} is larger than a file can be")
-        return Inode(ino, offset, mode, links, size, pointers, snapshot)
+        return UfsInode(ino, offset, mode, links, size, pointers, snapshot)
 
     @functools.cached_property
     def _largest_file(self) -> int:
         fan = self._fs.bsize // self._pointer.itemsize
         return (_DIRECT_BLOCKS + fan + fan**2 + fan**3) * self._fs.bsize
 
-    def is_inline(self, inode: Inode) -> bool:
+    def is_inline(self, inode: UfsInode) -> bool:
         """Whether the place of the pointers holds a short symbolic link's target instead."""
         return stat.S_ISLNK(inode.mode) and inode.size < self._fs.maxsymlinklen
 
-    def extents(self, inode: Inode) -> list[Extent]:
+    def extents(self, inode: UfsInode) -> list[Extent]:
         """Return an inode's blocks in the order of a sequential read, neighbours merged."""
         merged: list[Extent] = []
         for extent in self._blocks(inode):
@@ -97,7 +95,7 @@ class InodeReader:
                 merged.append(extent)
         return merged
 
-    def _blocks(self, inode: Inode) -> Iterator[Extent]:
+    def _blocks(self, inode: UfsInode) -> Iterator[Extent]:
         fs = self._fs
         for index, address in enumerate(inode.pointers[:_DIRECT_BLOCKS]):
             left = inode.size - index * fs.bsize
@@ -113,7 +111,7 @@ class InodeReader:
             yield from self._subtree(inode, address, logical, span)
             logical += span
 
-    def _subtree(self, inode: Inode, address: int, logical: int, span: int) -> Iterator[Extent]:
+    def _subtree(self, inode: UfsInode, address: int, logical: int, span: int) -> Iterator[Extent]:
         # The indirect block at `address` leads to `span` bytes of the file, from `logical`.
         if logical >= inode.size or address < _first_address(inode):
             return
@@ -132,7 +130,9 @@ class InodeReader:
         for index in np.flatnonzero(pointers).tolist():
             yield from self._subtree(inode, int(pointers[index]), logical + index * step, step)
 
-    def _runs(self, inode: Inode, pointers: NDArray[np.uint64], logical: int) -> Iterator[Extent]:
+    def _runs(
+        self, inode: UfsInode, pointers: NDArray[np.uint64], logical: int
+    ) -> Iterator[Extent]:
         # A large file has millions of blocks, so neighbours are found without a loop.
         fs = self._fs
         breaks = np.diff(pointers) != fs.bsize // fs.fsize
@@ -144,7 +144,7 @@ class InodeReader:
             offset = self._claim(inode, int(pointers[start]), length)
             yield Extent(False, logical + start * fs.bsize, offset, length)
 
-    def _claim(self, inode: Inode, address: int, length: int) -> int:
+    def _claim(self, inode: UfsInode, address: int, length: int) -> int:
         fs = self._fs
         if address * fs.fsize + length > fs.size * fs.fsize:
             raise DamageError(f"inode {inode.ino} has a block outside the file system")
@@ -153,7 +153,7 @@ class InodeReader:
             raise DamageError("its files have more blocks than it holds")
         return address * fs.fsize
 
-    def entries(self, directory: Inode, extents: list[Extent]) -> Iterator[tuple[bytes, int]]:
+    def entries(self, directory: UfsInode, extents: list[Extent]) -> Iterator[tuple[bytes, int]]:
         """Yield the names and inode numbers in a directory, in readdir order, without . and .."""
         data = [extent for extent in extents if not extent.indirect]
         if not 0 < directory.size <= sum(extent.length for extent in data):
@@ -164,7 +164,7 @@ class InodeReader:
                 block = self._image.read(extent.offset + start, min(self._fs.bsize, end - start))
                 yield from self._block_entries(directory, block)
 
-    def _block_entries(self, directory: Inode, block: bytes) -> Iterator[tuple[bytes, int]]:
+    def _block_entries(self, directory: UfsInode, block: bytes) -> Iterator[tuple[bytes, int]]:
         position = 0
         while position + _ENTRY_BYTES <= len(block):
             ino, length, name_bytes = self._entry.unpack_from(block, position)
@@ -173,12 +173,12 @@ class InodeReader:
             fits = _ENTRY_BYTES + (name_bytes if ino else 0) <= length <= len(block) - position
             if not fits or not name or b"/" in name or b"\0" in name:
                 raise DamageError(f"directory inode {directory.ino} has a malformed entry")
-            if ino >= ROOT_INO and name not in (b".", b".."):  # Inode 1 marks a whiteout.
+            if ino >= ROOT_INO and name not in (b".", b".."):  # UfsInode 1 marks a whiteout.
                 yield name, ino
             position += length
 
 
-def _first_address(inode: Inode) -> int:
+def _first_address(inode: UfsInode) -> int:
     # Less is a hole. A snapshot also marks blocks that it has not copied, with 1 and 2.
     return 3 if inode.snapshot else 1
 

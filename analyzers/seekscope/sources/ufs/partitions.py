@@ -12,8 +12,6 @@ from collections.abc import Iterator
 from seekscope.base.units import SECTOR
 from seekscope.sources.ufs.image import Image
 
-__all__ = ["partitions"]
-
 _MAX_GPT_ENTRIES = 4096
 _MAX_LOGICAL_SLICES = 256
 _EXTENDED_TYPES = (0x05, 0x0F, 0x85)

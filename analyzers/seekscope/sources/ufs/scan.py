@@ -6,8 +6,8 @@ import functools
 from pathlib import Path
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.names import printable
-from seekscope.capture.manifest import FileSystem, Geometry, Manifest, Segment
+from seekscope.base.escape import printable
+from seekscope.capture.manifest import FileSystemInfo, Geometry, Manifest, Segment
 from seekscope.capture.reader import Capture
 from seekscope.capture.writer import CaptureWriter, temporary_capture
 from seekscope.sources.ufs.groups import free_space, regions
@@ -15,8 +15,6 @@ from seekscope.sources.ufs.image import DamageError, Image, locate, open_image
 from seekscope.sources.ufs.partitions import partitions
 from seekscope.sources.ufs.superblock import Superblock, check_superblock, find_superblock
 from seekscope.sources.ufs.tree import write_tree
-
-__all__ = ["scan_image"]
 
 _WRAPPERS = {
     b"\xfd7zXZ": "xz -dk",
@@ -102,9 +100,9 @@ def _scan(whole: Image, image: Image, fs: Superblock, name: str, writer: Capture
     )
 
 
-def _describe(fs: Superblock, free: int, disk_offset: int) -> FileSystem:
+def _describe(fs: Superblock, free: int, disk_offset: int) -> FileSystemInfo:
     size = fs.size * fs.fsize
-    return FileSystem(
+    return FileSystemInfo(
         type="ufs",
         size=size,
         free=free,

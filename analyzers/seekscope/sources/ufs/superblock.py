@@ -7,8 +7,6 @@ from dataclasses import dataclass
 
 from seekscope.sources.ufs.image import DamageError, Image
 
-__all__ = ["Superblock", "check_superblock", "find_superblock"]
-
 _LOCATIONS = (65536, 8192, 0, 262144)
 _BYTES = 1376
 _MAGIC_OFFSET = 1372

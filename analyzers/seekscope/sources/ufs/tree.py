@@ -11,10 +11,8 @@ from seekscope.base.limits import MAX_DEPTH
 from seekscope.capture.schema import SCHEMAS, FileFlag, Table, frame
 from seekscope.capture.writer import CaptureWriter
 from seekscope.sources.ufs.image import DamageError, Image
-from seekscope.sources.ufs.inodes import ROOT_INO, Extent, Inode, InodeReader
+from seekscope.sources.ufs.inodes import ROOT_INO, Extent, InodeReader, UfsInode
 from seekscope.sources.ufs.superblock import Superblock
-
-__all__ = ["write_tree"]
 
 _KINDS = {stat.S_IFREG: "file", stat.S_IFDIR: "dir", stat.S_IFLNK: "symlink"}
 _BATCH_ROWS = 1 << 15
@@ -63,7 +61,7 @@ class _Walk:
         else:  # A removal or a rename that has only partly reached the disk.
             self.skipped["entries that were being changed"] += 1
 
-    def _add(self, parent: int | None, name: bytes, inode: Inode) -> None:
+    def _add(self, parent: int | None, name: bytes, inode: UfsInode) -> None:
         kind = _KINDS.get(stat.S_IFMT(inode.mode), "other")
         flags, extents = self._contents(inode, kind)
         file, depth = self._count, len(self._open)
@@ -85,7 +83,7 @@ class _Walk:
         if max(map(len, self._rows.values())) >= _BATCH_ROWS:
             self._flush()
 
-    def _contents(self, inode: Inode, kind: str) -> tuple[int, list[Extent]]:
+    def _contents(self, inode: UfsInode, kind: str) -> tuple[int, list[Extent]]:
         if inode.ino in self._seen:
             return FileFlag.LINK.value, []
         if self._reader.is_inline(inode):

@@ -4,8 +4,6 @@
 
 from seekscope.sources.traces.table import Column, Table
 
-__all__ = ["formats"]
-
 _HEADINGS = {
     "times": Column("end", "s"),
     "comm": Column("comm"),

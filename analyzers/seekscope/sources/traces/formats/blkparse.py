@@ -10,8 +10,6 @@ from seekscope.sources.traces.events import Step
 from seekscope.sources.traces.fields import DECIMAL, integers, nanoseconds
 from seekscope.sources.traces.text_format import TextFormat
 
-__all__ = ["formats"]
-
 # Flushes have no range, and commands passed through to the device have a bare byte count.
 _LINE = (
     rf"^(?<disk>[0-9]+,[0-9]+)\s+[0-9]+\s+[0-9]+\s+(?<time>{DECIMAL})\s+(?<pid>-?[0-9]+)\s+"

@@ -4,8 +4,6 @@
 
 from seekscope.sources.traces.table import Column, Table
 
-__all__ = ["formats"]
-
 _HEADINGS = {
     "starts": Column("time", "s"),
     "ends": Column("end", "s"),

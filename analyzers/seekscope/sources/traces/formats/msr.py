@@ -4,8 +4,6 @@
 
 from seekscope.sources.traces.table import Column, Table
 
-__all__ = ["formats"]
-
 _HEADINGS = {
     "timestamp": Column("time", "100ns"),
     "hostname": Column("host"),

@@ -4,8 +4,6 @@
 
 from seekscope.sources.traces.table import Column, Table
 
-__all__ = ["formats"]
-
 _HEADINGS = {
     "asu": Column("disk"),
     "lba": Column("offset", "sectors"),

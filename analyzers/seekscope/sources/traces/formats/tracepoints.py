@@ -10,8 +10,6 @@ from seekscope.sources.traces.events import Step
 from seekscope.sources.traces.fields import DECIMAL, integers, nanoseconds
 from seekscope.sources.traces.text_format import TextFormat
 
-__all__ = ["formats"]
-
 # ftrace and trace-cmd print "comm-pid", perf "comm pid" or "comm pid/tid". A thread group, the CPU
 # and interrupt flags may follow.
 _PREFIX = (

@@ -1,0 +1,140 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Sums by key over a table that arrives in parts."""
+
+import collections
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import polars as pl
+
+from seekscope.base.units import NANOSECONDS
+from seekscope.capture.addresses import Integers
+
+
+class Totals:
+    """Keeps one row per key, so memory grows with the keys and not with the trace."""
+
+    def __init__(self, *keys: str, **sums: pl.Expr) -> None:
+        self._keys = keys
+        self._sums = sums
+        self.table = pl.DataFrame(schema=dict.fromkeys([*keys, *sums], pl.Int64))
+
+    def add(self, rows: pl.DataFrame) -> None:
+        """Add the aggregates of `rows`."""
+        if not rows.height:
+            return
+        new = rows.group_by(self._keys).agg(**self._sums)
+        # Polars counts in 32 bits, which a long trace can overflow.
+        new = new.with_columns(
+            pl.col(name).cast(pl.Int64) for name in self._sums if new.schema[name].is_integer()
+        )
+        self.table = self.table.vstack(new).group_by(self._keys).sum() if self.table.height else new
+
+    def count(self, name: str) -> int:
+        """The sum of an integer column over all keys."""
+        return int(self.table[name].sum())
+
+    def amount(self, name: str) -> float:
+        """The sum of a column over all keys."""
+        return float(self.table[name].sum())
+
+    def top(self, name: str, count: int) -> pl.DataFrame:
+        """The rows with the most of `name`, in an order that ties cannot change."""
+        order = [name, *self._keys]
+        return self.table.sort(order, descending=[True] + [False] * len(self._keys)).head(count)
+
+
+class Waiting:
+    """Takes batches in time order. A wait counts only from where the batches before it ended."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        self._covered = int(np.iinfo(np.int64).min)
+
+    def add(self, starts: Integers, ends: Integers) -> None:
+        """Count waits given in nanoseconds."""
+        if not len(starts):
+            return
+        order = np.argsort(starts, kind="stable")
+        starts, ends = starts[order], ends[order]
+        covered = np.maximum.accumulate(np.concatenate(([self._covered], ends)))
+        fresh = np.maximum(ends - np.maximum(starts, covered[:-1]), 0)
+        self.seconds += float(fresh.sum(dtype=np.float64)) / NANOSECONDS
+        self._covered = int(covered[-1])
+
+
+# A bin is a float's exponent and the top 10 bits of its mantissa, so it is 0.1% wide at most.
+_SHIFT = 42
+_BIN_OF_ONE = 1023 << 10
+_BINS = (64 << 10) + 2
+
+
+def _bins(values: Integers) -> Integers:
+    bits = values.astype(np.float64).view(np.int64)
+    return np.maximum((bits >> _SHIFT) - (_BIN_OF_ONE - 1), 0)
+
+
+class LogHistogram:
+    """Counts values in narrow bins. A second look at the same values makes a quantile exact."""
+
+    def __init__(self) -> None:
+        self._counts = np.zeros(_BINS, np.int64)
+        self.count = 0
+        self._sum = 0.0
+
+    def add(self, values: Integers) -> None:
+        """Count `values`."""
+        self._counts += np.bincount(_bins(values), minlength=_BINS)
+        self.count += len(values)
+        self._sum += float(values.sum(dtype=np.float64))
+
+    @property
+    def mean(self) -> float | None:
+        """The mean, or None if there are no values."""
+        return self._sum / self.count if self.count else None
+
+    def octaves(self) -> dict[int, int]:
+        """Counts by the power of two at or below each value, with 0 for the zeros."""
+        counts = self._counts[1:-1].reshape(64, -1).sum(axis=1).tolist()
+        every = {0: int(self._counts[0])} | {1 << power: n for power, n in enumerate(counts)}
+        return {low: count for low, count in every.items() if count}
+
+    def approximate(self, share: float) -> float | None:
+        """The quantile to within 0.1%."""
+        if not self.count:
+            return None
+        index = int(
+            np.searchsorted(self._counts.cumsum(), math.ceil(share * (self.count - 1)), "right")
+        )
+        bits = np.int64((index + _BIN_OF_ONE - 1) << _SHIFT)
+        return float(bits.view(np.float64)) if index else 0.0
+
+    def exact(self, shares: Sequence[float], again: Iterable[Integers]) -> list[float | None]:
+        """The quantiles, each the higher value where it falls between two.
+
+        `again` yields the same values once more.
+        """
+        if not self.count:
+            return [None] * len(shares)
+        ranks = [math.ceil(share * (self.count - 1)) for share in shares]
+        value = self._values_at(ranks, again)
+        return [value[rank] for rank in ranks]
+
+    def _values_at(self, ranks: Sequence[int], again: Iterable[Integers]) -> dict[int, int]:
+        ends = self._counts.cumsum()
+        home = {rank: int(np.searchsorted(ends, rank, "right")) for rank in ranks}
+        members = {index: collections.Counter[int]() for index in home.values()}
+        for values in again:
+            bins = _bins(values)
+            for index, counter in members.items():
+                distinct, counts = np.unique(values[bins == index], return_counts=True)
+                counter.update(dict(zip(distinct.tolist(), counts.tolist(), strict=True)))
+        found = {}
+        for rank, index in home.items():
+            ordered = sorted(members[index])
+            before = ends[index] - self._counts[index]
+            inside = np.cumsum([members[index][value] for value in ordered])
+            found[rank] = ordered[np.searchsorted(inside, rank - before, "right")]
+        return found

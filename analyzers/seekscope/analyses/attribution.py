@@ -1,0 +1,216 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Putting a file or a metadata label on disk requests.
+
+A request goes to whatever held its first byte at its time, as that is where the head went. The
+tracer's own word comes first, then the recorded allocations and frees, then the scan.
+"""
+
+import numpy as np
+import polars as pl
+
+from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.owners import Owners
+from seekscope.analyses.walk import inode_reads
+from seekscope.base.units import SECTOR
+from seekscope.capture.addresses import Integers, to_filesystem
+from seekscope.capture.manifest import FileSystemInfo
+from seekscope.capture.reader import Capture
+from seekscope.capture.schema import IoFlag, conform, empty
+
+# What `Labeller.label` reads. It does without the last three if they are missing.
+COLUMNS = ("time", "disk", "sector", "ino", "flags", "comm")
+UNKNOWN = "unknown"
+ELSEWHERE = "other file systems"
+
+# Memory must not grow with the trace, so only this many allocation events are followed.
+_MAX_EVENTS = 1 << 21
+_ROLES = {"data": "file data", "dir": "directories", "indirect": "indirect blocks"}
+_EVENT_COLUMNS = [
+    "time",
+    "event",
+    "ino",
+    "parent",
+    "kind",
+    "name",
+    "role",
+    "offset",
+    "length",
+    "comm",
+]
+
+
+def why_unlabelled(assessment: Assessment) -> str | None:
+    """Say why the addresses of requests cannot be matched with those of files, if they cannot."""
+    filesystem = assessment.manifest.filesystem
+    if filesystem is None or not filesystem.segments:
+        return "the file system's place on its disks is unknown"
+    if filesystem.type == "btrfs":
+        return "btrfs gives logical addresses, not disk addresses"
+    return None
+
+
+class Labeller:
+    """Labels batches of the requests of one capture, in any order."""
+
+    def __init__(self, assessment: Assessment, filesystem: FileSystemInfo) -> None:
+        capture = assessment.capture
+        self._filesystem = filesystem
+        # Requests after `horizon` get no file, as the events that might have moved it are unread.
+        events, self.horizon = _read_events(capture)
+        self.owners = Owners(capture, events)
+        blocks = events.drop_nulls(["offset", "length"]).filter(pl.col("length") > 0)
+        self._changes = blocks.select(
+            "time",
+            "offset",
+            "length",
+            "role",
+            "comm",
+            freed=pl.col("event") == "free_blocks",
+            file=self.owners.identify(blocks["ino"], blocks["time"]),
+        )
+        extents = capture.table("extents", ["file", "role", "offset", "length"])
+        extents = extents.filter(pl.col("file") < self.owners.scanned)
+        self._extents = _Ranges(extents.with_columns(pl.col("file").cast(pl.Int64)))
+        self._regions = _Ranges(capture.table("regions"))
+        inodes = capture.table("files", ["inode_offset"]).with_row_index("file")
+        self._inodes = _Ranges(inode_reads(assessment.manifest, inodes))
+
+    def path(self, file: int) -> bytes:
+        """The path of a `file` that `label` gave, below the scan's root."""
+        return self.owners.path(file)
+
+    def placers(self) -> pl.DataFrame:
+        """The process that placed each file, where the recording saw it: columns file, placer."""
+        # Delayed allocation runs in a kernel thread, so a file's creator says more than that.
+        writers = self._changes.filter(~pl.col("freed")).select("file", placer="comm").drop_nulls()
+        writers = writers.sort(pl.col("placer").bin.starts_with(b"kworker/"), maintain_order=True)
+        return pl.concat([self.owners.creators, writers]).unique("file", keep="first")
+
+    def label(self, requests: pl.DataFrame) -> pl.DataFrame:
+        """Add the columns file (an id, or null for metadata and the unknown) and label."""
+        rows = conform("io", requests, COLUMNS).with_columns(
+            pl.col("time", "disk", "flags").fill_null(0)
+        )
+        offsets = to_filesystem(
+            self._filesystem,
+            rows["disk"].to_numpy().astype(np.int64),
+            rows["sector"].fill_null(-1).to_numpy() * SECTOR,
+        )
+        rows = rows.hstack(self._holders(offsets, rows["time"])).with_columns(
+            inside=offsets >= 0,
+            region=self._regions.at(offsets, "label")["label"],
+            inode=self._inodes.at(offsets, "offset")["offset"].is_not_null(),
+        )
+        if rows["ino"].is_not_null().any():
+            told = self.owners.identify(rows["ino"], rows["time"])
+            rows = rows.with_columns(
+                file=pl.coalesce(pl.when("inside").then(told), "file"),
+                role=pl.when(told.is_null() | (told == pl.col("file"))).then("role"),
+            )
+        files = rows["file"]
+        kind = (
+            pl.when(self.owners.is_directory(files)).then(pl.lit("dir")).otherwise(pl.lit("data"))
+        )
+        role = pl.coalesce(pl.col("role").cast(pl.String), kind).replace_strict(_ROLES)
+        label = pl.coalesce(
+            pl.when(~pl.col("inside")).then(pl.lit(ELSEWHERE)),
+            pl.when(pl.col("file").is_not_null()).then(role),
+            "region",
+            pl.when("inode").then(pl.lit("inodes")),
+            # GETFSMAP does not mark ext4's journal. Its thread writes little else.
+            pl.when(pl.col("comm").bin.starts_with(b"jbd2/")).then(pl.lit("journal")),
+            pl.when(pl.col("flags") & int(IoFlag.METADATA) != 0).then(pl.lit("other metadata")),
+            pl.lit(UNKNOWN),
+        )
+        return requests.with_columns(rows.select("file", label=label))
+
+    def _holders(self, offsets: Integers, times: pl.Series) -> pl.DataFrame:
+        scanned = self._extents.at(offsets, "file", "role")
+        if self._changes.height:
+            last, following = self._changes_around(offsets, times)
+            # A free may be logged before the last write, and tells who held the space until then.
+            scanned = pl.select(
+                pl.when(last["freed"].is_not_null() & last[column].is_not_null())
+                .then(last[column])
+                .when(following["freed"])
+                .then(following[column])
+                .when(last["freed"].is_null() & following["freed"].is_null())
+                .then(scanned[column])
+                .alias(column)
+                for column in ("file", "role")
+            )
+        if self.horizon is None:
+            return scanned
+        return scanned.select(pl.when(times <= self.horizon).then(pl.all()).name.keep())
+
+    def _changes_around(
+        self, offsets: Integers, times: pl.Series
+    ) -> tuple[pl.DataFrame, pl.DataFrame]:
+        # For each request, the last change to its first byte, and the next one.
+        places, place_of = np.unique(offsets, return_inverse=True)
+        starts = self._changes["offset"].to_numpy()
+        first = np.searchsorted(places, starts)
+        counts = np.searchsorted(places, starts + self._changes["length"].to_numpy()) - first
+        change = np.repeat(np.arange(len(starts)), counts)
+        covered = pl.DataFrame(
+            {
+                "place": np.arange(len(change)) + (first + counts - np.cumsum(counts))[change],
+                "time": self._changes["time"].gather(change),
+                "change": change,
+            }
+        )
+        asked = pl.DataFrame({"place": place_of, "time": times}).with_row_index().sort("time")
+        last, following = (
+            self._changes.select("file", "role", "freed").select(
+                pl.all().gather(
+                    asked.join_asof(
+                        covered, on="time", by="place", strategy=way, check_sortedness=False
+                    ).sort("index")["change"]
+                )
+            )
+            for way in ("backward", "forward")
+        )
+        return last, following
+
+
+class _Ranges:
+    # Rows with an offset and a length, to be looked up by an offset inside them.
+
+    def __init__(self, rows: pl.DataFrame) -> None:
+        self._rows = rows.drop_nulls(["offset", "length"]).sort("offset", maintain_order=True)
+        self._starts = self._rows["offset"].to_numpy()
+        ends = self._starts + self._rows["length"].to_numpy()
+        # Shared extents overlap. Of those that start before an offset, take the one that ends last.
+        reach = np.maximum.accumulate(ends)
+        leads = np.diff(reach, prepend=-1) > 0
+        self._leaders = np.concatenate(([0], np.maximum.accumulate(np.arange(len(ends)) * leads)))
+        self._reach = np.concatenate(([-1], reach))
+
+    def at(self, offsets: Integers, *columns: str) -> pl.DataFrame:
+        started = np.searchsorted(self._starts, offsets, side="right")
+        found = pl.Series(offsets < self._reach[started])
+        index = pl.select(pl.when(found).then(pl.Series(self._leaders[started]))).to_series()
+        return pl.DataFrame([self._rows[column].gather(index) for column in columns])
+
+
+def _read_events(capture: Capture) -> tuple[pl.DataFrame, int | None]:
+    events = empty("allocs").select(_EVENT_COLUMNS)
+    horizon = None
+    for part in capture.parts("allocs", _EVENT_COLUMNS):
+        if events.height >= _MAX_EVENTS:
+            horizon = events["time"][-1]
+            break
+        events = events.vstack(part.drop_nulls("time"))
+    return events.sort("time", maintain_order=True).rechunk(), horizon
+
+
+def analyse_labels(assessment: Assessment) -> Labeller | None:
+    """Return the capture's labeller, or None if nothing ties its requests to files."""
+    tables, filesystem = assessment.capture.tables, assessment.manifest.filesystem
+    if "io" not in tables or filesystem is None or why_unlabelled(assessment):
+        return None
+    first = next(assessment.capture.parts("io", ["ino"]))
+    if "files" in tables or "allocs" in tables or first["ino"].is_not_null().any():
+        return Labeller(assessment, filesystem)
+    return None

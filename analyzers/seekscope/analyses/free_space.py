@@ -1,0 +1,119 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Free space: how much, in what pieces and in which groups.
+
+It tells a bad policy, which scatters files although there is room, from a full or aged file system.
+"""
+
+import dataclasses
+from typing import Literal
+
+import numpy as np
+
+from seekscope.analyses.assessment import Assessment
+from seekscope.capture.addresses import Integers
+from seekscope.capture.manifest import FileSystemInfo
+
+SMALL_BYTES = 64 << 10
+FULL_GROUP = 0.95
+
+_LITTLE_FREE = 0.1
+_MOSTLY = 0.5
+_CLASS_STARTS = np.array([0, 16 << 10, SMALL_BYTES, 1 << 20, 16 << 20, 256 << 20])
+
+
+@dataclasses.dataclass(frozen=True)
+class SizeClass:
+    """The free extents from `from_bytes` up to the next class."""
+
+    from_bytes: int
+    extents: int
+    bytes: int
+
+
+@dataclasses.dataclass(frozen=True)
+class FreeSpace:
+    """The free space of a whole file system."""
+
+    condition: Literal["full", "fragmented", "roomy"]
+    free_bytes: int
+    free_share: float
+    extents: int
+    largest_bytes: int
+    median_bytes: int  # Half of the free bytes are in extents of this size or less.
+    small_share: float  # Of the free bytes, those in extents below SMALL_BYTES.
+    sizes: list[SizeClass]
+    group_fill: list[float]  # From 0 to 1 for each group; empty if the geometry is unknown.
+    full_groups: int | None
+
+
+def analyse_free(assessment: Assessment) -> FreeSpace | None:
+    """Describe the free space, if the capture has a map of it."""
+    capture, filesystem = assessment.capture, assessment.manifest.filesystem
+    if filesystem is None or "free" in assessment.manifest.not_recorded:
+        return None
+    # A scan of a file system with no free block has regions only.
+    scanned = assessment.manifest.source != "replay" and "regions" in capture.tables
+    if "free" not in capture.tables and not scanned:
+        return None
+    free = capture.table("free").drop_nulls()
+    offsets, lengths = free["offset"].to_numpy(), free["length"].to_numpy().clip(min=0)
+    size = max(filesystem.size or 1, int((offsets + lengths).max(initial=0)))
+    total = int(lengths.sum())
+    small_share = int(lengths[lengths < SMALL_BYTES].sum()) / total if total else 0.0
+    fill = _group_fill(filesystem, size, offsets, lengths)
+    return FreeSpace(
+        condition=_condition(total / size, small_share),
+        free_bytes=total,
+        free_share=total / size,
+        extents=len(lengths),
+        largest_bytes=int(lengths.max(initial=0)),
+        median_bytes=_weighted_median(lengths),
+        small_share=small_share,
+        sizes=_size_classes(lengths),
+        group_fill=fill,
+        full_groups=sum(share >= FULL_GROUP for share in fill) if fill else None,
+    )
+
+
+def _condition(free_share: float, small_share: float) -> Literal["full", "fragmented", "roomy"]:
+    if free_share < _LITTLE_FREE:
+        return "full"
+    return "fragmented" if small_share >= _MOSTLY else "roomy"
+
+
+def _weighted_median(lengths: Integers) -> int:
+    if not len(lengths):
+        return 0
+    ordered = np.sort(lengths)
+    running = np.cumsum(ordered)
+    return int(ordered[np.searchsorted(running, (running[-1] + 1) // 2)])
+
+
+def _size_classes(lengths: Integers) -> list[SizeClass]:
+    classes = np.searchsorted(_CLASS_STARTS, lengths, side="right") - 1
+    members = [lengths[classes == index] for index in range(len(_CLASS_STARTS))]
+    return [
+        SizeClass(int(start), len(own), int(own.sum()))
+        for start, own in zip(_CLASS_STARTS, members, strict=True)
+    ]
+
+
+def _group_fill(
+    filesystem: FileSystemInfo, size: int, offsets: Integers, lengths: Integers
+) -> list[float]:
+    geometry = filesystem.geometry
+    # No real file system has more groups than this; a damaged manifest might claim to.
+    if geometry is None or geometry.groups > 1 << 24:
+        return []
+    edges = geometry.first_offset + np.arange(geometry.groups + 1) * geometry.group_bytes
+    if edges[-2] < size < edges[-1]:
+        edges[-1] = size
+    # The free bytes before an edge: all of the extents that start there, less what juts past it.
+    started = np.searchsorted(offsets, edges)
+    ends = np.concatenate(([0], offsets + lengths))
+    before = np.concatenate(([0], np.cumsum(lengths)))[started] - (ends[started] - edges).clip(
+        min=0
+    )
+    fill: list[float] = (1 - np.diff(before) / np.diff(edges)).round(4).tolist()
+    return fill

@@ -1,0 +1,45 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""File and process names are bytes. This module turns them into text that is safe to show."""
+
+import os
+import re
+import shlex
+
+_ESCAPE = re.compile(rb"\\(\\|x[0-9a-f]{2})")
+
+
+def printable(name: bytes | str | os.PathLike[str]) -> str:
+    r"""Return `name` as text with no control characters. `from_printable` reverses it.
+
+    Unprintable characters and bytes that are not UTF-8 become \xNN, and a backslash is doubled.
+    A view still applies its own quoting (HTML, Markdown, rich markup) to the result.
+    """
+    text = os.fsencode(name).decode("utf-8", "surrogateescape").replace("\\", "\\\\")
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else _escaped(c) for c in text)
+
+
+def _escaped(character: str) -> str:
+    return "".join(f"\\x{byte:02x}" for byte in character.encode("utf-8", "surrogateescape"))
+
+
+def from_printable(text: str) -> bytes:
+    """Return the bytes that `printable` made `text` from."""
+    return _ESCAPE.sub(
+        lambda match: b"\\" if match[1] == b"\\" else bytes([int(match[1][1:], 16)]), text.encode()
+    )
+
+
+def shell_word(name: bytes | str | os.PathLike[str]) -> str:
+    """Quote `name` as one word of a command that a person will paste into a shell.
+
+    Unprintable names use $'...', which bash, zsh and FreeBSD's sh all read.
+    """
+    raw = os.fsencode(name)
+    text = raw.decode("utf-8", "surrogateescape")
+    if text.isprintable():
+        return shlex.quote(text)
+    plain = (chr(b) if 0x20 <= b < 0x7F and b not in b"\\'" else f"\\{b:03o}" for b in raw)
+    return f"$'{''.join(plain)}'"

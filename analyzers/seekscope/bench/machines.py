@@ -1,0 +1,265 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""The three places where job.sh runs: this machine, a host over ssh, and a guest."""
+
+import contextlib
+import math
+import os
+import shutil
+import signal
+import subprocess
+import tarfile
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from concurrent import futures
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import IO, NamedTuple, Protocol
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.programs import ssh_command, ssh_error
+from seekscope.base.units import format_seconds
+from seekscope.bench.side import Side
+from seekscope.lab.guest import SCRATCH_DISK, Guest, GuestResult
+from seekscope.lab.kernels import open_kernel
+
+_SSH_FAILED = 255
+_POLL_SECONDS = 0.1
+# A hung kernel must end a turn, and a full-size workload under emulation must not.
+_TURN_SECONDS, _TURN_SECONDS_AT_FULL_SCALE = 1200, 7200
+
+# The job arrives as a tar file of $1 bytes. Its results follow its last line, as another.
+_REMOTE = """
+job=$(mktemp -d "${TMPDIR:-/var/tmp}/seekscope-XXXXXX") || exit
+root=
+[ "$(id -u)" = 0 ] || ! sudo -n true 2>/dev/null || root="sudo -n"
+trap '$root rm -rf "$job"' EXIT
+trap 'exit 1' HUP INT PIPE TERM
+head -c "$1" | (cd "$job" && tar -xf - && cat >/dev/null) || exit
+$root sh "$job/job.sh"
+status=$?
+echo ended
+(cd "$job/out" && $root tar -cf - .)
+exit $status
+"""
+
+# A guest has no stdin, so each line in either direction is a file of the shared directory.
+_GUEST = """
+turn=0
+mkfifo /run/turns
+exec 7<>/run/turns
+{ sh job.sh <&7; echo $? >/run/status; } | while read -r _; do
+    : >"ready-$turn"
+    until [ -e "go-$turn" ]; do sleep 1; done
+    echo >&7
+    turn=$((turn + 1))
+done
+exit "$(cat /run/status)"
+"""
+
+
+class Ending(NamedTuple):
+    """How a job ended. Its results are in its directory."""
+
+    status: int
+    output: str
+    emulated: bool = False
+
+
+class Job(Protocol):
+    """job.sh, under way."""
+
+    def wait(self) -> bool:
+        """Wait until it is ready for a turn. Return False if it ends instead."""
+
+    def go(self) -> None:
+        """Give it a turn."""
+
+    def end(self) -> Ending:
+        """Wait for its end."""
+
+
+class Machine(Protocol):
+    """Somewhere to run jobs."""
+
+    device: str | None  # The disk to format, or None for an image that the job makes.
+
+    def start(self, directory: Path, *, size: int, scale: float) -> AbstractContextManager[Job]:
+        """Start the job in `directory`. Leaving the block stops it, if it has not ended."""
+
+
+class _PipedJob:
+    def __init__(self, command: list[str], errors: IO[bytes], *, own_group: bool) -> None:
+        self._errors = errors
+        self._own_group = own_group
+        self._process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            process_group=0 if own_group else None,
+        )
+        assert self._process.stdin
+        assert self._process.stdout
+        self._input, self._output = self._process.stdin, self._process.stdout
+
+    def wait(self) -> bool:
+        return self._next_word() == b"ready\n"
+
+    def go(self) -> None:
+        with contextlib.suppress(BrokenPipeError):  # `wait` or `end` will tell why.
+            self._input.write(b"\n")
+            self._input.flush()
+
+    def end(self) -> Ending:
+        status = self._process.wait()
+        self._errors.seek(0)
+        return Ending(status, os.fsdecode(self._errors.read()))
+
+    def close(self) -> None:
+        if self._process.poll() is None:
+            (os.killpg if self._own_group else os.kill)(self._process.pid, signal.SIGTERM)
+        with contextlib.suppress(BrokenPipeError):
+            self._input.close()
+        self._output.close()
+        self._process.wait()
+
+    def _next_word(self) -> bytes:
+        # Login scripts may print lines of their own.
+        return next((line for line in self._output if line in (b"ready\n", b"ended\n")), b"")
+
+
+class _RemoteJob(_PipedJob):
+    def __init__(self, host: str, directory: Path, size: int, errors: IO[bytes]) -> None:
+        # ssh stays in our process group, where it can ask for a password.
+        command = ssh_command(host, ["sh", "-c", _REMOTE, "sh", str(size)])
+        super().__init__(command, errors, own_group=False)
+        self._host = host
+        self._out = directory / "out"
+        self._word = b"ready\n"
+
+    def send(self, archive: IO[bytes]) -> None:
+        with contextlib.suppress(BrokenPipeError):
+            shutil.copyfileobj(archive, self._input)
+            self._input.flush()
+
+    def wait(self) -> bool:
+        self._word = self._next_word()
+        return self._word == b"ready\n"
+
+    def end(self) -> Ending:
+        while self._word == b"ready\n":
+            self.wait()
+        # A cut archive comes with a status that says why.
+        with contextlib.suppress(tarfile.TarError):
+            _unpack(self._output, self._out)
+        self._output.read()
+        ending = super().end()
+        if ending.status == _SSH_FAILED:
+            raise ssh_error(self._host, ending.output)
+        return ending
+
+
+def _unpack(stream: IO[bytes], out: Path) -> None:
+    # The host is not trusted to choose paths here.
+    with tarfile.open(fileobj=stream, mode="r|") as archive:
+        for member in archive:
+            if member.isfile() and (content := archive.extractfile(member)):
+                with (out / Path(member.name).name).open("wb") as copy:
+                    shutil.copyfileobj(content, copy)
+
+
+class _GuestJob:
+    def __init__(self, result: "futures.Future[GuestResult]", shared: Path, limit: float) -> None:
+        self._result = result
+        self._shared = shared
+        self._limit = limit
+        self._turn = 0
+
+    def wait(self) -> bool:
+        deadline = time.monotonic() + self._limit
+        while not (self._shared / f"ready-{self._turn}").exists():
+            if futures.wait([self._result], _POLL_SECONDS).done:
+                return False
+            if time.monotonic() > deadline:
+                raise SeekscopeError(
+                    f"the guest did not finish a run in {format_seconds(self._limit)}",
+                    "Suspect its kernel, or lower --scale.",
+                )
+        return True
+
+    def go(self) -> None:
+        (self._shared / f"go-{self._turn}").touch()
+        self._turn += 1
+
+    def end(self) -> Ending:
+        self.wait()
+        result = self._result.result()
+        return Ending(result.status, result.output, result.emulated)
+
+
+class _Local:
+    def __init__(self, device: str | None) -> None:
+        self.device = device
+
+    @contextlib.contextmanager
+    def start(self, directory: Path, *, size: int, scale: float) -> Iterator[Job]:
+        with tempfile.TemporaryFile() as errors:
+            job = _PipedJob(["sh", str(directory / "job.sh")], errors, own_group=True)
+            with contextlib.closing(job):
+                yield job
+
+
+class _Host:
+    def __init__(self, host: str, device: str | None) -> None:
+        self._host = host
+        self.device = device
+
+    @contextlib.contextmanager
+    def start(self, directory: Path, *, size: int, scale: float) -> Iterator[Job]:
+        with tempfile.TemporaryFile() as errors, tempfile.TemporaryFile(dir=directory) as packed:
+            with tarfile.open(fileobj=packed, mode="w", format=tarfile.GNU_FORMAT) as archive:
+                for path in directory.iterdir():
+                    archive.add(path, path.name)
+            with contextlib.closing(
+                _RemoteJob(self._host, directory, packed.tell(), errors)
+            ) as job:
+                packed.seek(0)
+                job.send(packed)
+                yield job
+
+
+class GuestMachine:
+    """A guest that boots once for each job."""
+
+    device: str | None = SCRATCH_DISK
+
+    def __init__(self, guest: Guest) -> None:
+        self.guest = guest
+
+    @contextlib.contextmanager
+    def start(self, directory: Path, *, size: int, scale: float) -> Iterator[Job]:
+        """Boot with a disk of `size`, and allow each turn as much time as `scale` may need."""
+        self.guest.disk_size = size
+        cancel = threading.Event()
+        with futures.ThreadPoolExecutor(1) as thread:
+            result = thread.submit(
+                self.guest.run, _GUEST, directory, timeout=math.inf, cancel=cancel
+            )
+            try:
+                limit = max(_TURN_SECONDS, _TURN_SECONDS_AT_FULL_SCALE * scale)
+                yield _GuestJob(result, directory, limit)
+            finally:
+                cancel.set()
+
+
+@contextlib.contextmanager
+def open_machine(side: Side, device: str | None = None) -> Iterator[Machine]:
+    """Yield the machine that `side` names. `device` is a real one, which every run will erase."""
+    if side.kernel:
+        with open_kernel(Path(side.kernel)) as kernel:
+            yield GuestMachine(Guest(kernel=kernel, modules=side.module_paths))
+    else:
+        yield _Host(side.host, device) if side.host else _Local(device)

@@ -1,0 +1,103 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Turning a capture, or the stretches of it between marks, into figures."""
+
+import functools
+import itertools
+from collections.abc import Iterator
+
+import polars as pl
+from msgspec.structs import replace
+
+from seekscope.analyses.allocations import analyse_alloc
+from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.io import analyse_io
+from seekscope.base.errors import SeekscopeError
+from seekscope.bench.results import PhaseFigures, Placement
+from seekscope.capture.manifest import Manifest
+from seekscope.capture.reader import Capture
+from seekscope.capture.schema import Table
+from seekscope.capture.writer import CaptureWriter, temporary_capture
+
+
+def cut_run(recording: Capture, run: int) -> Capture:
+    """Return run number `run` of a job's recording, as a capture of its own."""
+    marks = {label: time for time, label in recording.table("marks").drop_nulls().rows()}
+    start, end = marks.get(f"(run {run})"), marks.get(f"(end {run})")
+    manifest = recording.manifest
+    if start is None or end is None or manifest.end is None or manifest.end < end:
+        raise SeekscopeError(
+            "the trace ends before the workload does",
+            " ".join(manifest.warnings) or "Check that `seekscope record` works there.",
+        )
+    return _cut(recording, start, end)
+
+
+def cut_phases(run: Capture) -> Iterator[tuple[str, Capture]]:
+    """Yield the label of each mark, and what lies between it and the next. Marks in () are gaps."""
+    for (start, label), (end, _) in itertools.pairwise(run.table("marks").drop_nulls().rows()):
+        if not label.startswith("("):
+            with _cut(run, start, end) as phase:
+                yield label, phase
+
+
+def _cut(whole: Capture, start: int, end: int) -> Capture:
+    losses = whole.table("losses")
+    elsewhere = ((pl.col("end") < start) | (pl.col("time") >= end)).fill_null(False)
+
+    def produce(writer: CaptureWriter) -> Manifest:
+        for table in whole.tables:
+            inside = pl.col("time").is_between(start, end, closed="left")
+            for part in whole.parts(table):
+                writer.add(table, part.filter(~elsewhere if table == "losses" else inside))
+        # A loss counts against this stretch unless it is known to lie outside.
+        lost = whole.manifest.lost_events - int(losses.filter(elsewhere)["count"].sum())
+        return replace(
+            whole.manifest,
+            start=start,
+            end=end,
+            lost_events=max(lost, 0),
+            command=None,
+            tracer_cpu_seconds=None,
+        )
+
+    return temporary_capture(produce, whole.name)
+
+
+def measure(assessment: Assessment, name: str) -> PhaseFigures:
+    """Return the figures that come from the trace."""
+    io = assessment.of(analyse_io)
+    count = functools.partial(_count_events, assessment.capture)
+    return PhaseFigures(
+        name=name,
+        modelled_seconds=io.modelled_seconds if io else None,
+        requests=io.requests if io else None,
+        seeks=io.seeks if io else None,
+        name_misses=count("names", "names"),
+        rpcs=count("nfs", "rpcs"),
+    )
+
+
+def _count_events(capture: Capture, probe: str, table: Table) -> int | None:
+    if probe not in capture.manifest.probes:
+        return None
+    return sum(part.height for part in capture.parts(table, ["time"]))
+
+
+def measure_placement(assessment: Assessment) -> Placement:
+    """Return how scattered the allocations were."""
+    alloc = assessment.of(analyse_alloc)
+    if alloc is None:
+        return Placement()
+    return Placement(
+        groups_used=alloc.groups_used,
+        dir_locality=alloc.dir_locality,
+        extents=sum(map(_count_extents, assessment.capture.parts("allocs"))),
+    )
+
+
+def _count_extents(allocs: pl.DataFrame) -> int:
+    # An allocation that continues its file's last one is the same extent.
+    data = allocs.filter((pl.col("event") == "blocks") & (pl.col("role") == "data"))
+    last_end = (pl.col("offset") + pl.col("length")).shift().over("ino")
+    return data.filter(pl.col("offset").ne_missing(last_end)).height

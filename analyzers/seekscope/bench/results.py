@@ -1,0 +1,85 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""The results of `bench`, as its JSON holds them. None means not recorded."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field, structs
+
+from seekscope.base.limits import LARGEST
+from seekscope.bench.side import Side
+from seekscope.bench.workload import Value
+from seekscope.findings.finding import Finding
+
+TIMES = ("real", "user", "sys", "dead")
+
+_Seconds = Annotated[float, Meta(ge=-LARGEST, le=LARGEST)]
+_Count = Annotated[int, Meta(ge=0, le=1 << 62)]
+
+
+class PhaseFigures(Struct, kw_only=True):
+    """One phase, or one whole capture. The four times are measured seconds."""
+
+    name: str
+    real: _Seconds | None = None
+    user: _Seconds | None = None
+    sys: _Seconds | None = None
+    dead: _Seconds | None = None
+    modelled_seconds: _Seconds | None = None
+    requests: _Count | None = None
+    seeks: _Count | None = None
+    name_misses: _Count | None = None
+    rpcs: _Count | None = None
+
+
+class Placement(Struct, kw_only=True):
+    """Where the allocator put things over a whole run."""
+
+    groups_used: _Count | None = None
+    dir_locality: _Seconds | None = None
+    extents: _Count | None = None
+
+
+class Run(Struct, kw_only=True):
+    """One pass through a workload, on a new file system."""
+
+    seed: int
+    phases: list[PhaseFigures]
+    alloc: Placement = field(default_factory=Placement)
+    model: str
+    kernel: str | None = None
+    emulated: bool = False
+    lost_events: _Count = 0
+    not_recorded: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+
+class Bench(Struct, kw_only=True):
+    """The runs of one workload on one side."""
+
+    schema: Literal[1] = 1
+    workload: str
+    scale: float
+    parameters: dict[str, Value]
+    side: Side
+    build_ids: dict[str, str | None] = field(default_factory=dict)
+    runs: Annotated[list[Run], Meta(min_length=1)]
+
+
+def figures_by_name(run: Run) -> dict[str, float]:
+    """Return all that was recorded of `run`, under names like "untar.seeks" and "alloc.extents"."""
+    parts: list[tuple[str, Struct]] = [(phase.name, phase) for phase in run.phases]
+    return {
+        f"{prefix}.{name}": value
+        for prefix, part in [*parts, ("alloc", run.alloc)]
+        for name, value in structs.asdict(part).items()
+        if isinstance(value, int | float)
+    }
+
+
+def series_of(runs: Sequence[Run]) -> dict[str, list[float]]:
+    """Return each run's value of every figure that all of `runs` have."""
+    rows = [figures_by_name(run) for run in runs]
+    return {key: [row[key] for row in rows] for key in rows[0] if all(key in row for row in rows)}

@@ -1,0 +1,124 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""A side: the file system, settings and machine that a workload runs on."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.escape import printable
+from seekscope.base.text import read_toml
+from seekscope.base.units import parse_duration, parse_size
+from seekscope.bench.workload import Value
+from seekscope.lab.mkfs import FILESYSTEMS
+
+FREEBSD_FILESYSTEMS = ("ufs", "ext2fs")
+
+_TYPES = (*FILESYSTEMS, "nfs", *FREEBSD_FILESYSTEMS)
+_Words = str | list[str]
+
+
+class Side(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A side's TOML file. It cannot name a real device: a file under review must erase nothing."""
+
+    fs: str
+    size: str | Annotated[int, Meta(gt=0)] | None = None
+    mkfs_options: _Words = []
+    mount_options: _Words = []
+    setup: _Words = []  # Shell commands, run at the root of the new file system.
+    settings: dict[str, str | int] = {}  # sysctl names, or paths under /sys.
+    parameters: dict[str, Value] = {}  # The workload's.
+    delay: str | None = None  # NFS's round trip.
+    kernel: str | None = None
+    modules: _Words = []
+    host: str | None = None
+
+    @property
+    def mkfs_words(self) -> list[str]:
+        """The options for mkfs. "-b 1024" may be one item or two."""
+        return [word for item in _listed(self.mkfs_options) for word in shlex.split(item)]
+
+    @property
+    def mount_words(self) -> list[str]:
+        """The options for mount, without any -o."""
+        words = re.split(r"[\s,]+", " ".join(_listed(self.mount_options)))
+        return [word for word in words if word not in ("", "-o")]
+
+    @property
+    def setup_script(self) -> str:
+        """The setup commands, one a line."""
+        return "\n".join(_listed(self.setup))
+
+    @property
+    def module_paths(self) -> list[Path]:
+        """The modules that take the place of the kernel's own."""
+        return [Path(name) for name in _listed(self.modules)]
+
+    @property
+    def size_bytes(self) -> int | None:
+        """The size of the file system, if the workload is not to choose it."""
+        return parse_size(self.size) if isinstance(self.size, str) else self.size
+
+    @property
+    def delay_seconds(self) -> float:
+        """The round trip to add between NFS's client and server."""
+        return parse_duration(self.delay or "0")
+
+
+def _listed(words: _Words) -> list[str]:
+    return [words] if isinstance(words, str) else words
+
+
+def read_side(path: Path) -> Side:
+    """Read a side. Its kernel and modules are relative to the file."""
+    side = read_toml(
+        path, Side, f"A side has fs, and may have {', '.join(Side.__struct_fields__[1:])}."
+    )
+    if side.kernel:
+        side.kernel = str(path.parent / Path(side.kernel).expanduser())
+    side.modules = [str(path.parent / module.expanduser()) for module in side.module_paths]
+    try:
+        check_side(side)
+    except SeekscopeError as error:
+        raise SeekscopeError(f"{printable(path)}: {error.problem}", error.remedy) from error
+    return side
+
+
+def check_side(side: Side) -> None:
+    """Refuse a side that could run nowhere."""
+    if side.fs not in _TYPES:
+        raise SeekscopeError(f"no file system {side.fs!r}", f"Choose one of {', '.join(_TYPES)}.")
+    if "" in (side.kernel, side.host):
+        raise SeekscopeError("the kernel or the host is empty", "Leave it out to run here.")
+    if side.kernel and side.host:
+        raise SeekscopeError("a side has both a kernel and a host", "A kernel boots here, in QEMU.")
+    if side.module_paths and not side.kernel:
+        raise SeekscopeError("modules load only in a guest", "Name the kernel they were built for.")
+    if side.fs == "nfs" and not side.kernel:
+        raise SeekscopeError(
+            "NFS runs only in a guest, since it starts a server and slows the loopback",
+            "Name a kernel, such as /boot/vmlinuz-RELEASE.",
+        )
+    if side.delay_seconds and side.fs != "nfs":
+        raise SeekscopeError("a delay applies only to NFS", "Choose the file system nfs.")
+    if side.size_bytes == 0:
+        raise SeekscopeError("a file system cannot have size 0", "Write it like 16G.")
+    _check_words(side)
+
+
+def _check_words(side: Side) -> None:
+    try:
+        words = [*side.mkfs_words, *side.mount_words, side.setup_script]
+    except ValueError as error:
+        raise SeekscopeError(f"bad mkfs options: {error}", "Quote them as in a shell.") from error
+    words += [str(value) for value in (*side.settings.values(), side.kernel, side.host)]
+    if any("\0" in word for word in [*words, *map(str, side.module_paths)]):
+        raise SeekscopeError("a side holds a NUL character", "Remove it.")
+    for name in side.settings:
+        if not re.fullmatch(r"\w[\w.-]*|/sys/[\w./:{}-]+", name, re.ASCII):
+            raise SeekscopeError(f"no setting {name!r}", "Give a sysctl name or a path in /sys.")

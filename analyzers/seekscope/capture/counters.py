@@ -1,0 +1,125 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Summary mode: the rows of the table "counters" that stand in for the table "io".
+
+They cover reads and writes only, in whole-disk sectors, and each counts one interval.
+
+    io.read_seeks, io.write_seeks      requests by disk and seek distance; see `seek_bin`
+    io.read_offsets, io.write_offsets  requests by disk and the first sector of an offset bin
+    io.read_sectors, io.write_sectors  sectors moved, by disk
+    io.read_blocks                     4 KiB blocks read, each request rounded up, by disk
+    io.seek_sectors                    the sum of absolute seek distances, by disk
+    io.process_requests                requests by the name of the process, in `label`
+"""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from seekscope.base.units import NANOSECONDS, SECTOR
+from seekscope.capture.manifest import Disk
+from seekscope.capture.reader import Capture
+from seekscope.capture.schema import conform
+
+SEEKS = {"read": "io.read_seeks", "write": "io.write_seeks"}
+OFFSETS = {"read": "io.read_offsets", "write": "io.write_offsets"}
+SECTORS = {"read": "io.read_sectors", "write": "io.write_sectors"}
+READ_BLOCKS = "io.read_blocks"
+SEEK_SECTORS = "io.seek_sectors"
+PROCESS_REQUESTS = "io.process_requests"
+
+OFFSET_BINS = 256
+_ASSUMED_DISK_BYTES = 1 << 45
+
+
+def offset_bin_sectors(disk_bytes: int | None) -> int:
+    """The least power of two, in sectors, that covers a disk in `OFFSET_BINS` bins."""
+    last_sector = max((disk_bytes or _ASSUMED_DISK_BYTES) // SECTOR - 1, 0)
+    return 1 << (last_sector // OFFSET_BINS).bit_length()
+
+
+def seek_bin(distance: pl.Expr) -> pl.Expr:
+    """Round signed distances towards zero to a power of two, as DTrace's quantize() does."""
+    bits = 64 - distance.abs().bitwise_leading_zeros().cast(pl.Int64)
+    return distance.sign() * pl.lit(2, pl.Int64).pow((bits - 1).clip(lower_bound=0))
+
+
+class Summariser:
+    """Turns successive batches of the table "io" into what summary mode would have counted."""
+
+    def __init__(self, disks: Sequence[Disk], start: int = 0) -> None:
+        self._widths = {index: offset_bin_sectors(disk.size) for index, disk in enumerate(disks)}
+        self._start = start
+        self._losses = 0
+        self._last: pl.DataFrame | None = None  # Each disk's latest request.
+
+    def counters(self, io: pl.DataFrame) -> pl.DataFrame:
+        """Return the counters of `io`, for each second from the start."""
+        rows = self._with_distances(io)
+        width = pl.col("disk").replace_strict(
+            self._widths, default=offset_bin_sectors(None), return_dtype=pl.Int64
+        )
+        sectors, distance = pl.col("sectors"), pl.col("distance")
+        counted = [
+            _count(rows, SEEK_SECTORS, distance.abs().sum(), "disk"),
+            _count(rows.filter(op="read"), READ_BLOCKS, ((sectors + 7) // 8).sum(), "disk"),
+            _count(rows.drop_nulls("comm"), PROCESS_REQUESTS, pl.len(), label="comm"),
+        ]
+        for op in SEEKS:
+            own = rows.filter(op=op)
+            counted += [
+                _count(
+                    own.drop_nulls("distance"), SEEKS[op], pl.len(), "disk", key=seek_bin(distance)
+                ),
+                _count(own, OFFSETS[op], pl.len(), "disk", key=pl.col("sector") // width * width),
+                _count(own, SECTORS[op], sectors.sum(), "disk"),
+            ]
+        return pl.concat(counted).sort("time", "name", "disk", "key", "label")
+
+    def _with_distances(self, io: pl.DataFrame) -> pl.DataFrame:
+        # A stretch is a run of requests with no loss inside it.
+        stretch = pl.col("after_loss").fill_null(False).cast(pl.Int64).cum_sum() + self._losses
+        second = (pl.col("time") - self._start) // NANOSECONDS + 1
+        rows = io.select(
+            "disk",
+            "sector",
+            "op",
+            "comm",
+            sectors=pl.col("sectors").cast(pl.Int64),
+            time=self._start + second * NANOSECONDS,
+            stretch=stretch,
+        ).filter(pl.col("op").is_in(list(SEEKS)), pl.col("sectors") > 0)
+        self._losses += int(io["after_loss"].sum())
+        carried = rows.clear() if self._last is None else self._last
+        rows = carried.vstack(rows)
+        self._last = rows.unique("disk", keep="last")
+        head = (pl.col("sector") + pl.col("sectors")).shift().over("disk", "stretch")
+        return rows.with_columns(distance=pl.col("sector") - head).slice(carried.height)
+
+
+def _count(
+    rows: pl.DataFrame, name: str, value: pl.Expr, *by: str, **named: pl.Expr | str
+) -> pl.DataFrame:
+    counted = rows.group_by("time", *by, maintain_order=False, **named).agg(value=value)
+    return conform("counters", counted.with_columns(name=pl.lit(name)))
+
+
+def summary_counters(capture: Capture) -> Iterator[pl.DataFrame]:
+    """Yield the counters of a capture's I/O, whether it has requests, counters or first one and
+    then the other, as it does when the recording fell back to summary mode."""
+    summariser = Summariser(capture.manifest.disks, capture.manifest.start or 0)
+    for part in capture.parts("io"):
+        yield summariser.counters(part)
+    for part in capture.parts("counters"):
+        yield part.filter(pl.col("name").str.starts_with("io."))
+
+
+# Each second, with no key. A ".." step is not counted as a hit.
+HITS = "names.hits"
+NEGATIVE_HITS = "names.negative_hits"
+DOTDOT_STEPS = "names.dotdot_steps"
+
+# Once, at the end. `key` is the directory's inode number, and `label` its name where known. A probe
+# may leave directories out, so these need not add up to the totals.
+HITS_BY_PARENT = "names.hits_by_parent"
+NEGATIVE_HITS_BY_PARENT = "names.negative_hits_by_parent"

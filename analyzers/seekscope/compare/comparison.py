@@ -1,0 +1,106 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Comparing two independent samples, metric by metric."""
+
+from dataclasses import dataclass
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.units import format_count
+from seekscope.compare import statistics
+from seekscope.compare.sample import Sample
+from seekscope.compare.statistics import Estimate, Summary, summarise
+
+TESTS = {
+    "student": statistics.student,
+    "welch": statistics.welch,
+    "mann-whitney": statistics.mann_whitney,
+}
+
+
+@dataclass(frozen=True)
+class Metric:
+    """B minus A in one figure. `significant` is None where there is no verdict."""
+
+    name: str
+    difference: float
+    margin: float | None
+    percent: float | None
+    percent_margin: float | None
+    significant: bool | None
+    p_value: float | None
+    a: Summary
+    b: Summary
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The outcome of `compare`. `confidence` is a percentage."""
+
+    a: str
+    b: str
+    test: str
+    confidence: float
+    metrics: list[Metric]
+    lost_events: int
+    warnings: list[str]
+
+
+def compare_samples(a: Sample, b: Sample, test: str, confidence: float) -> Comparison:
+    """Test each metric that both samples have."""
+    a, b = _like(a, b), _like(b, a)
+    shared = [name for name in a.metrics if name in b.metrics]
+    if not shared:
+        raise SeekscopeError(
+            f"{a.name} and {b.name} have no metric in common",
+            "Compare results of the same kind and workload.",
+        )
+    lost = a.lost_events + b.lost_events
+    metrics = []
+    for name in shared:
+        first, second = summarise(a.metrics[name]), summarise(b.metrics[name])
+        estimate = TESTS[test](first, second, confidence / 100)
+        if lost or name in a.advisory | b.advisory:
+            estimate = Estimate(estimate.difference, estimate.margin)
+        metrics.append(_metric(name, first, second, estimate))
+    return Comparison(a.name, b.name, test, confidence, metrics, lost, _warnings(a, b))
+
+
+def _like(sample: Sample, other: Sample) -> Sample:
+    # A bare column has no name of its own, so it stands for the other side's real time.
+    if list(sample.metrics) == ["value"] and "real" in other.metrics:
+        return Sample(sample.name, {"real": sample.metrics["value"]}, warnings=sample.warnings)
+    return sample
+
+
+def _metric(name: str, a: Summary, b: Summary, estimate: Estimate) -> Metric:
+    def percent(value: float | None) -> float | None:
+        return 100 * value / abs(a.mean) if value is not None and a.mean else None
+
+    return Metric(
+        name=name,
+        difference=estimate.difference,
+        margin=estimate.margin,
+        percent=percent(estimate.difference),
+        percent_margin=percent(estimate.margin),
+        significant=estimate.significant,
+        p_value=estimate.p_value,
+        a=a,
+        b=b,
+    )
+
+
+def _warnings(a: Sample, b: Sample) -> list[str]:
+    warnings = a.warnings + b.warnings
+    warnings += [
+        f"{sample.name} lost {format_count(sample.lost_events, 'event')}, so there is no verdict."
+        for sample in (a, b)
+        if sample.lost_events
+    ]
+    warnings += [
+        f"The two differ in {fact}: {value} against {b.conditions[fact]}."
+        for fact, value in a.conditions.items()
+        if b.conditions.get(fact, value) != value
+    ]
+    if lonely := sorted(a.metrics.keys() ^ b.metrics.keys()):
+        warnings.append(f"Only one side has {', '.join(lonely)}.")
+    return list(dict.fromkeys(warnings))

@@ -1,0 +1,152 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""What `compare` prints."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import msgspec
+from rich.table import Table
+
+from seekscope.compare import ministat
+from seekscope.compare.comparison import Comparison, Metric
+from seekscope.compare.sample import Sample
+from seekscope.compare.statistics import MIN_RUNS, pooled_deviation, summarise
+from seekscope.render.console import notice, print_json, results
+
+# More metrics than `time` gives would scroll away as plots, so they become one table.
+_MAX_PLOTS = 4
+_MAX_LISTED_RUNS = 10
+
+
+def format_figure(value: float) -> str:
+    """Write a measurement of any unit to about four digits."""
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def format_change(metric: Metric) -> str:
+    """Write a difference as a percentage with its margin."""
+    if metric.percent is None:
+        return "-" if metric.difference == 0 else f"{metric.difference:+.4g}"
+    margin = "" if metric.percent_margin is None else f" ±{metric.percent_margin:.1f}"
+    return f"{metric.percent:+.1f}%{margin}"
+
+
+def show_sample(sample: Sample, *, as_json: bool) -> None:
+    """Describe one sample alone."""
+    summaries = {name: summarise(values) for name, values in sample.metrics.items()}
+    if as_json:
+        blank = dict.fromkeys(("difference", "margin", "percent", "significant", "b"))
+        metrics = [{"name": name, **blank, "a": summary} for name, summary in summaries.items()]
+        facts = {"lost_events": sample.lost_events, "warnings": sample.warnings}
+        print_json({"schema": 1, "a": sample.name, "b": None, "metrics": metrics, **facts})
+        return
+    print(f"{ministat.SYMBOLS[0]} {sample.name}")
+    _print(_runs([sample.metrics]))
+    for name, summary in summaries.items():
+        _print(_heading(name))
+        _print(ministat.plot([summary]) if len(summaries) <= _MAX_PLOTS else [])
+        _print(ministat.table([summary]))
+    if sample.lost_events:
+        notice(f"warning: {sample.name} lost {sample.lost_events:,} events.")
+    _warn(sample.warnings)
+
+
+def show_comparison(comparison: Comparison, *, as_json: bool) -> None:
+    """Print ministat's plot and figures for each metric, or one table if there are many."""
+    if as_json:
+        print_json({"schema": 1, **msgspec.to_builtins(comparison)})
+        return
+    for symbol, name in zip(ministat.SYMBOLS, (comparison.a, comparison.b), strict=True):
+        print(symbol, name)
+    metrics = comparison.metrics
+    if len(metrics) > _MAX_PLOTS:
+        _print_overview(comparison)
+    else:
+        sides = [{m.name: m.a.values for m in metrics}, {m.name: m.b.values for m in metrics}]
+        _print(_runs(sides))
+        for metric in metrics:
+            sets = [metric.a, metric.b]
+            _print([*_heading(metric.name), *ministat.plot(sets), *ministat.table(sets)])
+            _print(_verdict(metric, comparison))
+    _warn(comparison.warnings)
+
+
+def _print(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(line)
+
+
+def _warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        notice(f"warning: {warning}")
+
+
+def _heading(name: str) -> list[str]:
+    return [] if name == "value" else ["", f"{name}:"]
+
+
+def _runs(sides: Sequence[dict[str, list[float]]]) -> Iterator[str]:
+    # Dead time is in no input, so a short list of timed runs is shown with it worked out.
+    if not all(0 < len(side.get("dead", ())) <= _MAX_LISTED_RUNS for side in sides):
+        return
+    parts = [part for part in ("real", "user", "sys", "dead") if part in sides[0]]
+    yield ""
+    yield " " + "".join(f"{part:>12}" for part in parts)
+    for symbol, side in zip(ministat.SYMBOLS, sides, strict=False):
+        for run in zip(*(side[part] for part in parts), strict=False):
+            yield symbol + "".join(f"{seconds:12.8g}" for seconds in run)
+
+
+def _verdict(metric: Metric, comparison: Comparison) -> Iterator[str]:
+    level = f"{comparison.confidence:.1f}% confidence"
+    if metric.significant is False:
+        yield f"No difference proven at {level}"
+        return
+    if metric.significant is None:
+        yield f"No verdict: {_why_no_verdict(metric, comparison)}"
+    else:
+        yield f"Difference at {level}"
+    yield f"\t{_with_margin(metric.difference, metric.margin, '')}"
+    if metric.percent is not None:
+        yield f"\t{_with_margin(metric.percent, metric.percent_margin, '%')}"
+    if metric.significant and comparison.test == "student":
+        yield f"\t(Student's t, pooled s = {pooled_deviation(metric.a, metric.b):g})"
+    elif metric.significant:
+        test = "Welch's t" if comparison.test == "welch" else "Mann-Whitney U"
+        yield f"\t({test}, p = {metric.p_value:.3g})"
+
+
+def _with_margin(value: float, margin: float | None, unit: str) -> str:
+    return f"{value:g}{unit}" + ("" if margin is None else f" +/- {margin:g}{unit}")
+
+
+def _why_no_verdict(metric: Metric, comparison: Comparison) -> str:
+    if comparison.lost_events:
+        return "events were lost"
+    if min(metric.a.n, metric.b.n) < MIN_RUNS:
+        return f"too few runs; each side needs {MIN_RUNS}"
+    return "too few runs for this test" if metric.margin is None else "the clock was emulated"
+
+
+def _print_overview(comparison: Comparison) -> None:
+    table = Table(box=None, pad_edge=False)
+    table.add_column("metric", overflow="fold")
+    for heading in (*ministat.SYMBOLS, "change"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    table.add_column("verdict", no_wrap=True)
+    words = {True: "differs", False: "unproven", None: "none"}
+    for metric in comparison.metrics:
+        means = format_figure(metric.a.mean), format_figure(metric.b.mean)
+        style = "bold" if metric.significant else None
+        table.add_row(
+            metric.name, *means, format_change(metric), words[metric.significant], style=style
+        )
+    console = results()
+    console.print(table)
+    console.print(
+        f"Means; each is tested alone ({comparison.test}, {comparison.confidence:g}% confidence). "
+        "--metric NAME plots one."
+    )
+    unjudged = (metric for metric in comparison.metrics if metric.significant is None)
+    for reason in sorted({_why_no_verdict(metric, comparison) for metric in unjudged}):
+        console.print(f"No verdict: {reason}.")

@@ -1,0 +1,81 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""A tree's shape, rebuilt with made-up names and files of zeros, and read back."""
+
+import os
+from pathlib import Path
+
+from seekscope.analyses.assessment import Assessment
+from seekscope.capture.schema import FileFlag
+from seekscope.capture.tree import Paths
+from seekscope.findings.proposal import Setup
+from seekscope.lab.chattr import set_flag
+from seekscope.order.disk_order import analyse_order
+from seekscope.sources.scan.scan import list_tree
+
+_CHUNK_BYTES = 1 << 20
+_MAX_NAME_BYTES = 255
+_LETTERS = {FileFlag.TOP_DIRECTORY: "T", FileFlag.SYNC: "S"}
+
+
+class Replica:
+    """The tree of `setup` at `top`. Whatever is neither a file nor a directory is an empty file."""
+
+    def __init__(self, setup: Setup, top: Path) -> None:
+        self._setup = setup
+        self._top = top
+        tree = setup.tree
+        self._is_dir: list[bool] = (tree["kind"] == "dir").to_list()
+        self._paths = [os.fsencode(top)]
+        # Only a name's length is kept, so nothing in a capture can point outside `top`.
+        for row, (parent, name) in enumerate(tree.select("parent", "name").iter_rows()):
+            if row:
+                made_up = (b"%x" % row).ljust(min(len(name), _MAX_NAME_BYTES), b"_")
+                self._paths.append(self._paths[parent] + b"/" + made_up)
+
+    def create(self) -> None:
+        """Make the tree, in the order of its setup."""
+        tree, order = self._setup.tree, self._setup.order
+        sizes = (tree["size"] * (tree["kind"] == "file")).to_list()
+        flags = tree["flags"].to_list()
+        self._top.mkdir(parents=True, exist_ok=True)
+        for row in range(tree.height) if order is None else order.tolist():
+            if self._is_dir[row] and row:
+                os.mkdir(self._paths[row])
+            how = os.O_RDONLY if self._is_dir[row] else os.O_WRONLY | os.O_CREAT | os.O_EXCL
+            descriptor = os.open(self._paths[row], how, 0o600)
+            try:
+                for flag, letter in _LETTERS.items():
+                    if flags[row] & flag:
+                        set_flag(descriptor, letter)
+                left = sizes[row]
+                while left > 0:
+                    left -= os.write(descriptor, bytes(min(left, _CHUNK_BYTES)))
+            finally:
+                os.close(descriptor)
+
+    def read(self) -> None:
+        """Read the whole tree: as the original would be walked, or in disk order."""
+        if self._setup.in_disk_order:
+            self._read_in_disk_order()
+            return
+        # The rows have the original's readdir order, which other names and hash seeds would lose.
+        for path, is_dir in zip(self._paths, self._is_dir, strict=True):
+            if is_dir:
+                os.listdir(path)
+            else:
+                _read_file(path)
+
+    def _read_in_disk_order(self) -> None:
+        capture = list_tree(self._top).capture
+        files = capture.table("files")
+        paths, regular = Paths(files), (files["kind"] == "file").to_list()
+        for row in Assessment(capture).of(analyse_order):
+            if regular[row]:
+                _read_file(self._paths[0] + b"/" + paths.relative(row))
+
+
+def _read_file(path: bytes) -> None:
+    with open(path, "rb", buffering=0) as file:
+        while file.read(_CHUNK_BYTES):
+            pass

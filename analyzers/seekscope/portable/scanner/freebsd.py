@@ -1,0 +1,74 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""FreeBSD: FIOBMAP2, which maps files and directories on UFS and ext2fs without privilege.
+
+NFS answers it with invented addresses, so the caller must have checked the file system's type.
+"""
+
+from __future__ import annotations
+
+import errno
+import os
+import struct
+from collections.abc import Sequence
+from fcntl import ioctl
+
+from .mapper import Mapper
+from .wire import Flag
+
+_FIOBMAP2 = 0xC0106663
+# A logical block goes in. Its sector comes back, and how many blocks follow it on the disk.
+_REQUEST = struct.Struct("qii")
+_HOLE = -1
+_SECTOR = 512
+
+
+class SystemMapper(Mapper):
+    """Asks for one run of blocks at a time. Indirect blocks are not reported."""
+
+    def __init__(self, root: int) -> None:
+        super().__init__(root)
+        sizes = os.fstatvfs(root)
+        # statvfs calls the file system's block f_bsize, and its fragment f_frsize.
+        self._block, self._fragment = sizes.f_bsize, sizes.f_frsize
+
+    def file_extents(self, fd: int, status: os.stat_result) -> Sequence[Sequence[int]]:
+        """Return the runs of a file or directory, neighbours merged."""
+        extents: list[list[int]] = []
+        end = self._allocated_end(status.st_size)
+        logical = 0
+        while logical < end:
+            reply = ioctl(fd, _FIOBMAP2, _REQUEST.pack(logical // self._block, 0, 0))
+            sector, following, _ = _REQUEST.unpack(reply)
+            if sector == _HOLE:
+                logical = self._after_hole(fd, logical, end)
+                continue
+            length = min((following + 1) * self._block, end - logical)
+            _append(extents, logical, sector * _SECTOR, length)
+            logical += length
+        return extents
+
+    def _allocated_end(self, size: int) -> int:
+        # Only a file that needs no indirect block may end in fragments.
+        unit = self._fragment if size <= 12 * self._block else self._block
+        return size + -size % unit
+
+    def _after_hole(self, fd: int, logical: int, end: int) -> int:
+        # A sparse file may have billions of missing blocks.
+        try:
+            data = os.lseek(fd, logical, os.SEEK_DATA)
+        except OSError as error:
+            if error.errno != errno.ENXIO:
+                raise
+            return end
+        return max(data - data % self._block, logical + self._block)
+
+
+def _append(extents: list[list[int]], logical: int, offset: int, length: int) -> None:
+    # The kernel ends each run at its largest transfer, 1 MiB.
+    if extents:
+        last_logical, last_offset, last_length, _ = extents[-1]
+        if (logical, offset) == (last_logical + last_length, last_offset + last_length):
+            extents[-1][2] += length
+            return
+    extents.append([logical, offset, length, Flag.BLOCK_MAPPED])

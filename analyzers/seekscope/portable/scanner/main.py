@@ -1,0 +1,112 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""The scanner's entry point."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import importlib
+import json
+import os
+import resource
+import signal
+import sys
+from collections.abc import Iterator
+
+from .mapper import Mapper
+from .walker import TooDeepError, Walker
+from .wire import MAGIC, Tag, frame, pack
+from .workers import widen
+
+_MAX_WORKERS = 8
+
+
+def main(
+    path: bytes, *, mapped: bool, space: bool, idle: bool, rate: int | None, max_depth: int
+) -> None:
+    """Scan `path` and write the frames to stdout.
+
+    Extents are read if `mapped`, and the map of the whole file system if `space`.
+    """
+    for number in (signal.SIGINT, signal.SIGPIPE):
+        signal.signal(number, signal.SIG_DFL)
+    gc.disable()  # Nothing here makes cycles, and a collection would walk every name.
+    _allow_open_files()
+    if idle:
+        _yield_to_others()
+    widen(sys.stdout.fileno())
+    with open(sys.stdout.fileno(), "wb", closefd=False) as output:
+        output.write(MAGIC)
+        try:
+            for frames in _scan(os.fsdecode(path), mapped, space, idle, rate, max_depth):
+                output.write(frames)
+                output.flush()
+        except TooDeepError:
+            problem = f"it is deeper than the limit of {max_depth:,} levels"
+            output.write(_json(Tag.ERROR, [problem, "Scan a part of it."]))
+        except OSError as error:
+            output.write(_json(Tag.ERROR, [error.strerror or str(error), ""]))
+        else:
+            output.write(frame(Tag.END))
+
+
+def _scan(
+    path: str, mapped: bool, space: bool, idle: bool, rate: int | None, max_depth: int
+) -> Iterator[bytes]:
+    root = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    system = _system_mapper(root)
+    top = os.path.realpath(path).rstrip("/") + "/"
+    mounts = {"./" + point[len(top) :] for point in system.mount_points() if point.startswith(top)}
+    walker = Walker(
+        system if mapped else Mapper(root),
+        mounts,
+        workers=1 if idle else min(_cores(), _MAX_WORKERS),
+        rate=rate,
+        max_depth=max_depth,
+    )
+    yield from walker.frames()
+    volume = os.fstatvfs(root)
+    facts: dict[str, object] = {"block_bytes": volume.f_frsize, "inodes": volume.f_files}
+    if space:
+        try:
+            for words in system.space():
+                yield frame(Tag.SPACE, pack(words))
+        except OSError as error:
+            facts["space_error"] = error.strerror or str(error)
+    yield _json(Tag.FACTS, {**facts, **system.facts()})
+
+
+def _json(tag: bytes, value: object) -> bytes:
+    return frame(tag, json.dumps(value).encode())
+
+
+def _system_mapper(root: int) -> Mapper:
+    system = os.uname().sysname
+    try:
+        module = importlib.import_module(f"{__package__}.{system.lower()}")
+    except ModuleNotFoundError:
+        raise OSError(f"there is no scanner for {system}") from None
+    mapper: Mapper = module.SystemMapper(root)
+    return mapper
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _allow_open_files() -> None:
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(OSError, ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+
+
+def _yield_to_others() -> None:
+    import subprocess
+
+    os.nice(19)
+    # Python has no ioprio_set. Where ionice is missing too, as on FreeBSD, the rate limit remains.
+    with contextlib.suppress(OSError):
+        subprocess.run(["ionice", "-c", "3", "-p", str(os.getpid())], capture_output=True)

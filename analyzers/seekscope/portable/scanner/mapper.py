@@ -1,0 +1,45 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""What the walker needs from an operating system. linux.py and freebsd.py each have a subclass."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+
+
+class Mapper:
+    """Finds where things lie in the file system that holds the open directory `root`.
+
+    By itself it finds nothing, which serves for listing a tree that has no layout.
+    """
+
+    def __init__(self, root: int) -> None:
+        self.root = root
+
+    def file_extents(self, fd: int, status: os.stat_result) -> Sequence[Sequence[int]]:
+        """Return (logical, offset, length, wire.Flag) of each extent, in bytes, by `logical`.
+
+        Raises OSError if the file system does not tell.
+        """
+        raise OSError("this file system has no layout")
+
+    def directory_extents(self, fd: int, status: os.stat_result) -> Sequence[Sequence[int]]:
+        """The same for a directory."""
+        return self.file_extents(fd, status)
+
+    def attributes(self, fd: int) -> int:
+        """Return the wire.Attribute bits of a directory."""
+        return 0
+
+    def mount_points(self) -> set[str]:
+        """Return absolute paths that are mounted on, so that a dead server is never touched."""
+        return set()
+
+    def facts(self) -> dict[str, int]:
+        """Return what an ordinary user can learn of the geometry."""
+        return {}
+
+    def space(self) -> Iterator[list[int]]:
+        """Yield batches of wire.Tag.SPACE rows. Raises OSError if there is no such map."""
+        raise OSError("this system has no map of a mounted file system's space")

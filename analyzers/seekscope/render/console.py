@@ -1,0 +1,52 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""The two output streams: results on stdout, progress and notices on stderr."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+
+import msgspec
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+
+def _console(*, stderr: bool) -> Console:
+    # Markup is off because file names reach every view. Style with rich.text.Text instead.
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def results() -> Console:
+    """Return a console on stdout."""
+    return _console(stderr=False)
+
+
+def notice(message: str) -> None:
+    """Tell the user something on stderr."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def print_json(document: object) -> None:
+    """Print dicts, dataclasses or msgspec structs as JSON. NaN and infinity become null."""
+    print(msgspec.json.format(msgspec.json.encode(document)).decode())
+
+
+@contextlib.contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int | None], None]]:
+    """Yield a function of (done, total or None) that draws a bar if stderr is a terminal."""
+    console = _console(stderr=True)
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TextColumn("{task.completed:,}"),
+        TimeElapsedColumn(),
+    )
+    with Progress(
+        *columns,
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        disable=not console.is_terminal,
+    ) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

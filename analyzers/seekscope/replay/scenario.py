@@ -1,0 +1,81 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Everything that a replay needs from a capture: a workload, a geometry and the actual layout."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import polars as pl
+
+from seekscope.analyses.history import History
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.units import format_count
+from seekscope.capture.reader import Capture
+from seekscope.policies.builtin.ext4 import Ext4
+from seekscope.policies.shape import Shape, shape_of
+from seekscope.replay.workload import Workload, depth_of, tree_of
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """A workload on a geometry."""
+
+    workload: Workload
+    shape: Shape
+    actual: Capture | None = None  # What the real file system made of it.
+    recorded: bool = False  # The steps are as they happened, and not those of a copy.
+    warnings: tuple[str, ...] = ()
+
+
+def scenario_of(capture: Capture) -> Scenario:
+    """The recorded allocations of `capture`, or else a copy of its scanned tree."""
+    history = History(capture)
+    if history.survivors:
+        scenario = recorded_scenario(capture, history)
+    elif "files" in capture.tables:
+        scenario = scanned_scenario(capture)
+    else:
+        raise SeekscopeError(
+            f"{capture.name} has no tree to replay: no scan, and no new file that was kept",
+            "Give a directory, a capture from `score -o`, or a recording of files being made.",
+        )
+    warnings = [*capture.manifest.warnings, *scenario.warnings]
+    if lost := capture.manifest.lost_events:
+        warnings.append(
+            f"The recording lost {format_count(lost, 'event')}, which are not replayed."
+        )
+    if not (capture.manifest.filesystem and capture.manifest.filesystem.geometry):
+        warnings.append("The input does not give its groups; the geometry shown stands in.")
+    return dataclasses.replace(scenario, warnings=tuple(warnings))
+
+
+def scanned_scenario(capture: Capture) -> Scenario:
+    """A copy of the scanned tree of `capture`, made in the order of a walk."""
+    workload = Workload.of_tree(tree_of(capture), depth_of(capture.manifest))
+    own_bytes = capture.table("extents", ["length"]).select(pl.sum("length")).item()
+    return Scenario(workload, shape_of(capture.manifest, own_bytes), actual=capture)
+
+
+def recorded_scenario(capture: Capture, history: History) -> Scenario:
+    """The allocations of `history`, as they happened."""
+    # The free space was noted before the first event, so none of the rest is the workload's own.
+    shape = shape_of(capture.manifest)
+    filesystem = capture.manifest.filesystem
+    pooled = filesystem and (filesystem.type == "ext4" or "flex_bg" in filesystem.features)
+    warnings = []
+    if history.unowned:
+        count = format_count(history.unowned, "allocation")
+        warnings.append(f"Not replayed: {count} for files that the recording did not see made.")
+    workload = Workload.of_history(history, capture.manifest)
+    sizes = workload.tree.filter(kind="file")["size"]
+    if sizes.len() and (sizes == 0).sum() * 2 > sizes.len():
+        warnings.append(
+            "Most files were empty at the end. If they should not be, record a sync too."
+        )
+    actual = history.layout(Ext4.adapt(shape) if pooled else shape)
+    if actual:
+        warnings.append(
+            "The actual layout is rebuilt from events: inode places are estimated, and "
+            "directories are read in order of creation. A scan has the true figures."
+        )
+    return Scenario(workload, shape, actual, True, tuple(warnings))

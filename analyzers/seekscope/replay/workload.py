@@ -1,0 +1,137 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""What a replay does: a tree, and the order in which its files are made, grown and deleted."""
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from seekscope.analyses.history import CREATE, DELETE, History, Steps
+from seekscope.base.errors import SeekscopeError
+from seekscope.capture.addresses import Integers
+from seekscope.capture.manifest import Manifest
+from seekscope.capture.reader import Capture
+from seekscope.capture.schema import FileFlag
+
+_WRITE_BYTES = 64 << 10
+# However large a file is, writers take no more turns at it than this.
+_MAX_TURNS = 4096
+_AGEING_ROUNDS = 4
+_AGEING_SHARE = 1 / 8
+
+
+@dataclass(frozen=True)
+class Workload:
+    """A tree and the steps that build it.
+
+    `tree` has the columns parent, name, kind, depth, size and flags of the table "files", in that
+    table's order. `depth` says how far below the mount point its root lies.
+    """
+
+    tree: pl.DataFrame
+    steps: Steps
+    depth: int = 0
+
+    @classmethod
+    def of_tree(cls, tree: pl.DataFrame, depth: int = 0, order: Integers | None = None) -> Self:
+        """Make each file of `tree` and write it whole: as it is walked, or else in `order`."""
+        nodes = np.arange(1, tree.height) if order is None else order[order > 0]
+        sizes = np.column_stack([np.full_like(nodes, CREATE), _contents(tree)[nodes]]).ravel()
+        wanted = sizes != 0
+        return cls(tree, Steps(np.repeat(nodes, 2)[wanted], sizes[wanted]), depth)
+
+    @classmethod
+    def of_history(cls, history: History, manifest: Manifest) -> Self:
+        """Repeat the steps of a recording, in their order."""
+        depth = 0 if history.starts_at_root else depth_of(manifest)
+        return cls(history.tree(), history.steps(), depth)
+
+    def directories_first(self) -> Self:
+        """Make every directory and only then the files, as a cache or an unzip does."""
+        is_file = (self.tree["kind"] != "dir").to_numpy()
+        order = np.argsort(is_file, kind="stable")
+        return self.of_tree(self.tree, self.depth, order[self._kept()[order]])
+
+    def concurrent(self, writers: int) -> Self:
+        """Write the files `writers` at a time, taking turns of 64 KiB."""
+        nodes = self.steps.nodes[self.steps.sizes == CREATE]
+        nodes = nodes[self._kept()[nodes]]
+        sizes = _contents(self.tree)[nodes]
+        turn_bytes = np.maximum(_WRITE_BYTES, -(-sizes // _MAX_TURNS))
+        counts = 1 + -(-sizes // turn_bytes)
+        owner = np.repeat(np.arange(nodes.size), counts)
+        turn = np.arange(owner.size) - (np.cumsum(counts) - counts)[owner]
+        grown = np.where(turn == 0, CREATE, np.minimum(turn * turn_bytes[owner], sizes[owner]))
+        batch = np.maximum(np.cumsum(sizes > 0) - 1, 0) // writers
+        order = np.lexsort((turn, batch[owner]))
+        return dataclasses.replace(self, steps=Steps(nodes[owner][order], grown[order]))
+
+    def ageing(self, seed: int = 0) -> Steps:
+        """Steps that age the tree: four times, delete one file in eight and write each again."""
+        sizes = _contents(self.tree)
+        files = np.flatnonzero(sizes > 0)
+        random = np.random.default_rng(seed)
+        nodes, events = [], []
+        for _ in range(_AGEING_ROUNDS):
+            chosen = random.choice(files, int(files.size * _AGEING_SHARE), replace=False)
+            rewritten = np.column_stack([np.full_like(chosen, CREATE), sizes[chosen]]).ravel()
+            nodes += [chosen, np.repeat(chosen, 2)]
+            events += [np.full_like(chosen, DELETE), rewritten]
+        return Steps(np.concatenate(nodes), np.concatenate(events))
+
+    def _kept(self) -> NDArray[np.bool_]:
+        kept = np.ones(self.tree.height, np.bool_)
+        kept[self.steps.nodes[self.steps.sizes == DELETE]] = False
+        return kept
+
+
+def _contents(tree: pl.DataFrame) -> Integers:
+    size = pl.when(pl.col("kind") == "file").then(pl.col("size")).otherwise(0)
+    return tree.select(size.fill_null(0).cast(pl.Int64)).to_series().to_numpy()
+
+
+def depth_of(manifest: Manifest) -> int:
+    """How many directories below its mount point the scanned or traced path lies."""
+    mount_point = manifest.filesystem.mount_point if manifest.filesystem else None
+    if not (manifest.path and mount_point):
+        return 0
+    path = PurePosixPath(manifest.path)
+    return len(path.relative_to(mount_point).parts) if path.is_relative_to(mount_point) else 0
+
+
+def tree_of(capture: Capture) -> pl.DataFrame:
+    """The scanned tree of `capture`, for a `Workload`. The column "id" keeps each row's old id.
+
+    Further names of a file are left out, and a sparse file counts only the bytes that it holds.
+    """
+    held = capture.table("extents").filter(role="data").group_by("file").agg(pl.sum("length"))
+    flags, parent = pl.col("flags"), pl.col("parent")
+    files = (
+        capture.table("files").with_row_index("id").with_columns(pl.col("kind").fill_null("other"))
+    )
+    holders = files.filter(pl.col("kind") == "dir", flags.fill_null(0) & FileFlag.LINK == 0)["id"]
+    placed = (parent < pl.col("id")) & parent.is_in(holders.implode())
+    if 0 not in holders or not files.slice(1).select(placed.all(ignore_nulls=False)).item():
+        raise SeekscopeError(
+            f"{capture.name} is damaged: its files do not form a tree", "Scan again."
+        )
+    tree = (
+        files.with_columns(
+            flags.fill_null(0), pl.col("size").fill_null(0).clip(0), pl.col("name").fill_null(b"")
+        )
+        .filter(flags & FileFlag.LINK == 0)
+        .join(held, left_on="id", right_on="file", how="left", maintain_order="left")
+        .with_columns(
+            size=pl.when(flags & FileFlag.SPARSE != 0)
+            .then(pl.min_horizontal("size", pl.col("length").fill_null(0)))
+            .otherwise("size"),
+            flags=flags & (FileFlag.TOP_DIRECTORY | FileFlag.SYNC),
+        )
+    )
+    parents = np.searchsorted(tree["id"].to_numpy(), tree["parent"].fill_null(0).to_numpy())
+    return tree.select("id", "name", "kind", "depth", "size", "flags", "ino", parent=parents)

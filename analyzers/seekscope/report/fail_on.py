@@ -1,0 +1,76 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""--fail-on: conditions on a report that turn into exit status 1."""
+
+import dataclasses
+import operator
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.findings.diagnose import titles
+from seekscope.findings.finding import SEVERITIES
+
+_THRESHOLD = re.compile(r"([a-z][\w.]*)\s*(<=|>=|<|>)\s*(-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)")
+_OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_REMEDY = "Give a finding's id, any, a severity (low, medium, high), or a limit like 'slowdown>20'."
+
+
+@dataclasses.dataclass(frozen=True)
+class Conditions:
+    """Finding ids, severities, and thresholds on the keys of the JSON report."""
+
+    words: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, options: Sequence[str] | None) -> "Conditions":
+        """Read repeated or comma-separated options, refusing bad ones before any work is done."""
+        words = tuple(word.strip().lower() for text in options or () for word in text.split(","))
+        for word in words:
+            if not (_THRESHOLD.fullmatch(word) or word in ("any", *SEVERITIES, *titles())):
+                raise SeekscopeError(f"--fail-on {word!r} is not a condition", _REMEDY)
+        return cls(words)
+
+    def crossed(self, report: Mapping[str, Any]) -> list[str]:
+        """Say which conditions `report` meets. A figure that it lacks is an error, not a pass."""
+        reasons = [reason for word in self.words for reason in _crossed(word, report)]
+        if self.words and report["lost_events"] and not reasons:
+            return [f"{report['lost_events']:,} events were lost, so it cannot pass"]
+        return reasons
+
+
+def _crossed(word: str, report: Mapping[str, Any]) -> list[str]:
+    if match := _THRESHOLD.fullmatch(word):
+        key, relation, limit = match.groups()
+        value = _figure(key, report)
+        met = _OPERATORS[relation](value, float(limit))
+        return [f"{key} is {value:g}, which is {relation} {limit}"] if met else []
+    least = "low" if word == "any" else word
+    graded = next((SEVERITIES[i:] for i, name in enumerate(SEVERITIES) if name == least), ())
+    return [
+        f"found {finding['id']} ({finding['severity']})"
+        for finding in report["findings"]
+        if finding["id"] == word or finding["severity"] in graded
+    ]
+
+
+def _figure(key: str, report: Mapping[str, Any]) -> float:
+    """Look `key` up from the top, or inside a section if only one has it."""
+    found = [_follow(key, report)]
+    if found[0] is None:
+        found = [_follow(key, section) for section in report.values()]
+    numbers = [value for value in found if isinstance(value, int | float)]
+    if len(numbers) != 1:
+        problem = "is in several sections of" if numbers else "is not a known figure of"
+        raise SeekscopeError(
+            f"--fail-on: {key} {problem} this report",
+            "Name a number that --json prints, like layout.slowdown or io.seeks.",
+        )
+    return numbers[0]
+
+
+def _follow(key: str, node: object) -> object:
+    for name in key.split("."):
+        node = node.get(name) if isinstance(node, Mapping) else None
+    return node

@@ -1,0 +1,95 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""The report on one assessment, or on a before and an after, as one HTML file."""
+
+import base64
+import hashlib
+import importlib.resources
+import itertools
+from collections.abc import Sequence
+from typing import BinaryIO
+
+import jinja2
+from plotly.offline import get_plotlyjs
+
+from seekscope.analyses.assessment import Assessment
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.plugins import modules_of
+from seekscope.base.units import format_seconds
+from seekscope.base.version import VERSION
+from seekscope.findings.diagnose import diagnose, titles
+from seekscope.heatmap.annotations import notes
+from seekscope.report.html.blocks import Block, blocks_of
+from seekscope.report.html.figures import PageData
+from seekscope.report.html.headlines import headlines
+from seekscope.report.report import report_document
+from seekscope.report.verdict import verdict
+
+MAX_PAGE_BYTES = 10_000_000
+
+_SCRIPTS = ("common.js", "grid.js", "decor.js", "heatmap.js", "treemap.js", "main.js")
+# The template sets these out itself, at the top.
+_OWN_SECTIONS = ("verdict", "findings")
+
+
+def write_page(assessments: Sequence[Assessment], file: BinaryIO) -> None:
+    """Write the page. It loads nothing from elsewhere, and stays under MAX_PAGE_BYTES."""
+    if len(assessments) > 2:
+        raise SeekscopeError(
+            f"a page shows one input or two, not {len(assessments)}", "Give BEFORE and AFTER."
+        )
+    figures = PageData(assessments)
+    scripts = [get_plotlyjs(), "\n".join(map(_asset, _SCRIPTS))]
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["seconds"] = format_seconds
+    template = environment.get_template("report.html")
+    context = {
+        "version": VERSION,
+        "style": _asset("report.css"),
+        "scripts": scripts,
+        "script_hashes": list(map(_hash, scripts)),
+        "sides": [_side(assessment) for assessment in assessments],
+        "headlines": headlines([report_document(assessment) for assessment in assessments]),
+        "finding_titles": titles(),
+        "figures": figures,
+        "panels": _panels(assessments),
+    }
+    room = MAX_PAGE_BYTES - 1 - len(template.render(context, data="").encode())
+    file.write(template.render(context, data=figures.packed(room)).encode())
+
+
+def _asset(name: str) -> str:
+    return (importlib.resources.files(__package__) / "assets" / name).read_text("utf-8")
+
+
+def _hash(script: str) -> str:
+    return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+
+
+def _side(assessment: Assessment) -> dict[str, object]:
+    return {
+        "name": assessment.capture.name,
+        "verdict": verdict(assessment),
+        "notes": notes(assessment.capture),
+        "findings": assessment.of(diagnose),
+    }
+
+
+def _panels(assessments: Sequence[Assessment]) -> list[tuple[str, list[list[Block]]]]:
+    """The title of each section of the terminal report, and its blocks for each input."""
+    modules = modules_of("seekscope.report.sections")
+    panels = []
+    for name in sorted(modules, key=lambda name: modules[name].POSITION):
+        if name in _OWN_SECTIONS:
+            continue
+        parts = (modules[name].render(assessment) for assessment in assessments)
+        sides = [[] if part is None else list(blocks_of(part)) for part in parts]
+        if title := next(itertools.chain(*sides), None):
+            panels.append((title.text, [blocks[1:] for blocks in sides]))
+    return panels

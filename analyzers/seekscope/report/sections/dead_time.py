@@ -1,0 +1,56 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Dead time: what the recorded command waited for."""
+
+from rich.console import RenderableType
+
+from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.dead_time import DeadTime, analyse_dead_time
+from seekscope.base.units import format_seconds, format_share
+from seekscope.render.blocks import facts, section
+
+POSITION = 70
+
+_STEP_SECONDS = 100e-6
+
+
+def document(assessment: Assessment) -> dict[str, object]:
+    """The key "dead_time"."""
+    return {"dead_time": assessment.of(analyse_dead_time)}
+
+
+def render(assessment: Assessment) -> RenderableType | None:
+    """The section, if a command was timed or a prediction was asked for."""
+    dead = assessment.of(analyse_dead_time)
+    rows = _measured(dead) if dead else []
+    if dead and dead.round_trips:
+        added = format_seconds(dead.round_trips * _STEP_SECONDS)
+        step = format_seconds(_STEP_SECONDS)
+        rows.append(("Network", f"each {step} more per round trip adds {added} (modelled)"))
+    if assessment.latency is not None:
+        expected = "unknown: that takes a recording of a command that waited for NFS"
+        if dead and dead.prediction:
+            expected = f"{format_seconds(dead.prediction.seconds)} of dead time (modelled)"
+        rows.append((f"At {format_seconds(assessment.latency)}", expected))
+    return section("Dead time", facts(rows)) if rows else None
+
+
+def _measured(dead: DeadTime) -> list[tuple[str, str]]:
+    real, user, system = map(format_seconds, (dead.real, dead.user, dead.sys))
+    rows = [("Command", f"{real} real, {user} user, {system} sys")]
+    if not dead.seconds:
+        return [*rows, ("Dead time", "none shows: work in parallel hides any waiting")]
+    parts = {
+        "  NFS calls": dead.rpc_seconds,
+        "  disk reads": dead.disk_seconds,
+        "  anything else": dead.unexplained_seconds,
+    }
+    return [
+        *rows,
+        ("Dead time", f"{format_seconds(dead.seconds)} (measured)"),
+        *(
+            (label, f"{format_seconds(seconds)}, {format_share(seconds / dead.seconds)}")
+            for label, seconds in parts.items()
+            if seconds is not None
+        ),
+    ]

@@ -1,0 +1,118 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Disk requests: seek distances, modelled time beside measured latency, the busiest processes."""
+
+import bisect
+
+from rich.console import RenderableType
+
+from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.io import Io, analyse_io
+from seekscope.base.units import format_bytes, format_count, format_seconds, format_share
+from seekscope.render.blocks import bar, facts, listing, section
+
+POSITION = 30
+
+_RANGES = {
+    0: "none",
+    1: "under 256 KiB",
+    1 << 18: "under 4 MiB",
+    1 << 22: "under 64 MiB",
+    1 << 26: "under 1 GiB",
+    1 << 30: "under 16 GiB",
+    1 << 34: "under 256 GiB",
+    1 << 38: "further",
+}
+_SHOWN_PROCESSES = 5
+
+
+def document(assessment: Assessment) -> dict[str, object]:
+    """The key "io"."""
+    return {"io": assessment.of(analyse_io)}
+
+
+def render(assessment: Assessment) -> RenderableType | None:
+    """The section, if there were requests."""
+    io = assessment.of(analyse_io)
+    if io is None or not io.requests:
+        return None
+    return section(
+        "Disk requests",
+        facts(_facts(io, assessment.model.name)),
+        _distances(io),
+        _devices(io) if len(io.devices) > 1 else None,
+        _processes(io) if io.processes else None,
+    )
+
+
+def _facts(io: Io, model: str) -> list[tuple[str, str]]:
+    about = "about " if io.approximate else ""
+    mean, median, p99 = io.seek_bytes.mean, io.seek_bytes.median, io.seek_bytes.p99
+    rows = [
+        ("Reads", f"{io.reads:,} ({format_bytes(io.read_bytes)})"),
+        ("Writes", f"{io.writes:,} ({format_bytes(io.write_bytes)})"),
+        ("Seeks", f"{io.seeks:,} ({format_share(io.seeks / io.requests)} of requests)"),
+        (
+            "Seek distance",
+            f"mean {format_bytes(mean)}, median {about}{format_bytes(median)}, "
+            f"p99 {about}{format_bytes(p99)}",
+        ),
+        (
+            "Modelled time",
+            f"{about}{format_seconds(io.modelled_seconds)} on {model}, "
+            f"of which {format_seconds(io.modelled_seek_seconds)} seeking",
+        ),
+    ]
+    if latency := io.latency:
+        rows.append((
+            "Measured latency",
+            f"{format_seconds(latency.total)} in all, median {format_seconds(latency.median)}, "
+            f"p99 {format_seconds(latency.p99)}",
+        ))  # fmt: skip
+    if io.dynamic_layout_score is not None:
+        rows.append(("Dynamic score", f"{io.dynamic_layout_score:.3f} (1 is a sequential read)"))
+    return rows
+
+
+def _distances(io: Io) -> RenderableType | None:
+    if not io.distances:
+        return None
+    starts = list(_RANGES)
+    counts = [0] * bisect.bisect(starts, max(octave.from_bytes for octave in io.distances))
+    for octave in io.distances:
+        counts[bisect.bisect(starts, octave.from_bytes) - 1] += octave.requests
+    return listing(
+        ["Distance", "Requests", "Share", ""],
+        (
+            [label, f"{count:,}", format_share(count / sum(counts)), bar(count / sum(counts), 30)]
+            for label, count in zip(_RANGES.values(), counts, strict=False)
+        ),
+    )
+
+
+def _devices(io: Io) -> RenderableType:
+    return listing(
+        ["Disk", "Reads", "Writes", "Seeks", "Modelled"],
+        (
+            [
+                device.name,
+                *map(format_count, (device.reads, device.writes, device.seeks)),
+                format_seconds(device.modelled_seconds),
+            ]
+            for device in io.devices
+        ),
+    )
+
+
+def _processes(io: Io) -> RenderableType:
+    return listing(
+        ["Process", "Requests", "Seeks", "Modelled"],
+        (
+            [
+                process.name or "unknown",
+                *map(format_count, (process.requests, process.seeks)),
+                format_seconds(process.modelled_seconds),
+            ]
+            for process in io.processes[:_SHOWN_PROCESSES]
+        ),
+    )

@@ -1,0 +1,110 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""The layout of a scanned tree."""
+
+import dataclasses
+
+from rich.console import RenderableType
+
+from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.blame import analyse_blame
+from seekscope.analyses.layout import DirectoryCost, Layout, analyse_layout
+from seekscope.base.units import format_bytes, format_count, format_seconds, format_share
+from seekscope.render.blocks import bar, facts, listing, section
+
+POSITION = 20
+
+_SHOWN = 5
+_CAUSES = {
+    "transfer": "transfer",
+    "inside_files": "seeks inside files",
+    "between_files": "seeks between files",
+    "between_dirs": "seeks between directories",
+    "inodes": "seeks to and from inodes",
+}
+
+
+def document(assessment: Assessment) -> dict[str, object]:
+    """The key "layout"."""
+    layout = assessment.of(analyse_layout)
+    if layout is None:
+        return {"layout": None}
+    return {"layout": dataclasses.asdict(layout) | {"causes": _causes(assessment, layout)}}
+
+
+def render(assessment: Assessment) -> RenderableType | None:
+    """The scores, the causes of the walk time, and the directories that cost most."""
+    layout = assessment.of(analyse_layout)
+    if layout is None:
+        return None
+    parts = [facts(_facts(assessment, layout)), _cause_listing(assessment, layout)]
+    # Blame lists directories by what was traced, which says more than a prediction.
+    if assessment.of(analyse_blame) is None:
+        parts.append(_cost_listing("Costliest subtrees", layout.subtrees))
+        parts.append(_cost_listing("Costliest directories", layout.costliest))
+    return section("Layout", *parts)
+
+
+def _causes(assessment: Assessment, layout: Layout) -> dict[str, float | None]:
+    return {
+        cause: None if f"layout.causes.{cause}" in assessment.manifest.not_recorded else seconds
+        for cause, seconds in layout.causes.items()
+    }
+
+
+def _facts(assessment: Assessment, layout: Layout) -> list[tuple[str, str]]:
+    dirs = format_count(layout.dirs, "directory", "directories")
+    rows = [("Tree", f"{format_count(layout.files, 'file')}, {dirs}, {format_bytes(layout.bytes)}")]
+    states = [
+        format_count(count, "further hard link") if state == "hard_links" else f"{count:,} {state}"
+        for state, count in layout.file_states.items()
+        if count
+    ]
+    if states:
+        rows.append(("Unusual files", ", ".join(states)))
+    time, seeks = format_seconds(layout.walk_seconds), format_count(layout.seeks, "seek")
+    rows.append(("Walk time", f"{time} modelled on {assessment.model.name}, {seeks}"))
+    if layout.slowdown is not None:
+        rows.append(("Slowdown", f"{layout.slowdown:,.1f}x the same bytes laid end to end"))
+    return [
+        *rows,
+        ("Layout score", _score(layout)),
+        ("Dir locality", _locality(assessment, layout)),
+    ]
+
+
+def _score(layout: Layout) -> str:
+    if layout.layout_score is None:
+        return "none: no file has two blocks on the disk"
+    # Rounding must not turn a file with gaps into a perfect one.
+    score = min(layout.layout_score, 0.999) if layout.fragmented_files else layout.layout_score
+    return f"{score:.3f}, with {format_count(layout.fragmented_files, 'fragmented file')}"
+
+
+def _locality(assessment: Assessment, layout: Layout) -> str:
+    if layout.dir_locality is None:
+        return "none: there are no subdirectories" if layout.dirs == 1 else "unknown"
+    text = f"{format_share(layout.dir_locality)} in their parent's group"
+    filesystem = assessment.manifest.filesystem
+    if filesystem and filesystem.geometry:
+        groups = format_count(filesystem.geometry.groups, "group")
+        text += f"; {format_count(layout.groups_used)} of {groups} used"
+    return text
+
+
+def _cause_listing(assessment: Assessment, layout: Layout) -> RenderableType | None:
+    if not layout.walk_seconds:
+        return None
+    rows = []
+    for cause, seconds in _causes(assessment, layout).items():
+        share = None if seconds is None else seconds / layout.walk_seconds
+        rows.append((_CAUSES[cause], format_seconds(seconds), format_share(share), bar(share or 0)))
+    return listing(("Cause", "Modelled", "Share", ""), rows)
+
+
+def _cost_listing(title: str, costs: list[DirectoryCost]) -> RenderableType | None:
+    rows = [
+        (cost.path, f"{cost.files:,}", f"{cost.seeks:,}", format_seconds(cost.seek_seconds))
+        for cost in costs[:_SHOWN]
+    ]
+    return listing((title, "Files", "Seeks", "Modelled"), rows) if rows else None

@@ -1,0 +1,36 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Directories by depth: in how many groups they lie, and how many are beside their parent."""
+
+from rich.console import RenderableType
+
+from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.tree_source import DEEPEST, analyse_spread
+from seekscope.base.units import format_share
+from seekscope.render.blocks import listing, section
+
+POSITION = 55
+
+
+def document(assessment: Assessment) -> dict[str, object]:
+    """The key "dir_levels"."""
+    return {"dir_levels": assessment.of(analyse_spread) or None}
+
+
+def render(assessment: Assessment) -> RenderableType | None:
+    """The section, if some directories are away from their parents."""
+    levels = assessment.of(analyse_spread)
+    if sum(level.dirs - level.beside_parent for level in levels) < 2:
+        return None
+    rows = (
+        [
+            f"{level.depth} and more" if level.depth == DEEPEST else str(level.depth),
+            f"{level.dirs:,}",
+            f"{level.groups:,}",
+            format_share(level.beside_parent / level.dirs),
+        ]
+        for level in levels
+    )
+    return section(
+        "Directory spread", listing(["Depth", "Directories", "Groups", "Beside parent"], rows)
+    )

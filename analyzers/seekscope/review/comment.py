@@ -1,0 +1,109 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""A review as short Markdown, for a comment on a pull request."""
+
+import contextlib
+import os
+import re
+import urllib.parse
+from collections.abc import Sequence
+from pathlib import Path
+
+from seekscope.analyses.assessment import Assessment
+from seekscope.base.output import output_file
+from seekscope.disk.models import select_model
+from seekscope.heatmap.choice import survey_heatmap
+from seekscope.heatmap.draw.image import draw_image
+from seekscope.heatmap.draw.terminal import plain_lines
+from seekscope.review.output import HEADINGS, finding_lines, headline, method_facts, metric_rows
+from seekscope.review.runs import SIDES, Review, ReviewPlan
+from seekscope.review.verdict import Judgement
+from seekscope.sources.open import open_input
+
+# Also @ and #, which would notify a person or link an issue. An _ inside a word is harmless.
+_SPECIAL = re.compile(r"[\\`*\[\]<>|~&@#$]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def comment_files(path: Path) -> tuple[Path, Path]:
+    """Return the comment's file and its picture's."""
+    return path, path.with_name(f"{path.stem}-heatmap.png")
+
+
+def write_comment(review: Review, trial: ReviewPlan, path: Path, *, force: bool) -> None:
+    """Write the comment, and heatmaps of the first pair of the workload that changed most."""
+    path, picture = comment_files(path)
+    workload = _most_changed(review)
+    heatmap = []
+    with contextlib.ExitStack() as stack:
+        assessments = []
+        for side in SIDES:
+            capture = stack.enter_context(
+                open_input(trial.captures[side, workload][trial.seeds[0]])
+            )
+            model = select_model(capture.manifest, trial.method.disk, trial.method.span)
+            assessments.append(Assessment(capture, model))
+        if all("io" in one.capture.tables for one in assessments):
+            surveyed = survey_heatmap(assessments, kinds=["offset"], labels=SIDES)
+            with output_file(picture, force=force) as file:
+                draw_image(surveyed, file, "png")
+            heatmap = _heatmap(picture, workload, plain_lines(surveyed, width=90))
+    with output_file(path, force=force) as file:
+        file.write(comment_text(review, heatmap).encode())
+
+
+def comment_text(review: Review, heatmap: Sequence[str] = ()) -> str:
+    """Return the verdict, the costs, the changed findings, `heatmap` and the method."""
+    judgement = review.judgement
+    words, why = headline(judgement)
+    method = list(method_facts(review))
+    blocks = [
+        [f"### seekscope: {words.lower()}"],
+        [_text(why)],
+        [f"> **Warning:** {_text(value)}  " for label, value in method if label == "Warning"],
+        _table(judgement, decides=True),
+        [
+            f"- {word} finding `{name}`: {_text(evidence)}"
+            for word, name, evidence in finding_lines(judgement)
+        ],
+        heatmap,
+        _folded(
+            "Method and other figures",
+            [f"- {label}: {_text(value)}" for label, value in method if label != "Warning"],
+            _table(judgement, decides=False),
+        ),
+    ]
+    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+
+def _text(text: str) -> str:
+    return _SPECIAL.sub(lambda match: f"&#{ord(match[0])};", text)
+
+
+def _most_changed(review: Review) -> str:
+    judgement = review.judgement
+    changed = judgement.regressed or judgement.improved
+    metrics = [metric for metric in judgement.metrics if metric.name in changed]
+    if not metrics:
+        return review.pairings[0].base.workload
+    return max(metrics, key=lambda metric: abs(metric.percent or 0)).name.rsplit(".", 2)[0]
+
+
+def _table(judgement: Judgement, *, decides: bool) -> list[str]:
+    rows = metric_rows(judgement, decides=decides)
+    lines = [_row(HEADINGS), "|---|--:|--:|--:|---|"] if rows else []
+    return lines + [_row([*map(_text, row[:-1]), row[-1] and f"**{row[-1]}**"]) for row in rows]
+
+
+def _row(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _heatmap(picture: Path, workload: str, text: Sequence[str]) -> list[str]:
+    # A comment can show the picture only once it is uploaded, so the text comes too.
+    link = f"![Disk requests of {_text(workload)}]({urllib.parse.quote(os.fsencode(picture.name))})"
+    return [link, "", *_folded("The heatmaps as text", ["```text", *text, "```"])]
+
+
+def _folded(summary: str, *blocks: Sequence[str]) -> list[str]:
+    body = [line for block in blocks if block for line in (*block, "")]
+    return [f"<details><summary>{summary}</summary>", "", *body, "</details>"]

@@ -1,0 +1,129 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""What `review` prints. The comment for a code review shares its wording."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from rich.console import RenderableType
+from rich.text import Text
+
+from seekscope.base.units import format_count
+from seekscope.compare.output import format_change, format_figure
+from seekscope.render.blocks import facts, listing, section
+from seekscope.render.console import print_json, results
+from seekscope.review.runs import SIDES, Review
+from seekscope.review.verdict import Judgement, ReviewMetric
+
+HEADINGS = ("metric", *SIDES, "change", "")
+
+_STYLES = {"regression": "bold red", "improvement": "bold green", "inconclusive": "bold yellow"}
+_PLACES = {
+    "differs": "differs in {}",
+    "inlined": "inlined; other code in {} differs",
+    "same": "the same in {}",
+    "not-found": "in neither side's binaries",
+    "unchecked": "not checked",
+}
+
+
+def review_document(review: Review) -> dict[str, Any]:
+    """Return what --json prints: the object of `compare`, with the verdict and every run."""
+    return {
+        "schema": 1,
+        **msgspec.to_builtins(review.judgement),
+        "test": "paired-log-ratio",
+        **msgspec.to_builtins(review.rules),
+        "warnings": review.warnings,
+        "patch": review.patch,
+        "workloads": [pairing._asdict() for pairing in review.pairings],
+    }
+
+
+def headline(judgement: Judgement) -> tuple[str, str]:
+    """Return the verdict in a few words, and a sentence that says why."""
+    changed = judgement.regressed or judgement.improved
+    if judgement.verdict == "inconclusive":
+        return "No verdict", " ".join(judgement.doubts)
+    if not changed:
+        most = max(metric.most_percent for metric in judgement.metrics if metric.decides)
+        return "No difference proven", f"The runs rule out a rise of more than {max(most, 0):.1f}%."
+    metrics = (metric for metric in judgement.metrics if metric.name in changed)
+    most_changed = max(metrics, key=lambda metric: abs(metric.percent or 0))
+    others = f", and {format_count(len(changed) - 1, 'other cost')} with it" if changed[1:] else ""
+    verb = "rose" if judgement.regressed else "fell"
+    why = f"{most_changed.name} {verb} by {abs(most_changed.percent or 0):.1f}%"
+    return judgement.verdict.capitalize(), f"{why}{others}."
+
+
+def metric_rows(judgement: Judgement, *, decides: bool) -> list[list[str]]:
+    """Return the cells under HEADINGS, of the costs or of the rest. Only the JSON has CPU times."""
+    return [
+        _row(metric, judgement)
+        for metric in judgement.metrics
+        if metric.decides == decides and not metric.name.endswith((".user", ".sys"))
+    ]
+
+
+def _row(metric: ReviewMetric, judgement: Judgement) -> list[str]:
+    mark = "worse" if metric.name in judgement.regressed else ""
+    mark = "better" if metric.name in judgement.improved else mark
+    means = (format_figure(side.mean) for side in (metric.a, metric.b))
+    return [metric.name, *means, format_change(metric), mark]
+
+
+def finding_lines(judgement: Judgement) -> Iterator[tuple[str, str, str]]:
+    """Yield "New" or "Resolved", the id and the evidence of each finding that changed."""
+    for word, findings in (("New", judgement.findings), ("Resolved", judgement.resolved_findings)):
+        for finding in findings:
+            yield word, finding.id, finding.evidence
+
+
+def method_facts(review: Review) -> Iterator[tuple[str, str]]:
+    """Yield what was run and how it was judged, as labels and values."""
+    first, rules = review.pairings[0], review.rules
+    names = ", ".join(pairing.base.workload for pairing in review.pairings)
+    pairs = format_count(len(first.base.runs), "pair")
+    yield "Runs", f"{names} at scale {first.base.scale:g}; {pairs}, interleaved"
+    for name, bench in zip(SIDES, first, strict=True):
+        run = bench.runs[0]
+        ids = [f"{binary} {(id_ or 'unknown')[:12]}" for binary, id_ in bench.build_ids.items()]
+        machine = f"{bench.side.fs} on {run.kernel}{' (emulated)' if run.emulated else ''}"
+        yield name.capitalize(), machine + (f"; build ids: {', '.join(ids)}" if ids else "")
+    for place in review.patch or ():
+        status = _PLACES[place.status].format(place.binary)
+        yield "Patch", f"{place.function or place.file}: {status}"
+    if first.base.runs[0].phases[0].modelled_seconds is not None:
+        yield "Disk time", f"modelled on {first.base.runs[0].model}, not measured"
+    yield "Threshold", f"{rules.threshold:g}%, at {rules.confidence:g}% confidence"
+    doubts = review.judgement.doubts if review.judgement.regressed else []
+    for warning in [*doubts, *review.warnings]:
+        yield "Warning", warning
+
+
+def show_review(review: Review, *, as_json: bool) -> None:
+    """Print the costs, the figures that explain them, the findings and, last, the verdict."""
+    if as_json:
+        print_json(review_document(review))
+        return
+    judgement = review.judgement
+    words, why = headline(judgement)
+    findings = [(f"{word} {name}", evidence) for word, name, evidence in finding_lines(judgement)]
+    parts = {
+        "Method": facts(method_facts(review)),
+        "Costs, which decide": _table(judgement, decides=True),
+        "Other figures": _table(judgement, decides=False),
+        "Findings": facts(findings) if findings else None,
+    }
+    console = results()
+    for title, part in parts.items():
+        if part is not None:
+            console.print(section(title, part))
+            console.print()
+    console.print(Text.assemble((words, _STYLES.get(judgement.verdict, "bold")), f". {why}"))
+
+
+def _table(judgement: Judgement, *, decides: bool) -> RenderableType | None:
+    rows = metric_rows(judgement, decides=decides)
+    return listing(HEADINGS, rows) if rows else None

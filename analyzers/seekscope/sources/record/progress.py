@@ -1,0 +1,96 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Driving a recording for `record`, and saying how it goes."""
+
+import contextlib
+import functools
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.escape import printable, shell_word
+from seekscope.base.units import format_bytes, format_count, format_seconds
+from seekscope.capture.manifest import Manifest
+from seekscope.render.console import notice
+from seekscope.sources.agent.options import IDLE_SECONDS, RecordOptions
+from seekscope.sources.record.hosts import on_each_host
+from seekscope.sources.record.session import Recording, recording
+
+
+def record_one(
+    options: RecordOptions,
+    output: Path,
+    stop: threading.Event,
+    *,
+    path: Path,
+    argv: Sequence[str],
+    force: bool,
+) -> None:
+    """Record until the command ends, the time is up, `stop` is set or Ctrl-C is pressed."""
+    prefix = f"{options.host}: " if options.host else ""
+    with recording(path, output, options, force=force) as session:
+        told = _notes(session.manifest) + session.warnings
+        with contextlib.suppress(KeyboardInterrupt):
+            for line in (*told, _opening(session.manifest, options, argv)):
+                notice(prefix + line)
+            if argv:
+                session.run(argv)
+            else:
+                _wait(session, options, stop)
+    for line in _notes(session.manifest):
+        if line not in told:
+            notice(prefix + line)
+    notice(
+        f"{prefix}Wrote {printable(output)} ({format_seconds(session.manifest.seconds)}, "
+        f"{format_bytes(output.stat().st_size)}). Next: seekscope report {shell_word(output)}"
+    )
+
+
+def record_hosts(
+    hosts: Sequence[str],
+    options: RecordOptions,
+    output: Path,
+    *,
+    path: Path,
+    argv: Sequence[str],
+    force: bool,
+) -> None:
+    """Record all `hosts` at once. Fail at the end if any of them did."""
+    job = functools.partial(record_one, path=path, argv=argv, force=force)
+    errors = on_each_host(job, hosts, output, options, force=force)
+    if errors:
+        reasons = "".join(f"\n  {error}" for error in errors.values())
+        raise SeekscopeError(f"{len(errors)} of {len(hosts)} hosts failed:{reasons}")
+
+
+def _wait(session: Recording, options: RecordOptions, stop: threading.Event) -> None:
+    deadline = time.monotonic() + IDLE_SECONDS
+    while not (session.wait(0.1) or stop.is_set()):
+        if options.duration is None and time.monotonic() > deadline:
+            return
+
+
+def _opening(manifest: Manifest, options: RecordOptions, argv: Sequence[str]) -> str:
+    seconds = IDLE_SECONDS if options.duration is None else options.duration
+    until = " until the command ends" if argv else f" for {format_seconds(seconds)}" * bool(seconds)
+    disks = [disk.name for disk in manifest.disks]
+    place = ", ".join([manifest.filesystem.type, *disks] if manifest.filesystem else disks)
+    return (
+        f"Recording {', '.join(manifest.probes)} on {manifest.path} ({place}){until}. Ctrl-C stops."
+    )
+
+
+def _notes(manifest: Manifest) -> list[str]:
+    notes = [
+        f"Not recorded: {key}: {reason}."
+        for key, reason in manifest.not_recorded.items()
+        if "." not in key and reason != "it was not asked for"
+    ]
+    if manifest.lost_events:
+        lost = format_count(manifest.lost_events, "event")
+        notes.append(f"Lost {lost}. --mode summary or fewer --probes would lose less.")
+    if manifest.command and manifest.command.status:
+        notes.append(f"The command exited with status {manifest.command.status}.")
+    return notes + manifest.warnings

@@ -1,3 +1,0 @@
-# Copyright (c) 2026 the seekscope authors
-# SPDX-License-Identifier: BSD-2-Clause
-"""A live recording, a second at a time."""

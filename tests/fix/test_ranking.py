@@ -1,0 +1,86 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Which fixes are recommended for which tree, and which are not."""
+
+import polars as pl
+import pytest
+
+from scripts.cases.setups import ext2, ffs, workload_of
+from seekscope.analyses.assessment import Assessment
+from seekscope.capture.schema import FileFlag
+from seekscope.fix.ranking import rank_fixes
+from seekscope.lab.trees import PlannedEntry
+from seekscope.policies.shape import Shape
+from seekscope.replay.workload import Workload
+from tests.support import recordings
+from tests.support.replays import flat, ports, replayed
+
+
+def mounted(kind, policy, workload, shape, options=("noatime",), features=()):
+    capture = replayed(policy, workload, shape)
+    manifest, filesystem = capture.manifest, capture.manifest.filesystem
+    manifest.source, manifest.settings = "scan", {}
+    filesystem.type, filesystem.options, filesystem.features = kind, [*options], [*features]
+    return rank_fixes(Assessment(capture))
+
+
+def ids(proposals):
+    return [proposal.fix.id for proposal in proposals]
+
+
+def test_a_tidy_tree_needs_no_fix():
+    ranking = mounted("ufs", "ffs-dirpref", flat(*[8192] * 50), Shape(), features=["soft-updates"])
+    assert ids(ranking.fixes) == []
+    assert "fresh-copy" in ids(ranking.rejected)
+
+
+def test_scatter_by_chattr_is_ranked_and_each_flag_can_be_cleared():
+    tree = ports().tree
+    flags = pl.when(kind="dir").then(int(FileFlag.TOP_DIRECTORY)).otherwise(0)
+    ranking = mounted(
+        "ext4", "ext4", Workload.of_tree(tree.with_columns(flags=flags), 1), ext2(4096)
+    )
+    saved = [proposal.gain.seconds for proposal in ranking.fixes]
+    assert set(ids(ranking.fixes)) == {"disk-order", "fresh-copy", "clear-top-directories"}
+    assert saved == sorted(saved, reverse=True)
+    (clear,) = ranking.named(["clear-top-directories"])
+    assert clear.fix.new_files_only
+    assert len(clear.changes) == (tree["kind"] == "dir").sum()
+
+
+@pytest.mark.parametrize(("release", "deeper"), [("13.2", False), ("15.1", True)])
+def test_depth_is_advised_only_where_it_worked_and_tunefs_never_for_an_untar(release, deeper):
+    ranking = rank_fixes(Assessment(recordings.untar(release)))
+    assert ("deeper" in ids(ranking.fixes)) == deeper
+    assert "tunefs" in ids(ranking.rejected)
+
+
+def test_ufs_without_soft_updates_is_told_to_turn_them_on():
+    ranking = mounted("ufs", "ffs-dirpref", ports(), ffs(64, 4 << 20), features=["ufs1"])
+    assert ranking.fixes[0].fix.command == "tunefs -n enable DEVICE"
+    assert "mkfs-groups" in ids(ranking.rejected)
+
+
+def test_xfs_gains_from_more_groups_but_not_from_a_copy():
+    ranking = mounted("xfs", "xfs", ports(), ext2(4096).changed(groups=4))
+    assert "fresh-copy" in ids(ranking.rejected)
+    assert ids(ranking.fixes)[:2] == ["disk-order", "mkfs-groups"]
+    assert ranking.fixes[1].fix.command is None, "a command that destroys data is never offered"
+
+
+def test_giving_up_sync_is_applied_only_by_name():
+    ranking = mounted("ext4", "ext4", ports(), ext2(4096), options=["sync", "noatime"])
+    first = ranking.fixes[0]
+    assert (first.fix.id, first.gain.task, first.only_by_name) == ("no-sync", "create", True)
+
+
+def test_a_split_keeps_every_file_and_makes_parents_first():
+    names = [PlannedEntry(f"top/flat/{number}", False, number % 7) for number in range(5041)]
+    workload = workload_of([PlannedEntry("top", True), PlannedEntry("top/flat", True), *names])
+    (split,) = mounted("ext4", "ext4", workload, ext2(4096)).named(["split-directory"])
+    old, new = split.experiment
+    assert new.tree.height == old.tree.height + 71
+    assert new.tree.filter(kind="file")["parent"].value_counts()["count"].unique().to_list() == [71]
+    assert new.tree["size"].sum() == old.tree["size"].sum()
+    turn = new.order.argsort()
+    assert (turn[new.tree["parent"][1:].to_numpy()] < turn[1:]).all()
