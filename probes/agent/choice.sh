@@ -82,7 +82,7 @@ no_candidate() {
 announce() {
 	emit probe "$probe" "$probe_mode" "$version"
 	header "$file" lacks | while read -r _key _why; do
-		emit missing "$_key" "$_why${1:+ ($1)}"
+		missing "$_key" unavailable "$_why${1:+ (${1%%"$NEWLINE"*})}"
 	done
 }
 
@@ -90,6 +90,8 @@ announce() {
 choose_probes() {
 	case $fs_type in
 	nfs*) _apply="names nfs" ;;
+	nullfs) die "$path lies on nullfs, which leaves its lookups and requests to another file system" \
+		"Name the directory that it shows." ;;
 	*) _apply="${disks:+io alloc }names" ;;
 	esac
 	if [ -z "$probes" ]; then
@@ -100,11 +102,11 @@ choose_probes() {
 	_chosen=
 	for _probe in io alloc names nfs; do
 		if ! among "$_probe" "$probes"; then
-			! among "$_probe" "$_apply" || emit missing "$_probe" "it was not asked for"
+			! among "$_probe" "$_apply" || missing "$_probe" not-asked "it was not asked for"
 		elif among "$_probe" "$_apply"; then
 			_chosen="$_chosen $_probe"
 		else
-			emit missing "$_probe" "it does not apply to $fs_type"
+			missing "$_probe" not-applicable "it does not apply to $fs_type"
 		fi
 	done
 	[ -n "$_chosen" ] || die "$path lies on $fs_type, where $probes cannot be recorded" \
@@ -114,12 +116,12 @@ choose_probes() {
 
 # Say what would be tried first for each probe, and attach nothing.
 survey() {
-	[ "$(id -u)" = 0 ] || emit missing root "tracing needs root. Run it with sudo or doas"
+	[ "$(id -u)" = 0 ] || missing root unavailable "tracing needs root$NEWLINE${root_remedy%.}"
 	for backend in $backends; do
 		if version=$("${backend}_check" 2>&1); then
 			fact "settings.backend.$backend" "$version"
 		else
-			emit missing "backend.$backend" "$version"
+			missing "backend.$backend" unavailable "$version"
 		fi
 	done
 	for probe in $probes; do
@@ -131,6 +133,6 @@ survey() {
 				continue 2
 			fi
 		done
-		emit missing "$probe" "${reason:-$(no_candidate)}"
+		missing "$probe" unavailable "${reason:-$(no_candidate)}"
 	done
 }

@@ -66,19 +66,28 @@ listen() {
 	rm -f "$work/run/listen.helper"
 }
 
+# The reader of the spool counts these to see that a tracer has fallen silent.
+tick() {
+	until [ -e "$work/run/stop" ]; do
+		emit tick ""
+		sleep 1 2>/dev/null 3>&-
+	done
+	rm -f "$work/run/tick.helper"
+}
+
 guard_recorder() {
 	silence=$((${silence:-0} + 1))
 	! rm "$work/run/heard" 2>/dev/null || silence=0
 	[ "$silence" -ge $SILENCE_LIMIT ] || return 0
-	warn "The recording stopped, as nothing was heard from the recorder for $SILENCE_LIMIT s."
+	warn stopped-early "The recording stopped, as nothing was heard from the recorder for $SILENCE_LIMIT s."
 	return 1
 }
 
 guard_spool() {
 	if [ "$max_bytes" != 0 ] && [ $(($(wc -c <"$spool"))) -ge "$max_bytes" ]; then
-		warn "The recording stopped early, as the spool reached its limit of $max_bytes bytes."
+		warn stopped-early "The recording stopped early, as the spool reached its limit of $max_bytes bytes."
 	elif [ $(($(df -Pk "$spool" | awk 'END { print $4 }') * 1024)) -le "$min_free" ]; then
-		warn "The recording stopped early, to keep $min_free bytes free on the spool's disk."
+		warn stopped-early "The recording stopped early, to keep $min_free bytes free on the spool's disk."
 	else
 		return 0
 	fi

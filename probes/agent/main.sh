@@ -90,7 +90,7 @@ check_path() {
 }
 
 check_root() {
-	[ "$(id -u)" = 0 ] || die "tracing needs root" "Run it with sudo or doas."
+	[ "$(id -u)" = 0 ] || die "tracing needs root" "$root_remedy"
 }
 
 device_of() {
@@ -120,7 +120,7 @@ record() {
 		exec 5<&-
 		echo $! >"$work/run/listen.helper"
 	elif [ "$(device_of "$path")" = "$(device_of "$spool")" ]; then
-		warn "The spool lay on the traced file system, so the trace includes its writes."
+		warn spool-traced "The spool lay on the traced file system, so the trace includes its writes."
 	fi
 	rate=0
 	if [ "$mode" = auto ] && among io "$probes"; then
@@ -132,6 +132,8 @@ record() {
 	emit start "$("${system}_now")"
 	say "Recording$probes on $path into $spool. Ctrl-C stops."
 	: "${duration:=$(($# ? command_seconds : idle_seconds))}"
+	in_background tick
+	echo $! >"$work/run/tick.helper"
 	in_background guard
 	_guard=$!
 	echo $_guard >"$work/run/guard.helper"

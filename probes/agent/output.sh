@@ -5,6 +5,8 @@
 # Writing the spool, which is descriptor 3.
 
 TAB='	'
+NEWLINE='
+'
 
 # Set $escaped to $1 as a field of the line protocol.
 escape() {
@@ -40,13 +42,20 @@ say() {
 	[ -n "$controlled" ] || printf '%s\n' "$1" >&2
 }
 
+# warn CODE SENTENCE [PROBE]: the codes are those of capture/notices.py.
 warn() {
-	emit warning "$1"
-	say "$1"
+	emit warning "$2" "$1" "${3-}"
+	say "$2"
 }
 
-# die PROBLEM [REMEDY]
+# missing KEY CODE REASON: a second line of REASON is its remedy.
+missing() {
+	emit missing "$1" "${3%%"$NEWLINE"*}" "$2" "$(printf '%s\n' "$3" | sed -n 2p)"
+}
+
+# die PROBLEM [REMEDY]: the remedy may also be a second line of PROBLEM.
 die() {
+	case $1 in *"$NEWLINE"*) set -- "${1%%"$NEWLINE"*}" "${1#*"$NEWLINE"}" ;; esac
 	[ -z "$controlled" ] || emit error "$1" "${2-}"
 	[ -z "$unused_spool" ] || rm -f -- "$unused_spool"
 	say "seekscope: $1${2:+. $2}"

@@ -100,11 +100,11 @@ fall_back() {
 	read -r rate max_rate <"$job.busy"
 	_cost="a second, and tracing each is cheap only up to $max_rate"
 	if [ "$probe" != io ]; then
-		warn "The $probe probe saw $rate events $_cost, so it was stopped, and its figures are \
-incomplete. --mode full insists on every event."
+		warn probe-stopped "The $probe probe saw $rate events $_cost, so it was stopped, and its figures are \
+incomplete. --mode full insists on every event." "$probe"
 		return
 	fi
-	warn "The disks served $rate requests $_cost, so the recording fell back to summary mode. \
+	warn summary-mode "The disks served $rate requests $_cost, so the recording fell back to summary mode. \
 --mode full insists on every request."
 	: >"$job.summary"
 	rm -f "$job.ready" "$job.busy"

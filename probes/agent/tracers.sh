@@ -67,6 +67,7 @@ trace_in_mode() {
 		fi
 		: >"$job.errors"
 		{ run_tracer 2>&1 >&4 4>&- | relay_errors >/dev/null 4>&-; } 4>&1 | relay_output
+		emit exit "$probe"
 		[ ! -e "$job.ready" ] || return 0
 		reason=$(last_error)
 	done
@@ -90,11 +91,11 @@ run_job() {
 		# Ctrl-C reaches a tracer before the agent has noted it.
 		[ -e "$work/run/stop" ] || sleep 1
 		if [ "$(cat "$job.status")" != 0 ] || { [ ! -e "$work/run/stop" ] && [ ! -e "$job.busy" ]; }; then
-			warn "The $probe probe ended early, with status $(cat "$job.status"), so its \
-figures are incomplete: $(last_error)."
+			warn probe-died "The $probe probe ended early, with status $(cat "$job.status"), so its \
+figures are incomplete: $(last_error)." "$probe"
 		fi
 	else
-		emit missing "$probe" "$reason"
+		missing "$probe" unavailable "$reason"
 	fi
 	children_times "$job.times" >"$job.cpu"
 	fact tracer_cpu_seconds "$(awk '{ print $1 + $2 }' "$job.cpu")"
@@ -137,6 +138,7 @@ jobs_done() {
 # Ask the tracer of $job to end, once it has printed all that it saw.
 end_tracer() {
 	{ read -r _tracer <"$job.pid"; } 2>/dev/null || return 0
+	kill -s CONT "$_tracer" 2>/dev/null # A stopped tracer would never print its last events.
 	if { read -r backend <"$job.ready"; } 2>/dev/null && have "${backend}_drain"; then
 		"${backend}_drain" "$_tracer"
 	fi

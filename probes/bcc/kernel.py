@@ -25,7 +25,7 @@ _GENERATED = ("generated", "generated/uapi")
 
 
 class UnusableError(Exception):
-    """bcc cannot run here. The message ends with the remedy."""
+    """bcc cannot run here. The message's second line, if it has one, is the remedy."""
 
 
 def now() -> int:
@@ -96,9 +96,9 @@ def _bcc() -> Any:
     try:
         import bcc
     except (ImportError, OSError) as error:
-        raise UnusableError(f"bcc is not installed. {remedy}") from error
+        raise UnusableError(f"bcc is not installed\n{remedy}") from error
     if not hasattr(bcc, "BPF"):
-        raise UnusableError(f"the module bcc is PyPI's unrelated package. {remedy}")
+        raise UnusableError(f"the module bcc is PyPI's unrelated package\n{remedy}")
     return bcc
 
 
@@ -122,6 +122,6 @@ def _header_trees(root: Path = Path("/")) -> tuple[Path, Path] | None:
             if (common / "include/linux/kconfig.h").exists():
                 return common, build
     raise UnusableError(
-        "bcc has no kernel headers. Install those of any kernel: linux-headers-generic "
+        "bcc has no kernel headers\nInstall those of any kernel: linux-headers-generic "
         "(Debian, Ubuntu) or kernel-devel"
     )

@@ -28,6 +28,8 @@ __all__ = ["main"]
 
 _STOP = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 _FILE_WRITE_BYTES = 1 << 20
+_ALIVE = b"alive\tio\n"
+_ALIVE_SECONDS = 0.25
 
 
 def _write(descriptor: int, lines: Iterable[bytes]) -> None:
@@ -48,10 +50,16 @@ def _write_all(descriptor: int, piece: bytearray) -> None:
 
 def _follow(program: Any, reader: Ring | Sheets, descriptor: int, parent: int) -> None:
     checked, skipped, began = kernel.now(), 0, time.monotonic()
-    _write(sys.stdout.fileno(), [b"ready\t%d\n" % checked])
+    _write(sys.stdout.fileno(), [b"ready\t%d\n" % checked, _ALIVE])
+    step, elapsed = min(reader.period, _ALIVE_SECONDS), 0.0
     while os.getppid() == parent:
-        if signal.sigtimedwait(_STOP, (began - time.monotonic()) % reader.period):
+        if signal.sigtimedwait(_STOP, (began - time.monotonic()) % step):
             break
+        before, elapsed = elapsed, time.monotonic() - began
+        if elapsed // _ALIVE_SECONDS > before // _ALIVE_SECONDS:
+            _write(descriptor, [_ALIVE])
+        if elapsed // reader.period == before // reader.period:
+            continue
         _write(descriptor, reader.read())
         now, total = kernel.now(), kernel.skipped_events(program, "block_rq_issue")
         if total > skipped:

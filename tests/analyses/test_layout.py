@@ -82,7 +82,7 @@ def test_each_seek_has_its_cause_and_the_causes_add_up():
         ("inodes", GROUP - 3001 * BLOCK),
         ("inodes", 3999 * BLOCK - GROUP),
     ]
-    assert found.causes["inside_files"] == assessment.model.positioning(np.array([999 * BLOCK]))[0]
+    assert found.causes["inside_files"] == assessment.model.seek_cost(np.array([999 * BLOCK]))[0]
     assert sum(found.causes.values()) == pytest.approx(found.walk_seconds)
     assert [(cost.path, cost.files, cost.seeks) for cost in found.costliest] == [
         ("d", 2, 3),

@@ -3,7 +3,6 @@
 """Name-cache figures, on synthetic tables whose answers can be counted by hand."""
 
 import pytest
-from rich.console import Console
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.name_cache import analyse_names
@@ -11,7 +10,8 @@ from seekscope.capture import writer
 from seekscope.capture.manifest import FileSystemInfo, Manifest
 from seekscope.capture.schema import frame
 from seekscope.findings.diagnose import diagnose
-from seekscope.report.sections import names as names_section
+from seekscope.render.terminal import print_blocks
+from seekscope.report.sections import name_cache as names_section
 
 SECOND = 1_000_000_000
 
@@ -112,12 +112,11 @@ def test_directories_that_name_each_other_as_parent_end():
     assert figures([miss(2, b"a", 3), miss(3, b"b", 2)]).parents[0].path.startswith(".../")
 
 
-def test_odd_names_stay_text():
+def test_odd_names_stay_text(capsys):
     odd = b"\xff\n\x1b[red]"
-    console = Console(width=80, record=True)
     rows = [miss(2, odd, comm=odd, parent_name=odd), miss(None, None, None)]
-    console.print(names_section.render(assess(rows)))
-    assert console.export_text().count(r"\xff\x0a\x1b[red]") == 4
+    print_blocks([names_section.section(assess(rows))])
+    assert capsys.readouterr().out.count(r"\xff\x0a\x1b[red]") == 4
 
 
 def test_making_files_is_neither_thrash_nor_a_search():

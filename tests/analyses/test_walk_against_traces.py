@@ -13,7 +13,6 @@ from seekscope.analyses.attribution import analyse_labels
 from seekscope.analyses.blame import analyse_blame
 from seekscope.analyses.layout import analyse_layout
 from seekscope.capture.reader import open_capture
-from seekscope.disk.simulator import served_requests
 from seekscope.lab.scratch import scratch_filesystem
 from seekscope.lab.trees import ports_tree, source_tree, write_tree
 from seekscope.sources.agent.options import RecordOptions
@@ -42,7 +41,7 @@ def traced(scratch, output, script, probes=("io",)):
 
 
 def seconds(assessment, *columns):
-    parts = served_requests(assessment.capture, assessment.model)
+    parts = assessment.requests.parts()
     return sum(part[column].sum() for part in parts for column in columns)
 
 

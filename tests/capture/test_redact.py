@@ -5,6 +5,7 @@
 import msgspec
 
 from seekscope.capture.manifest import Command, FileSystemInfo, Host, Manifest
+from seekscope.capture.notices import Notice, NoticeCode
 from seekscope.capture.redact import Redactor
 from seekscope.capture.schema import frame
 
@@ -36,7 +37,7 @@ def test_the_manifest_keeps_no_name():
         host=Host(name="secret-db", kernel="6.1"),
         filesystem=FileSystemInfo(type="nfs", mount_point="/", device="secret:/e", options=options),
         command=Command(argv=["/opt/secret", "--password=secret"], real=2),
-        warnings=["Cannot read /srv/my secret on secret-db."],
+        notices=[Notice(NoticeCode.OTHER, "Cannot read /srv/my secret on secret-db.")],
         not_recorded={"layout": "no /home/secret"},
     )
     manifest = Redactor().manifest(original)

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from seekscope.base.errors import SeekscopeError
+from seekscope.capture.addresses import AddressMap
 from seekscope.capture.manifest import Disk, Manifest
 from seekscope.disk.models import select_model
-from seekscope.disk.simulator import Heads
+from seekscope.disk.simulator import Simulator
 from tests.support.needs import shared
 
 TOML = "rpm = 15000\ntrack_seek_ms = 0.2\nfull_seek_ms = 7\ntransfer_mb_s = 250\n"
@@ -21,23 +22,24 @@ def test_st32171w_predicts_the_half_of_its_trace_that_set_no_parameter():
     rows = np.loadtxt(shared("samples/disk/barracuda-ST32171W.trace"), str)[5000:]
     starts, lengths = (rows[:, column].astype(np.int64) * 512 for column in (2, 3))
     model = select_model(manifest("rotating", size=4_110_000 * 512), "st32171w")
-    service = Heads(model).serve(np.zeros_like(starts), starts, lengths)
+    prices = Simulator(model).price_extents(AddressMap([]), starts, lengths)
     reads = rows[:, 0] == "R"
     measured = rows[reads, 4].astype(float).sum() / 1e6
-    modelled = (service.positioning + service.transfer)[reads].sum()
+    modelled = prices["seconds"].to_numpy()[reads].sum()
     assert modelled == pytest.approx(measured, rel=0.10)
 
 
-def test_hdd_has_its_data_sheets_average_seek():
-    first, second = np.random.default_rng(1).integers(0, 1 << 40, (2, 100_000))
-    seconds = select_model(manifest("rotating")).positioning(first - second).mean()
-    assert seconds == pytest.approx(0.008 + 30 / 7200, rel=0.01)
+@pytest.mark.parametrize(
+    ("distance", "milliseconds"),
+    [(-1, 0.6 + 25 / 6), (1 << 38, 7.55 + 25 / 6), (1 << 41, 14.5 + 25 / 6)],
+)
+def test_a_seek_costs_what_the_manuals_formula_gives_by_hand(distance, milliseconds):
+    (seconds,) = select_model(manifest("rotating")).seek_cost(np.array([distance]))
+    assert seconds * 1000 == pytest.approx(milliseconds, abs=1e-3)
 
 
 def test_a_short_gap_is_read_through_only_forwards():
-    none, ahead, behind = select_model(manifest("virtual")).positioning(
-        np.array([0, 28672, -28672])
-    )
+    none, ahead, behind = select_model(manifest("virtual")).seek_cost(np.array([0, 28672, -28672]))
     assert none == 0
     assert ahead == pytest.approx(28672 / 205e6)
     assert behind > 30 / 7200
@@ -54,8 +56,7 @@ def test_the_default_follows_the_device(media, name):
 def test_span_shortens_the_strokes():
     small, across = manifest("virtual", size=1 << 30), np.array([1 << 30])
     assert (
-        select_model(small, span="1T").positioning(across)
-        < select_model(small).positioning(across) / 3
+        select_model(small, span="1T").seek_cost(across) < select_model(small).seek_cost(across) / 3
     )
     with pytest.raises(SeekscopeError, match="smaller than the disk"):
         select_model(small, span="1M")
@@ -65,7 +66,7 @@ def test_a_users_model(tmp_path):
     (tmp_path / "sas.toml").write_text(TOML)
     model = select_model(manifest("flash"), str(tmp_path / "sas.toml"))
     assert model.name == "sas"
-    assert model.positioning(np.array([1 << 40])) == pytest.approx(0.007 + 0.002)
+    assert model.seek_cost(np.array([1 << 40])) == pytest.approx(0.007 + 0.002)
 
 
 @pytest.mark.parametrize(

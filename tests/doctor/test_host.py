@@ -2,33 +2,38 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """From the agent's reasons to the verdicts and remedies of `doctor`."""
 
+import json
+
+import pytest
+
 from seekscope.doctor.host import Check, explain
+from seekscope.lab.scratch import scratch_filesystem
+from seekscope.sources.spool.facts import Omission
+from tests.support.layouts import as_nobody
 from tests.support.live_tables import live_manifest
 
-NO_BCC = "bcc is not installed. Install python3-bpfcc"
+NO_BCC = Omission("bcc is not installed", remedy="Install python3-bpfcc")
 
 
-def checks(found, refusal=None):
-    surveyed = live_manifest(
-        settings={"backend.bpftrace": "bpftrace 0.17.0"}, not_recorded={"backend.bcc": NO_BCC}
-    )
-    checkup = explain(surveyed, found, refusal)
+def checks(**omissions):
+    surveyed = live_manifest(settings={"backend.bpftrace": "bpftrace 0.17.0"})
+    checkup = explain(surveyed, {"backend.bcc": NO_BCC, **omissions}, attached=True, tools=[])
     return {check.name: check for check in checkup.tracers + checkup.probes}
 
 
 def test_a_missing_tracer_comes_with_its_remedy():
-    found = checks(live_manifest())
+    found = checks()
     assert found["bcc"] == Check("bcc", "missing", "bcc is not installed", "Install python3-bpfcc")
     assert found["bpftrace"] == Check("bpftrace", "ok", "bpftrace 0.17.0")
 
 
-def test_what_attached_overrules_what_the_survey_expected():
+def test_each_probe_gets_the_remedy_for_its_tracers_message():
     gaps = {
-        "alloc": "the kernel has no tracepoint xfs:xfs_create",
-        "names.hits": "the kernel refuses function probes",
-        "nfs": "it does not apply to xfs",
+        "alloc": Omission("the kernel has no tracepoint xfs:xfs_create"),
+        "names.hits": Omission("the kernel refuses function probes"),
+        "nfs": Omission("it does not apply to xfs", "not-applicable"),
     }
-    found = checks(live_manifest(probes=["io", "names"], not_recorded=gaps))
+    found = checks(**gaps)
     statuses = [found[probe].status for probe in ("io", "alloc", "names", "nfs")]
     assert statuses == ["ok", "missing", "partial", "not-applicable"]
     assert found["alloc"].remedy == "Load its module: modprobe xfs"
@@ -36,7 +41,11 @@ def test_what_attached_overrules_what_the_survey_expected():
     assert "CONFIG_KPROBES" in found["names"].remedy
 
 
+@pytest.mark.live
 def test_without_root_only_the_layout_can_be_read():
-    found = checks(live_manifest(), "tracing needs root. Run it with sudo or doas.")
+    with scratch_filesystem(size=64 << 20) as scratch:
+        scratch.path.parent.chmod(0o755)
+        document = json.loads(as_nobody("doctor", scratch.path, "--json").stdout)
+    found = {check["name"]: Check(**check) for check in document["probes"]}
     assert found["layout"].status == "ok"
     assert found["io"] == Check("io", "missing", "tracing needs root", "Run it with sudo or doas")

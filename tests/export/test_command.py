@@ -71,7 +71,7 @@ def test_duckdb_queries_a_data_set_by_host_and_day(cli, tmp_path):
 def test_csv_keeps_names_as_text_and_reads_back_the_same(cli, tmp_path):
     capture = capture_at(tmp_path / "a.seek", lost=True)
     exported = cli("export", capture, "--format", "csv", "-o", "-")
-    assert "lost 9 events" in exported.err
+    assert "9 events were lost" in exported.err
     rows = list(csv.DictReader(io.StringIO(exported.out)))
     assert [row["comm"] for row in rows[:3]] == ["tar", "'=1+1", '\\xff\\x0a"<b>']
     (tmp_path / "a.csv").write_text(exported.out)

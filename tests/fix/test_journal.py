@@ -7,9 +7,9 @@ import os
 import pytest
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.findings.finding import Fix
-from seekscope.findings.proposal import Change, Proposal
 from seekscope.fix.journal import apply_entries, plan_entries, undo_journal
+from seekscope.remedies.actions import SetSysctl
+from seekscope.remedies.remedy import Remedy
 
 SYSCTL = """#!/bin/sh
 cd "$(dirname "$0")" || exit
@@ -34,8 +34,8 @@ def values(knobs):
 
 
 def apply(knobs, a, b):
-    changes = [Change("sysctl", "mock.a", str(a)), Change("sysctl", "mock.b", str(b))]
-    entries = plan_entries([Proposal(Fix(id="mock", summary=""), changes=changes)])
+    actions = [SetSysctl("mock.a", a), SetSysctl("mock.b", b)]
+    entries = plan_entries([Remedy(id="mock", summary="", action=action) for action in actions])
     apply_entries(entries, knobs / "journal")
     return entries
 

@@ -24,14 +24,18 @@ def mounted(kind, policy, workload, shape, options=("noatime",), features=()):
     return rank_fixes(Assessment(capture))
 
 
+def rejected(ranking):
+    return ids(proposal for proposal in ranking.proposals if not proposal.recommended)
+
+
 def ids(proposals):
-    return [proposal.fix.id for proposal in proposals]
+    return [proposal.remedy.id for proposal in proposals]
 
 
 def test_a_tidy_tree_needs_no_fix():
     ranking = mounted("ufs", "ffs-dirpref", flat(*[8192] * 50), Shape(), features=["soft-updates"])
-    assert ids(ranking.fixes) == []
-    assert "fresh-copy" in ids(ranking.rejected)
+    assert ids(ranking.recommended) == []
+    assert "fresh-copy" in rejected(ranking)
 
 
 def test_scatter_by_chattr_is_ranked_and_each_flag_can_be_cleared():
@@ -40,45 +44,51 @@ def test_scatter_by_chattr_is_ranked_and_each_flag_can_be_cleared():
     ranking = mounted(
         "ext4", "ext4", Workload.of_tree(tree.with_columns(flags=flags), 1), ext2(4096)
     )
-    saved = [proposal.gain.seconds for proposal in ranking.fixes]
-    assert set(ids(ranking.fixes)) == {"disk-order", "fresh-copy", "clear-top-directories"}
+    saved = [proposal.forecast.gain.seconds for proposal in ranking.recommended]
+    assert set(ids(ranking.recommended)) == {"disk-order", "fresh-copy", "clear-top-directories"}
     assert saved == sorted(saved, reverse=True)
     (clear,) = ranking.named(["clear-top-directories"])
-    assert clear.fix.new_files_only
-    assert len(clear.changes) == (tree["kind"] == "dir").sum()
+    assert clear.remedy.new_files_only
+    assert len(clear.remedy.settings()) == (tree["kind"] == "dir").sum()
 
 
 @pytest.mark.parametrize(("release", "deeper"), [("13.2", False), ("15.1", True)])
 def test_depth_is_advised_only_where_it_worked_and_tunefs_never_for_an_untar(release, deeper):
     ranking = rank_fixes(Assessment(recordings.untar(release)))
-    assert ("deeper" in ids(ranking.fixes)) == deeper
-    assert "tunefs" in ids(ranking.rejected)
+    assert ("deeper" in ids(ranking.recommended)) == deeper
+    assert "tunefs" in rejected(ranking)
 
 
 def test_ufs_without_soft_updates_is_told_to_turn_them_on():
     ranking = mounted("ufs", "ffs-dirpref", ports(), ffs(64, 4 << 20), features=["ufs1"])
-    assert ranking.fixes[0].fix.command == "tunefs -n enable DEVICE"
-    assert "mkfs-groups" in ids(ranking.rejected)
+    assert ranking.recommended[0].remedy.fix().command == "tunefs -n enable DEVICE"
+    assert "mkfs-groups" in rejected(ranking)
 
 
 def test_xfs_gains_from_more_groups_but_not_from_a_copy():
     ranking = mounted("xfs", "xfs", ports(), ext2(4096).changed(groups=4))
-    assert "fresh-copy" in ids(ranking.rejected)
-    assert ids(ranking.fixes)[:2] == ["disk-order", "mkfs-groups"]
-    assert ranking.fixes[1].fix.command is None, "a command that destroys data is never offered"
+    assert "fresh-copy" in rejected(ranking)
+    assert ids(ranking.recommended)[:2] == ["disk-order", "mkfs-groups"]
+    assert ranking.recommended[1].remedy.fix().command is None, (
+        "a command that destroys data is never offered"
+    )
 
 
 def test_giving_up_sync_is_applied_only_by_name():
     ranking = mounted("ext4", "ext4", ports(), ext2(4096), options=["sync", "noatime"])
-    first = ranking.fixes[0]
-    assert (first.fix.id, first.gain.task, first.only_by_name) == ("no-sync", "create", True)
+    first = ranking.recommended[0]
+    assert (first.remedy.id, first.forecast.gain.task, first.remedy.only_by_name) == (
+        "no-sync",
+        "create",
+        True,
+    )
 
 
 def test_a_split_keeps_every_file_and_makes_parents_first():
     names = [PlannedEntry(f"top/flat/{number}", False, number % 7) for number in range(5041)]
     workload = workload_of([PlannedEntry("top", True), PlannedEntry("top/flat", True), *names])
     (split,) = mounted("ext4", "ext4", workload, ext2(4096)).named(["split-directory"])
-    old, new = split.experiment
+    old, new = split.forecast.experiment
     assert new.tree.height == old.tree.height + 71
     assert new.tree.filter(kind="file")["parent"].value_counts()["count"].unique().to_list() == [71]
     assert new.tree["size"].sum() == old.tree["size"].sum()

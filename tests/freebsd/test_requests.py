@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from seekscope.capture.addresses import AddressMap
 from seekscope.capture.schema import IoFlag
 from seekscope.disk.models import select_model
-from seekscope.disk.simulator import Heads
+from seekscope.disk.simulator import Simulator
 from seekscope.sources.open import open_input
 from seekscope.sources.ufs.scan import scan_image
 from tests.support.needs import shared
@@ -64,10 +65,10 @@ def test_an_image_predicts_a_read_in_the_order_of_bsdtar(tmp_path, cli):
     trace = shared("freebsd/captures/15.1/ufs2/read.io.out").read_text()
     reads = np.array(re.findall(r"START ada0 \w+ 1 (\d+) (\d+)", trace), np.int64)
     with scan_image(image) as scan:
-        heads = Heads(select_model(scan.manifest, None, None))
-    served = heads.serve(np.zeros(len(reads), np.int64), reads[:, 0] - MIB, reads[:, 1])
+        disk = Simulator(select_model(scan.manifest, None, None))
+    served = disk.price_extents(AddressMap([]), reads[:, 0] - MIB, reads[:, 1])
     predicted = cli("score", image, "--json").json["layout"]["walk_seconds"]
-    assert predicted == pytest.approx(served.positioning.sum() + served.transfer.sum(), rel=0.15)
+    assert predicted == pytest.approx(served["seconds"].sum(), rel=0.15)
 
 
 def test_marks_part_the_phases(results):

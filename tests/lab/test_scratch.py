@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.lab.mkfs import FILESYSTEMS
+from seekscope.filesystems.known import loop_types
 from seekscope.lab.scratch import SECOND_PARTITION_OFFSET, scratch_filesystem
 from seekscope.lab.trees import ports_tree, write_tree
 
@@ -39,7 +39,7 @@ def assert_released(directory):
         time.sleep(0.05)
 
 
-@pytest.mark.parametrize("fs", FILESYSTEMS)
+@pytest.mark.parametrize("fs", loop_types())
 def test_a_remount_is_cold_even_while_another_namespace_holds_the_mount(fs, tmp_path):
     with scratch_filesystem(fs, SIZE, directory=tmp_path) as scratch:
         (scratch.path / "file").write_bytes(b"x" * (1 << 20))

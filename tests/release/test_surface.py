@@ -15,7 +15,11 @@ from tests.support.needs import FIXTURES
 
 RELEASES = sorted(FIXTURES.glob("release-*"))
 # Values that a later commit corrected, by a pattern for their path, with the reason.
-CORRECTED = {}
+CORRECTED = {
+    r":(findings\[\d+\]\.)?fixes\[\d+\]\.(summary|command)$": "harmful commands were replaced",
+    r"^report-names:dead_time.unexplained": "it is unknown where requests were not recorded",
+    r"^report-scattered:findings\[0\]\.fixes\[[12]\]|^fix:fixes\[[12]\]": "no copy of a mount point",
+}
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)

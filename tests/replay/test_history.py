@@ -70,7 +70,7 @@ def test_a_directory_whose_entry_was_renamed_away_is_kept():
 def test_what_is_not_replayed_is_said():
     warnings = " ".join(scenario(made(5, 2), blocks(99, 0, 100, 1), lost=7).warnings)
     assert "1 allocation for files that the recording did not see" in warnings
-    assert "lost 7 events" in warnings
+    assert "7 events were lost" in warnings
 
 
 def test_a_recording_that_keeps_nothing_is_refused():

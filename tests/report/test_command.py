@@ -64,7 +64,9 @@ def test_a_loss_forbids_a_clean_verdict_and_a_clean_pass(cli, saved):
         ("io.seeks>1", 1),
         ("io.seeks > 2", 0),
         ("dynamic_layout_score<0.5", 1),
-        ("high,dir-scatter", 0),
+        ("nfs-chatter", 0),  # It cannot apply to a disk.
+        ("high", 1),  # No rule can fire on requests alone.
+        ("dir-scatter", 1),
     ],
 )
 def test_fail_on(cli, saved, condition, status):

@@ -12,7 +12,7 @@ import pytest
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.doctor import kernel as points
-from seekscope.doctor.kernel_output import show_kernel
+from seekscope.doctor.output import show_kernel
 from seekscope.review.functions import check_changes
 from seekscope.sources.kernel.binary import open_binary
 from seekscope.sources.kernel.patch import PatchedFunction, read_patch

@@ -16,7 +16,7 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.capture.manifest import Disk, FileSystemInfo, Geometry, Manifest, Segment
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import frame
-from seekscope.capture.tree import Paths
+from seekscope.capture.tree import Tree
 from tests.support.needs import need_tools
 
 BLOCK = 4096
@@ -72,8 +72,8 @@ def made_up(entries, **tables):
 
 def paths_of(capture):
     files = capture.table("files")
-    paths = Paths(files)
-    return [paths.relative(row) for row in range(files.height)]
+    paths = Tree(files)
+    return [paths.path(row) for row in range(files.height)]
 
 
 def awkward_tree(top):

@@ -7,8 +7,8 @@ import shlex
 import shutil
 from collections import Counter
 
+from seekscope.filesystems.known import filesystem_named, loop_types
 from seekscope.lab.guest import SCRATCH_DISK
-from seekscope.lab.mkfs import FILESYSTEMS, mkfs_command, mount_command
 from seekscope.sources.agent.script import agent_script
 from tests.support.guests import run_job, use_bpftrace
 from tests.support.needs import REPOSITORY, need_tools
@@ -33,9 +33,9 @@ def play(scenes, directory, kernel="stock", tracer="stock"):
     need_tools("exportfs", "rpcbind", "mount.nfs", "tc", "mkfs.xfs", "mkfs.btrfs")
     (directory / "agent").write_bytes(agent_script())
     shutil.copy(REPOSITORY / "tests/kernels/scenes.sh", directory)
-    for fs in FILESYSTEMS:
-        mount = shlex.join(mount_command(fs, SCRATCH_DISK, "/m"))
-        make = shlex.join(mkfs_command(fs, SCRATCH_DISK))
+    for fs in loop_types():
+        mount = shlex.join(filesystem_named(fs).mount_command(SCRATCH_DISK, "/m"))
+        make = shlex.join(filesystem_named(fs).mkfs_command(SCRATCH_DISK))
         (directory / f"mount-{fs}").write_text(mount)
         (directory / f"make-{fs}").write_text(f"{make} >/dev/null && {mount}")
     script = "\n".join([use_bpftrace(tracer), _SPY, ". ./scenes.sh", "copy_function_list", *scenes])

@@ -7,7 +7,7 @@ import subprocess
 
 import zstandard
 
-from seekscope.capture.tree import Paths
+from seekscope.capture.tree import Tree
 from tests.support.needs import need_tools
 
 MIB = 1 << 20
@@ -37,11 +37,11 @@ def makefs(tree, image, *options):
 def files_by_path(capture):
     """The rows of "files", each with its `extents`, by path below the root."""
     files = capture.table("files")
-    paths = Paths(files)
+    paths = Tree(files)
     rows = [row | {"extents": []} for row in files.iter_rows(named=True)]
     for extent in capture.table("extents").iter_rows(named=True):
         rows[extent["file"]]["extents"].append(extent)
-    return {paths.relative(file): row for file, row in enumerate(rows)}
+    return {paths.path(file): row for file, row in enumerate(rows)}
 
 
 def block_offsets(extents, block):

@@ -137,7 +137,7 @@ def test_files_that_form_no_tree_are_refused(cli, tmp_path, parents):
     good = replayed("ffs-old", flat(1, 1))
     files = good.table("files").with_columns(parent=pl.Series(parents))
     damaged = saved(Capture.from_tables(good.manifest, {"files": files}), tmp_path)
-    cli("whatif", damaged).assert_refused("do not form a tree")
+    cli("whatif", damaged).assert_refused("damaged", "tree")
 
 
 def test_writes_are_unknown_where_inodes_have_no_known_place(cli, tmp_path):

@@ -45,9 +45,9 @@ class Alloc(Struct, kw_only=True):
 def analyse_alloc(assessment: Assessment) -> Alloc | None:
     """Return the figures, or None if allocations were not recorded."""
     capture, manifest = assessment.capture, assessment.manifest
-    if "alloc" not in manifest.probes and "allocs" not in capture.tables:
+    if assessment.why_not_recorded("alloc"):
         return None
-    geometry = manifest.filesystem.geometry if manifest.filesystem else None
+    geometry = assessment.filesystem.geometry
     new = {"inodes": _INODE.sum(), "bytes": (pl.col("length") * _BLOCKS).sum()}
     processes = Totals("comm", **new)
     groups = Totals(

@@ -13,10 +13,9 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.owners import Owners
 from seekscope.analyses.walk import inode_reads
 from seekscope.base.units import SECTOR
-from seekscope.capture.addresses import Integers, to_filesystem
-from seekscope.capture.manifest import FileSystemInfo
+from seekscope.capture.addresses import Integers
 from seekscope.capture.reader import Capture
-from seekscope.capture.schema import IoFlag, conform, empty
+from seekscope.capture.schema import IoFlag, conform, empty, has_flag
 
 # What `Labeller.label` reads. It does without the last three if they are missing.
 COLUMNS = ("time", "disk", "sector", "ino", "flags", "comm")
@@ -40,25 +39,15 @@ _EVENT_COLUMNS = [
 ]
 
 
-def why_unlabelled(assessment: Assessment) -> str | None:
-    """Say why the addresses of requests cannot be matched with those of files, if they cannot."""
-    filesystem = assessment.manifest.filesystem
-    if filesystem is None or not filesystem.segments:
-        return "the file system's place on its disks is unknown"
-    if filesystem.type == "btrfs":
-        return "btrfs gives logical addresses, not disk addresses"
-    return None
-
-
 class Labeller:
     """Labels batches of the requests of one capture, in any order."""
 
-    def __init__(self, assessment: Assessment, filesystem: FileSystemInfo) -> None:
+    def __init__(self, assessment: Assessment) -> None:
         capture = assessment.capture
-        self._filesystem = filesystem
+        self._addresses = assessment.filesystem.addresses
         # Requests after `horizon` get no file, as the events that might have moved it are unread.
         events, self.horizon = _read_events(capture)
-        self.owners = Owners(capture, events)
+        self.owners = Owners(assessment, events)
         blocks = events.drop_nulls(["offset", "length"]).filter(pl.col("length") > 0)
         self._changes = blocks.select(
             "time",
@@ -73,8 +62,8 @@ class Labeller:
         extents = extents.filter(pl.col("file") < self.owners.scanned)
         self._extents = _Ranges(extents.with_columns(pl.col("file").cast(pl.Int64)))
         self._regions = _Ranges(capture.table("regions"))
-        inodes = capture.table("files", ["inode_offset"]).with_row_index("file")
-        self._inodes = _Ranges(inode_reads(assessment.manifest, inodes))
+        inodes = assessment.tree.files.select("inode_offset").with_row_index("file")
+        self._inodes = _Ranges(inode_reads(assessment.filesystem, inodes))
 
     def path(self, file: int) -> bytes:
         """The path of a `file` that `label` gave, below the scan's root."""
@@ -92,8 +81,7 @@ class Labeller:
         rows = conform("io", requests, COLUMNS).with_columns(
             pl.col("time", "disk", "flags").fill_null(0)
         )
-        offsets = to_filesystem(
-            self._filesystem,
+        offsets = self._addresses.offsets(
             rows["disk"].to_numpy().astype(np.int64),
             rows["sector"].fill_null(-1).to_numpy() * SECTOR,
         )
@@ -120,7 +108,7 @@ class Labeller:
             pl.when("inode").then(pl.lit("inodes")),
             # GETFSMAP does not mark ext4's journal. Its thread writes little else.
             pl.when(pl.col("comm").bin.starts_with(b"jbd2/")).then(pl.lit("journal")),
-            pl.when(pl.col("flags") & int(IoFlag.METADATA) != 0).then(pl.lit("other metadata")),
+            pl.when(has_flag(IoFlag.METADATA)).then(pl.lit("other metadata")),
             pl.lit(UNKNOWN),
         )
         return requests.with_columns(rows.select("file", label=label))
@@ -207,10 +195,10 @@ def _read_events(capture: Capture) -> tuple[pl.DataFrame, int | None]:
 
 def analyse_labels(assessment: Assessment) -> Labeller | None:
     """Return the capture's labeller, or None if nothing ties its requests to files."""
-    tables, filesystem = assessment.capture.tables, assessment.manifest.filesystem
-    if "io" not in tables or filesystem is None or why_unlabelled(assessment):
+    tables = assessment.capture.tables
+    if "io" not in tables or assessment.filesystem.why_unmatched():
         return None
     first = next(assessment.capture.parts("io", ["ino"]))
     if "files" in tables or "allocs" in tables or first["ino"].is_not_null().any():
-        return Labeller(assessment, filesystem)
+        return Labeller(assessment)
     return None

@@ -12,8 +12,6 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.attribution import COLUMNS, ELSEWHERE, UNKNOWN, Labeller, analyse_labels
 from seekscope.base.escape import printable
 from seekscope.base.units import NANOSECONDS
-from seekscope.capture.tree import main_branches, subtree_totals
-from seekscope.disk.simulator import served_requests
 
 _LISTED = 10
 _FIGURES = ("requests", "seeks", "seek_seconds")
@@ -56,7 +54,7 @@ def analyse_blame(assessment: Assessment) -> Blame | None:
         "seek_seconds": pl.col("positioning").sum(),
     }
     labels, by_file = Totals("label", **sums), Totals("file", **sums)
-    for part in served_requests(assessment.capture, assessment.model, COLUMNS):
+    for part in assessment.requests.parts(COLUMNS):
         rows = labeller.label(part)
         labels.add(rows)
         by_file.add(rows.drop_nulls("file"))
@@ -100,17 +98,15 @@ def _paths(labeller: Labeller, files: pl.DataFrame, key: str) -> list[Share]:
 
 
 def _subtrees(assessment: Assessment, labeller: Labeller, files: pl.DataFrame) -> list[Share]:
-    tree = assessment.capture.table("files", ["parent", "kind", "depth"])
-    if not tree.height or not files.height:
+    tree = assessment.tree
+    if not len(tree) or not files.height:
         return []
     rows = labeller.owners.scanned_ancestors(files["file"])
     inside = rows >= 0
-    own = np.bincount(rows[inside], files["seek_seconds"].to_numpy()[inside], tree.height)
-    # The rows of a subtree follow each other.
-    sizes = subtree_totals(tree, np.ones(tree.height))
+    own = np.bincount(rows[inside], files["seek_seconds"].to_numpy()[inside], len(tree))
     return [
-        _share(labeller, top, files.filter((rows >= top) & (rows < top + sizes[top])))
-        for top in main_branches(tree, subtree_totals(tree, own.astype(np.float64)), _LISTED)
+        _share(labeller, top, files.filter((rows >= top) & (rows < top + tree.sizes[top])))
+        for top in tree.main_branches(tree.subtree_totals(own))[:_LISTED]
     ]
 
 

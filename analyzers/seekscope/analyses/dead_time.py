@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from seekscope.analyses.accumulators import Waiting
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.nfs import Nfs, analyse_nfs
+from seekscope.analyses.nfs import NfsCalls, analyse_nfs
 
 
 class Prediction(Struct, kw_only=True):
@@ -25,7 +25,7 @@ class DeadTime(Struct, kw_only=True):
     seconds: float  # real - user - sys, or 0 for a command that kept several processors busy.
     rpc_seconds: float | None
     disk_seconds: float | None
-    unexplained_seconds: float
+    unexplained_seconds: float | None  # None if the waits for its disk or server are unknown.
     round_trips: float | None  # Those that the command sat out, one after another.
     prediction: Prediction | None
 
@@ -47,6 +47,8 @@ def analyse_dead_time(assessment: Assessment) -> DeadTime | None:
     reading = _reading_seconds(assessment)
     disk = None if reading is None else min(reading, dead - (rpc or 0))
     trips = nfs.serial_calls * rpc / nfs.waiting_seconds if nfs and rpc else None
+    probe, waits = ("nfs", rpc) if nfs or assessment.filesystem.remote else ("io", disk)
+    waits_known = waits is not None and not assessment.undercounts(probe)
     return DeadTime(
         real=command.real,
         user=command.user,
@@ -54,7 +56,7 @@ def analyse_dead_time(assessment: Assessment) -> DeadTime | None:
         seconds=dead,
         rpc_seconds=rpc,
         disk_seconds=disk,
-        unexplained_seconds=max(dead - (rpc or 0) - (disk or 0), 0.0),
+        unexplained_seconds=max(dead - (rpc or 0) - (disk or 0), 0.0) if waits_known else None,
         round_trips=trips,
         prediction=_predict(dead, trips, nfs, assessment.latency),
     )
@@ -74,7 +76,7 @@ def _reading_seconds(assessment: Assessment) -> float | None:
 
 
 def _predict(
-    dead: float, trips: float | None, nfs: Nfs | None, latency: float | None
+    dead: float, trips: float | None, nfs: NfsCalls | None, latency: float | None
 ) -> Prediction | None:
     if latency is None or trips is None or nfs is None or nfs.round_trip_seconds is None:
         return None

@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.capture.addresses import Integers
+from seekscope.capture.addresses import Integers, bytes_between
 from seekscope.capture.manifest import FileSystemInfo
 
 SMALL_BYTES = 64 << 10
@@ -109,11 +109,6 @@ def _group_fill(
     edges = geometry.first_offset + np.arange(geometry.groups + 1) * geometry.group_bytes
     if edges[-2] < size < edges[-1]:
         edges[-1] = size
-    # The free bytes before an edge: all of the extents that start there, less what juts past it.
-    started = np.searchsorted(offsets, edges)
-    ends = np.concatenate(([0], offsets + lengths))
-    before = np.concatenate(([0], np.cumsum(lengths)))[started] - (ends[started] - edges).clip(
-        min=0
-    )
-    fill: list[float] = (1 - np.diff(before) / np.diff(edges)).round(4).tolist()
+    free = bytes_between(edges, offsets, lengths)
+    fill: list[float] = (1 - free / np.diff(edges)).round(4).tolist()
     return fill

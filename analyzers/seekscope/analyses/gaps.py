@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.tree_source import PlacedTree, placed_tree
-from seekscope.analyses.walk import block_bytes
+from seekscope.analyses.tree_source import WalkedTree, walked_tree
+from seekscope.base.units import format_bytes, format_count, format_share
 from seekscope.capture.schema import FileFlag
 
 # Where every file is in pieces, a smaller share of them meet by chance.
@@ -15,7 +15,7 @@ _BY_CHANCE = 0.25
 _END = pl.col("offset") + pl.col("length")
 
 
-def _blocks(tree: PlacedTree) -> pl.LazyFrame:
+def _blocks(tree: WalkedTree) -> pl.LazyFrame:
     return tree.walk.lazy().filter(pl.col("role") != "inode")
 
 
@@ -24,7 +24,7 @@ def gaps_inside_files(assessment: Assessment) -> pl.DataFrame | None:
 
     A gap is interleaved if what lies next on the disk is a piece of another file that has gaps too.
     """
-    tree = assessment.of(placed_tree)
+    tree = assessment.of(walked_tree)
     if tree is None:
         return None
     is_gap = (
@@ -59,10 +59,10 @@ def gaps_between_files(assessment: Assessment) -> pl.DataFrame | None:
     The columns are directory, distance and positioning. Readdir order plays no part, and the tree's
     other blocks do not count as a gap, so this is what even a read in disk order would pay.
     """
-    tree = assessment.of(placed_tree)
+    tree = assessment.of(walked_tree)
     if tree is None:
         return None
-    block = block_bytes(assessment.manifest)
+    block = assessment.filesystem.block_bytes
     foreign = (pl.col("offset") - _END.shift()).clip(lower_bound=0).fill_null(0)
     # The walk is sorted by file, so a file's first piece follows another file's.
     first = pl.col("file").ne_missing(pl.col("file").shift())
@@ -81,6 +81,18 @@ def gaps_between_files(assessment: Assessment) -> pl.DataFrame | None:
         .collect()
     )
     distances = pairs["distance"].to_numpy().astype(np.int64)
-    return pairs.select(
-        "directory", "distance", positioning=assessment.model.positioning(distances)
-    )
+    return pairs.select("directory", "distance", positioning=assessment.model.seek_cost(distances))
+
+
+def describe_gaps(tree: WalkedTree, gaps: pl.DataFrame, place: str) -> str:
+    """Return a phrase on the sizes of `gaps` (column distance), which lie in this `place`.
+
+    It names the size that most gaps have, which points to the allocator, or else the median.
+    """
+    block = tree.assessment.filesystem.block_bytes
+    distance, count = gaps["distance"].value_counts().sort("count", "distance").row(-1)
+    if distance > 0 and distance % block == 0 and count >= gaps.height / 2:
+        share, size = format_share(count / gaps.height), format_count(distance // block, "block")
+        return f"{share} of gaps {place} are exactly {size}"
+    median = gaps.select(pl.col("distance").abs().median()).item()
+    return f"the median gap {place} is {format_bytes(median)}"

@@ -12,7 +12,8 @@ import polars as pl
 from seekscope.capture.addresses import Integers, group_of_inode
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
-from seekscope.capture.tree import walk_order
+from seekscope.capture.tree import depth_first_order
+from seekscope.filesystems.known import filesystem_of
 from seekscope.policies.shape import Shape
 
 _COLUMNS = ("event", "ino", "parent", "kind", "name", "role", "logical", "offset", "length")
@@ -65,7 +66,9 @@ class History:
                 elif event == "blocks":
                     self.unowned += 1
         parents = np.array([node.parent for node in self._nodes], np.int64)
-        self._order = walk_order(parents, np.arange(parents.size)) if self._nodes else parents
+        self._order = (
+            depth_first_order(parents, np.arange(parents.size)) if self._nodes else parents
+        )
 
     @property
     def survivors(self) -> int:
@@ -151,8 +154,7 @@ class History:
     @property
     def starts_at_root(self) -> bool:
         """Whether the top of `tree` is the root directory of the file system."""
-        filesystem = self._manifest.filesystem
-        return bool(filesystem and filesystem.type != "xfs" and self._nodes[0].ino == 2)
+        return self._nodes[0].ino == filesystem_of(self._manifest).root_inode
 
     def layout(self, shape: Shape) -> Capture | None:
         """Where the kernel put everything, if that can be told. Inodes lie as in `shape`."""

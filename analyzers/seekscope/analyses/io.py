@@ -1,6 +1,10 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The figures of the report's "io" section, whether they come from events or from counters."""
+"""The figures of disk requests: their counts, seek distances, modelled time and measured latency.
+
+They come from the requests themselves or, in summary mode, from the kernel's counters. There,
+counts and the mean are exact, and the rest takes distances as evenly spread over each bin.
+"""
 
 import numpy as np
 import polars as pl
@@ -22,7 +26,6 @@ from seekscope.capture.counters import (
     summary_counters,
 )
 from seekscope.disk.models import DiskModel
-from seekscope.disk.simulator import served_requests
 
 
 class SeekBytes(Struct):
@@ -98,14 +101,14 @@ _COSTS = {
     "requests": pl.len(),
     "seeks": _SEEK.sum(),
     "positioning": pl.col("positioning").sum(),
-    "seconds": (pl.col("positioning") + pl.col("transfer")).sum(),
+    "seconds": pl.col("seconds").sum(),
 }
 
 
 def analyse_io(assessment: Assessment) -> Io | None:
     """Return the figures, or None if requests were not recorded."""
-    capture, model = assessment.capture, assessment.model
-    if "io" not in capture.manifest.probes and "io" not in capture.tables:
+    capture = assessment.capture
+    if assessment.why_not_recorded("io"):
         return None
     if capture.manifest.mode == "summary":
         return analyse_summary(assessment)
@@ -120,12 +123,12 @@ def analyse_io(assessment: Assessment) -> Io | None:
     )
     processes = Totals("comm", **_COSTS)
     distances, latencies = LogHistogram(), LogHistogram()
-    for rows in served_requests(capture, model, ["latency", "comm"]):
+    for rows in assessment.requests.parts(["latency", "comm"]):
         disks.add(rows)
         processes.add(rows)
         distances.add(_magnitudes(rows["distance"]))
         latencies.add(_magnitudes(rows["latency"]))
-    again = (_magnitudes(rows["distance"]) for rows in served_requests(capture, model))
+    again = (_magnitudes(rows["distance"]) for rows in assessment.requests.parts())
     blocks = disks.count("read_blocks")
     return Io(
         requests=disks.count("requests"),
@@ -268,14 +271,14 @@ def _counted_devices(assessment: Assessment, counters: pl.DataFrame) -> tuple[li
 
 def _positioning(model: DiskModel, disk: int, bins: pl.DataFrame) -> float:
     distances = np.outer(bins["key"].to_numpy() * SECTOR, _SPREAD).astype(np.int64)
-    seconds = model.positioning(distances.ravel(), disk).reshape(distances.shape)
+    seconds = model.seek_cost(distances.ravel(), disk).reshape(distances.shape)
     return float(seconds.mean(axis=1) @ bins["value"].to_numpy())
 
 
 def _transfer(model: DiskModel, requests: int, sectors: int) -> float:
     if not requests:
         return 0.0
-    return requests * float(model.transfer(np.array([sectors * SECTOR // requests]))[0])
+    return requests * float(model.transfer_cost(np.array([sectors * SECTOR // requests]))[0])
 
 
 def _counted_processes(counters: pl.DataFrame) -> list[ProcessIo]:

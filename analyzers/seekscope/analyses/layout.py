@@ -3,15 +3,17 @@
 """How well a tree is laid out: its scores, what a walk costs and why. See docs/scores.md."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.walk import SEEK_CAUSES, analyse_walk, block_bytes, stored_extents
+from seekscope.analyses.walk import SEEK_CAUSES, analyse_walk, stored_extents
 from seekscope.base.escape import printable
-from seekscope.capture.schema import FileFlag
-from seekscope.capture.tree import Paths, main_branches, subtree_totals
+from seekscope.capture.schema import FileFlag, has_flag
+from seekscope.capture.tree import Tree
 
 _LISTED = 10
 _STATES = ("inline", "delayed", "preallocated", "sparse", "unmapped")
@@ -53,14 +55,14 @@ def analyse_layout(assessment: Assessment) -> Layout | None:
     walk = assessment.of(analyse_walk)
     if walk is None:
         return None
-    files = assessment.capture.table("files").with_columns(pl.col("flags").fill_null(0))
-    counted = files.select((pl.col("kind") == "file") & ~_has(FileFlag.LINK)).to_series()
+    files = assessment.tree.files
+    counted = files.select((pl.col("kind") == "file") & ~has_flag(FileFlag.LINK)).to_series()
     regular = files.select("size", "flags").filter(counted)
     causes = {"transfer": float(walk["transfer"].sum()), **dict.fromkeys(SEEK_CAUSES, 0.0)}
     causes |= dict(walk.group_by("cause").agg(pl.col("positioning").sum()).iter_rows())
     seconds = sum(causes.values())
     extents, fragmented, score = _fragmentation(assessment)
-    costliest, subtrees = _directory_costs(files, counted, walk)
+    costliest, subtrees = _directory_costs(assessment.tree, counted, walk)
     return Layout(
         files=regular.height,
         dirs=int((files["kind"] == "dir").sum()),
@@ -79,15 +81,11 @@ def analyse_layout(assessment: Assessment) -> Layout | None:
         file_states={
             "empty": int((regular["size"] == 0).sum()),
             **regular.select(
-                _has(FileFlag[state.upper()]).sum().alias(state) for state in _STATES
+                has_flag(FileFlag[state.upper()]).sum().alias(state) for state in _STATES
             ).row(0, named=True),
             "hard_links": int((files["kind"] == "file").sum()) - regular.height,
         },
     )
-
-
-def _has(flag: FileFlag) -> pl.Expr:
-    return pl.col("flags") & int(flag) != 0
 
 
 def _fragmentation(assessment: Assessment) -> tuple[int, int, float | None]:
@@ -99,7 +97,7 @@ def _fragmentation(assessment: Assessment) -> tuple[int, int, float | None]:
     same_file = file[1:] == file[:-1]
     gaps = same_file & (offset[1:] != offset[:-1] + length[:-1])
     firsts = np.flatnonzero(np.concatenate(([True], ~same_file)))
-    block = block_bytes(assessment.manifest)
+    block = assessment.filesystem.block_bytes
     # A UFS fragment, or a compressed extent, is a block of its own.
     pairs = int((-(-length // block)).sum()) - len(firsts)
     gap_count = int(gaps.sum())
@@ -108,41 +106,30 @@ def _fragmentation(assessment: Assessment) -> tuple[int, int, float | None]:
 
 
 def _locality(files: pl.DataFrame) -> float | None:
-    directories = files.select("kind", "parent", "group").filter(
-        pl.col("parent") < files.height, kind="dir"
-    )
+    directories = files.select("kind", "parent", "group").filter(kind="dir")
     beside = (directories["group"] == files["group"].gather(directories["parent"])).drop_nulls()
     return int(beside.sum()) / len(beside) if len(beside) else None
 
 
 def _directory_costs(
-    files: pl.DataFrame, counted: pl.Series, walk: pl.DataFrame
+    tree: Tree, counted: pl.Series, walk: pl.DataFrame
 ) -> tuple[list[DirectoryCost], list[DirectoryCost]]:
-    last = files.height - 1
-    homes = walk["directory"].clip(upper_bound=last).to_numpy()
-    parents = files["parent"].filter(counted).drop_nulls().clip(upper_bound=last).to_numpy()
-    own = [
-        np.bincount(rows, weights, minlength=files.height).astype(np.float64)
-        for rows, weights in (
-            (parents, None),
-            (homes, (walk["distance"].fill_null(0) != 0).to_numpy()),
-            (homes, walk["positioning"].to_numpy()),
-        )
-    ]
-    below = [subtree_totals(files, figure) for figure in own]
-    paths = Paths(files)
-    paid = np.flatnonzero(own[2])
-    dearest = paid[np.argsort(-own[2][paid], kind="stable")[:_LISTED]].tolist()
-    costliest, subtrees = (
-        [
-            DirectoryCost(
-                printable(paths.relative(row)), int(count[row]), int(seeks[row]), float(time[row])
-            )
-            for row in rows
+    """Return the costliest directories, each with its own files, and the costliest subtrees."""
+    directories, is_seek = walk["directory"].to_numpy(), walk["distance"].fill_null(0) != 0
+    files = np.bincount(tree.parents[counted.fill_null(False).to_numpy()], minlength=len(tree))
+    seeks = np.bincount(directories[is_seek.to_numpy()], minlength=len(tree))
+    seconds = np.bincount(directories, walk["positioning"].to_numpy(), len(tree))
+
+    def costs(rows: list[int], *figures: NDArray[Any]) -> list[DirectoryCost]:
+        return [
+            DirectoryCost(printable(tree.path(row)), *(figure.item(row) for figure in figures))
+            for row in rows[:_LISTED]
         ]
-        for rows, (count, seeks, time) in (
-            (dearest, own),
-            (main_branches(files, below[2], _LISTED), below),
-        )
+
+    with_seeks = np.flatnonzero(seconds)
+    costliest = with_seeks[np.argsort(-seconds[with_seeks], kind="stable")].tolist()
+    files_below, seeks_below, seconds_below = map(tree.subtree_totals, (files, seeks, seconds))
+    return (
+        costs(costliest, files, seeks, seconds),
+        costs(tree.main_branches(seconds_below), files_below, seeks_below, seconds_below),
     )
-    return costliest, subtrees

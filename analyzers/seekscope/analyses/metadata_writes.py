@@ -10,12 +10,10 @@ import polars as pl
 from seekscope.analyses.accumulators import Totals
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.tree_source import first_allocations
-from seekscope.capture.schema import IoFlag
-from seekscope.disk.simulator import served_requests
+from seekscope.capture.schema import IoFlag, has_flag
 
 _WRITE = pl.col("op") == "write"
-_METADATA = (pl.col("flags") & IoFlag.METADATA.value != 0).fill_null(False)
-_SECONDS = pl.col("positioning") + pl.col("transfer")
+_METADATA = has_flag(IoFlag.METADATA)
 _PROMPT_NANOSECONDS = 100_000_000
 
 
@@ -54,12 +52,12 @@ def analyse_idle_writes(assessment: Assessment) -> IdleWrites | None:
         "phase",
         requests=own.sum(),
         sectors=(sectors * own).sum(),
-        seconds=(_SECONDS * own).sum(),
-        all_seconds=_SECONDS.sum(),
+        seconds=(pl.col("seconds") * own).sum(),
+        all_seconds=pl.sum("seconds"),
         all_sectors=sectors.sum(),
         data_writes=(_WRITE & ~_METADATA).sum(),
     )
-    for rows in served_requests(capture, assessment.model, ["time", "flags"]):
+    for rows in assessment.requests.parts(["time", "flags"]):
         phases.add(rows.with_columns(phase=phase))
     # Overwriting a file allocates nothing, yet rightly writes its inode.
     reading = phases.table.filter(
@@ -78,12 +76,12 @@ def analyse_commits(assessment: Assessment) -> Commits | None:
         return None
     times = changes["time"].to_numpy()
     costs = np.zeros(len(times))
-    for rows in served_requests(assessment.capture, assessment.model, ["time", "flags"]):
+    for rows in assessment.requests.parts(["time", "flags"]):
         writes = rows.filter(_WRITE, _METADATA, pl.col("time") >= times[0])
         issued = writes["time"].to_numpy()
         last = np.searchsorted(times, issued, "right") - 1
         prompt = issued - times[last] < _PROMPT_NANOSECONDS
-        np.add.at(costs, last[prompt], writes.select(_SECONDS).to_series().to_numpy()[prompt])
+        np.add.at(costs, last[prompt], writes["seconds"].to_numpy()[prompt])
     homes = changes["parent"].filter(costs > 0).drop_nulls().value_counts()
     busiest = homes.sort("count", "parent", descending=[True, False])["parent"].head(5)
     return Commits(len(times), int(np.count_nonzero(costs)), float(costs.sum()), busiest.to_list())

@@ -154,7 +154,7 @@ class Names(Struct, kw_only=True):
 
 def analyse_names(assessment: Assessment) -> Names | None:
     """Return the figures, or None if names were not recorded."""
-    if "names" not in assessment.manifest.probes and "names" not in assessment.capture.tables:
+    if assessment.why_not_recorded("names"):
         return None
     missed = assessment.of(analyse_misses)
     every = missed.processes

@@ -14,7 +14,6 @@ from seekscope.base.limits import MAX_DEPTH
 from seekscope.base.units import NANOSECONDS
 from seekscope.capture.counters import NEGATIVE_HITS_BY_PARENT
 from seekscope.capture.reader import Capture
-from seekscope.capture.tree import Paths
 
 # Past this many names, the cheaper half is forgotten. That can only lower a name's rank.
 _KEPT_NAMES = 1 << 19
@@ -95,10 +94,10 @@ class ParentPaths:
     """
 
     def __init__(self, assessment: Assessment) -> None:
-        capture, filesystem = assessment.capture, assessment.manifest.filesystem
-        self._mount_point = (filesystem and filesystem.mount_point) or "."
+        capture = assessment.capture
+        self._mount_point = assessment.filesystem.info.mount_point or "."
         self._scan_root = assessment.manifest.path or "."
-        self._files = capture.table("files", ["parent", "name", "ino"])
+        self._tree = assessment.tree
         self._names: dict[int, bytes] = {}
         self._above: dict[int, int] = {}
         for part in capture.parts("counters", ["name", "key", "label"]):
@@ -122,9 +121,9 @@ class ParentPaths:
         """A printable path. It starts with ".../" where the trace does not reach the root."""
         if ino is None:
             return "(unknown)"
-        file = self._files["ino"].index_of(ino) if ino >= 0 else None
+        file = self._tree.files["ino"].index_of(ino) if ino >= 0 else None
         if file is not None:
-            return _joined(self._scan_root, [Paths(self._files).relative(file)] if file else [])
+            return _joined(self._scan_root, [self._tree.path(file)] if file else [])
         names: list[bytes] = []
         step: int | None = ino
         while step in self._names and len(names) < MAX_DEPTH:

@@ -24,7 +24,7 @@ class Calls(Struct, kw_only=True):
     seconds: float  # As the callers saw them.
 
 
-class Nfs(Struct, kw_only=True):
+class NfsCalls(Struct, kw_only=True):
     """All times are measured."""
 
     calls: int
@@ -38,9 +38,9 @@ class Nfs(Struct, kw_only=True):
     processes: list[Calls]
 
 
-def analyse_nfs(assessment: Assessment) -> Nfs | None:
+def analyse_nfs(assessment: Assessment) -> NfsCalls | None:
     """Return the figures, or None if NFS calls were not recorded."""
-    if "nfs" not in assessment.manifest.probes and "rpcs" not in assessment.capture.tables:
+    if assessment.why_not_recorded("nfs"):
         return None
     sums = {"calls": pl.len(), "seconds": (pl.col("latency") / NANOSECONDS).sum()}
     operations, processes = Totals("op", **sums), Totals("comm", **sums)
@@ -54,7 +54,7 @@ def analyse_nfs(assessment: Assessment) -> Nfs | None:
         waiting.add(ends - lengths, ends)
     calls, quick = operations.count("calls"), trips.approximate(_QUICK)
     names = assessment.of(analyse_names)
-    return Nfs(
+    return NfsCalls(
         calls=calls,
         seconds=operations.amount("seconds"),
         waiting_seconds=waiting.seconds,

@@ -10,10 +10,10 @@ created or looked up, and an id below zero is minus the number of an inode that 
 import numpy as np
 import polars as pl
 
+from seekscope.analyses.assessment import Assessment
 from seekscope.base.limits import MAX_DEPTH
 from seekscope.capture.addresses import Integers
 from seekscope.capture.reader import Capture
-from seekscope.capture.tree import Paths
 
 _ALWAYS = -(1 << 62)
 _MAX_LOOKED_UP = 1 << 21
@@ -22,10 +22,10 @@ _MAX_LOOKED_UP = 1 << 21
 class Owners:
     """The files of a capture. `events` has the rows of "allocs"; the scan followed them all."""
 
-    def __init__(self, capture: Capture, events: pl.DataFrame) -> None:
-        files = capture.table("files", ["parent", "name", "kind", "ino"])
+    def __init__(self, assessment: Assessment, events: pl.DataFrame) -> None:
+        files = assessment.tree.files
         self.scanned = files.height
-        self._paths = Paths(files)
+        self._tree = assessment.tree
         self._present = (
             files.select("ino", scanned=pl.int_range(pl.len()))
             .drop_nulls()
@@ -36,14 +36,14 @@ class Owners:
         births = turnover.filter(event="inode").select(
             "time", "ino", "parent", "name", "kind", "comm"
         )
-        self._seen = pl.concat([_looked_up(capture), births], how="diagonal").with_columns(
-            seen=pl.int_range(pl.len()) + self.scanned
-        )
+        self._seen = pl.concat(
+            [_looked_up(assessment.capture), births], how="diagonal"
+        ).with_columns(seen=pl.int_range(pl.len()) + self.scanned)
         seen = self._seen
         # By id: the directory, whether it is one itself, and the process that created it.
         self._parents = pl.concat(
             [
-                files["parent"].cast(pl.Int64).clip(0, files.height - 1),
+                files["parent"].cast(pl.Int64),
                 self.identify(seen["parent"], seen["time"]),
             ]
         )
@@ -111,7 +111,7 @@ class Owners:
         if current is not None and current < 0:
             names.append(b"<inode %d>" % -current)
         elif current is not None and current < self.scanned and (current or not names):
-            names.append(self._paths.relative(current))
+            names.append(self._tree.path(current))
         return b"/".join(reversed(names))
 
 

@@ -12,8 +12,6 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.attribution import COLUMNS, analyse_labels
 from seekscope.analyses.walk import analyse_walk
 from seekscope.base.escape import printable
-from seekscope.capture.tree import subtree_totals
-from seekscope.disk.simulator import served_requests
 
 _KEPT = 1500
 
@@ -38,34 +36,33 @@ class SeekTree:
 
 def analyse_seek_tree(assessment: Assessment) -> SeekTree | None:
     """Share out the traced seeks if they can be tied to files, and else those of a walk."""
-    files = assessment.capture.table("files", ["parent", "name", "kind", "depth"])
+    tree, files = assessment.tree, assessment.tree.files
     if not files.height:
         return None
     own = _traced(assessment, files.height)
     traced = bool(own.any())
     if not traced and (walk := assessment.of(analyse_walk)) is not None:
         own = np.bincount(walk["file"], walk["positioning"], files.height).astype(np.float64)
-    totals = subtree_totals(files, own)
+    totals = tree.subtree_totals(own)
     if not totals[0]:
         return None
-    entries = subtree_totals(files, np.ones(files.height))
-    rows = np.flatnonzero((files["kind"] == "dir").fill_null(False).to_numpy() & (totals > 0))
+    rows = np.flatnonzero(tree.is_directory & (totals > 0))
     # No directory costs less than one inside it, so the parent of each that is kept is kept too.
     rows = np.sort(rows[np.argsort(-totals[rows], kind="stable")[:_KEPT]])
     places = {0: 0}
-    branches = [Branch(".", None, int(entries[0]), float(totals[0]))]
+    branches = [Branch(".", None, int(tree.sizes[0]), float(totals[0]))]
     for row in rows[rows > 0].tolist():
         if (parent := places.get(files["parent"][row])) is not None:
             places[row] = len(branches)
             name = printable(files["name"][row] or b"?")
-            branches.append(Branch(name, parent, int(entries[row]), float(totals[row])))
+            branches.append(Branch(name, parent, int(tree.sizes[row]), float(totals[row])))
     return SeekTree(traced, branches)
 
 
 def _traced(assessment: Assessment, count: int) -> NDArray[np.float64]:
     own = np.zeros(count)
     if labeller := assessment.of(analyse_labels):
-        for part in served_requests(assessment.capture, assessment.model, COLUMNS):
+        for part in assessment.requests.parts(COLUMNS):
             seeks = labeller.label(part.filter(pl.col("positioning") > 0))
             rows = labeller.owners.scanned_ancestors(seeks["file"])
             np.add.at(own, rows[rows >= 0], seeks["positioning"].to_numpy()[rows >= 0])

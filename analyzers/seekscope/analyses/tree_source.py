@@ -14,7 +14,6 @@ from seekscope.analyses.walk import analyse_walk
 from seekscope.base.escape import printable
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import empty, frame
-from seekscope.capture.tree import Paths
 from seekscope.policies.shape import shape_of
 
 # Time and memory must not grow with the trace, so findings go by its first events.
@@ -23,7 +22,7 @@ _WORST = 5
 
 
 @dataclasses.dataclass(frozen=True)
-class PlacedTree:
+class WalkedTree:
     """A tree with its walk. The ids in `walk` are rows of `files`."""
 
     assessment: Assessment
@@ -34,7 +33,7 @@ class PlacedTree:
 
     def path(self, file: int) -> str:
         """The printable path of a file. A recording knows some files only by their inode."""
-        return printable(Paths(self.files).relative(file))
+        return printable(self.assessment.tree.path(file))
 
     def worst(self, rows: pl.DataFrame, key: str) -> list[str]:
         """The paths of the ids in column `key` that have the most of "positioning"."""
@@ -53,7 +52,7 @@ def first_allocations(assessment: Assessment) -> pl.DataFrame:
     return events.head(_MAX_EVENTS)
 
 
-def placed_tree(assessment: Assessment) -> PlacedTree | None:
+def walked_tree(assessment: Assessment) -> WalkedTree | None:
     """Return the tree, if the capture has or implies one."""
     scanned = "files" in assessment.capture.tables
     subject = assessment if scanned else _built(assessment)
@@ -62,14 +61,13 @@ def placed_tree(assessment: Assessment) -> PlacedTree | None:
     walk, layout = subject.of(analyse_walk), subject.of(analyse_layout)
     if walk is None or layout is None:
         return None
-    files = subject.capture.table("files", ["parent", "name", "kind", "depth", "group", "flags"])
-    return PlacedTree(subject, scanned, files, walk, layout)
+    return WalkedTree(subject, scanned, subject.tree.files, walk, layout)
 
 
 def _built(assessment: Assessment) -> Assessment | None:
     manifest = assessment.manifest
     events = _until_largest(assessment.of(first_allocations))
-    if not events.height or (manifest.filesystem and manifest.filesystem.type == "btrfs"):
+    if not events.height or assessment.filesystem.logical_addresses:
         return None
     history = History(Capture.from_tables(manifest, {"allocs": _with_old_files(events)}))
     capture = history.layout(shape_of(manifest))
@@ -116,7 +114,7 @@ class Level:
 
 def analyse_spread(assessment: Assessment) -> list[Level]:
     """One entry per level that has directories whose group is known."""
-    tree = assessment.of(placed_tree)
+    tree = assessment.of(walked_tree)
     if tree is None:
         return []
     levels = (
@@ -133,11 +131,11 @@ def analyse_spread(assessment: Assessment) -> list[Level]:
     return [Level(*row) for row in levels.sort("depth").iter_rows()]
 
 
-def _directories(assessment: Assessment, tree: PlacedTree) -> pl.DataFrame:
-    wanted = (pl.col("kind") == "dir") & (pl.col("parent") < tree.files.height)
+def _directories(assessment: Assessment, tree: WalkedTree) -> pl.DataFrame:
+    wanted = (pl.col("kind") == "dir") & pl.col("parent").is_not_null()
     if tree.scanned:
         return tree.files.filter(wanted)
     # A recording does not tell the parent of a directory that is older than it.
     born = assessment.of(first_allocations).filter(event="inode", kind="dir")["ino"]
-    new = tree.assessment.capture.table("files", ["ino"])["ino"].is_in(born.implode())
+    new = tree.files["ino"].is_in(born.implode())
     return tree.files.filter(wanted, new)

@@ -6,26 +6,17 @@ For each entry in readdir order it reads the inode, unless an earlier read broug
 the inode table, and then the entry's blocks. docs/scores.md has the limits of this model.
 """
 
-import numpy as np
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.capture.addresses import to_disk
-from seekscope.capture.manifest import FileSystemInfo, Manifest
-from seekscope.capture.schema import ExtentFlag
-from seekscope.disk.simulator import Heads
+from seekscope.capture.schema import ExtentFlag, has_flag
+from seekscope.disk.simulator import Simulator
+from seekscope.filesystems.filesystem import FileSystem
 
 SEEK_CAUSES = ("inside_files", "between_files", "between_dirs", "inodes")
 
 _ROLE = pl.Enum(["data", "dir", "indirect", "inode"])
-_USUAL_BLOCK_BYTES = 4096
 _DIRECT_BLOCKS = 12
-_FREEBSD_TYPES = ("ufs", "ext2fs")
-
-
-def block_bytes(manifest: Manifest) -> int:
-    """The file system's block size."""
-    return (manifest.filesystem and manifest.filesystem.block_bytes) or _USUAL_BLOCK_BYTES
 
 
 def stored_extents(assessment: Assessment) -> pl.DataFrame:
@@ -33,28 +24,22 @@ def stored_extents(assessment: Assessment) -> pl.DataFrame:
 
     Space that is preallocated or past the end of a file is left out, and shared space comes once.
     """
-    capture, filesystem = assessment.capture, assessment.manifest.filesystem
-    unit = (filesystem and filesystem.fragment_bytes) or block_bytes(assessment.manifest)
-    extents = capture.table("extents").with_columns(pl.col("flags").fill_null(0))
-    sizes = capture.table("files", ["size"])["size"]
-    extents = extents.filter(pl.col("file") < len(sizes), ~_has(ExtentFlag.UNWRITTEN))
+    unit = assessment.filesystem.fragment_bytes
+    extents, sizes = assessment.capture.table("extents"), assessment.tree.files["size"]
+    extents = extents.filter(pl.col("file") < len(sizes), ~has_flag(ExtentFlag.UNWRITTEN))
     room = (pl.lit(sizes.gather(extents["file"])) - pl.col("logical") + unit - 1) // unit * unit
     length = pl.when(role="data").then(pl.min_horizontal("length", room)).otherwise("length")
     extents = extents.with_columns(length=length).drop_nulls("offset").filter(pl.col("length") > 0)
-    if extents.select(_has(ExtentFlag.SHARED | ExtentFlag.ENCODED).any()).item():
+    if extents.select(has_flag(ExtentFlag.SHARED | ExtentFlag.ENCODED).any()).item():
         extents = _without_overlaps(extents)
     return extents.select("file", pl.col("role").cast(_ROLE), "offset", "length")
-
-
-def _has(flags: ExtentFlag) -> pl.Expr:
-    return pl.col("flags") & int(flags) != 0
 
 
 def _without_overlaps(extents: pl.DataFrame) -> pl.DataFrame:
     offset, length = pl.col("offset"), pl.col("length")
     # A compressed extent's length is that of its contents; it cannot reach past the next extent.
     following = pl.when(offset.shift(-1) > offset).then(offset.shift(-1)).backward_fill()
-    encoded = pl.when(_has(ExtentFlag.ENCODED)).then(following - offset)
+    encoded = pl.when(has_flag(ExtentFlag.ENCODED)).then(following - offset)
     start = pl.max_horizontal(offset, (offset + length).cum_max().shift())
     return (
         extents.with_row_index()
@@ -66,10 +51,10 @@ def _without_overlaps(extents: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def inode_reads(manifest: Manifest, files: pl.DataFrame) -> pl.DataFrame:
+def inode_reads(filesystem: FileSystem, files: pl.DataFrame) -> pl.DataFrame:
     """The reads that fetch the inodes of `files` (columns file, inode_offset), in their order."""
-    geometry = manifest.filesystem.geometry if manifest.filesystem else None
-    chunk = (geometry and geometry.inode_chunk_bytes) or block_bytes(manifest)
+    geometry = filesystem.geometry
+    chunk = (geometry and geometry.inode_chunk_bytes) or filesystem.block_bytes
     reads = files.drop_nulls("inode_offset").select(
         "file", offset=pl.col("inode_offset") // chunk * chunk
     )
@@ -79,16 +64,16 @@ def inode_reads(manifest: Manifest, files: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_indirect_blocks(
-    manifest: Manifest, files: pl.DataFrame, extents: pl.DataFrame
+    assessment: Assessment, files: pl.DataFrame, extents: pl.DataFrame
 ) -> pl.DataFrame:
     # FIEMAP does not show indirect blocks. Where a file runs on past its direct blocks, the first
     # is not in line: Linux's ext4 driver has put it among the group's directories. It is read in
     # mid-file, and counts as part of the inode.
-    kind = manifest.filesystem.type if manifest.filesystem else None
+    manifest, filesystem = assessment.manifest, assessment.filesystem
     scanned = "layout" in manifest.probes and manifest.source != "replay"
-    if kind not in ("ext2", "ext3") or not scanned:
+    if not (scanned and filesystem.hides_indirect_blocks):
         return extents
-    block = block_bytes(manifest)
+    block = filesystem.block_bytes
     direct = _DIRECT_BLOCKS * block
     homes = extents.filter(role="dir").unique("file").select(parent="file", home="offset")
     rows = extents.with_row_index()
@@ -107,24 +92,18 @@ def _with_indirect_blocks(
 
 
 def price_reads(assessment: Assessment, reads: pl.DataFrame) -> pl.DataFrame:
-    """Add distance (signed bytes; null if unknown), positioning and transfer (modelled seconds)."""
-    filesystem = assessment.manifest.filesystem or FileSystemInfo(type="unknown")
-    disks, starts = to_disk(filesystem, reads["offset"].to_numpy())
-    service = Heads(assessment.model).serve(
-        disks.astype(np.int64, copy=False), starts, reads["length"].to_numpy()
-    )
-    return reads.with_columns(
-        distance=pl.when(pl.Series(service.known)).then(pl.Series(service.distance)),
-        positioning=pl.Series(service.positioning),
-        transfer=pl.Series(service.transfer),
-    )
+    """Return `reads` (columns offset, length) with the simulator's prices for them, in turn."""
+    offsets, lengths = reads["offset"].to_numpy(), reads["length"].to_numpy()
+    addresses = assessment.filesystem.addresses
+    return reads.hstack(Simulator(assessment.model).price_extents(addresses, offsets, lengths))
 
 
-def _in_walk_order(manifest: Manifest, files: pl.DataFrame, blocks: pl.DataFrame) -> pl.DataFrame:
-    if not manifest.filesystem or manifest.filesystem.type not in _FREEBSD_TYPES:
-        return pl.concat([inode_reads(manifest, files), blocks]).sort("file", maintain_order=True)
-    # FreeBSD's tar and fts(3) stat all of a directory's entries before they enter any of them.
-    inodes = inode_reads(manifest, files.sort("parent", maintain_order=True))
+def _in_walk_order(
+    filesystem: FileSystem, files: pl.DataFrame, blocks: pl.DataFrame
+) -> pl.DataFrame:
+    if not filesystem.stats_entries_before_descending:
+        return pl.concat([inode_reads(filesystem, files), blocks]).sort("file", maintain_order=True)
+    inodes = inode_reads(filesystem, files.sort("parent", maintain_order=True))
     inodes = inodes.with_columns(turn=files["parent"].gather(inodes["file"]))
     reads = pl.concat([blocks.with_columns(turn="file"), inodes])
     return reads.sort("turn", maintain_order=True).drop("turn")
@@ -139,14 +118,13 @@ def analyse_walk(assessment: Assessment) -> pl.DataFrame | None:
     """
     if "files" not in assessment.capture.tables:
         return None
-    files = assessment.capture.table("files", ["parent", "kind", "inode_offset"])
-    files = files.with_row_index("file")
-    blocks = _with_indirect_blocks(assessment.manifest, files, assessment.of(stored_extents))
-    reads = price_reads(assessment, _in_walk_order(assessment.manifest, files, blocks))
-    homes = files.select(pl.when(kind="dir").then("file").otherwise("parent").fill_null(0))
+    files = assessment.tree.files.select("parent", "inode_offset").with_row_index("file")
+    blocks = _with_indirect_blocks(assessment, files, assessment.of(stored_extents))
+    reads = price_reads(assessment, _in_walk_order(assessment.filesystem, files, blocks))
+    directories = pl.Series(assessment.tree.directories)
     inode = pl.col("role") == "inode"
     causes = pl.Enum(SEEK_CAUSES)
-    return reads.with_columns(directory=homes.to_series().gather(reads["file"])).with_columns(
+    return reads.with_columns(directory=directories.gather(reads["file"])).with_columns(
         cause=pl.when(inode | inode.shift())
         .then(pl.lit("inodes", causes))
         .when(pl.col("file") == pl.col("file").shift())
@@ -160,4 +138,4 @@ def analyse_walk(assessment: Assessment) -> pl.DataFrame | None:
 def walk_seconds(assessment: Assessment) -> float:
     """The walk time alone, which is quicker to find than all of a `Layout`."""
     walk = assessment.of(analyse_walk)
-    return 0.0 if walk is None else float((walk["positioning"] + walk["transfer"]).sum())
+    return 0.0 if walk is None else float(walk["seconds"].sum())

@@ -1,3 +1,3 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Small helpers that every stage uses. They need only the standard library."""
+"""Helpers that every other package uses, and that know nothing of file systems or captures."""

@@ -1,17 +1,37 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Running the system's programs, with failures that say what to install or what went wrong."""
+"""Running other programs, on this machine or on a host over ssh.
 
+ssh is the system's own, with the user's configuration. SEEKSCOPE_SSH can name another command.
+"""
+
+import contextlib
+import io
 import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
+import tempfile
 from collections.abc import Sequence
+from typing import Self, cast
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 
+_SSH_FAILED = 255
+# Bytes that mean the same inside single quotes to sh, csh and fish.
+_PLAIN = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 _./:,=-")
+# Login scripts may print a banner. What follows this line is the program's own output.
+_END_OF_BANNER = "seekscope: end of banner"
+# With -n, sudo and doas fail instead of asking for a password, for which there is no terminal.
+_BECOME_ROOT = """
+[ "$(id -u)" = 0 ] || for helper in sudo doas; do
+    ! $helper -n sh -c : </dev/null >/dev/null 2>&1 || exec $helper -n "$@"
+done"""
+# ssh keeps the terminal, to ask for passphrases, but only seekscope should act on Ctrl-C.
+_IGNORE_INTERRUPT = ["/bin/sh", "-c", 'trap "" INT; exec "$@"', "sh"]
 # Debian's package for each program that is not in a package of its own name.
 _PACKAGES = {
     "busybox": "busybox-static",
@@ -48,7 +68,7 @@ def run_tool(
     stdin: str = "",
     pass_fds: Sequence[int] = (),
 ) -> str:
-    """Run `command` and return its output, or fail with the start of its complaint."""
+    """Run `command` and return its output, or fail with the start of its error message."""
     name = os.fspath(command[0])
     done = subprocess.run(
         [find_tool(name), *command[1:]],
@@ -64,13 +84,90 @@ def run_tool(
     return os.fsdecode(done.stdout)
 
 
-SSH_FAILED = 255  # ssh's own exit status.
+class Program:
+    """A running program with unbuffered pipes to its stdin and stdout. Its stderr is kept.
 
-_PLAIN = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 _./:,=-")
+    Ctrl-C does not reach it: leaving the `with` block ends it. On a `host`, `as_root` runs it
+    through sudo or doas if one of them needs no password.
+    """
+
+    def __init__(
+        self, argv: Sequence[str], host: str | None = None, *, as_root: bool = False
+    ) -> None:
+        self.host = host
+        if host:
+            script = f'echo; echo {_END_OF_BANNER}{_BECOME_ROOT if as_root else ""}\nexec "$@"'
+            argv = [*_IGNORE_INTERRUPT, *ssh_command(host, ["sh", "-c", script, "sh", *argv])]
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - `close` closes it.
+        self._process = subprocess.Popen(
+            argv,
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors,
+            start_new_session=not host,
+        )
+        self.stdin = cast(io.FileIO, self._process.stdin)
+        self.stdout = cast(io.FileIO, self._process.stdout)
+        if host:
+            self._skip_banner()
+
+    def _skip_banner(self) -> None:
+        try:
+            for line in self.stdout:
+                if line == f"{_END_OF_BANNER}\n".encode():
+                    return
+        except BaseException:
+            self.close()
+            raise
+
+    def send(self, data: bytes) -> None:
+        """Write all of `data` to its stdin. If it has ended, `failure` says why."""
+        rest = memoryview(data)
+        with contextlib.suppress(BrokenPipeError):
+            while rest:
+                rest = rest[self.stdin.write(rest) :]
+
+    def wait(self, seconds: float | None = None) -> int | None:
+        """Return its exit status, or None if it still runs after `seconds`."""
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(seconds)
+        return self._process.returncode
+
+    def failure(self, what: str) -> SeekscopeError:
+        """Return an error that says why the program ended, calling it `what`."""
+        status = self.wait(5)
+        self._errors.seek(max(os.fstat(self._errors.fileno()).st_size - 4096, 0))
+        reason = last_message(self._errors.read())
+        if self.host and (status == _SSH_FAILED or (status or 0) < 0):
+            return SeekscopeError(
+                f"the connection to {self.host} failed: {reason}",
+                f"Check that `ssh {self.host} true` works.",
+            )
+        place = f" on {self.host}" if self.host else ""
+        return SeekscopeError(f"{what}{place} ended with status {status}: {reason}")
+
+    def kill(self) -> None:
+        """End it at once, with no chance to clean up."""
+        self._process.kill()
+
+    def close(self) -> None:
+        """Ask it to end if it still runs, and wait until it has cleaned up."""
+        if self._process.poll() is None:
+            (os.kill if self.host else os.killpg)(self._process.pid, signal.SIGTERM)
+        for file in (self.stdin, self.stdout, self._errors):
+            file.close()
+        self._process.wait()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
 
 def check_host_name(host: str) -> None:
-    """Refuse what ssh would not take for a destination."""
+    """Refuse a `host` that ssh would not read as a destination."""
     if not re.fullmatch(r"[\w\[:][\w.@:%/\[\]+\\-]*", host):
         raise SeekscopeError(
             f"'{printable(host)}' is not a host name",
@@ -79,7 +176,7 @@ def check_host_name(host: str) -> None:
 
 
 def ssh_command(host: str, argv: Sequence[str]) -> list[str]:
-    """The local command that runs `argv` on `host`. SEEKSCOPE_SSH can replace "ssh"."""
+    """Return the local command that runs `argv` on `host`."""
     check_host_name(host)
     try:
         program = shlex.split(os.environ.get("SEEKSCOPE_SSH", "")) or ["ssh"]
@@ -100,14 +197,6 @@ def _for_any_shell(argv: Sequence[str]) -> str:
 
 
 def last_message(stderr: bytes | str) -> str:
-    """The last line that a program printed, safe to show."""
+    """Return the last line that a program printed, escaped."""
     lines = os.fsencode(stderr).strip().splitlines()
     return printable(lines[-1][:300].rstrip(b".")) if lines else "no reason was given"
-
-
-def ssh_error(host: str, stderr: bytes | str) -> SeekscopeError:
-    """Explain why ssh to `host` failed."""
-    return SeekscopeError(
-        f"the connection to {host} failed: {last_message(stderr)}",
-        f"Check that `ssh {host} true` works.",
-    )

@@ -1,37 +1,43 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Reading a file or a pipe, packed or not, with a look at its first bytes."""
+"""Opening a file or stdin for reading, and decompressing it if it is compressed."""
 
 import bz2
+import contextlib
 import gzip
 import io
 import lzma
 import re
+import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, cast
 
 import zstandard
 
 from seekscope.base.errors import SeekscopeError
+from seekscope.base.escape import printable
+from seekscope.base.units import format_bytes
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 
+STDIN = Path("-")
 _HEAD_BYTES = 4096
-# Packers give up the whole of a read that meets damage, so ask them for little at a time.
-_PACKED_READ_BYTES = 1 << 16
+# A decompressor discards all of a read that meets damage, so small reads recover more.
+_COMPRESSED_READ_BYTES = 1 << 16
 _DAMAGE = (gzip.BadGzipFile, lzma.LZMAError, zlib.error, zstandard.ZstdError, OSError)
 
 
 class Stream(io.RawIOBase):
-    """A file whose `head` can be looked at without using it up."""
+    """A file whose first bytes, `head`, can be inspected before it is read."""
 
-    def __init__(self, file: io.BufferedIOBase, name: str, *, packed: bool = False) -> None:
+    def __init__(self, file: io.BufferedIOBase, name: str, *, compressed: bool = False) -> None:
         self.name = name
-        self.packed = packed
-        self.cut = False  # The packed data ended early. All that came before it is sound.
+        self.compressed = compressed
+        self.cut = False  # The compressed data ended early. What came before is valid.
         self._file = file
         self._unread = b""
         head = b""
@@ -40,18 +46,18 @@ class Stream(io.RawIOBase):
         self.head = self._unread = head
 
     def readable(self) -> bool:
-        """Always."""
+        """Return True: a stream is only ever read."""
         return True
 
     def readinto(self, buffer: "WriteableBuffer") -> int:
-        """Fill some of `buffer`."""
+        """Read into `buffer` and return the number of bytes, which is 0 at the end."""
         view = memoryview(buffer).cast("B")
         if self._unread:
             count = min(len(view), len(self._unread))
             view[:count], self._unread = self._unread[:count], self._unread[count:]
             return count
         try:
-            return self._file.readinto1(view[:_PACKED_READ_BYTES] if self.packed else view)
+            return self._file.readinto1(view[:_COMPRESSED_READ_BYTES] if self.compressed else view)
         except EOFError:
             self.cut = True
             return 0
@@ -61,12 +67,12 @@ class Stream(io.RawIOBase):
             ) from error
 
     def buffered(self) -> BinaryIO:
-        """The same bytes, from a file whose reads are short only at the end."""
+        """Return the same bytes as a file whose reads are short only at the end."""
         return io.BufferedReader(self)
 
 
 class _Zstandard(io.RawIOBase):
-    """zstandard's own reader takes a cut frame for a clean end."""
+    """Reads zstd, and raises EOFError at a cut frame, which the library's reader ignores."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
@@ -79,22 +85,24 @@ class _Zstandard(io.RawIOBase):
     def readinto(self, buffer: "WriteableBuffer") -> int:
         while not self._ready:
             ended = self._frame is None or self._frame.eof
-            # 1 KiB unpacks to 32 MiB at most.
-            packed = (self._frame and ended and self._frame.unused_data) or self._file.read(1024)
-            if not packed:
+            # 1 KiB expands to 32 MiB at most.
+            compressed = (self._frame and ended and self._frame.unused_data) or self._file.read(
+                1024
+            )
+            if not compressed:
                 if ended:
                     return 0
                 raise EOFError
             if self._frame is None or ended:
                 self._frame = zstandard.ZstdDecompressor().decompressobj()
-            self._ready = memoryview(self._frame.decompress(packed))
+            self._ready = memoryview(self._frame.decompress(compressed))
         view = memoryview(buffer).cast("B")
         count = min(len(view), len(self._ready))
         view[:count], self._ready = self._ready[:count], self._ready[count:]
         return count
 
 
-_UNPACKERS: dict[bytes, Callable[[BinaryIO], io.BufferedIOBase]] = {
+_DECOMPRESSORS: dict[bytes, Callable[[BinaryIO], io.BufferedIOBase]] = {
     rb"\x1f\x8b": lambda file: gzip.GzipFile(fileobj=file),
     rb"\xfd7zXZ\0": lzma.LZMAFile,
     rb"\x28\xb5\x2f\xfd": lambda file: io.BufferedReader(_Zstandard(file)),
@@ -102,10 +110,36 @@ _UNPACKERS: dict[bytes, Callable[[BinaryIO], io.BufferedIOBase]] = {
 }
 
 
-def unpacked(file: BinaryIO, name: str) -> Stream:
-    """Return the contents of `file`, unpacking gzip, xz, zstd and bzip2."""
+def decompressed(file: BinaryIO, name: str) -> Stream:
+    """Return the contents of `file`, decompressing gzip, xz, zstd and bzip2."""
     stream = Stream(cast(io.BufferedIOBase, file), name)
-    for magic, unpacker in _UNPACKERS.items():
+    for magic, decompressor in _DECOMPRESSORS.items():
         if re.match(magic, stream.head):
-            return Stream(unpacker(stream.buffered()), name, packed=True)
+            return Stream(decompressor(stream.buffered()), name, compressed=True)
     return stream
+
+
+@contextlib.contextmanager
+def open_stream(path: Path) -> Iterator[Stream]:
+    """Yield the decompressed contents of `path`, or of stdin for "-"."""
+    if path == STDIN:
+        if sys.stdin.isatty():
+            raise SeekscopeError("stdin is a terminal", "Pipe the input in, or name a file.")
+        yield decompressed(sys.stdin.buffer, "stdin")
+        return
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise SeekscopeError(f"cannot read {printable(path)}: {error.strerror}") from error
+    with file:
+        yield decompressed(file, printable(path))
+
+
+def read_whole(stream: Stream, limit: int) -> bytes:
+    """Return all of `stream`. Refuse one that is cut short, or longer than `limit` bytes."""
+    data = stream.buffered().read(limit + 1)
+    if len(data) > limit:
+        raise SeekscopeError(f"{stream.name} is larger than the limit of {format_bytes(limit)}")
+    if stream.cut:
+        raise SeekscopeError(f"{stream.name} is cut short", "Copy it again from where it was made.")
+    return data

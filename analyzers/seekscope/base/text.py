@@ -1,55 +1,64 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Reading the TOML files that people write: disk models, review sides, workloads."""
+"""Reading the text files that people write: UTF-8, or UTF-16 with a byte-order mark."""
 
-import codecs
-import sys
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import msgspec
+import webencodings
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.limits import MAX_LINE_BYTES
+from seekscope.base.streams import Stream, open_stream, read_whole
 
 _T = TypeVar("_T")
+_CHUNK_BYTES = 4 << 20
+_MAX_TEXT_BYTES = 256 << 20
 
 
-def read_toml(path: Path, shape: type[_T], remedy: str) -> _T:
-    """Read `path` as the msgspec struct `shape`, or fail with one message that ends in `remedy`."""
-    try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_LINE_BYTES + 1)
-        if len(raw) > MAX_LINE_BYTES:
-            raise ValueError("it is larger than 1 MiB")
-        wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = raw.decode("utf-16" if wide else "utf-8-sig")
-        return msgspec.convert(tomllib.loads("\n".join(text.splitlines())), shape)
-    except OSError as error:
-        raise SeekscopeError(f"cannot read {printable(path)}: {error.strerror}", remedy) from error
-    except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise SeekscopeError(f"{printable(path)}: {error}", remedy) from error
+def decoded(stream: Stream) -> Iterator[str]:
+    r"""Yield the text of `stream`, a few MiB at a time. An invalid byte becomes \xNN."""
+    file = stream.buffered()
+    chunks = iter(lambda: file.read(_CHUNK_BYTES), b"")
+    text, _ = webencodings.iter_decode(chunks, "utf-8", "backslashreplace")
+    return cast(Iterator[str], text)
 
 
-_MAX_BYTES = 256 << 20
+def whole_text(
+    stream: Stream,
+) -> str:
+    """Return all the text of `stream`."""
+    text: str = webencodings.decode(
+        read_whole(stream, _MAX_TEXT_BYTES), "utf-8", "backslashreplace"
+    )[0]
+    if "\0" in text:
+        raise SeekscopeError(
+            f"{stream.name} is not a text file, or is UTF-16 with no byte-order mark",
+            "Check that it is the file you meant, and save it as UTF-8.",
+        )
+    is_json = text.startswith("{")
+    if not is_json and max(map(len, text.splitlines()), default=0) > MAX_LINE_BYTES:
+        raise SeekscopeError(f"{stream.name} has a line longer than the limit of 1 MiB")
+    return text
 
 
 def read_text(path: Path) -> str:
-    """Return the UTF-8 or UTF-16 text of `path`, which is - for stdin."""
-    name = printable(path)
+    """Return the text of `path`, or of stdin for "-"."""
+    with open_stream(path) as stream:
+        return whole_text(stream)
+
+
+def read_toml(path: Path, struct: type[_T], remedy: str) -> _T:
+    """Return the TOML file `path` as a msgspec `struct`. Any error ends in `remedy`."""
     try:
-        with open(sys.stdin.fileno(), "rb", closefd=False) if name == "-" else path.open("rb") as f:
-            raw = f.read(_MAX_BYTES + 1)
-    except OSError as error:
-        raise SeekscopeError(f"cannot read {name}: {error.strerror}") from error
-    if len(raw) > _MAX_BYTES:
-        raise SeekscopeError(f"{name} is larger than the limit of {_MAX_BYTES >> 20} MiB")
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = raw.decode("utf-16" if wide else "utf-8-sig", "replace")
-    if "\0" in text:
-        raise SeekscopeError(f"{name} is not a text file", "Check that it is the file you meant.")
-    if max(map(len, text.splitlines()), default=0) > MAX_LINE_BYTES and text[:1] != "{":
-        raise SeekscopeError(f"{name} has a line longer than the limit of 1 MiB")
-    return text
+        with open_stream(path) as stream:
+            text, _ = webencodings.decode(read_whole(stream, MAX_LINE_BYTES), "utf-8", "strict")
+        return msgspec.convert(tomllib.loads("\n".join(text.splitlines())), struct)
+    except SeekscopeError as error:
+        raise SeekscopeError(error.problem, remedy) from error
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise SeekscopeError(f"{printable(path)}: {error}", remedy) from error

@@ -80,3 +80,8 @@ def format_share(share: float | None) -> str:
     if 0 < share < 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def at_least(lower_bound: bool) -> str:
+    """Return the words to put before a figure that may be only a `lower_bound`."""
+    return "at least " if lower_bound else ""

@@ -19,7 +19,7 @@ def binaries_of(side: Side, kernel: Kernel) -> dict[str, Path]:
     # A build tree has the kernel with its symbols, which the boot image has lost.
     unstripped = Path(side.kernel or "", "vmlinux")
     binaries = {_KERNEL: unstripped if unstripped.is_file() else kernel.image}
-    driver = "ext4" if side.fs.startswith("ext") else side.fs
+    driver = side.filesystem.driver
     stock = kernel.modules.glob(f"kernel/fs/{driver}/{driver}.ko*") if kernel.modules else ()
     for path in [*stock, *side.module_paths]:
         if not path.is_file():

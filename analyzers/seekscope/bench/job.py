@@ -5,37 +5,31 @@
 import os
 import shlex
 import shutil
-import uuid
 from collections.abc import Mapping, Sequence
 from importlib import resources
 from pathlib import Path
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.bench.plan import Plan, lines
-from seekscope.bench.side import FREEBSD_FILESYSTEMS, Side
-from seekscope.lab.mkfs import mkfs_command, mount_command
+from seekscope.bench.side import Side
 from seekscope.lab.trees import TreePlan, write_tar
 from seekscope.sources.agent.script import agent_script
 
-# Words that job.sh expands. No option can equal them, since a side holds no NUL.
-_DEVICE, _MOUNT_POINT, _EXPORT = "\0$device", "\0$mnt", "\x00127.0.0.1:$home/export"
-# 65,000 links, less the directory's name and its own ".".
-_EXT_SUBDIRECTORIES = 64_998
+
+class _Expanded(str):
+    """A word of a command that job.sh expands. All other words are quoted."""
+
+
+_DEVICE, _MOUNT_POINT, _EXPORT = map(_Expanded, ("$device", "$mnt", "127.0.0.1:$home/export"))
 
 
 def check_limits(side: Side, plan: Plan) -> None:
     """Refuse a plan that would meet ext2's limit on subdirectories. job.sh asks FreeBSD itself."""
-    features = ",".join(word.removeprefix("-O") for word in side.mkfs_words).split(",")
-    lifted = side.fs == "ext4" or "dir_nlink" in features
-    limited = not lifted or "^dir_nlink" in features or "^dir_index" in features
-    if (
-        side.fs in ("ext2", "ext3", "ext4")
-        and limited
-        and plan.subdirectories > _EXT_SUBDIRECTORIES
-    ):
+    limit = side.filesystem.subdirectory_limit_with(side.mkfs_words)
+    if limit and plan.subdirectories > limit:
         raise SeekscopeError(
             f"without dir_nlink and dir_index, a directory on {side.fs} holds at most "
-            f"{_EXT_SUBDIRECTORIES:,} subdirectories, not {plan.subdirectories:,}",
+            f"{limit:,} subdirectories, not {plan.subdirectories:,}",
             "Use ext4 or XFS, lower --scale, or pass --set layout=two-level.",
         )
 
@@ -52,10 +46,12 @@ def write_job(
     plan = next(iter(plans.values()))
     variables = {
         "fs": side.fs,
-        "wanted_system": "FreeBSD" if side.fs in FREEBSD_FILESYSTEMS else "Linux",
+        "driver": side.filesystem.driver,
+        "served": "yes" if side.filesystem.remote else "",
+        "wanted_system": side.filesystem.system.name,
         "size": side.size_bytes or plan.size,
         "device": device or "",
-        "modules": "nfsd nfs nfsv3 nfsv4 sch_netem" if side.fs == "nfs" else "",
+        "modules": "nfsd nfs nfsv3 nfsv4 sch_netem" if side.filesystem.remote else "",
         "delay": round(side.delay_seconds * 1e6 / 2),  # A round trip crosses the loopback twice.
         "probes": ",".join(probes_for(side, plan)),
         # bcc would compile against this machine's headers, and slowly under emulation.
@@ -93,20 +89,12 @@ def _write_data(path: Path, content: TreePlan | str | Path) -> None:
 
 def probes_for(side: Side, plan: Plan) -> list[str]:
     """Return the probes that a run records. NFS has neither a disk nor an allocator to trace."""
-    return ["names", "nfs"] if side.fs == "nfs" else list(plan.probes)
+    return ["names", "nfs"] if side.filesystem.remote else list(plan.probes)
 
 
 def _functions(side: Side, seeds: Sequence[int]) -> str:
-    # btrfs's probes know a file system by its UUID, so all runs of one recording must share it.
-    identity = ["-U", str(uuid.uuid4())] if side.fs == "btrfs" else []
-    fs = {"nfs": "ext4", "ext2fs": "ext2"}.get(side.fs, side.fs)
-    options = [*identity, *side.mkfs_words]
-    makers = {
-        seed: ["newfs", *options, _DEVICE]
-        if fs == "ufs"
-        else mkfs_command(fs, _DEVICE, options, seed)
-        for seed in seeds
-    }
+    options = [*side.filesystem.series_mkfs_options(), *side.mkfs_words]
+    makers = {seed: side.filesystem.mkfs_command(_DEVICE, options, seed) for seed in seeds}
     # A file system's own settings vanish at each unmount, so they are made again after each mount.
     settings = {name: _line(["setting", name, str(value)]) for name, value in side.settings.items()}
     mounted = [line for name, line in settings.items() if "{device}" in name]
@@ -121,14 +109,12 @@ def _functions(side: Side, seeds: Sequence[int]) -> str:
 
 def _mount_command(side: Side) -> list[str]:
     options = side.mount_words
-    if side.fs == "nfs":
+    if side.filesystem.remote:
         # Version 4 counts paths from the exported root; version 3 needs no lock daemon here.
         modern = any(option.startswith(("vers=4", "nfsvers=4")) for option in options)
         source, ours = ("127.0.0.1:/", []) if modern else (_EXPORT, ["vers=3", "nolock"])
-        return ["mount", "-t", "nfs", "-o", ",".join([*ours, *options]), source, _MOUNT_POINT]
-    if side.fs in FREEBSD_FILESYSTEMS:
-        return ["mount", "-t", side.fs, "-o", ",".join(["rw", *options]), _DEVICE, _MOUNT_POINT]
-    return mount_command(side.fs, _DEVICE, _MOUNT_POINT, options)
+        return ["mount", "-t", side.fs, "-o", ",".join([*ours, *options]), source, _MOUNT_POINT]
+    return side.filesystem.mount_command(_DEVICE, _MOUNT_POINT, options)
 
 
 def _function(name: str, body: Sequence[str]) -> str:
@@ -140,4 +126,6 @@ def _case(word: str, branches: Mapping[int, str]) -> list[str]:
 
 
 def _line(command: Sequence[str]) -> str:
-    return " ".join(f'"{w[1:]}"' if w.startswith("\0") else shlex.quote(w) for w in command)
+    return " ".join(
+        f'"{word}"' if isinstance(word, _Expanded) else shlex.quote(word) for word in command
+    )

@@ -163,7 +163,7 @@ time_phase() {
 run_once() {
 	select_run "$run"
 	apply_settings
-	if [ "$fs" = nfs ]; then find "$home/export" -mindepth 1 -delete; else format; fi
+	if [ -n "$served" ]; then find "$home/export" -mindepth 1 -delete; else format; fi
 	$SEEKSCOPE_MARK "(run $run)"
 	if [ -s "$job/$run/phases/.setup" ]; then
 		attach
@@ -204,7 +204,6 @@ list_build_ids() {
 		echo "kernel $(sysctl -n kern.build_id)"
 		return
 	fi
-	driver=$(echo "$fs" | sed 's/^ext./ext4/')
 	for notes in kernel:/sys/kernel/notes "$driver:/sys/module/$driver/notes/.note.gnu.build-id"; do
 		# A note of type 3, named GNU, holds the 20 bytes.
 		[ ! -r "${notes#*:}" ] || echo "${notes%%:*} $(od -An -v -tx1 "${notes#*:}" | tr -d ' \n' |
@@ -218,7 +217,7 @@ prepare() {
 	if [ -n "$device" ]; then take_device; else make_device; fi
 	select_run 0
 	format
-	[ "$fs" != nfs ] || must "serving NFS" "Install nfs-kernel-server and iproute2." serve_nfs
+	[ -z "$served" ] || must "serving NFS" "Install nfs-kernel-server and iproute2." serve_nfs
 	attach
 	[ "$system" != FreeBSD ] || check_link_limit
 	list_build_ids >"$out/build-ids"

@@ -3,11 +3,9 @@
 """The three places where job.sh runs: this machine, a host over ssh, and a guest."""
 
 import contextlib
+import io
 import math
-import os
 import shutil
-import signal
-import subprocess
 import tarfile
 import tempfile
 import threading
@@ -19,13 +17,12 @@ from pathlib import Path
 from typing import IO, NamedTuple, Protocol
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.programs import ssh_command, ssh_error
+from seekscope.base.programs import Program, last_message
 from seekscope.base.units import format_seconds
 from seekscope.bench.side import Side
 from seekscope.lab.guest import SCRATCH_DISK, Guest, GuestResult
 from seekscope.lab.kernels import open_kernel
 
-_SSH_FAILED = 255
 _POLL_SECONDS = 0.1
 # A hung kernel must end a turn, and a full-size workload under emulation must not.
 _TURN_SECONDS, _TURN_SECONDS_AT_FULL_SCALE = 1200, 7200
@@ -33,15 +30,13 @@ _TURN_SECONDS, _TURN_SECONDS_AT_FULL_SCALE = 1200, 7200
 # The job arrives as a tar file of $1 bytes. Its results follow its last line, as another.
 _REMOTE = """
 job=$(mktemp -d "${TMPDIR:-/var/tmp}/seekscope-XXXXXX") || exit
-root=
-[ "$(id -u)" = 0 ] || ! sudo -n true 2>/dev/null || root="sudo -n"
-trap '$root rm -rf "$job"' EXIT
+trap 'rm -rf "$job"' EXIT
 trap 'exit 1' HUP INT PIPE TERM
-head -c "$1" | (cd "$job" && tar -xf - && cat >/dev/null) || exit
-$root sh "$job/job.sh"
+head -c "$1" | (cd "$job" && tar -xof - && cat >/dev/null) || exit
+sh "$job/job.sh"
 status=$?
 echo ended
-(cd "$job/out" && $root tar -cf - .)
+(cd "$job/out" && tar -cf - .)
 exit $status
 """
 
@@ -63,8 +58,7 @@ exit "$(cat /run/status)"
 class Ending(NamedTuple):
     """How a job ended. Its results are in its directory."""
 
-    status: int
-    output: str
+    failure: SeekscopeError | None
     emulated: bool = False
 
 
@@ -91,75 +85,30 @@ class Machine(Protocol):
 
 
 class _PipedJob:
-    def __init__(self, command: list[str], errors: IO[bytes], *, own_group: bool) -> None:
-        self._errors = errors
-        self._own_group = own_group
-        self._process = subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=errors,
-            process_group=0 if own_group else None,
-        )
-        assert self._process.stdin
-        assert self._process.stdout
-        self._input, self._output = self._process.stdin, self._process.stdout
+    """A job that prints "ready" on stdout, and gets its turns on stdin."""
+
+    def __init__(self, program: Program, out: Path) -> None:
+        self._program = program
+        self._output = io.BufferedReader(program.stdout)
+        self._out = out
+        self._ready = True
 
     def wait(self) -> bool:
-        return self._next_word() == b"ready\n"
+        self._ready = self._output.readline() == b"ready\n"
+        return self._ready
 
     def go(self) -> None:
-        with contextlib.suppress(BrokenPipeError):  # `wait` or `end` will tell why.
-            self._input.write(b"\n")
-            self._input.flush()
+        self._program.send(b"\n")
 
     def end(self) -> Ending:
-        status = self._process.wait()
-        self._errors.seek(0)
-        return Ending(status, os.fsdecode(self._errors.read()))
-
-    def close(self) -> None:
-        if self._process.poll() is None:
-            (os.killpg if self._own_group else os.kill)(self._process.pid, signal.SIGTERM)
-        with contextlib.suppress(BrokenPipeError):
-            self._input.close()
-        self._output.close()
-        self._process.wait()
-
-    def _next_word(self) -> bytes:
-        # Login scripts may print lines of their own.
-        return next((line for line in self._output if line in (b"ready\n", b"ended\n")), b"")
-
-
-class _RemoteJob(_PipedJob):
-    def __init__(self, host: str, directory: Path, size: int, errors: IO[bytes]) -> None:
-        # ssh stays in our process group, where it can ask for a password.
-        command = ssh_command(host, ["sh", "-c", _REMOTE, "sh", str(size)])
-        super().__init__(command, errors, own_group=False)
-        self._host = host
-        self._out = directory / "out"
-        self._word = b"ready\n"
-
-    def send(self, archive: IO[bytes]) -> None:
-        with contextlib.suppress(BrokenPipeError):
-            shutil.copyfileobj(archive, self._input)
-            self._input.flush()
-
-    def wait(self) -> bool:
-        self._word = self._next_word()
-        return self._word == b"ready\n"
-
-    def end(self) -> Ending:
-        while self._word == b"ready\n":
+        while self._ready:
             self.wait()
-        # A cut archive comes with a status that says why.
-        with contextlib.suppress(tarfile.TarError):
-            _unpack(self._output, self._out)
+        if self._program.host:
+            # If the archive is cut, the exit status says why.
+            with contextlib.suppress(tarfile.TarError):
+                _unpack(self._output, self._out)
         self._output.read()
-        ending = super().end()
-        if ending.status == _SSH_FAILED:
-            raise ssh_error(self._host, ending.output)
-        return ending
+        return Ending(self._program.failure("the run") if self._program.wait() else None)
 
 
 def _unpack(stream: IO[bytes], out: Path) -> None:
@@ -197,7 +146,8 @@ class _GuestJob:
     def end(self) -> Ending:
         self.wait()
         result = self._result.result()
-        return Ending(result.status, result.output, result.emulated)
+        failure = SeekscopeError(f"the run failed: {last_message(result.output)}")
+        return Ending(failure if result.status else None, result.emulated)
 
 
 class _Local:
@@ -206,10 +156,8 @@ class _Local:
 
     @contextlib.contextmanager
     def start(self, directory: Path, *, size: int, scale: float) -> Iterator[Job]:
-        with tempfile.TemporaryFile() as errors:
-            job = _PipedJob(["sh", str(directory / "job.sh")], errors, own_group=True)
-            with contextlib.closing(job):
-                yield job
+        with Program(["sh", str(directory / "job.sh")]) as program:
+            yield _PipedJob(program, directory / "out")
 
 
 class _Host:
@@ -219,16 +167,16 @@ class _Host:
 
     @contextlib.contextmanager
     def start(self, directory: Path, *, size: int, scale: float) -> Iterator[Job]:
-        with tempfile.TemporaryFile() as errors, tempfile.TemporaryFile(dir=directory) as packed:
-            with tarfile.open(fileobj=packed, mode="w", format=tarfile.GNU_FORMAT) as archive:
+        with tempfile.TemporaryFile(dir=directory) as file:
+            with tarfile.open(fileobj=file, mode="w", format=tarfile.GNU_FORMAT) as archive:
                 for path in directory.iterdir():
                     archive.add(path, path.name)
-            with contextlib.closing(
-                _RemoteJob(self._host, directory, packed.tell(), errors)
-            ) as job:
-                packed.seek(0)
-                job.send(packed)
-                yield job
+            command = ["sh", "-c", _REMOTE, "sh", str(file.tell())]
+            with Program(command, self._host, as_root=True) as program:
+                file.seek(0)
+                while chunk := file.read(1 << 20):
+                    program.send(chunk)
+                yield _PipedJob(program, directory / "out")
 
 
 class GuestMachine:

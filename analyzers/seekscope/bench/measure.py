@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Turning a capture, or the stretches of it between marks, into figures."""
 
-import functools
 import itertools
 from collections.abc import Iterator
 
@@ -16,7 +15,7 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.bench.results import PhaseFigures, Placement
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
-from seekscope.capture.schema import Table
+from seekscope.capture.schema import PROBE_TABLES
 from seekscope.capture.writer import CaptureWriter, temporary_capture
 
 
@@ -67,21 +66,20 @@ def _cut(whole: Capture, start: int, end: int) -> Capture:
 def measure(assessment: Assessment, name: str) -> PhaseFigures:
     """Return the figures that come from the trace."""
     io = assessment.of(analyse_io)
-    count = functools.partial(_count_events, assessment.capture)
+
+    def count(probe: str) -> int | None:
+        if assessment.why_not_recorded(probe):
+            return None
+        return assessment.capture.row_count(PROBE_TABLES[probe])
+
     return PhaseFigures(
         name=name,
         modelled_seconds=io.modelled_seconds if io else None,
         requests=io.requests if io else None,
         seeks=io.seeks if io else None,
-        name_misses=count("names", "names"),
-        rpcs=count("nfs", "rpcs"),
+        name_misses=count("names"),
+        rpcs=count("nfs"),
     )
-
-
-def _count_events(capture: Capture, probe: str, table: Table) -> int | None:
-    if probe not in capture.manifest.probes:
-        return None
-    return sum(part.height for part in capture.parts(table, ["time"]))
 
 
 def measure_placement(assessment: Assessment) -> Placement:

@@ -4,18 +4,13 @@
 
 import statistics
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
-import msgspec
-from rich.console import RenderableType
-from rich.text import Text
-
-from seekscope.base.output import output_file
-from seekscope.base.units import format_count, format_share
-from seekscope.bench.results import TIMES, Bench, series_of
+from seekscope.base.units import format_share
+from seekscope.bench.results import TIMES, Bench, series_of, why_runs_incomplete
 from seekscope.bench.workload import find_workload, standard_workloads
-from seekscope.render.blocks import facts, listing, section
-from seekscope.render.console import print_json, results
+from seekscope.render.blocks import Block, Cell, Facts, Listing, Section, Span
+from seekscope.render.console import print_json
+from seekscope.render.terminal import print_blocks
 
 _HEADINGS = {
     **{time: time for time in TIMES},
@@ -29,19 +24,13 @@ _HEADINGS = {
 
 def show_workloads() -> None:
     """List the standard workloads, with their parameters' defaults."""
-    rows = []
+    rows: list[list[Cell]] = []
     for name, module in standard_workloads().items():
-        summary = Text((module.__doc__ or "").partition("\n")[0])
-        for key, value in find_workload(name).parameters({}).items():
-            summary.append(f"\n--set {key}={str(value).lower()}", "dim")
-        rows.append((name, summary))
-    results().print(facts(rows))
-
-
-def save_json(document: object, path: Path, *, force: bool) -> None:
-    """Write what --json would print."""
-    with output_file(path, force=force) as file:
-        file.write(msgspec.json.format(msgspec.json.encode(document)) + b"\n")
+        summary = (module.__doc__ or "").partition("\n")[0]
+        defaults = find_workload(name).parameters({}).items()
+        flags = (Span(f"\n--set {key}={str(value).lower()}", "faint") for key, value in defaults)
+        rows.append([name, (summary, *flags)])
+    print_blocks([Facts(rows)])
 
 
 def show_bench(bench: Bench, *, as_json: bool) -> None:
@@ -54,16 +43,16 @@ def show_bench(bench: Bench, *, as_json: bool) -> None:
     count = f"mean of {len(bench.runs)} runs" if len(bench.runs) > 1 else "one run"
     title = f"{bench.workload} on {bench.side.fs}, scale {bench.scale:g}{settings}: {count}"
     phases = _phases([phase.name for phase in bench.runs[0].phases], means)
-    results().print(section(title, phases, facts(_facts(bench, means))))
+    print_blocks([Section(title, [phases, Facts(list(_facts(bench, means)))])])
 
 
-def _phases(names: Sequence[str], means: dict[str, float]) -> RenderableType:
+def _phases(names: Sequence[str], means: dict[str, float]) -> Block:
     shown = [figure for figure in _HEADINGS if f"{names[0]}.{figure}" in means]
     rows = [
         [name, *(_cell(figure, means.get(f"{name}.{figure}")) for figure in shown)]
         for name in names
     ]
-    return listing(["phase", *(_HEADINGS[figure] for figure in shown)], rows)
+    return Listing(["phase", *(_HEADINGS[figure] for figure in shown)], rows)
 
 
 def _cell(figure: str, value: float | None) -> str:
@@ -89,8 +78,8 @@ def _facts(bench: Bench, means: dict[str, float]) -> Iterator[tuple[str, str]]:
     findings = {finding.id: finding for run in reversed(bench.runs) for finding in run.findings}
     for finding in findings.values():
         yield "Finding", f"{finding.id}: {finding.evidence}"
-    if lost := sum(run.lost_events for run in bench.runs):
-        yield "Lost", f"{format_count(lost, 'event')}, so the trace's figures are too low"
+    if reason := why_runs_incomplete(bench.runs):
+        yield "Incomplete", f"{reason}, so the trace's figures are too low"
     for key, why in first.not_recorded.items():
         yield "Not recorded", f"{key}: {why}"
     for warning in dict.fromkeys(warning for run in bench.runs for warning in run.warnings):

@@ -10,6 +10,7 @@ from msgspec import Meta, Struct, field, structs
 from seekscope.base.limits import LARGEST
 from seekscope.bench.side import Side
 from seekscope.bench.workload import Value
+from seekscope.capture.notices import Notice, why_incomplete
 from seekscope.findings.finding import Finding
 
 TIMES = ("real", "user", "sys", "dead")
@@ -53,7 +54,16 @@ class Run(Struct, kw_only=True):
     lost_events: _Count = 0
     not_recorded: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)  # The warnings, with their codes.
     findings: list[Finding] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.notices = self.notices or [Notice.of_warning(each) for each in self.warnings]
+
+    @property
+    def complete(self) -> bool:
+        """Whether its trace has every event. If not, the run looks cheaper than it was."""
+        return why_incomplete(self.lost_events, self.notices) is None
 
 
 class Bench(Struct, kw_only=True):
@@ -83,3 +93,9 @@ def series_of(runs: Sequence[Run]) -> dict[str, list[float]]:
     """Return each run's value of every figure that all of `runs` have."""
     rows = [figures_by_name(run) for run in runs]
     return {key: [row[key] for row in rows] for key in rows[0] if all(key in row for row in rows)}
+
+
+def why_runs_incomplete(runs: Sequence[Run]) -> str | None:
+    """Return why any of `runs` lacks events, as part of a sentence, or None if none does."""
+    lost = sum(run.lost_events for run in runs)
+    return why_incomplete(lost, (each for run in runs for each in run.notices))

@@ -3,7 +3,6 @@
 """Running workloads on one side, and measuring each run."""
 
 import contextlib
-import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,10 +11,10 @@ from pathlib import Path
 import msgspec
 
 from seekscope.analyses.assessment import Assessment
+from seekscope.base.directories import work_directory
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.output import check_output
-from seekscope.base.programs import last_message
 from seekscope.base.text import read_text
 from seekscope.bench.binaries import binaries_of, build_ids, check_build_ids, running_build_ids
 from seekscope.bench.job import check_limits, probes_for, write_job
@@ -23,12 +22,13 @@ from seekscope.bench.machines import Ending, GuestMachine, Job, Machine, open_ma
 from seekscope.bench.measure import cut_phases, cut_run, measure, measure_placement
 from seekscope.bench.plan import Plan
 from seekscope.bench.results import Bench, PhaseFigures, Run
-from seekscope.bench.side import FREEBSD_FILESYSTEMS, Side
+from seekscope.bench.side import Side
 from seekscope.bench.workload import BenchWorkload, Value
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
 from seekscope.capture.writer import save_capture
 from seekscope.disk.models import select_model
+from seekscope.filesystems.systems import LINUX
 from seekscope.findings.diagnose import diagnose
 from seekscope.lab.scratch import check_scratch
 from seekscope.sources.spool.convert import open_spool
@@ -53,7 +53,7 @@ def check_run(workload: BenchWorkload, side: Side, method: Method) -> None:
     """Refuse now what would otherwise fail only after a boot or a long run."""
     select_model(Manifest(source="record"), method.disk, method.span)
     check_limits(side, method.plan(workload, side, 0))
-    if not (side.kernel or side.host or side.fs in FREEBSD_FILESYSTEMS):
+    if not (side.kernel or side.host or side.filesystem.system is not LINUX):
         check_scratch()
 
 
@@ -86,8 +86,7 @@ class Runner:
         """Yield a series of runs, one for each seed, that is getting ready."""
         method, side = self.method, self.side
         plans = {seed: method.plan(workload, side, seed) for seed in seeds}
-        parent = os.environ.get("TMPDIR") or "/var/tmp"
-        with tempfile.TemporaryDirectory(prefix="seekscope-", dir=parent) as name:
+        with tempfile.TemporaryDirectory(prefix="seekscope-", dir=work_directory()) as name:
             directory = Path(name).resolve()
             write_job(directory, side, plans, scale=method.scale, device=self._machine.device)
             size = side.size_bytes or plans[seeds[0]].size
@@ -128,7 +127,7 @@ class Series:
         """End the recording and measure it. Save the captures of the seeds in `keep`."""
         self._job.go()
         ending = self._job.end()
-        if ending.status:
+        if ending.failure:
             raise self._failure(ending)
         side, method = self._runner.side, self._runner.method
         runs = []
@@ -171,6 +170,7 @@ class Series:
                 if key.partition(".")[0] in probes
             },
             warnings=manifest.warnings,
+            notices=manifest.notices,
             findings=diagnose(whole),
         )
 
@@ -179,7 +179,7 @@ class Series:
         if lines := report.read_bytes().splitlines() if report.exists() else []:
             problem, *remedy = lines
             return SeekscopeError(printable(problem.rstrip(b". ")), printable(b" ".join(remedy)))
-        return SeekscopeError(f"the run failed: {last_message(ending.output)}")
+        return ending.failure or SeekscopeError("the run ended early")
 
 
 @contextlib.contextmanager

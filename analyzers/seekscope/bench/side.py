@@ -15,11 +15,9 @@ from seekscope.base.escape import printable
 from seekscope.base.text import read_toml
 from seekscope.base.units import parse_duration, parse_size
 from seekscope.bench.workload import Value
-from seekscope.lab.mkfs import FILESYSTEMS
+from seekscope.filesystems.filesystem import FileSystem
+from seekscope.filesystems.known import filesystem_named, scratch_types
 
-FREEBSD_FILESYSTEMS = ("ufs", "ext2fs")
-
-_TYPES = (*FILESYSTEMS, "nfs", *FREEBSD_FILESYSTEMS)
 _Words = str | list[str]
 
 
@@ -37,6 +35,11 @@ class Side(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, omit_defaul
     kernel: str | None = None
     modules: _Words = []
     host: str | None = None
+
+    @property
+    def filesystem(self) -> FileSystem:
+        """What is known about its type of file system."""
+        return filesystem_named(self.fs)
 
     @property
     def mkfs_words(self) -> list[str]:
@@ -91,20 +94,22 @@ def read_side(path: Path) -> Side:
 
 def check_side(side: Side) -> None:
     """Refuse a side that could run nowhere."""
-    if side.fs not in _TYPES:
-        raise SeekscopeError(f"no file system {side.fs!r}", f"Choose one of {', '.join(_TYPES)}.")
+    if side.fs not in scratch_types():
+        raise SeekscopeError(
+            f"no file system {side.fs!r}", f"Choose one of {', '.join(scratch_types())}."
+        )
     if "" in (side.kernel, side.host):
         raise SeekscopeError("the kernel or the host is empty", "Leave it out to run here.")
     if side.kernel and side.host:
         raise SeekscopeError("a side has both a kernel and a host", "A kernel boots here, in QEMU.")
     if side.module_paths and not side.kernel:
         raise SeekscopeError("modules load only in a guest", "Name the kernel they were built for.")
-    if side.fs == "nfs" and not side.kernel:
+    if side.filesystem.remote and not side.kernel:
         raise SeekscopeError(
             "NFS runs only in a guest, since it starts a server and slows the loopback",
             "Name a kernel, such as /boot/vmlinuz-RELEASE.",
         )
-    if side.delay_seconds and side.fs != "nfs":
+    if side.delay_seconds and not side.filesystem.remote:
         raise SeekscopeError("a delay applies only to NFS", "Choose the file system nfs.")
     if side.size_bytes == 0:
         raise SeekscopeError("a file system cannot have size 0", "Write it like 16G.")

@@ -20,7 +20,7 @@ RECORDS = {
 }
 
 
-class Action(enum.IntEnum):
+class BlktraceAction(enum.IntEnum):
     """The low byte of `action`."""
 
     NAME_PROCESS = 0  # In the category NOTIFY.

@@ -2,18 +2,27 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """What a capture says about itself: where it came from, on what disks, and what it lacks.
 
-Paths and commands are stored as `names.printable` text. None means unknown.
+Paths and commands are stored as `printable` text. None means unknown.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
+import msgspec
 from msgspec import Meta, Struct, field
 
 from seekscope.base.limits import MAX_SECTOR
 from seekscope.base.units import NANOSECONDS, SECTOR
 from seekscope.base.version import VERSION
+from seekscope.capture.notices import Notice, NoticeCode, why_incomplete
 
 FORMAT = 1
+# What a recording can trace: disk requests, allocations, the name cache and NFS calls.
+PROBES = ("io", "alloc", "names", "nfs")
+
+# A key of `Manifest.skipped`: how many mount points a scan did not enter.
+OTHER_MOUNTS = "other mounts"
+# A key of `Manifest.settings`: how many files of the tree were open for writing during its scan.
+OPEN_FOR_WRITING = "files_open_for_writing"
 
 _Bytes = Annotated[int, Meta(ge=0, le=MAX_SECTOR * SECTOR)]
 _Positive = Annotated[int, Meta(gt=0, le=MAX_SECTOR * SECTOR)]
@@ -36,17 +45,33 @@ class Disk(Struct, kw_only=True):
     name: str
     size: _Bytes | None = None
     medium: Literal["rotating", "flash", "virtual", "unknown"] = "unknown"
-    # Where the size is unknown: the end of the furthest request, which stands in for it.
+    # The end of the furthest request. It is used where the size is unknown.
     reach: _Bytes | None = None
 
 
-class Segment(Struct, kw_only=True):
-    """A stretch of the file system that lies in one piece on one disk. All figures are bytes."""
+class Stripe(Struct, kw_only=True, frozen=True):
+    """The part of a segment that its disk holds: `chunk` bytes of every `stride`."""
+
+    chunk: _Positive
+    stride: _Positive
+    disk_stride: _Positive  # How far apart the chunks lie on the disk. Parity may lie between.
+
+    def __post_init__(self) -> None:
+        if self.chunk > min(self.stride, self.disk_stride):
+            raise ValueError("a stripe's chunks overlap")
+
+
+class Segment(Struct, kw_only=True, omit_defaults=True):
+    """A range of the file system, and where it lies on one disk. All figures are bytes.
+
+    A mirror has a segment with the same range for each copy.
+    """
 
     offset: _Bytes
     length: _Bytes
     disk: Annotated[int, Meta(ge=0)]
     disk_offset: _Bytes
+    stripe: Stripe | None = None  # None if the disk holds the whole range in one piece.
 
 
 class Geometry(Struct, kw_only=True):
@@ -64,7 +89,7 @@ class Geometry(Struct, kw_only=True):
 
 
 class FileSystemInfo(Struct, kw_only=True):
-    """The file system that was traced, scanned or replayed."""
+    """The facts of the traced, scanned or replayed file system. `FileSystem` interprets them."""
 
     type: str  # "ext2", "ext3", "ext4", "xfs", "btrfs", "ufs", "ext2fs", "nfs"...
     mount_point: str | None = None
@@ -75,7 +100,7 @@ class FileSystemInfo(Struct, kw_only=True):
     block_bytes: _Positive | None = None
     fragment_bytes: _Positive | None = None  # The unit of allocation, where less than a block.
     geometry: Geometry | None = None
-    # Empty where offsets cannot be turned into disk addresses.
+    # Empty where its place on the disks is unknown. See `AddressMap`.
     segments: list[Segment] = field(default_factory=list)
     features: list[str] = field(default_factory=list)  # "dir_nlink", "soft-updates"...
 
@@ -106,15 +131,14 @@ class Manifest(Struct, kw_only=True):
     host: Host = field(default_factory=Host)
     filesystem: FileSystemInfo | None = None
     disks: list[Disk] = field(default_factory=list)
-    # The questions that were recorded: "io", "alloc", "names", "nfs", "layout".
+    # What was recorded: any of PROBES, and "layout" for a scan.
     probes: list[str] = field(default_factory=list)
     # A JSON key of the report ("names", "names.hits"), and why it could not be recorded.
     not_recorded: dict[str, str] = field(default_factory=dict)
     lost_events: _Bytes = 0
     # Input that was left out, counted by reason: junk rows, unreadable directories.
     skipped: dict[str, int] = field(default_factory=dict)
-    # Whole sentences that every view shows: a cut spool, estimated inode places.
-    warnings: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
     command: Command | None = None
     tracer_cpu_seconds: float | None = None
     redacted: bool = False
@@ -132,3 +156,35 @@ class Manifest(Struct, kw_only=True):
         if self.start is None or self.end is None:
             return None
         return (self.end - self.start) / NANOSECONDS
+
+    def warn(self, code: NoticeCode, text: str) -> None:
+        """Add a notice."""
+        self.notices.append(Notice(code, text))
+
+    @property
+    def warnings(self) -> list[str]:
+        """The sentences of `notices`."""
+        return [notice.text for notice in self.notices]
+
+    @property
+    def why_incomplete(self) -> str | None:
+        """Why events are missing, as part of a sentence, or None if none are."""
+        return why_incomplete(self.lost_events, self.notices)
+
+    @property
+    def complete(self) -> bool:
+        """False if events were lost, a tracer died or fell silent, or the input was cut.
+
+        Every verdict and gate asks this: an incomplete capture can show a fault, but not clear one.
+        """
+        return self.why_incomplete is None
+
+
+def manifest_document(manifest: Manifest) -> dict[str, Any]:
+    """Return `manifest` as it is stored: with the key "warnings" too, which format 1 promises."""
+    document: dict[str, Any] = {}
+    for key, value in msgspec.to_builtins(manifest).items():
+        document |= (
+            {"warnings": manifest.warnings, key: value} if key == "notices" else {key: value}
+        )
+    return document

@@ -18,6 +18,7 @@ from seekscope.base.escape import printable
 from seekscope.base.limits import MAX_PART_BYTES, MAX_SECTOR
 from seekscope.base.units import SECTOR
 from seekscope.capture.manifest import FORMAT, Manifest
+from seekscope.capture.notices import Notice
 from seekscope.capture.schema import SCHEMAS, Table, conform, empty
 
 MANIFEST_NAME = "manifest.json"
@@ -50,7 +51,7 @@ class Capture:
         file: BinaryIO | None = None,
     ) -> None:
         self.manifest = manifest
-        self.name = name  # What views call it; safe to print.
+        self.name = name  # What reports call it; safe to print.
         self._parts = parts
         self._file = file
 
@@ -83,9 +84,13 @@ class Capture:
         parts = list(self.parts(table, columns))
         rows = pl.concat(parts) if parts else conform(table, empty(table), columns)
         linked = table == "files" and "parent" in rows.columns
-        if linked and (rows["parent"] >= rows.height).any():
-            raise _damaged(self.name, ValueError("a file's parent is not in the tree"))
+        if linked and not _parents_come_first(rows["parent"]):
+            raise _damaged(self.name, ValueError("a file's parent is not in the tree above it"))
         return rows
+
+    def row_count(self, table: Table) -> int:
+        """Return how many rows `table` has."""
+        return sum(part.height for part in self.parts(table, list(SCHEMAS[table])[:1]))
 
     def close(self) -> None:
         """Close the file behind the capture."""
@@ -97,6 +102,11 @@ class Capture:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _parents_come_first(parents: pl.Series) -> bool:
+    rows = pl.int_range(len(parents), eager=True)
+    return bool((parents < rows.clip(lower_bound=1)).all())
 
 
 def open_capture(path: Path) -> Capture:
@@ -131,6 +141,7 @@ def read_capture(file: BinaryIO, name: str) -> Capture:
 class _Envelope(msgspec.Struct):
     format: int
     parts: dict[str, int] = {}
+    warnings: list[str] = []
 
 
 def _read_manifest(archive: zipfile.ZipFile, name: str) -> tuple[Manifest, dict[str, int]]:
@@ -143,7 +154,9 @@ def _read_manifest(archive: zipfile.ZipFile, name: str) -> tuple[Manifest, dict[
             f"{name} has capture format {envelope.format}, and this release reads up to {FORMAT}",
             "Upgrade seekscope.",
         )
-    return msgspec.json.decode(text, type=Manifest), envelope.parts
+    manifest = msgspec.json.decode(text, type=Manifest)
+    manifest.notices = manifest.notices or [Notice.of_warning(each) for each in envelope.warnings]
+    return manifest, envelope.parts
 
 
 def _members(archive: zipfile.ZipFile, table: Table, expected: int) -> list[zipfile.ZipInfo]:

@@ -11,9 +11,10 @@ import polars as pl
 
 from seekscope.base.escape import from_printable
 from seekscope.capture.manifest import Manifest
+from seekscope.capture.notices import Notice
 from seekscope.capture.schema import SCHEMAS, Table
 
-# These say nothing about the owner, and the analyses tell things by them.
+# These names are kept: they identify nobody, and the analyses recognise them.
 _KEPT_NAMES = re.compile(rb"\.{0,2}")
 _KEPT_PROCESSES = re.compile(
     rb"(kworker|jbd2|xfsaild)/[\w:.+-]+|kswapd\d+|btrfs-(transacti(on)?|cleaner)"
@@ -28,7 +29,7 @@ _PATH = re.compile(r"(?<![\w.])/\S+")
 
 
 class Redactor:
-    """Gives each name a stand-in: the same one throughout a capture, and another in the next.
+    """Replaces each name with a hash: the same one throughout a capture, and another in the next.
 
     The key is random and is not kept, so a guessed name cannot be checked.
     """
@@ -36,16 +37,16 @@ class Redactor:
     def __init__(self) -> None:
         self._key = secrets.token_bytes(32)
 
-    def _stand_in(self, name: bytes) -> bytes:
+    def _hashed(self, name: bytes) -> bytes:
         if _KEPT_NAMES.fullmatch(name):
             return name
         return hashlib.blake2b(name, key=self._key, digest_size=6).hexdigest().encode()
 
     def _path(self, path: str) -> str:
-        return b"/".join(map(self._stand_in, from_printable(path).split(b"/"))).decode()
+        return b"/".join(map(self._hashed, from_printable(path).split(b"/"))).decode()
 
     def rows(self, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
-        """Return `rows` with stand-ins in every column of names."""
+        """Return `rows` with every name replaced by its hash."""
         columns = [name for name in rows.columns if SCHEMAS[table].get(name) == pl.Binary]
         return rows.with_columns(self._column(rows[name]) for name in columns)
 
@@ -55,7 +56,7 @@ class Redactor:
             return names
         processes = names.name in ("comm", "label")
         new = [
-            name if processes and _KEPT_PROCESSES.fullmatch(name) else self._stand_in(name)
+            name if processes and _KEPT_PROCESSES.fullmatch(name) else self._hashed(name)
             for name in distinct
         ]
         return names.replace_strict(distinct, new, default=None, return_dtype=pl.Binary)
@@ -83,6 +84,8 @@ class Redactor:
                 sentence = re.sub(whole, "(redacted)", sentence) if value != "/" else sentence
             return _PATH.sub("(redacted)", sentence)
 
-        manifest.warnings = [scrub(sentence) for sentence in manifest.warnings]
+        manifest.notices = [
+            Notice(each.code, scrub(each.text), each.probe) for each in manifest.notices
+        ]
         manifest.not_recorded = {key: scrub(why) for key, why in manifest.not_recorded.items()}
         return manifest

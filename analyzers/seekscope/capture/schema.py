@@ -19,6 +19,10 @@ Table = Literal[
 ]  # fmt: skip
 
 
+# The table that holds the events of each probe.
+PROBE_TABLES: dict[str, Table] = {"io": "io", "alloc": "allocs", "names": "names", "nfs": "rpcs"}
+
+
 class IoFlag(enum.IntFlag):
     """Bits of `io.flags`."""
 
@@ -168,3 +172,8 @@ def frame(table: Table, columns: Mapping[str, Any]) -> pl.DataFrame:
     """Build rows of `table` from lists or arrays. Columns left out are null."""
     schema = SCHEMAS[table]
     return conform(table, pl.DataFrame(dict(columns), {name: schema[name] for name in columns}))
+
+
+def has_flag(flags: enum.IntFlag) -> pl.Expr:
+    """Return whether the column "flags" has any of `flags`. Null has none."""
+    return pl.col("flags").fill_null(0) & int(flags) != 0

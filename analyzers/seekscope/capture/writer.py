@@ -15,7 +15,7 @@ import msgspec
 import polars as pl
 
 from seekscope.base.output import output_file, write_error
-from seekscope.capture.manifest import Manifest
+from seekscope.capture.manifest import Manifest, manifest_document
 from seekscope.capture.reader import MANIFEST_NAME, Capture, read_capture
 from seekscope.capture.schema import Table, conform
 
@@ -59,7 +59,7 @@ class CaptureWriter:
     def _finish(self, manifest: Manifest) -> None:
         for table, rows in self._pending.items():
             self._write_part(table, rows)
-        text = msgspec.json.encode(msgspec.to_builtins(manifest) | {"parts": self._parts})
+        text = msgspec.json.encode(manifest_document(manifest) | {"parts": self._parts})
         self._archive.writestr(MANIFEST_NAME, msgspec.json.format(text), zipfile.ZIP_DEFLATED)
 
 

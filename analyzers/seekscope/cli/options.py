@@ -73,3 +73,17 @@ CapturesOption = Annotated[
     Path | None,
     typer.Option("--captures", metavar="DIR", help="Keep each run's capture in this directory."),
 ]
+
+
+# Not checked here, as it may be another host's.
+TracedPath = Annotated[Path, typer.Argument(metavar="PATH", help="A directory.", readable=False)]
+HostOption = Annotated[
+    str | None, typer.Option("--host", metavar="HOST", help="Work on this host, over ssh.")
+]
+BackendOption = Annotated[
+    str, typer.Option("--backend", metavar="NAME", help="auto, bcc, bpftrace or dtrace.")
+]
+ProbesOption = Annotated[
+    str | None,
+    typer.Option("--probes", metavar="LIST", help="Any of io,alloc,names,nfs; all by default."),
+]

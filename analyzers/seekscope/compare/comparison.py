@@ -5,7 +5,6 @@
 from dataclasses import dataclass
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.units import format_count
 from seekscope.compare import statistics
 from seekscope.compare.sample import Sample
 from seekscope.compare.statistics import Estimate, Summary, summarise
@@ -42,6 +41,7 @@ class Comparison:
     confidence: float
     metrics: list[Metric]
     lost_events: int
+    complete: bool
     warnings: list[str]
 
 
@@ -54,15 +54,15 @@ def compare_samples(a: Sample, b: Sample, test: str, confidence: float) -> Compa
             f"{a.name} and {b.name} have no metric in common",
             "Compare results of the same kind and workload.",
         )
-    lost = a.lost_events + b.lost_events
+    lost, complete = a.lost_events + b.lost_events, not (a.why_incomplete or b.why_incomplete)
     metrics = []
     for name in shared:
         first, second = summarise(a.metrics[name]), summarise(b.metrics[name])
         estimate = TESTS[test](first, second, confidence / 100)
-        if lost or name in a.advisory | b.advisory:
+        if not complete or name in a.advisory | b.advisory:
             estimate = Estimate(estimate.difference, estimate.margin)
         metrics.append(_metric(name, first, second, estimate))
-    return Comparison(a.name, b.name, test, confidence, metrics, lost, _warnings(a, b))
+    return Comparison(a.name, b.name, test, confidence, metrics, lost, complete, _warnings(a, b))
 
 
 def _like(sample: Sample, other: Sample) -> Sample:
@@ -92,9 +92,9 @@ def _metric(name: str, a: Summary, b: Summary, estimate: Estimate) -> Metric:
 def _warnings(a: Sample, b: Sample) -> list[str]:
     warnings = a.warnings + b.warnings
     warnings += [
-        f"{sample.name} lost {format_count(sample.lost_events, 'event')}, so there is no verdict."
+        f"In {sample.name}, {sample.why_incomplete}, so there is no verdict."
         for sample in (a, b)
-        if sample.lost_events
+        if sample.why_incomplete
     ]
     warnings += [
         f"The two differ in {fact}: {value} against {b.conditions[fact]}."

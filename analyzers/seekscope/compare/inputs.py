@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
-from seekscope.base.text import read_text
+from seekscope.base.streams import open_stream
+from seekscope.base.text import whole_text
 from seekscope.compare.columns import read_columns
 from seekscope.compare.hyperfine import read_hyperfine
+from seekscope.compare.runs import read_bench, sample_of_captures
 from seekscope.compare.sample import Sample
+from seekscope.sources.open import is_stored, open_input, open_stored
 from seekscope.sources.time_output import read_times, reports_failure
-
-_CAPTURE_STARTS = (b"PK\x03\x04", b"seekscope-spool")
 
 
 class Reading(NamedTuple):
@@ -57,26 +58,19 @@ def select_metrics(sample: Sample, wanted: Sequence[str]) -> None:
 
 def _read(path: Path, reading: Reading) -> list[Sample]:
     name = printable(path)
-    if path.is_dir() or _is_capture(path):
-        from seekscope.compare.runs import read_captures
-
-        return [read_captures(path, reading.disk, reading.span)]
-    text = read_text(path)
+    if path.is_dir():
+        captures = map(open_input, sorted(path.glob("*.seek")))
+        return [sample_of_captures(captures, name, reading.disk, reading.span)]
+    with open_stream(path) as stream:
+        if is_stored(stream):
+            return [
+                sample_of_captures([open_stored(path, stream)], name, reading.disk, reading.span)
+            ]
+        text = whole_text(stream)
     if not text.lstrip().startswith("{"):
         times = None if reading.column else timed_sample(text, name)
         return [times or read_columns(text, name, reading.column, reading.delimiter)]
-    if not _is_bench(text):
-        return read_hyperfine(text, name)
-    from seekscope.compare.runs import read_bench
-
-    return [read_bench(text, name)]
-
-
-def _is_capture(path: Path) -> bool:
-    if not path.is_file():  # Looking into a pipe would use it up.
-        return False
-    with path.open("rb") as file:
-        return file.read(32).startswith(_CAPTURE_STARTS)
+    return [read_bench(text, name)] if _is_bench(text) else read_hyperfine(text, name)
 
 
 def _is_bench(text: str) -> bool:

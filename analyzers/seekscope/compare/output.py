@@ -5,13 +5,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
-from rich.table import Table
 
 from seekscope.compare import ministat
 from seekscope.compare.comparison import Comparison, Metric
 from seekscope.compare.sample import Sample
 from seekscope.compare.statistics import MIN_RUNS, pooled_deviation, summarise
-from seekscope.render.console import notice, print_json, results
+from seekscope.render.blocks import Cell, Listing, Paragraph, Span, Stack
+from seekscope.render.console import notice, print_json
+from seekscope.render.terminal import print_blocks
 
 # More metrics than `time` gives would scroll away as plots, so they become one table.
 _MAX_PLOTS = 4
@@ -37,7 +38,11 @@ def show_sample(sample: Sample, *, as_json: bool) -> None:
     if as_json:
         blank = dict.fromkeys(("difference", "margin", "percent", "significant", "b"))
         metrics = [{"name": name, **blank, "a": summary} for name, summary in summaries.items()]
-        facts = {"lost_events": sample.lost_events, "warnings": sample.warnings}
+        facts = {
+            "lost_events": sample.lost_events,
+            "complete": not sample.why_incomplete,
+            "warnings": sample.warnings,
+        }
         print_json({"schema": 1, "a": sample.name, "b": None, "metrics": metrics, **facts})
         return
     print(f"{ministat.SYMBOLS[0]} {sample.name}")
@@ -46,8 +51,8 @@ def show_sample(sample: Sample, *, as_json: bool) -> None:
         _print(_heading(name))
         _print(ministat.plot([summary]) if len(summaries) <= _MAX_PLOTS else [])
         _print(ministat.table([summary]))
-    if sample.lost_events:
-        notice(f"warning: {sample.name} lost {sample.lost_events:,} events.")
+    if sample.why_incomplete:
+        notice(f"warning: In {sample.name}, {sample.why_incomplete}.")
     _warn(sample.warnings)
 
 
@@ -121,32 +126,34 @@ def _with_margin(value: float, margin: float | None, unit: str) -> str:
 
 
 def _why_no_verdict(metric: Metric, comparison: Comparison) -> str:
-    if comparison.lost_events:
-        return "events were lost"
+    if not comparison.complete:
+        return "events were lost" if comparison.lost_events else "a recording is incomplete"
     if min(metric.a.n, metric.b.n) < MIN_RUNS:
         return f"too few runs; each side needs {MIN_RUNS}"
     return "too few runs for this test" if metric.margin is None else "the clock was emulated"
 
 
 def _print_overview(comparison: Comparison) -> None:
-    table = Table(box=None, pad_edge=False)
-    table.add_column("metric", overflow="fold")
-    for heading in (*ministat.SYMBOLS, "change"):
-        table.add_column(heading, justify="right", no_wrap=True)
-    table.add_column("verdict", no_wrap=True)
-    words = {True: "differs", False: "unproven", None: "none"}
-    for metric in comparison.metrics:
-        means = format_figure(metric.a.mean), format_figure(metric.b.mean)
-        style = "bold" if metric.significant else None
-        table.add_row(
-            metric.name, *means, format_change(metric), words[metric.significant], style=style
-        )
-    console = results()
-    console.print(table)
-    console.print(
-        f"Means; each is tested alone ({comparison.test}, {comparison.confidence:g}% confidence). "
-        "--metric NAME plots one."
-    )
+    verdicts: dict[bool | None, Cell] = {
+        True: Span("differs", "strong"),
+        False: "unproven",
+        None: "none",
+    }
+    rows: list[list[Cell]] = [
+        [
+            Span(metric.name, "strong" if metric.significant else "plain"),
+            *(format_figure(side.mean) for side in (metric.a, metric.b)),
+            format_change(metric),
+            verdicts[metric.significant],
+        ]
+        for metric in comparison.metrics
+    ]
     unjudged = (metric for metric in comparison.metrics if metric.significant is None)
-    for reason in sorted({_why_no_verdict(metric, comparison) for metric in unjudged}):
-        console.print(f"No verdict: {reason}.")
+    reasons = sorted({_why_no_verdict(metric, comparison) for metric in unjudged})
+    notes = [
+        f"Means; each is tested alone ({comparison.test}, {comparison.confidence:g}% confidence). "
+        "--metric NAME plots one.",
+        *(f"No verdict: {reason}." for reason in reasons),
+    ]
+    table = Listing(["metric", *ministat.SYMBOLS, "change", "verdict"], rows)
+    print_blocks([Stack([table, *map(Paragraph, notes)])])

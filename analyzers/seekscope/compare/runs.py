@@ -2,8 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Saved results and captures, as samples to compare."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
@@ -12,10 +11,9 @@ from seekscope.analyses.layout import analyse_layout
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.bench.measure import measure, measure_placement
-from seekscope.bench.results import TIMES, Bench, PhaseFigures, Run, series_of
+from seekscope.bench.results import TIMES, Bench, PhaseFigures, Run, series_of, why_runs_incomplete
+from seekscope.capture.reader import Capture
 from seekscope.compare.sample import Sample
-from seekscope.disk.models import select_model
-from seekscope.sources.open import open_input
 from seekscope.sources.time_output import Times
 
 _LAYOUT_FIGURES = ("walk_seconds", "slowdown", "layout_score", "dir_locality")
@@ -37,19 +35,20 @@ def read_bench(text: str, name: str) -> Sample:
     return sample
 
 
-def read_captures(path: Path, disk: str | None, span: str | None) -> Sample:
-    """Read a capture as one run, or a directory of captures as one run each."""
-    paths = sorted(path.glob("*.seek")) if path.is_dir() else [path]
-    if not paths:
-        raise SeekscopeError(f"{printable(path)} holds no *.seek capture")
+def sample_of_captures(
+    captures: Iterable[Capture], name: str, disk: str | None, span: str | None
+) -> Sample:
+    """Return the figures of `captures`, each as one run, and close them."""
     runs, layouts = [], []
-    for one in paths:
-        with open_input(one) as capture:
-            assessment = Assessment(capture, select_model(capture.manifest, disk, span))
+    for capture in captures:
+        with capture:
+            assessment = Assessment.on_disk(capture, disk, span)
             runs.append(_run(assessment))
             layouts.append(assessment.of(analyse_layout))
-    sample = sample_of(runs, printable(path))
-    sample.metrics = {name.lstrip("."): values for name, values in sample.metrics.items()}
+    if not runs:
+        raise SeekscopeError(f"{name} holds no *.seek capture")
+    sample = sample_of(runs, name)
+    sample.metrics = {key.lstrip("."): values for key, values in sample.metrics.items()}
     for figure in _LAYOUT_FIGURES:
         values = [getattr(layout, figure) for layout in layouts if layout]
         if len(values) == len(runs) and None not in values:
@@ -67,6 +66,7 @@ def _run(assessment: Assessment) -> Run:
         model=assessment.model.name,
         lost_events=manifest.lost_events,
         warnings=manifest.warnings,
+        notices=manifest.notices,
     )
 
 
@@ -86,6 +86,7 @@ def sample_of(runs: Sequence[Run], name: str) -> Sample:
         name,
         metrics,
         lost_events=sum(run.lost_events for run in runs),
+        why_incomplete=why_runs_incomplete(runs),
         conditions={"disk model": runs[0].model},
         advisory={key for key in metrics if emulated and key.rpartition(".")[2] in TIMES},
     )

@@ -12,6 +12,7 @@ class Sample:
     name: str  # Safe to print.
     metrics: dict[str, list[float]]
     lost_events: int = 0
+    why_incomplete: str | None = None  # If set, its figures are too low and are never judged.
     # Facts that must be the same in two samples for a comparison to be fair: "workload", "model".
     conditions: dict[str, str] = field(default_factory=dict)
     # Metrics that are shown but never judged, such as wall time under emulation.

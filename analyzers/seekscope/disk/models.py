@@ -68,24 +68,36 @@ class DiskModel:
 
     @property
     def rotates(self) -> bool:
-        """Whether distance matters."""
+        """Whether it is a spinning disk, on which distance matters."""
         return self.spec.rpm > 0
 
-    def positioning(self, distances: Integers, disk: int = 0) -> Seconds:
-        """The time to reach requests that start at these signed distances from the head."""
+    @property
+    def rotation_seconds(self) -> float:
+        """The time of one turn, or 0 for flash."""
+        return 60 / self.spec.rpm if self.rotates else 0.0
+
+    def document(self) -> dict[str, object]:
+        """Return the key "model" of a command's JSON."""
+        return {"name": self.name, "span_bytes": self.span_bytes}
+
+    def seek_cost(self, distances: Integers, disk: int = 0) -> Seconds:
+        """Return the seconds to reach requests that start at these signed distances from the head.
+
+        Use it for estimates only. A sequence of requests is priced by `Simulator`.
+        """
         spec = self.spec
         span = self.spans[disk] if disk < len(self.spans) else None
-        # With no size to go by, any distance costs the same: that of the shortest seek.
+        # If the disk's size is unknown, every distance costs the shortest seek.
         share = np.minimum(np.abs(distances) / (span or np.inf), 1)
         arm = spec.track_seek_ms + (spec.full_seek_ms - spec.track_seek_ms) * np.sqrt(share)
-        seconds: Seconds = arm / 1e3 + (30 / spec.rpm if self.rotates else 0)
+        seconds: Seconds = arm / 1e3 + self.rotation_seconds / 2
         # Over a short gap ahead, the disk reads on if that is quicker than to seek.
         ahead = (distances >= 0) & (distances <= spec.read_ahead_kib * 1024)
         np.minimum(seconds, distances / (spec.transfer_mb_s * 1e6), out=seconds, where=ahead)
         return seconds
 
-    def transfer(self, lengths: Integers) -> Seconds:
-        """The time to serve requests of these lengths once the head is there."""
+    def transfer_cost(self, lengths: Integers) -> Seconds:
+        """Return the seconds to serve requests of these lengths once the head is there."""
         return lengths / (self.spec.transfer_mb_s * 1e6) + self.spec.request_ms / 1e3
 
 

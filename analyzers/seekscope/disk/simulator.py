@@ -1,91 +1,141 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Following each disk's head through a sequence of requests, traced or predicted."""
+"""The disk simulator: it follows each disk's head through a sequence of requests, and prices them.
 
+Every modelled time of a sequence, traced or predicted, comes from here, in these columns:
+
+    distance     signed bytes from the end of the disk's last request; null where that is unknown
+    positioning  seconds to get there: the seek and the rotation
+    transfer     seconds to move the data
+    seconds      their sum
+"""
+
+import os
+import tempfile
+import weakref
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from seekscope.base.directories import work_directory
+from seekscope.base.output import write_error
 from seekscope.base.units import SECTOR
-from seekscope.capture.addresses import Integers
+from seekscope.capture.addresses import AddressMap, Integers
 from seekscope.capture.reader import Capture
-from seekscope.disk.models import DiskModel, Seconds
+from seekscope.disk.models import DiskModel
 
-_NEEDED = ("disk", "sector", "sectors", "op", "after_loss")
-
-
-class Service(NamedTuple):
-    """For each request of a batch: how far the head moved, and the modelled time."""
-
-    distance: Integers  # Signed bytes; 0 where not `known`.
-    known: NDArray[np.bool_]  # False for a disk's first request, and its first after a loss.
-    positioning: Seconds
-    transfer: Seconds
+# What the simulator is told about each traced request.
+_REQUEST_COLUMNS = ("time", "disk", "sector", "sectors", "op", "flags", "after_loss")
+# The prices of a longer trace go to a temporary file, so that memory does not grow with it.
+_MOST_BYTES_IN_MEMORY = 32 << 20
+_MOVES_HEAD = (
+    pl.col("op").is_in(["read", "write"]) & (pl.col("sectors") > 0) & pl.col("sector").is_not_null()
+).fill_null(False)
+_SECONDS = pl.col("positioning") + pl.col("transfer")
 
 
-class Heads:
-    """One head position per disk, kept from batch to batch."""
+class Simulator:
+    """The disks of one model. It keeps their state from one batch of requests to the next."""
 
     def __init__(self, model: DiskModel) -> None:
         self._model = model
-        self._places: dict[int, tuple[int, int]] = {}  # Disk to its last end and era.
+        self._losses = 0
+        # By disk: where its last request ended, and how many losses had come before that.
+        self._heads: dict[int, tuple[int, int]] = {}
 
-    def serve(
-        self, disks: Integers, starts: Integers, lengths: Integers, eras: Integers | None = None
-    ) -> Service:
-        """Serve requests in order. Addresses are bytes. No distance is known across two `eras`."""
-        count = len(starts)
-        eras = np.zeros(count, np.int64) if eras is None else eras
-        distance = np.zeros(count, np.int64)
-        known = np.zeros(count, np.bool_)
-        positioning = np.zeros(count)
+    def price_requests(self, requests: pl.DataFrame) -> pl.DataFrame:
+        """Serve rows of the table "io", and return the prices of its reads and writes.
+
+        Flushes and discards move no head and cost nothing, but may be the first after a loss.
+        """
+        after_loss = requests["after_loss"].fill_null(False).to_numpy()
+        losses = self._losses + np.cumsum(after_loss)
+        self._losses += int(after_loss.sum())
+        moves = requests.select(_MOVES_HEAD).to_series()
+        rows = (
+            requests.select("disk", "sector", "sectors").filter(moves).fill_null(0).cast(pl.Int64)
+        )
+        disks, sectors, counts = (column.to_numpy() for column in rows)
+        return self._price(disks, sectors * SECTOR, counts * SECTOR, losses[moves.to_numpy()])
+
+    def price_extents(
+        self, addresses: AddressMap, offsets: Integers, lengths: Integers
+    ) -> pl.DataFrame:
+        """Read extents of a file system in turn, and return the price of each.
+
+        An extent that lies in several pieces costs their sum, and has the distance of the first.
+        """
+        pieces = addresses.reads(offsets, lengths)
+        losses = np.full_like(pieces.disk, self._losses)
+        prices = self._price(pieces.disk, pieces.address, pieces.length, losses)
+        if prices.height == len(offsets):
+            return prices
+        by_extent = prices.with_columns(extent=pieces.extent).group_by(
+            "extent", maintain_order=True
+        )
+        return by_extent.agg(pl.first("distance"), pl.exclude("distance").sum()).drop("extent")
+
+    def _price(
+        self, disks: Integers, starts: Integers, lengths: Integers, losses: Integers
+    ) -> pl.DataFrame:
+        distance = np.zeros(len(starts), np.int64)
+        known = np.zeros(len(starts), np.bool_)
+        positioning = np.zeros(len(starts))
         present = np.flatnonzero(np.bincount(disks)).tolist()
         for disk in present:
             rows = slice(None) if len(present) == 1 else disks == disk
-            start, era = starts[rows], eras[rows]
+            start, lost = starts[rows], losses[rows]
             end = start + lengths[rows]
-            last_end, last_era = self._places.get(disk, (0, -1))
-            self._places[disk] = (int(end[-1]), int(era[-1]))
-            known[rows] = era == np.concatenate(([last_era], era[:-1]))
+            last_end, last_lost = self._heads.get(disk, (0, -1))
+            self._heads[disk] = (int(end[-1]), int(lost[-1]))
+            # The head's place is unknown at a disk's first request, and after each loss.
+            known[rows] = lost == np.concatenate(([last_lost], lost[:-1]))
             distance[rows] = (start - np.concatenate(([last_end], end[:-1]))) * known[rows]
-            positioning[rows] = self._model.positioning(distance[rows], disk)
-        return Service(distance, known, positioning, self._model.transfer(lengths))
+            positioning[rows] = self._model.seek_cost(distance[rows], disk)
+        return pl.select(
+            distance=pl.when(pl.Series(known)).then(pl.Series(distance)),
+            positioning=pl.Series(positioning),
+            transfer=pl.Series(self._model.transfer_cost(lengths)),
+        ).with_columns(seconds=_SECONDS)
 
 
-def served_requests(
-    capture: Capture, model: DiskModel, columns: Sequence[str] = ()
-) -> Iterator[pl.DataFrame]:
-    """Yield the reads and writes of `capture`, part by part, as the model serves them.
+class PricedRequests:
+    """The reads and writes of a capture, with their prices. Each is simulated only once."""
 
-    Each has disk, sector, sectors, op, the `columns` asked for, "distance" (signed bytes, null
-    where unknown), and "positioning" and "transfer" (modelled seconds).
-    """
-    heads = Heads(model)
-    losses = 0
-    for part in capture.parts("io", list(dict.fromkeys([*_NEEDED, *columns]))):
-        # Count losses before dropping flushes: one of those may be the first request after a loss.
-        eras = losses + np.cumsum(part["after_loss"].fill_null(False).to_numpy())
-        losses = int(eras[-1]) if len(eras) else losses
-        moves = part.select(
-            pl.col("op").is_in(["read", "write"])
-            & (pl.col("sectors") > 0)
-            & pl.col("sector").is_not_null()
-        ).to_series()
-        moves = moves.fill_null(False)
-        rows = part.filter(moves).with_columns(pl.col("disk").fill_null(0))
-        if not rows.height:
-            continue
-        service = heads.serve(
-            rows["disk"].to_numpy().astype(np.int64),
-            rows["sector"].to_numpy() * SECTOR,
-            rows["sectors"].to_numpy().astype(np.int64) * SECTOR,
-            eras[moves.to_numpy()],
-        )
-        yield rows.with_columns(
-            distance=pl.when(pl.Series(service.known)).then(pl.Series(service.distance)),
-            positioning=pl.Series(service.positioning),
-            transfer=pl.Series(service.transfer),
-        )
+    def __init__(self, capture: Capture, model: DiskModel) -> None:
+        self._capture = capture
+        self._simulator = Simulator(model)
+        self._file = tempfile.SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY, dir=str(work_directory()))  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._stored: list[tuple[int, int]] = []  # The offset and the length of each part's prices.
+        self._all_priced = False
+
+    def parts(self, columns: Sequence[str] = ()) -> Iterator[pl.DataFrame]:
+        """Yield them a part at a time: disk, sector, sectors, op, `columns`, and the prices."""
+        needed = () if self._all_priced else _REQUEST_COLUMNS
+        wanted = list(dict.fromkeys(["disk", "sector", "sectors", "op", *columns]))
+        for index, part in enumerate(self._capture.parts("io", list({*needed, *wanted}))):
+            if index < len(self._stored):
+                prices = self._load(index)
+            else:
+                prices = self._simulator.price_requests(part)
+                self._store(prices)
+            if prices.height:
+                rows = part.select(wanted).filter(_MOVES_HEAD)
+                yield rows.with_columns(pl.col("disk").fill_null(0)).hstack(prices)
+        self._all_priced = True
+
+    def _store(self, prices: pl.DataFrame) -> None:
+        data = prices.drop("seconds").write_ipc(None, compression="lz4").getbuffer()
+        try:
+            offset = self._file.seek(0, os.SEEK_END)
+            self._file.write(data)
+        except OSError as error:
+            raise write_error(work_directory(), error) from error
+        self._stored.append((offset, len(data)))
+
+    def _load(self, index: int) -> pl.DataFrame:
+        offset, length = self._stored[index]
+        self._file.seek(offset)
+        return pl.read_ipc(self._file.read(length)).with_columns(seconds=_SECONDS)

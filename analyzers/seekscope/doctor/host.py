@@ -3,7 +3,7 @@
 """What seekscope can do on a host, why not the rest, and what would mend it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -11,15 +11,20 @@ from msgspec import Struct
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.programs import find_tool
-from seekscope.capture.manifest import Host, Manifest
+from seekscope.capture.manifest import PROBES, Host, Manifest
+from seekscope.filesystems.btrfs import BtrfsFileSystem
+from seekscope.filesystems.ext import ExtFileSystem
+from seekscope.filesystems.known import filesystem_of
+from seekscope.filesystems.xfs import XfsFileSystem
 from seekscope.lab.scratch import check_scratch
-from seekscope.sources.agent.options import PROBES, RecordOptions
+from seekscope.sources.agent.options import RecordOptions
 from seekscope.sources.agent.queries import survey
 from seekscope.sources.record.live import following
-from seekscope.sources.scan.caveats import no_layout_reason
+from seekscope.sources.spool.facts import Omission
 
 Status = Literal["ok", "partial", "missing", "not-applicable"]
 
+_BACKEND = "backend."
 _ANSWERS = {
     "layout": "where files lie; needs no root and no tracer",
     "io": "disk requests and seeks",
@@ -37,9 +42,10 @@ _REMEDIES = {
 }
 _TOOLS = {
     "--host": ("ssh",),
-    "scratch ext4": ("losetup", "mkfs.ext4"),
-    "scratch xfs": ("losetup", "mkfs.xfs"),
-    "scratch btrfs": ("losetup", "mkfs.btrfs"),
+    **{
+        f"scratch {cls.types[-1]}": ("losetup", f"mkfs.{cls.types[-1]}")
+        for cls in (ExtFileSystem, XfsFileSystem, BtrfsFileSystem)
+    },
     "guest kernels": ("qemu-system-x86_64", "busybox", "depmod"),
 }
 
@@ -70,78 +76,76 @@ class Checkup(Struct, kw_only=True):
 def check_host(path: Path | None, host: str | None) -> Checkup:
     """Attach the probes for `path` for a moment. With no `path`, look at "/" and attach nothing."""
     options = RecordOptions(probes=PROBES, host=host, mode="full")
-    surveyed = survey(path or Path("/"), options)
-    refusal = surveyed.not_recorded.get("root")
-    found = surveyed
-    if path and surveyed.probes and not refusal:
+    manifest, omissions = survey(path or Path("/"), options)
+    refusal, attached = omissions.get("root"), False
+    if path and manifest.probes and not refusal:
         try:
             with following(path, options) as live:
-                found = live.manifest
+                backends = {key: why for key, why in omissions.items() if key.startswith(_BACKEND)}
+                omissions, attached = backends | live.omissions, True
         except SeekscopeError as error:
-            refusal = str(error)
-    checkup = explain(surveyed, found, refusal)
-    checkup.tools = [] if host else list(_tools())
-    return checkup
+            refusal = Omission(error.problem, remedy=error.remedy.rstrip("."))
+    if refusal:
+        omissions |= dict.fromkeys(manifest.probes, refusal)
+    return explain(manifest, omissions, attached=attached, tools=[] if host else list(_tools()))
 
 
-def explain(surveyed: Manifest, found: Manifest, refusal: str | None) -> Checkup:
-    """Judge what a survey and an attempt `found`. A `refusal` stopped every probe."""
+def explain(
+    manifest: Manifest, omissions: Mapping[str, Omission], *, attached: bool, tools: list[Check]
+) -> Checkup:
+    """Return the checks for a surveyed host, on which all but `omissions` can be recorded."""
     tracers = [
-        Check(key.removeprefix("backend."), "ok", version)
-        for key, version in surveyed.settings.items()
-        if key.startswith("backend.")
+        Check(key.removeprefix(_BACKEND), "ok", version)
+        for key, version in manifest.settings.items()
+        if key.startswith(_BACKEND)
     ] + [
-        _missing(key.removeprefix("backend."), reason)
-        for key, reason in surveyed.not_recorded.items()
-        if key.startswith("backend.")
+        _missing(key.removeprefix(_BACKEND), omission)
+        for key, omission in omissions.items()
+        if key.startswith(_BACKEND)
     ]
-    no_layout = no_layout_reason(surveyed)
+    no_layout = filesystem_of(manifest).why_no_layout()
     layout = Check(
         "layout", "not-applicable" if no_layout else "ok", no_layout or _ANSWERS["layout"]
     )
-    gaps = found.not_recorded | (dict.fromkeys(found.probes, refusal) if refusal else {})
     return Checkup(
-        host=surveyed.host,
-        path=surveyed.path,
-        filesystem=surveyed.filesystem.type if surveyed.filesystem else None,
-        disks=[disk.name for disk in surveyed.disks],
-        attached=found is not surveyed,
+        host=manifest.host,
+        path=manifest.path,
+        filesystem=manifest.filesystem.type if manifest.filesystem else None,
+        disks=[disk.name for disk in manifest.disks],
+        attached=attached,
         tracers=tracers,
-        probes=[layout, *(_probe(found, probe, refusal) for probe in PROBES)],
-        tools=[],
-        not_recorded={key: why for key, why in gaps.items() if key.partition(".")[0] in PROBES},
+        probes=[layout, *(_probe(probe, omissions) for probe in PROBES)],
+        tools=tools,
+        not_recorded={
+            key: str(why) for key, why in omissions.items() if key.partition(".")[0] in PROBES
+        },
     )
 
 
-def _probe(manifest: Manifest, probe: str, refusal: str | None) -> Check:
-    if probe not in manifest.probes:
-        reason = manifest.not_recorded.get(probe, "it did not attach")
-        if reason.startswith("it does not apply"):
-            return Check(probe, "not-applicable", reason)
-        return _missing(probe, reason)
-    if refusal:
-        return _missing(probe, refusal)
-    gaps = {
-        key.removeprefix(f"{probe}."): reason
-        for key, reason in manifest.not_recorded.items()
+def _probe(probe: str, omissions: Mapping[str, Omission]) -> Check:
+    if omission := omissions.get(probe):
+        if omission.code == "not-applicable":
+            return Check(probe, "not-applicable", omission.reason)
+        return _missing(probe, omission)
+    parts = {
+        key.removeprefix(f"{probe}."): why
+        for key, why in omissions.items()
         if key.startswith(f"{probe}.")
     }
-    if not gaps:
+    if not parts:
         return Check(probe, "ok", _ANSWERS[probe])
-    first = _missing(probe, next(iter(gaps.values())))
-    lacking = ", ".join(gaps).replace("_", " ")
+    first = _missing(probe, next(iter(parts.values())))
+    lacking = ", ".join(parts).replace("_", " ")
     return Check(probe, "partial", f"lacks {lacking}: {first.detail}", first.remedy)
 
 
-def _missing(name: str, reason: str) -> Check:
-    """A reason that has a second sentence has its remedy there."""
-    problem, _, remedy = reason.partition(". ")
-    if remedy and problem.count("(") == problem.count(")"):
-        return Check(name, "missing", problem, remedy.rstrip("."))
-    for pattern, advice in _REMEDIES.items():
-        if match := re.search(pattern, reason):
-            return Check(name, "missing", reason, match.expand(advice))
-    return Check(name, "missing", reason)
+def _missing(name: str, omission: Omission) -> Check:
+    """Return a failed check, with the agent's remedy or else one for a tracer's own message."""
+    matches = (
+        (re.search(pattern, omission.reason), advice) for pattern, advice in _REMEDIES.items()
+    )
+    guessed = (match.expand(advice) for match, advice in matches if match)
+    return Check(name, "missing", omission.reason, omission.remedy or next(guessed, None))
 
 
 def _tools() -> Iterator[Check]:

@@ -9,7 +9,13 @@ import numpy as np
 import polars as pl
 
 from seekscope.base.units import SECTOR
-from seekscope.capture.blktrace_format import FLAG_CATEGORIES, MAGIC, RECORDS, Action, Category
+from seekscope.capture.blktrace_format import (
+    FLAG_CATEGORIES,
+    MAGIC,
+    RECORDS,
+    BlktraceAction,
+    Category,
+)
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import IoFlag
 
@@ -27,9 +33,9 @@ _CATEGORIES = {
 }
 # btt follows a request only from its queueing, which is given the time of its issue.
 _BEGINNING = (
-    Action.QUEUE | Category.QUEUE,
-    Action.GET_REQUEST | Category.QUEUE,
-    Action.ISSUE | Category.ISSUE,
+    BlktraceAction.QUEUE | Category.QUEUE,
+    BlktraceAction.GET_REQUEST | Category.QUEUE,
+    BlktraceAction.ISSUE | Category.ISSUE,
 )
 
 
@@ -88,7 +94,7 @@ def _events(requests: pl.DataFrame) -> list[pl.DataFrame]:
     action = pl.col("action")
     steps = [requests.with_columns(action + step, pl.col("error") * 0) for step in _BEGINNING]
     completed = requests.drop_nulls("latency").with_columns(
-        pl.col("time") + pl.col("latency"), action + (Action.COMPLETE | Category.COMPLETE)
+        pl.col("time") + pl.col("latency"), action + (BlktraceAction.COMPLETE | Category.COMPLETE)
     )
     return [*steps, completed]
 
@@ -105,7 +111,10 @@ def _write(events: pl.DataFrame, before: int, file: BinaryIO) -> int:
 
 def _naming(first: dict[str, int], pid: int, comm: bytes) -> bytes:
     record = np.zeros(1, _RECORD)
-    record["magic"], record["action"] = MAGIC | _VERSION, Category.NOTIFY | Action.NAME_PROCESS
+    record["magic"], record["action"] = (
+        MAGIC | _VERSION,
+        Category.NOTIFY | BlktraceAction.NAME_PROCESS,
+    )
     record["time"], record["device"], record["pid"] = first["time"], first["device"], pid
     record["payload"] = 16
     return record.tobytes() + comm[:15].ljust(16, b"\0")

@@ -12,6 +12,7 @@ import polars as pl
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.output import output_file
+from seekscope.capture.manifest import manifest_document
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import Table
 from seekscope.export.plain import capture_id, plain_parts, start_time
@@ -49,7 +50,7 @@ def _facts(capture: Capture) -> pl.DataFrame:
         mode=pl.lit(manifest.mode),
         seconds=pl.lit(manifest.seconds, pl.Float64),
         lost_events=pl.lit(manifest.lost_events, pl.Int64),
-        manifest=pl.lit(msgspec.json.encode(manifest).decode()),
+        manifest=pl.lit(msgspec.json.encode(manifest_document(manifest)).decode()),
     )
 
 

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.output import output_file
-from seekscope.base.units import format_count
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import SCHEMAS, Table
 from seekscope.export.blktrace import write_blktrace
@@ -43,8 +42,8 @@ def export(
     for capture in captures:
         for warning in capture.manifest.warnings:
             notice(f"Warning: {warning}")
-        if lost := capture.manifest.lost_events:
-            notice(f"Warning: {capture.name} lost {format_count(lost, 'event')}.")
+        if reason := capture.manifest.why_incomplete:
+            notice(f"Warning: {capture.name} is incomplete: {reason}.")
 
 
 def _table(captures: Sequence[Capture], name: str) -> Table:

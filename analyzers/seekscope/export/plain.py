@@ -10,7 +10,7 @@ import msgspec
 import polars as pl
 
 from seekscope.base.escape import printable
-from seekscope.capture.manifest import Manifest
+from seekscope.capture.manifest import Manifest, manifest_document
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import Table
 
@@ -20,7 +20,10 @@ _TIMESTAMP = pl.Datetime("us", "UTC")
 
 def capture_id(capture: Capture) -> str:
     """A short name that stays the same however the capture is copied or renamed."""
-    return hashlib.sha256(msgspec.json.encode(capture.manifest)).hexdigest()[:12]
+    # Data sets hold the ids that release 0.1.0 made, before notices had codes.
+    document = manifest_document(capture.manifest)
+    del document["notices"]
+    return hashlib.sha256(msgspec.json.encode(document)).hexdigest()[:12]
 
 
 def start_time(manifest: Manifest) -> datetime.datetime | None:

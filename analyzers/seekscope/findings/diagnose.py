@@ -1,20 +1,70 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Running every rule on an assessment."""
+"""Running every rule on an assessment, and saying which rules could not be checked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from types import ModuleType
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.plugins import modules_of
+from seekscope.findings.evidence import Evidence
 from seekscope.findings.finding import Finding
+from seekscope.remedies.remedy import Remedy
 
-_RULES = "seekscope.findings.rules"
 
-
-def diagnose(assessment: Assessment) -> list[Finding]:
-    """Return the findings, the costliest first."""
-    found = [rule.check(assessment) for rule in modules_of(_RULES).values()]
-    return sorted(filter(None, found), key=lambda finding: -(finding.cost_seconds or 0))
+def _rules() -> dict[str, ModuleType]:
+    return modules_of("seekscope.findings.rules")
 
 
 def titles() -> dict[str, str]:
     """Return every finding's id, with the few words that name its cause."""
-    return {name: rule.TITLE for name, rule in modules_of(_RULES).items()}
+    return {name: rule.TITLE for name, rule in _rules().items()}
+
+
+def diagnose(assessment: Assessment) -> list[Finding]:
+    """Return the findings with their fixes, the costliest first."""
+    findings = [
+        finding
+        for name in assessment.of(coverage).checked
+        if (finding := _rules()[name].check(assessment))
+    ]
+    for finding in findings:
+        for remedy in remedies_for(finding.id, assessment):
+            (finding.withheld if remedy.obstacle else finding.fixes).append(remedy.fix())
+    return sorted(findings, key=lambda finding: -(finding.cost_seconds or 0))
+
+
+def remedies_for(name: str, assessment: Assessment) -> list[Remedy]:
+    """Return the remedies for the finding `name` that apply to this file system."""
+    return [remedy for remedy in _rules()[name].remedies(assessment) if remedy]
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """Which rules could have fired. One that cannot apply to this file system is in neither."""
+
+    checked: list[str]
+    not_checked: dict[str, str]  # By id: what the capture lacks, and how to get it.
+
+    @property
+    def reasons(self) -> dict[str, list[str]]:
+        """The ids that were not checked, by reason."""
+        reasons: dict[str, list[str]] = {}
+        for name, reason in self.not_checked.items():
+            reasons.setdefault(reason, []).append(name)
+        return reasons
+
+
+def coverage(assessment: Assessment) -> Coverage:
+    """Return which rules the capture has the evidence for."""
+    checked, not_checked = [], {}
+    for name, rule in _rules().items():
+        needs: Sequence[Evidence] = rule.NEEDS
+        if not all(need.can_exist(assessment.filesystem) for need in needs):
+            continue
+        if reason := next(filter(None, (need.why_missing(assessment) for need in needs)), None):
+            not_checked[name] = reason
+        else:
+            checked.append(name)
+    return Coverage(checked, not_checked)

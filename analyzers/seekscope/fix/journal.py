@@ -1,29 +1,30 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""`fix --apply` and `--undo`. Each old value is on the disk before its setting is touched."""
+"""The journal of `fix --apply`. Each old value is on the disk before its setting is touched."""
 
 import hashlib
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import cast
 
 import msgspec
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.output import output_file, write_error
-from seekscope.findings.proposal import Change, Proposal
-from seekscope.fix.settings import GoneError, read_setting, write_setting
+from seekscope.remedies.remedy import Remedy
+from seekscope.remedies.settings import GoneError, StoredSetting
 
 _FORMAT = 1
 
 
 class JournalEntry(msgspec.Struct, frozen=True):
-    """One change, with the fix that it belongs to and the value that it replaces."""
+    """One changed setting, with the fix that it belongs to and the value that it had."""
 
     fix: str
-    change: Change
+    change: StoredSetting
     before: str
 
 
@@ -42,19 +43,19 @@ class Undone:
 
 
 def journal_path(tree: bytes) -> Path:
-    """Where the journal of the tree at this path is kept."""
+    """Return where the journal of the tree at this path is kept."""
     home = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
     digest = hashlib.sha256(os.path.realpath(tree)).hexdigest()
     return Path(home) / "seekscope" / f"fix-{digest[:16]}.json"
 
 
-def plan_entries(proposals: Iterable[Proposal]) -> list[JournalEntry]:
-    """The changes of `proposals` that are not in force yet, less those for files that have gone."""
+def plan_entries(remedies: Iterable[Remedy]) -> list[JournalEntry]:
+    """Return an entry for each setting of `remedies` that is not in force, and is still there."""
     entries, gone = [], None
-    for proposal in proposals:
-        for change in proposal.changes:
+    for remedy in remedies:
+        for change in remedy.settings():
             try:
-                entries.append(JournalEntry(proposal.fix.id, change, read_setting(change)))
+                entries.append(JournalEntry(remedy.id, cast(StoredSetting, change), change.read()))
             except GoneError as error:
                 gone = error
     if gone and not entries:
@@ -68,7 +69,7 @@ def apply_entries(entries: Sequence[JournalEntry], journal: Path) -> None:
     _write(journal, [*earlier, *entries])
     try:
         for entry in entries:
-            write_setting(entry.change, entry.change.value)
+            entry.change.write(entry.change.value)
     except BaseException:
         _write(journal, [*earlier, *_restore(entries, Undone())])
         raise
@@ -93,14 +94,14 @@ def undo_journal(journal: Path) -> Undone:
 
 
 def _restore(entries: Sequence[JournalEntry], undone: Undone) -> list[JournalEntry]:
-    # Returns the entries that failed.
+    """Put back the old values, the latest first, and return the entries that failed."""
     failed, gone = [], []
     for entry in reversed(entries):
         change = entry.change
         try:
-            now = read_setting(change)
+            now = change.read()
             if now == change.value:
-                write_setting(change, entry.before)
+                change.write(entry.before)
                 undone.restored.append(entry)
             elif now != entry.before:
                 undone.left_alone.append(f"{change.target} has since been set to {printable(now)}")
@@ -110,7 +111,7 @@ def _restore(entries: Sequence[JournalEntry], undone: Undone) -> list[JournalEnt
         except SeekscopeError as error:
             undone.failure = str(error)
             failed.append(entry)
-    flags = [entry for entry in entries if entry.change.kind.startswith("flag")]
+    flags = [entry for entry in entries if entry.change.persistent]
     # Mount options end with their mount, but flags come back with their file system. If every
     # flagged file is missing, it is more likely unmounted than they are all removed.
     if flags and set(flags) <= set(gone):

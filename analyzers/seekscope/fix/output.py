@@ -1,68 +1,84 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The results of `fix`: the ranking with any trials, and the settings changed or put back."""
+"""What `fix` prints: the ranking, with the outcome of any trials."""
 
-import itertools
 from collections.abc import Mapping, Sequence
 
 import msgspec
-from rich.console import Group, RenderableType
-from rich.text import Text
 
-from seekscope.base.units import format_bytes, format_count, format_seconds, format_share
-from seekscope.findings.proposal import Gain, Proposal
-from seekscope.fix.journal import JournalEntry
-from seekscope.fix.ranking import Ranking
+from seekscope.base.units import format_bytes, format_seconds, format_share
+from seekscope.fix.ranking import Proposal, Ranking
 from seekscope.fix.trial import Trial
-from seekscope.render.blocks import Pasteable, facts, section
-from seekscope.render.console import print_json, results
+from seekscope.remedies.remedy import Gain, fix_blocks
+from seekscope.render.blocks import Cell, Facts, Paragraph, Section, Span, Stack
+from seekscope.render.console import print_json
+from seekscope.render.terminal import print_blocks
 
-_SHOWN_TARGETS = 5
 _TASKS = {"read": "a cold read", "create": "creating the tree"}
 
 
 def show_fixes(
     ranking: Ranking, shown: Sequence[Proposal], trials: Mapping[str, Trial], *, as_json: bool
 ) -> None:
-    """Print the proposals `shown`, and say which others would gain too little."""
-    model = ranking.predictor.model
-    ids = {proposal.fix.id for proposal in shown}
-    rejected = [proposal for proposal in ranking.rejected if proposal.fix.id not in ids]
+    """Print the proposals `shown`, and say why the others that apply are not recommended."""
+    model, complete = ranking.assessment.model, ranking.assessment.manifest.complete
+    ids = {proposal.remedy.id for proposal in shown}
+    rejected = [
+        each for each in ranking.proposals if not each.recommended and each.remedy.id not in ids
+    ]
     if as_json:
         print_json(
             {
                 "schema": 1,
-                "model": {"name": model.name, "span_bytes": model.span_bytes},
-                "fixes": [_document(proposal, trials.get(proposal.fix.id)) for proposal in shown],
-                "rejected": [_document(proposal, None) for proposal in rejected],
+                "model": model.document(),
+                "fixes": [_document(each, trials.get(each.remedy.id)) for each in shown],
+                "rejected": [_document(each, None) for each in rejected],
                 "warnings": ranking.warnings,
+                "complete": complete,
             }
         )
         return
-    title = "Fixes, by predicted gain" if shown else "No fix is predicted to gain enough"
+    title = "Fixes, by predicted gain"
+    if not shown:
+        predicted = complete and any(each.forecast for each in rejected)
+        title = "No fix is recommended" if predicted else "No fix could be predicted"
     basis = f"Times are modelled, on {model.name} over {format_bytes(model.span_bytes)}."
-    notes = [Text(basis), *(Text(warning, "yellow") for warning in ranking.warnings)]
-    parts = [section(title, Group(*notes))]
-    for rank, proposal in enumerate(shown, start=1):
-        parts += [Text(), _proposal(rank, proposal, trials.get(proposal.fix.id))]
-    if rows := [(proposal.fix.id, _gain(proposal.gain)) for proposal in rejected if proposal.gain]:
-        parts += [Text(), section("Not worth it here", facts(rows))]
-    results().print(Group(*parts), crop=False)
+    notes = [Paragraph(basis), *(Paragraph(Span(each, "warning")) for each in ranking.warnings)]
+    impossible = [
+        (each.remedy.id, each.remedy.obstacle)
+        for each in rejected
+        if each.remedy.obstacle and each.wanted
+    ]
+    too_little = [
+        (each.remedy.id, _gain(each.forecast.gain))
+        for each in rejected
+        if each.forecast and not each.forecast.gain.worthwhile
+    ]
+    print_blocks(
+        [
+            Section(title, [Stack(notes)]),
+            *(
+                _proposal(rank, each, trials.get(each.remedy.id))
+                for rank, each in enumerate(shown, 1)
+            ),
+            Section("Not possible here", [Facts(impossible)]) if impossible else None,
+            Section("Not worth it here", [Facts(too_little)]) if too_little else None,
+        ]
+    )
 
 
-def _gain_document(gain: Gain | None) -> dict[str, object] | None:
-    if gain is None:
-        return None
+def _gain_document(gain: Gain) -> dict[str, object]:
     return {**msgspec.to_builtins(gain), "saved_seconds": gain.seconds, "gain": gain.share}
 
 
 def _document(proposal: Proposal, trial: Trial | None) -> dict[str, object]:
+    forecast = proposal.forecast
     return {
-        **msgspec.to_builtins(proposal.fix),
-        "predicted": _gain_document(proposal.gain),
+        **msgspec.to_builtins(proposal.remedy.fix()),
+        "predicted": forecast and _gain_document(forecast.gain),
         "at_most_seconds": proposal.at_most_seconds,
-        "can_try": proposal.experiment is not None,
-        "can_apply": bool(proposal.changes),
+        "can_try": bool(forecast and forecast.experiment),
+        "can_apply": bool(proposal.remedy.settings()),
         "trial": trial
         and {
             "traced": _gain_document(trial.traced),
@@ -80,51 +96,33 @@ def _gain(gain: Gain) -> str:
     return f"{change} {_TASKS[gain.task]}: {times}"
 
 
-def _proposal(rank: int, proposal: Proposal, trial: Trial | None) -> RenderableType:
-    fix, rows = proposal.fix, list[tuple[str, str | Text]]()
-    if proposal.gain:
-        rows.append(("Predicted", _gain(proposal.gain)))
+def _proposal(rank: int, proposal: Proposal, trial: Trial | None) -> Section:
+    remedy, rows = proposal.remedy, list[tuple[str, Cell]]()
+    if proposal.forecast:
+        rows.append(("Predicted", _gain(proposal.forecast.gain)))
     elif proposal.at_most_seconds is not None:
         bound = format_seconds(proposal.at_most_seconds)
         rows.append(("Not predicted", f"at most the {bound} that its finding costs"))
     if trial:
         rows += [("Traced", _gain(trial.traced)), ("Verdict", _verdict(trial))]
-    if fix.new_files_only:
+    if remedy.new_files_only:
         rows.append(("Helps", "new files only; what is there stays where it is"))
-    if proposal.changes:
+    if remedy.settings():
         rows.append(
-            ("Apply with", f"--apply --only {fix.id}" if proposal.only_by_name else "--apply")
+            ("Apply with", f"--apply --only {remedy.id}" if remedy.only_by_name else "--apply")
         )
-    body = Group(Text(fix.summary), facts(rows))
-    command = [Pasteable(fix.command)] if fix.command else []
-    return Group(section(f"{rank}. {fix.id}", body), *command)
+    body = Stack([Paragraph(remedy.summary), Facts(rows), *fix_blocks(remedy.fix())])
+    return Section(f"{rank}. {remedy.id}", [body])
 
 
-def _verdict(trial: Trial) -> Text:
+def _verdict(trial: Trial) -> Cell:
     if trial.confirmed:
-        text = Text(f"confirmed, within {format_share(abs(trial.error or 0))}", "green")
+        verdict = Span(f"confirmed, within {format_share(abs(trial.error or 0))}", "good")
     elif trial.traced.worthwhile:
         more = "more" if trial.traced.share > trial.predicted.share else "less"
-        text = Text(f"it gains, but {more} than predicted", "yellow")
+        verdict = Span(f"it gains, but {more} than predicted", "warning")
     else:
-        text = Text("no gain was shown", "red")
-    if not trial.faithful:
-        text.append("; without the fix, the replica's time is over 25% off the model's")
-    return text
-
-
-def describe_entries(entries: Sequence[JournalEntry], *, undone: bool = False) -> str:
-    """List the settings of `entries` under their fixes, a few of each kind."""
-    lines = []
-    kinds = itertools.groupby(
-        sorted(entries, key=lambda entry: (entry.fix, entry.change.kind, entry.change.target)),
-        key=lambda entry: (entry.fix, entry.change.kind, entry.before, entry.change.value),
-    )
-    for (fix, kind, before, after), group in kinds:
-        targets = [entry.change.target for entry in group]
-        old, new = (after, before) if undone else (before, after)
-        lines.append(f"{fix}: {kind} from {old} to {new}, for")
-        lines += [f"  {target}" for target in targets[:_SHOWN_TARGETS]]
-        if len(targets) > _SHOWN_TARGETS:
-            lines.append(f"  and {format_count(len(targets) - _SHOWN_TARGETS)} more")
-    return "\n".join(lines)
+        verdict = Span("no gain was shown", "bad")
+    if trial.faithful:
+        return verdict
+    return verdict, "; without the fix, the replica's time is over 25% off the model's"

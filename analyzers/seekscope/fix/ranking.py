@@ -1,38 +1,79 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Ranking the fixes for a capture: those that can be priced, and those of its findings."""
+"""Ranking the remedies for a capture: those that can be priced, and those of its findings."""
 
 import dataclasses
-import re
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
-from seekscope.base.plugins import modules_of
-from seekscope.base.units import format_count
-from seekscope.findings.diagnose import diagnose
-from seekscope.findings.finding import Fix
-from seekscope.findings.predictor import Predictor
-from seekscope.findings.proposal import Change, Proposal
+from seekscope.findings.diagnose import diagnose, remedies_for
+from seekscope.findings.finding import Finding
 from seekscope.policies.volume import DoesNotFitError
+from seekscope.remedies import (
+    clear_top_directories,
+    deeper,
+    disk_order,
+    fresh_copy,
+    mkfs_groups,
+    no_sync,
+    noatime,
+    soft_updates,
+    split_directory,
+    tunefs,
+)
+from seekscope.remedies.predictor import Predictor
+from seekscope.remedies.remedy import Forecast, Remedy
 
-_SYSCTL = re.compile(r"sysctl (?:-w )?([a-z][\w.]*)=(\d+)")
+# These are priced whether or not a finding suggests them.
+_PRICED = (
+    clear_top_directories, deeper, disk_order, fresh_copy, mkfs_groups,
+    no_sync, noatime, soft_updates, split_directory, tunefs,
+)  # fmt: skip
 
 
-@dataclass
+@dataclass(frozen=True)
+class Proposal:
+    """A remedy with what is known of its gain."""
+
+    remedy: Remedy
+    forecast: Forecast | None = None
+    finding: Finding | None = None  # The costliest that suggests it.
+
+    @property
+    def at_most_seconds(self) -> float | None:
+        """Where there is no forecast, the cost of its finding, which bounds the gain."""
+        return self.finding.cost_seconds if self.finding and not self.forecast else None
+
+    @property
+    def wanted(self) -> bool:
+        """Whether it is predicted to gain enough or, with no forecast, answers a finding."""
+        return self.forecast.gain.worthwhile if self.forecast else self.finding is not None
+
+    @property
+    def recommended(self) -> bool:
+        """Whether it is wanted and possible."""
+        return self.wanted and not self.remedy.obstacle
+
+
+@dataclass(frozen=True)
 class Ranking:
-    """The fixes that are recommended, the best first, and those that would gain too little."""
+    """Every remedy that applies to a capture, the best first."""
 
-    predictor: Predictor
-    fixes: list[Proposal] = field(default_factory=list)
-    rejected: list[Proposal] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    assessment: Assessment
+    proposals: list[Proposal]
+    warnings: list[str]
+
+    @property
+    def recommended(self) -> list[Proposal]:
+        """The proposals that are worth carrying out."""
+        return [proposal for proposal in self.proposals if proposal.recommended]
 
     def named(self, ids: list[str]) -> list[Proposal]:
-        """The proposals with these ids, whether they are recommended or not."""
-        known = {proposal.fix.id: proposal for proposal in self.fixes + self.rejected}
+        """Return the proposals with these ids, whether they are recommended or not."""
+        known = {proposal.remedy.id: proposal for proposal in self.proposals}
         if missing := [name for name in ids if name not in known]:
             raise SeekscopeError(
                 f"there is no fix {printable(missing[0])!r} for this input",
@@ -44,56 +85,36 @@ class Ranking:
 def rank_fixes(
     assessment: Assessment, progress: Callable[[int, int], None] | None = None
 ) -> Ranking:
-    """Price every fix that applies, and add what the findings suggest besides."""
-    ranking = Ranking(Predictor(assessment), warnings=list(assessment.manifest.warnings))
-    if scenario := ranking.predictor.scenario:
-        ranking.warnings += scenario.warnings
-    else:
-        ranking.warnings.append("The input has no tree to predict on. Give the directory itself.")
-    if lost := assessment.manifest.lost_events:
-        ranking.warnings.append(
-            f"The recording lost {format_count(lost, 'event')}: fixes may be missing."
-        )
+    """Price every remedy that applies, and add those that the findings suggest."""
+    warnings = list(_warnings(assessment))
     proposals: dict[str, Proposal] = {}
-    modules = modules_of("seekscope.findings.fixes")
-    for done, (name, module) in enumerate(modules.items()):
+    for done, module in enumerate(_PRICED):
         if progress:
-            progress(done, len(modules))
+            progress(done, len(_PRICED))
         try:
-            if proposal := module.propose(ranking.predictor):
-                proposals[proposal.fix.id] = proposal
+            if remedy := module.offer(assessment):
+                proposals[remedy.id] = Proposal(remedy, remedy.predict())
         except DoesNotFitError as error:
-            ranking.warnings.append(f"{name} could not be priced: {error.problem}.")
-    suggested = _add_suggestions(assessment, proposals)
-    for proposal in sorted(proposals.values(), key=_rank):
-        if proposal.gain.worthwhile if proposal.gain else proposal.fix.id in suggested:
-            ranking.fixes.append(proposal)
-        else:
-            ranking.rejected.append(proposal)
-    return ranking
-
-
-def _add_suggestions(assessment: Assessment, proposals: dict[str, Proposal]) -> set[str]:
-    # Returns the ids of the unpriced fixes that a finding speaks for.
-    suggested = set()
+            name = module.__name__.rpartition(".")[2].replace("_", "-")
+            warnings.append(f"{name} could not be priced: {error.problem}.")
     for finding in assessment.of(diagnose):
-        for fix in finding.fixes:
-            proposal = proposals.get(fix.id) or _unpriced(fix)
-            if proposal.gain is None and fix.id not in suggested:
-                suggested.add(fix.id)
-                proposals[fix.id] = dataclasses.replace(
-                    proposal, at_most_seconds=finding.cost_seconds
-                )
-    return suggested
+        for remedy in remedies_for(finding.id, assessment):
+            known = proposals.get(remedy.id, Proposal(remedy))
+            proposals[remedy.id] = dataclasses.replace(known, finding=known.finding or finding)
+    return Ranking(assessment, sorted(proposals.values(), key=_rank), warnings)
 
 
-def _unpriced(fix: Fix) -> Proposal:
-    if match := _SYSCTL.fullmatch(fix.command or ""):
-        return Proposal(fix, changes=[Change("sysctl", match[1], match[2])], only_by_name=True)
-    return Proposal(fix)
+def _warnings(assessment: Assessment) -> Iterator[str]:
+    yield from assessment.manifest.warnings
+    if scenario := assessment.of(Predictor).scenario:
+        yield from scenario.warnings
+    else:
+        yield "The input has no tree to predict on. Give the directory itself."
+    if reason := assessment.manifest.why_incomplete:
+        yield f"Fixes may be missing, as {reason}."
 
 
 def _rank(proposal: Proposal) -> tuple[bool, float]:
-    if proposal.gain:
-        return False, -proposal.gain.seconds
+    if proposal.forecast:
+        return False, -proposal.forecast.gain.seconds
     return True, -(proposal.at_most_seconds or 0)

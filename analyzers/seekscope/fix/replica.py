@@ -5,17 +5,19 @@
 import os
 from pathlib import Path
 
+import polars as pl
+
 from seekscope.analyses.assessment import Assessment
 from seekscope.capture.schema import FileFlag
-from seekscope.capture.tree import Paths
-from seekscope.findings.proposal import Setup
-from seekscope.lab.chattr import set_flag
+from seekscope.capture.tree import Tree
 from seekscope.order.disk_order import analyse_order
+from seekscope.portable.inode_flags import InodeFlag, set_flag
+from seekscope.remedies.remedy import Setup
 from seekscope.sources.scan.scan import list_tree
 
 _CHUNK_BYTES = 1 << 20
 _MAX_NAME_BYTES = 255
-_LETTERS = {FileFlag.TOP_DIRECTORY: "T", FileFlag.SYNC: "S"}
+_INODE_FLAGS = {FileFlag.TOP_DIRECTORY: InodeFlag.TOP_DIRECTORY, FileFlag.SYNC: InodeFlag.SYNC}
 
 
 class Replica:
@@ -26,12 +28,13 @@ class Replica:
         self._top = top
         tree = setup.tree
         self._is_dir: list[bool] = (tree["kind"] == "dir").to_list()
-        self._paths = [os.fsencode(top)]
         # Only a name's length is kept, so nothing in a capture can point outside `top`.
-        for row, (parent, name) in enumerate(tree.select("parent", "name").iter_rows()):
-            if row:
-                made_up = (b"%x" % row).ljust(min(len(name), _MAX_NAME_BYTES), b"_")
-                self._paths.append(self._paths[parent] + b"/" + made_up)
+        names = [
+            (b"%x" % row).ljust(min(len(name), _MAX_NAME_BYTES), b"_")
+            for row, name in enumerate(tree["name"])
+        ]
+        renamed = Tree(tree.with_columns(name=pl.Series(names)))
+        self._paths = list(renamed.paths(range(tree.height), os.fsencode(top)))
 
     def create(self) -> None:
         """Make the tree, in the order of its setup."""
@@ -45,9 +48,9 @@ class Replica:
             how = os.O_RDONLY if self._is_dir[row] else os.O_WRONLY | os.O_CREAT | os.O_EXCL
             descriptor = os.open(self._paths[row], how, 0o600)
             try:
-                for flag, letter in _LETTERS.items():
+                for flag, inode_flag in _INODE_FLAGS.items():
                     if flags[row] & flag:
-                        set_flag(descriptor, letter)
+                        set_flag(descriptor, inode_flag)
                 left = sizes[row]
                 while left > 0:
                     left -= os.write(descriptor, bytes(min(left, _CHUNK_BYTES)))
@@ -67,12 +70,11 @@ class Replica:
                 _read_file(path)
 
     def _read_in_disk_order(self) -> None:
-        capture = list_tree(self._top).capture
-        files = capture.table("files")
-        paths, regular = Paths(files), (files["kind"] == "file").to_list()
-        for row in Assessment(capture).of(analyse_order):
-            if regular[row]:
-                _read_file(self._paths[0] + b"/" + paths.relative(row))
+        assessment = Assessment(list_tree(self._top).capture)
+        order = assessment.of(analyse_order)
+        regular = order.filter(assessment.tree.files["kind"].gather(order) == "file")
+        for path in assessment.tree.paths(regular, self._paths[0]):
+            _read_file(path)
 
 
 def _read_file(path: bytes) -> None:

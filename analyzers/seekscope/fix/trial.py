@@ -2,26 +2,27 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """`fix --try`: tracing a tree's shape on scratch file systems, without a fix and with it."""
 
-import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io
+from seekscope.base.directories import work_directory
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.programs import run_tool
 from seekscope.base.units import format_bytes
 from seekscope.capture.reader import open_capture
-from seekscope.findings.predictor import Predictor
-from seekscope.findings.proposal import Gain, Proposal, Setup, Task
-from seekscope.findings.remedies import family
+from seekscope.filesystems.known import loop_types
+from seekscope.fix.ranking import Proposal
 from seekscope.fix.replica import Replica
-from seekscope.lab.mkfs import FILESYSTEMS
 from seekscope.lab.scratch import Scratch, check_scratch, scratch_filesystem
+from seekscope.remedies.predictor import Predictor
+from seekscope.remedies.remedy import Gain, Setup, Task
+from seekscope.render.console import notice
 from seekscope.sources.agent.options import RecordOptions
 from seekscope.sources.record.session import recording
 
@@ -56,39 +57,48 @@ class Trial:
         return abs(self.traced.before_seconds - before) <= _TOLERANCE * before
 
 
-def check_trial(predictor: Predictor) -> None:
+def try_fixes(
+    assessment: Assessment, proposals: Sequence[Proposal], *, named: bool
+) -> dict[str, Trial]:
+    """Run the experiment of each proposal that has one. If --only `named` them, all must."""
+    predictor = assessment.of(Predictor)
+    _check_trial(predictor)
+    experiments = {
+        each.remedy.id: (each.forecast.gain, each.forecast.experiment)
+        for each in proposals
+        if each.forecast and each.forecast.experiment
+    }
+    if named and (untried := [p.remedy.id for p in proposals if p.remedy.id not in experiments]):
+        raise SeekscopeError(f"{untried[0]} cannot be tried on a scratch file system")
+    return {name: _run_trial(predictor, name, *each) for name, each in experiments.items()}
+
+
+def _check_trial(predictor: Predictor) -> None:
     """Fail, with the reason, where no fix for this tree can be tried."""
-    kind = predictor.filesystem.type
-    if kind not in FILESYSTEMS or not predictor.scenario:
+    kind = predictor.filesystem.name
+    if kind not in loop_types() or not predictor.scenario:
         raise SeekscopeError(
-            f"--try needs a tree on one of {', '.join(FILESYSTEMS)}"
+            f"--try needs a tree on one of {', '.join(loop_types())}"
             + (f", and this one is on {printable(kind)}" if predictor.scenario else ""),
             "Use `seekscope whatif` for a model, or `seekscope bench --host` for a real run.",
         )
     check_scratch()
     tree = predictor.scenario.workload.tree
     needed = int(tree["size"].sum()) + tree.height * _BYTES_PER_ENTRY
-    if needed > shutil.disk_usage(_work_directory()).free // 2:
+    if needed > shutil.disk_usage(work_directory()).free // 2:
         raise SeekscopeError(
             f"a replica needs {format_bytes(needed)}, over half of what is free in "
-            f"{printable(_work_directory())}",
+            f"{printable(work_directory())}",
             "Try a part of the tree, or set TMPDIR to a larger disk.",
         )
 
 
-def run_trial(predictor: Predictor, proposal: Proposal, tell: Callable[[str], None]) -> Trial:
-    """Carry out the experiment of `proposal`. `tell` is given a line before each side."""
-    assert proposal.gain
-    assert proposal.experiment
-    task, seconds = proposal.gain.task, []
-    for side, setup in zip(("without", "with"), proposal.experiment, strict=True):
-        tell(f"Tracing a replica {side} {proposal.fix.id}...")
-        seconds.append(_traced_seconds(predictor, setup, task))
-    return Trial(proposal.gain, Gain(task, *seconds))
-
-
-def _work_directory() -> Path:
-    return Path(os.environ.get("TMPDIR") or "/var/tmp")
+def _run_trial(predictor: Predictor, name: str, gain: Gain, experiment: Sequence[Setup]) -> Trial:
+    seconds = []
+    for side, setup in zip(("without", "with"), experiment, strict=True):
+        notice(f"Tracing a replica {side} {name}...")
+        seconds.append(_traced_seconds(predictor, setup, gain.task))
+    return Trial(gain, Gain(gain.task, *seconds))
 
 
 def _traced_seconds(predictor: Predictor, setup: Setup, task: Task) -> float:
@@ -96,9 +106,9 @@ def _traced_seconds(predictor: Predictor, setup: Setup, task: Task) -> float:
     size = min(max(predictor.scenario.shape.size, _LEAST_BYTES), _MOST_BYTES)
     levels = ["d"] * min(predictor.scenario.workload.depth, _MOST_LEVELS)
     with scratch_filesystem(
-        predictor.filesystem.type,
+        predictor.filesystem.name,
         size,
-        mkfs_options=_mkfs_options(predictor, setup),
+        mkfs_options=predictor.filesystem.replica_mkfs_options(setup.groups),
         mount_options=setup.mount_options,
     ) as scratch:
         replica = Replica(setup, scratch.path.joinpath(*levels))
@@ -108,24 +118,9 @@ def _traced_seconds(predictor: Predictor, setup: Setup, task: Task) -> float:
         return _trace(predictor, scratch, replica.read if task == "read" else replica.create)
 
 
-def _mkfs_options(predictor: Predictor, setup: Setup) -> list[str]:
-    assert predictor.scenario
-    shape, filesystem = predictor.scenario.shape, predictor.filesystem
-    if filesystem.type == "xfs":
-        return ["-d", f"agcount={setup.groups or shape.groups}"]
-    if family(predictor.manifest) != "ext" or not filesystem.geometry:
-        return []
-    unpooled = predictor.policy and predictor.policy.policy == "ext3"
-    return [
-        *("-b", str(shape.block_bytes), "-I", str(shape.inode_bytes)),
-        *("-i", str(max(shape.group_bytes // shape.inodes_per_group, shape.block_bytes))),
-        *(("-O", "^flex_bg") if unpooled else ()),
-    ]
-
-
 def _trace(predictor: Predictor, scratch: Scratch, work: Callable[[], None]) -> float:
     options = RecordOptions(probes=("io",), mode="full", duration=0)
-    with tempfile.TemporaryDirectory(prefix="seekscope-", dir=_work_directory()) as directory:
+    with tempfile.TemporaryDirectory(prefix="seekscope-", dir=work_directory()) as directory:
         path = Path(directory) / "trial.seek"
         with recording(scratch.path, path, options):
             work()
@@ -133,8 +128,10 @@ def _trace(predictor: Predictor, scratch: Scratch, work: Callable[[], None]) -> 
             run_tool(["sync", "--file-system", scratch.path])
         with open_capture(path) as capture:
             io = Assessment(capture, predictor.model).of(analyse_io)
-            if io is None or capture.manifest.lost_events:
+            if io is None or not capture.manifest.complete:
+                reason = capture.manifest.why_incomplete or "it has no requests"
                 raise SeekscopeError(
-                    "the trace of the replica is incomplete", "Try again when the machine is idle."
+                    f"the trace of the replica is incomplete: {reason}",
+                    "Try again when the machine is idle.",
                 )
             return io.modelled_seconds

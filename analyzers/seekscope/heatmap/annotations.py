@@ -9,7 +9,7 @@ import polars as pl
 
 from seekscope.base.escape import printable
 from seekscope.base.units import SECTOR, format_count
-from seekscope.capture.addresses import Integers, to_disk, to_filesystem
+from seekscope.capture.addresses import AddressMap, Integers
 from seekscope.capture.reader import Capture
 from seekscope.heatmap.axes import DISK_SHIFT, TIMED, Axis
 from seekscope.heatmap.plot import Plot
@@ -105,7 +105,7 @@ def _groups(subject: Subject, y: Axis) -> list[Stretch]:
     if filesystem is None or geometry is None:
         return []
     disks, sectors = np.divmod((y.edges[:-1] + y.edges[1:]) // 2, 1 << DISK_SHIFT)
-    offsets = to_filesystem(filesystem, disks, sectors * SECTOR)
+    offsets = AddressMap(filesystem.segments).offsets(disks, sectors * SECTOR)
     groups = np.maximum(offsets - geometry.first_offset, 0) // geometry.group_bytes
     groups[offsets < 0] = -1
     groups[list(y.folds)] = -1
@@ -124,7 +124,7 @@ def _regions(subject: Subject, y: Axis) -> list[Stretch]:
     found = []
     regions = subject.capture.table("regions").drop_nulls().filter(pl.col("length") > 0)
     for (label,), rows in regions.group_by("label", maintain_order=True):
-        disks, starts = to_disk(filesystem, rows["offset"].to_numpy())
+        disks, starts = AddressMap(filesystem.segments).starts(rows["offset"].to_numpy())
         firsts = (disks << DISK_SHIFT) + starts // SECTOR
         lasts = firsts + (rows["length"].to_numpy() - 1) // SECTOR
         # A region that fills next to nothing of its bin would claim the requests around it.

@@ -11,7 +11,6 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.units import NANOSECONDS, SECTOR, format_count, format_seconds
 from seekscope.capture.counters import OFFSETS, SEEKS, offset_bin_sectors, summary_counters
-from seekscope.disk.simulator import served_requests
 from seekscope.heatmap.axes import DISK_SHIFT, MAX_DISKS
 from seekscope.heatmap.folding import Folded
 from seekscope.heatmap.plot import Events
@@ -58,7 +57,7 @@ def _traced(subject: Subject, extra: Sequence[str]) -> Iterator[pl.DataFrame]:
     labeller = subject.labeller if options.owners or options.paths else None
     columns = ["time", *extra, *subject.process_columns, *(COLUMNS if labeller else ())]
     address = _DISK_START + pl.col("sector")
-    for part in served_requests(subject.capture, subject.assessment.model, columns):
+    for part in subject.assessment.requests.parts(columns):
         rows = subject.in_paths(labeller.label(part), labeller.path) if labeller else part
         yield rows.with_columns(
             address=address,
@@ -66,7 +65,6 @@ def _traced(subject: Subject, extra: Sequence[str]) -> Iterator[pl.DataFrame]:
             distance=pl.col("distance") // SECTOR,
             write=pl.col("op") == "write",
             weight=pl.lit(1, pl.UInt8),
-            seconds=pl.col("positioning") + pl.col("transfer"),
         )
 
 

@@ -13,13 +13,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.attribution import Labeller, analyse_labels, why_unlabelled
+from seekscope.analyses.attribution import Labeller, analyse_labels
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import from_printable, printable
 from seekscope.base.units import NANOSECONDS
 from seekscope.capture.addresses import Integers
 from seekscope.capture.schema import Table
-from seekscope.disk.simulator import served_requests
 
 _TIMED: tuple[Table, ...] = ("io", "allocs", "names", "counters", "marks")
 _LATEST = 1 << 62
@@ -113,8 +112,8 @@ class Subject:
     def _clock(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         # Some times of the trace, and what the clock that is shown read at each.
         traced, shown, busy = [], [], 0.0
-        for part in served_requests(self.capture, self.assessment.model, ["time"]):
-            costs = (part["positioning"] + part["transfer"]).to_numpy() * NANOSECONDS
+        for part in self.assessment.requests.parts(["time"]):
+            costs = part["seconds"].to_numpy() * NANOSECONDS
             if self.options.clock == "requests":
                 costs = np.ones(part.height)
             kept = np.linspace(0, part.height - 1, min(part.height, _CLOCK_POINTS)).astype(int)
@@ -156,7 +155,7 @@ class Subject:
         """Why --path, if it is given, cannot pick out requests or allocations."""
         if not self.options.paths or self.labeller:
             return None
-        reason = why_unlabelled(self.assessment) or "it was recorded without --scan"
+        reason = self.assessment.filesystem.why_unmatched() or "it was recorded without --scan"
         return f"--path needs to know where files lie, and {reason}"
 
     def in_paths(self, rows: pl.DataFrame, path_of: Callable[[int], bytes]) -> pl.DataFrame:

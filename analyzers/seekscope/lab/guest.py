@@ -21,6 +21,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from seekscope.base.directories import work_directory
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.output import write_error
@@ -128,7 +129,7 @@ class Guest:
         # Returns whether QEMU ended by itself. The disk has no name, so it cannot be left behind.
         started = time.monotonic()
         with (
-            tempfile.TemporaryFile(dir=os.environ.get("TMPDIR") or "/var/tmp") as disk,
+            tempfile.TemporaryFile(dir=work_directory()) as disk,
             (job.work / "console").open("wb") as console,
         ):
             disk.truncate(self.disk_size)

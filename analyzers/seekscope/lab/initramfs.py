@@ -2,22 +2,21 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The small first file system of a guest: busybox, a start-up script and the drivers it needs."""
 
-import gzip
 import importlib.resources
 import io
-import lzma
 import re
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import zstandard
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
+from seekscope.base.limits import MAX_PART_BYTES
 from seekscope.base.programs import find_tool, run_tool
+from seekscope.base.streams import open_stream, read_whole
 from seekscope.lab.kernels import Kernel
 
 _DRIVERS = ("virtio_pci", "virtio_blk", "9pnet_virtio", "9p", "overlay")
@@ -28,13 +27,8 @@ def read_modules(paths: Sequence[Path]) -> dict[str, bytes]:
     """Return kernel modules, unpacked, by the names that the kernel knows them by."""
     modules = {}
     for path in paths:
-        try:
-            raw = _unpacked(path)
-        except (OSError, EOFError, lzma.LZMAError, zstandard.ZstdError) as error:
-            reason = getattr(error, "strerror", None) or error
-            raise SeekscopeError(
-                f"cannot read {printable(path)}: {reason}", _MODULE_REMEDY
-            ) from error
+        with open_stream(path) as stream:
+            raw = read_whole(stream, MAX_PART_BYTES)
         name = _module_name(raw)
         if not name:
             raise SeekscopeError(f"{printable(path)} is not a kernel module", _MODULE_REMEDY)
@@ -49,15 +43,6 @@ def _module_name(raw: bytes) -> str | None:
     except ELFError:
         return None
     return match[1].decode() if match else None
-
-
-def _unpacked(path: Path) -> bytes:
-    raw = path.read_bytes()
-    if path.suffix == ".zst":
-        return zstandard.ZstdDecompressor().decompressobj().decompress(raw)
-    if path.suffix == ".xz":
-        return lzma.decompress(raw)
-    return gzip.decompress(raw) if path.suffix == ".gz" else raw
 
 
 def write_initramfs(kernel: Kernel, replacements: Mapping[str, bytes], work: Path) -> Path:

@@ -13,11 +13,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from seekscope.base.directories import work_directory
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.output import write_error
 from seekscope.base.programs import find_tool, run_tool
 from seekscope.base.units import SECTOR, format_bytes
-from seekscope.lab.mkfs import mkfs_command, mount_command
+from seekscope.filesystems.filesystem import DEFAULT_TYPE
+from seekscope.filesystems.known import filesystem_named, loop_types
 
 SECOND_PARTITION_OFFSET = 65 << 20
 
@@ -73,7 +75,7 @@ class Scratch:
     def mount(self, mount_options: Sequence[str] | None = None) -> None:
         """Mount after `unmount`, with new options if given."""
         options = self.mount_options if mount_options is None else mount_options
-        command = mount_command(self.fs, str(self.device), str(self.path), options)
+        command = filesystem_named(self.fs).mount_command(str(self.device), str(self.path), options)
         remedy = f"Check the mount options, and that this kernel has {self.fs}."
         run_tool(command, remedy, pass_fds=[self._lifeline])
         self.mount_options = options
@@ -92,7 +94,7 @@ def check_scratch() -> None:
 
 @contextlib.contextmanager
 def scratch_filesystem(
-    fs: str = "ext4",
+    fs: str = DEFAULT_TYPE,
     size: int = 2 << 30,
     *,
     mkfs_options: Sequence[str] = (),
@@ -106,7 +108,12 @@ def scratch_filesystem(
     One `seed` gives one layout. With `partition` it lies on the second partition of its disk, at
     SECOND_PARTITION_OFFSET. The image goes under `directory`, by default $TMPDIR or /var/tmp.
     """
-    find_tool(mkfs_command(fs, "")[0])
+    if fs not in loop_types():
+        raise SeekscopeError(
+            f"cannot make a scratch file system of type {fs!r}",
+            f"Choose one of {', '.join(loop_types())}.",
+        )
+    find_tool(filesystem_named(fs).mkfs_command("")[0])
     check_scratch()
     with _watched_directory(directory) as (home, lifeline):
         image = home / "image"
@@ -114,7 +121,7 @@ def scratch_filesystem(
         attach = ["losetup", "--find", "--show", *(["--partscan"] if partition else []), str(image)]
         disk = Path(run_tool(attach, pass_fds=[lifeline]).strip())
         device = _second_partition(disk) if partition else disk
-        command = mkfs_command(fs, str(device), mkfs_options, seed)
+        command = filesystem_named(fs).mkfs_command(str(device), mkfs_options, seed)
         remedy = f"Check the mkfs options, and that {format_bytes(size)} is enough for {fs}."
         run_tool(command, remedy, pass_fds=[lifeline])
         scratch = Scratch(fs, home / "mnt", device, disk, image, mount_options, lifeline)
@@ -127,8 +134,7 @@ def scratch_filesystem(
 def _watched_directory(parent: Path | None) -> Iterator[tuple[Path, int]]:
     # Also yields the janitor's input. A child that inherits it delays the clean-up until it ends,
     # so that a mount still under way when we are killed is not left behind.
-    # /tmp is often in memory, which is no place for an image.
-    parent = parent or Path(os.environ.get("TMPDIR") or "/var/tmp")
+    parent = parent or work_directory()
     try:
         home = Path(tempfile.mkdtemp(prefix="seekscope-", dir=parent)).resolve()
     except OSError as error:

@@ -18,7 +18,7 @@ from typing import NamedTuple
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.output import write_error
-from seekscope.lab.chattr import set_flag
+from seekscope.portable.inode_flags import InodeFlag, set_flag
 
 # The ports tree on which Grigoriy Orlov measured the dirpref policy.
 _PORTS_DIRS, _PORTS_FILES, _PORTS_CATEGORIES = 6596, 13868, 40
@@ -171,7 +171,7 @@ def mark_top_directory(path: Path) -> None:
     """Do what chattr +T does. New subdirectories do not inherit the mark."""
     descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        set_flag(descriptor, "T")
+        set_flag(descriptor, InodeFlag.TOP_DIRECTORY)
     except OSError as error:
         if error.errno not in (errno.EOPNOTSUPP, errno.ENOTTY, errno.EINVAL):
             raise

@@ -3,13 +3,17 @@
 """A live recording as Prometheus metrics. docs/monitoring.md lists them."""
 
 import collections
-import itertools
 import threading
 import time
 from collections.abc import Iterator, Mapping
 
 import polars as pl
-from prometheus_client.core import Metric
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
@@ -24,32 +28,37 @@ from seekscope.capture.counters import (
     SEEK_SECTORS,
     SEEKS,
 )
-from seekscope.capture.manifest import Manifest
+from seekscope.capture.manifest import PROBES, Manifest
+from seekscope.capture.notices import NoticeCode
 from seekscope.capture.schema import Table, empty
 from seekscope.disk.models import DiskModel
+from seekscope.filesystems.known import filesystem_of
 from seekscope.monitor.interval import Interval, measure_interval
 
 MAX_LABEL_VALUES = 64
 OTHER = "(other)"
 _IDLE_SECONDS = 600
-_PROBES = ("io", "alloc", "names", "nfs")
 # Each ends one byte short of a power of two, as the kernel's bins do, so the counts are exact.
 _BUCKETS = [0, *((1 << bits) - 1 for bits in range(12, 46, 2)), float("inf")]
 
-# The labels and the help of each counter.
+# For each counter: the probe that feeds it, its labels and its help.
 _COUNTERS = {
-    "disk_requests": (("disk", "op"), "Requests issued to the whole disk."),
-    "disk_bytes": (("disk", "op"), "Bytes read and written."),
-    "disk_seeks": (("disk", "op"), "Requests that did not start where the one before ended."),
-    "disk_read_blocks": (("disk",), "Blocks of 4 KiB read, each request rounded up."),
-    "disk_modelled_seconds": (("disk",), "Time that the requests would take on the disk model."),
-    "process_requests": (("process",), "Disk requests, by the name of the submitter."),
-    "allocated_inodes": ((), "New inodes, directories included."),
-    "allocated_directories": ((), "New directories."),
-    "allocated_bytes": ((), "Bytes of newly allocated blocks."),
-    "name_lookups": (("result",), "Name lookups: hit, negative_hit or miss."),
-    "nfs_calls": (("op",), "NFS calls."),
-    "lost_events": ((), "Events that the tracers dropped. Other figures are then too low."),
+    "disk_requests": ("io", ("disk", "op"), "Requests issued to the whole disk."),
+    "disk_bytes": ("io", ("disk", "op"), "Bytes read and written."),
+    "disk_seeks": ("io", ("disk", "op"), "Requests that did not start where the one before ended."),
+    "disk_read_blocks": ("io", ("disk",), "Blocks of 4 KiB read, each request rounded up."),
+    "disk_modelled_seconds": (
+        "io",
+        ("disk",),
+        "Time that the requests would take on the disk model.",
+    ),
+    "process_requests": ("io", ("process",), "Disk requests, by the name of the submitter."),
+    "allocated_inodes": ("alloc", (), "New inodes, directories included."),
+    "allocated_directories": ("alloc", (), "New directories."),
+    "allocated_bytes": ("alloc", (), "Bytes of newly allocated blocks."),
+    "name_lookups": ("names", ("result",), "Name lookups: hit, negative_hit or miss."),
+    "nfs_calls": ("nfs", ("op",), "NFS calls."),
+    "lost_events": (None, (), "Events that the tracers dropped. Other figures are then too low."),
 }
 
 
@@ -74,7 +83,8 @@ class Metrics(Collector):
         counters = tables.get("counters", empty("counters"))
         with self._lock:
             self._manifest = manifest
-            self._updated = time.time()
+            if not any(each.code == NoticeCode.PROBE_SILENT for each in manifest.notices):
+                self._updated = time.time()
             for index, disk in enumerate(self._disks):
                 self._add_disk(disk, counters.filter(disk=index))
             for label, value in counters.filter(name=PROCESS_REQUESTS)["label", "value"].rows():
@@ -129,57 +139,69 @@ class Metrics(Collector):
             self._count_bounded("nfs_calls", op, calls)
 
     def collect(self) -> list[Metric]:
-        """Return every metric that has a sample."""
+        """Return every metric that has a sample. A probe that does not answer has none."""
         with self._lock:
             metrics = [*self._gauges(), *self._counters(), self._histogram()]
         return [metric for metric in metrics if metric.samples]
 
-    def _sample(self, metric: Metric, suffix: str, value: float, **labels: str) -> None:
-        filesystem = self._manifest.filesystem
-        place = (filesystem and filesystem.mount_point) or self._manifest.path or ""
-        metric.add_sample(metric.name + suffix, {"mountpoint": place, **labels}, value)
+    @property
+    def _mount_point(self) -> str:
+        return filesystem_of(self._manifest).info.mount_point or self._manifest.path or ""
 
     def _gauges(self) -> Iterator[Metric]:
         manifest = self._manifest
-        info = Metric("seekscope_info", "What is traced, and with what.", "gauge")
         facts = {
+            "mountpoint": self._mount_point,
             "version": VERSION,
             "backend": manifest.backend or "",
             "fstype": manifest.filesystem.type if manifest.filesystem else "",
             "model": self._model.name,
         }
-        self._sample(info, "", 1, **facts)
-        up = Metric("seekscope_probe_up", "Whether the probe is attached.", "gauge")
-        for probe in _PROBES:
-            if probe in manifest.probes or probe in manifest.not_recorded:
-                self._sample(up, "", probe in manifest.probes, probe=probe)
-        updated = Metric(
-            "seekscope_last_update_timestamp_seconds", "When the tracers were last read.", "gauge"
+        info = GaugeMetricFamily(
+            "seekscope_info", "What is traced, and with what.", labels=[*facts]
         )
-        self._sample(updated, "", self._updated)
+        info.add_metric([*facts.values()], 1)
+        up = GaugeMetricFamily(
+            "seekscope_probe_up",
+            "Whether the probe is attached and answers.",
+            labels=["mountpoint", "probe"],
+        )
+        for probe in PROBES:
+            if probe in manifest.probes or probe in manifest.not_recorded:
+                up.add_metric([self._mount_point, probe], probe in manifest.probes)
+        updated = GaugeMetricFamily(
+            "seekscope_last_update_timestamp_seconds",
+            "When all the tracers last answered.",
+            labels=["mountpoint"],
+        )
+        updated.add_metric([self._mount_point], self._updated)
         yield from (info, up, updated)
 
     def _counters(self) -> Iterator[Metric]:
-        for name, (keys, meaning) in _COUNTERS.items():
-            metric = Metric(f"seekscope_{name}", meaning, "counter")
-            for labels, value in sorted(self._totals[name].items()):
-                self._sample(metric, "_total", value, **dict(zip(keys, labels, strict=True)))
-            yield metric
+        for name, (probe, keys, meaning) in _COUNTERS.items():
+            if probe is None or probe in self._manifest.probes:
+                metric = CounterMetricFamily(
+                    f"seekscope_{name}", meaning, labels=["mountpoint", *keys]
+                )
+                for labels, value in sorted(self._totals[name].items()):
+                    metric.add_metric([self._mount_point, *labels], value)
+                yield metric
 
     def _histogram(self) -> Metric:
-        metric = Metric(
-            "seekscope_disk_seek_distance_bytes", "Absolute seek distances, zeros too.", "histogram"
+        metric = HistogramMetricFamily(
+            "seekscope_disk_seek_distance_bytes",
+            "Absolute seek distances, zeros too.",
+            labels=["mountpoint", "disk"],
         )
-        for disk, bound in itertools.product(self._disks, _BUCKETS):
-            count = sum(
-                requests
-                for (own, least), requests in self._distances.items()
-                if own == disk and least <= bound
-            )
-            self._sample(metric, "_bucket", count, disk=disk, le=floatToGoString(bound))  # type: ignore[no-untyped-call]
-            if bound == _BUCKETS[-1]:
-                self._sample(metric, "_count", count, disk=disk)
-                self._sample(metric, "_sum", self._travelled[disk], disk=disk)
+        for disk in self._disks if "io" in self._manifest.probes else ():
+            counts = {
+                least: count for (own, least), count in self._distances.items() if own == disk
+            }
+            buckets = [
+                (floatToGoString(bound), sum(n for least, n in counts.items() if least <= bound))  # type: ignore[no-untyped-call]
+                for bound in _BUCKETS
+            ]
+            metric.add_metric([self._mount_point, disk], buckets, self._travelled[disk])
         return metric
 
 

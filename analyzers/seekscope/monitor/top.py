@@ -17,7 +17,7 @@ from seekscope.capture.manifest import Manifest
 from seekscope.disk.models import DiskModel
 from seekscope.monitor.interval import Interval
 from seekscope.monitor.top_screen import Top
-from seekscope.render.console import notice, results
+from seekscope.render.console import announce_new, results
 
 # Shows one second, and returns whether the user wants more.
 Show = Callable[[Manifest, Interval], bool]
@@ -75,26 +75,27 @@ def _print_json(manifest: Manifest, model: DiskModel, interval: Interval) -> boo
     document = {
         "schema": 1,
         "time": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-        "model": {"name": model.name, "span_bytes": model.span_bytes},
+        "model": model.document(),
         **msgspec.structs.asdict(interval),
         "not_recorded": manifest.not_recorded,
         "warnings": manifest.warnings,
+        "notices": manifest.notices,
+        "complete": manifest.complete,
     }
     print(msgspec.json.encode(document).decode(), flush=True)
     return True
 
 
 class _Lines:
-    """Columns for a log or for awk. A dash stands for what is not recorded."""
+    """Columns for a log or for awk. A dash stands for what is unknown."""
 
     def __init__(self) -> None:
-        self._warnings = 0
+        self._warnings: list[str] = []
         self._print("time", _HEADINGS)
 
     def __call__(self, manifest: Manifest, interval: Interval) -> bool:
-        for warning in manifest.warnings[self._warnings :]:
-            notice(warning)
-        self._warnings = len(manifest.warnings)
+        announce_new(manifest.warnings, self._warnings)
+        self._warnings = manifest.warnings
         io, alloc, names, rpcs = interval.io, interval.alloc, interval.names, interval.rpcs
         figures = (
             io and io.requests,

@@ -26,6 +26,7 @@ _LABELS = {"io": "Requests", "alloc": "New inodes", "names": "Name misses", "nfs
 _SHADES = "░▒▓█"
 _ASCII_SHADES = ".:o#"
 _LOSS = ("!", "not dim bold red")
+_UNKNOWN = ("?", "not dim yellow")
 
 
 class Top:
@@ -34,6 +35,7 @@ class Top:
     def __init__(self, manifest: Manifest, model: DiskModel) -> None:
         self._manifest = manifest
         self._model = model
+        self._probes = list(manifest.probes)  # They decide the layout, even while one is silent.
         self._history: collections.deque[Interval] = collections.deque(maxlen=_HISTORY_SECONDS)
         self._losses: collections.deque[bool] = collections.deque(maxlen=_HISTORY_SECONDS)
         self._lost = 0
@@ -51,7 +53,7 @@ class Top:
         room = options.size.height - len(head) - 5
         processes = min(max(room // 3, 1), _MOST_PROCESSES)
         body: list[Text] = []
-        if "io" in self._manifest.probes and room - processes >= _LEAST_BANDS + 1:
+        if "io" in self._probes and room - processes >= _LEAST_BANDS + 1:
             body = [Text(), *self._heatmap(options, room - processes - 1)]
         for line in head + body:
             line.no_wrap, line.overflow = True, "crop" if options.ascii_only else "ellipsis"
@@ -116,19 +118,20 @@ class Top:
             ("Seek distance", "bold"),
             (f", last {width} s; {shades} 1 to {peak:,} requests, log", "dim"),
             ("; ! events lost" if any(losses) else "", "red"),
+            ("" if all(interval.io for interval in shown) else "; ? unknown", "yellow"),
         )
         for band in reversed(range(bands + 1)):
             label = f"< {format_bytes(1 << _FIRST_OCTAVE + band * step)}" if band else "no seek"
             line = Text(label.rjust(_LABEL_COLUMNS - 2) + " |" + " " * (width - len(shown)))
             line.stylize("dim")
-            for lost, column in zip(losses, columns, strict=True):
+            for interval, lost, column in zip(shown, losses, columns, strict=True):
                 cell = _LOSS if lost and band == bands else _cell(column[band], peak, shades)
-                line.append(*cell)
+                line.append(*(cell if interval.io else _UNKNOWN))
             yield line
 
     def _processes(self, most: int) -> RenderableType:
         wanted = {"io": "requests", "alloc": "inodes", "names": "misses"}
-        figures = [figure for probe, figure in wanted.items() if probe in self._manifest.probes]
+        figures = [figure for probe, figure in wanted.items() if probe in self._probes]
         totals: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
         for interval in list(self._history)[-_PROCESS_SECONDS:]:
             for process in interval.processes:

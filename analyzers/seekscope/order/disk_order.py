@@ -7,9 +7,16 @@ import dataclasses
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.walk import analyse_walk, inode_reads, price_reads, stored_extents
-from seekscope.capture.addresses import to_disk
+from seekscope.analyses.walk import (
+    analyse_walk,
+    inode_reads,
+    price_reads,
+    stored_extents,
+    walk_seconds,
+)
 from seekscope.portable.scanner.walker import MOST_DIRECTORIES
+
+_DIRECTORY_INODES, _DIRECTORY_BLOCKS, _FILE_INODES = range(3)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,11 +34,9 @@ def analyse_order(assessment: Assessment) -> pl.Series:
     inode stay together. Directories come last, each after its subdirectories, so that unpacking
     sets their modes and times once nothing more will be put in them.
     """
-    files = assessment.capture.table("files", ["kind", "depth", "ino"]).with_row_index("file")
+    files = assessment.tree.files.select("kind", "depth", "ino").with_row_index("file")
     firsts = assessment.of(stored_extents).filter(role="data").unique("file", keep="first")
-    filesystem = assessment.manifest.filesystem
-    assert filesystem
-    disks, addresses = to_disk(filesystem, firsts["offset"].to_numpy())
+    disks, addresses = assessment.filesystem.addresses.starts(firsts["offset"].to_numpy())
     places = pl.DataFrame(
         {"ino": files["ino"].gather(firsts["file"]), "disk": disks, "at": addresses}
     )
@@ -49,22 +54,26 @@ def analyse_gain(assessment: Assessment) -> OrderGain | None:
     place = pl.lit(assessment.of(analyse_order).arg_sort()).gather(pl.col("file"))
     data = extents.filter(pl.col("role") != "dir").sort(place, maintain_order=True)
     reads = pl.concat([_scan_reads(assessment, extents.filter(role="dir")), data])
-    return OrderGain(_seconds(walk), _seconds(price_reads(assessment, reads)))
+    return OrderGain(
+        walk_seconds(assessment), float(price_reads(assessment, reads)["seconds"].sum())
+    )
 
 
 def _scan_reads(assessment: Assessment, directory_blocks: pl.DataFrame) -> pl.DataFrame:
-    # For each batch of directories: their inodes, their blocks, then their files' inodes.
-    files = assessment.capture.table("files", ["parent", "kind", "depth", "ino", "inode_offset"])
+    """Return the reads of `order`'s own scan, in the order in which the scanner makes them.
+
+    It takes the directories of each level in batches by inode number. For each batch it reads
+    their inodes, then their blocks, then the inodes of their files.
+    """
+    files = assessment.tree.files.select("parent", "kind", "depth", "ino", "inode_offset")
     is_directory = pl.col("kind") == "dir"
     rank = pl.when(is_directory).then("ino").rank("ordinal").over("depth")
-    batch = pl.col("depth").cast(pl.Int64) * files.height + (rank - 1) // MOST_DIRECTORIES
-    files = files.with_columns(batch=batch).with_columns(
-        step=pl.coalesce(3 * pl.col("batch"), 3 * pl.col("batch").gather(pl.col("parent")) + 2)
+    own_batch = pl.col("depth").cast(pl.Int64) * files.height + (rank - 1) // MOST_DIRECTORIES
+    files = files.with_row_index("file").with_columns(
+        batch=pl.coalesce(own_batch, own_batch.gather(pl.col("parent"))),
+        stage=pl.when(is_directory).then(_DIRECTORY_INODES).otherwise(_FILE_INODES),
     )
-    inodes = inode_reads(assessment.manifest, files.with_row_index("file").sort("step", "ino"))
-    step = pl.lit(files["step"]).gather(pl.col("file")) + (pl.col("role") == "dir")
-    return pl.concat([inodes, directory_blocks]).sort(step, "offset")
-
-
-def _seconds(reads: pl.DataFrame) -> float:
-    return float(reads["positioning"].sum()) + float(reads["transfer"].sum())
+    inodes = inode_reads(assessment.filesystem, files.sort("batch", "stage", "ino"))
+    batch, stage = (pl.lit(files[name]).gather(pl.col("file")) for name in ("batch", "stage"))
+    stage = pl.when(role="dir").then(_DIRECTORY_BLOCKS).otherwise(stage)
+    return pl.concat([inodes, directory_blocks]).sort(batch, stage, "offset")

@@ -1,10 +1,13 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""A tree's names in disk order on stdout, and on stderr what they gain and lack."""
+"""Printing a tree's names in disk order on stdout, and on stderr what they gain and lack."""
 
+import dataclasses
 import os
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
 
 import polars as pl
 
@@ -12,69 +15,100 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.units import format_count, format_seconds
-from seekscope.capture.tree import Paths
+from seekscope.capture.tree import Tree
 from seekscope.order.disk_order import analyse_gain, analyse_order
-from seekscope.render.console import notice
-from seekscope.sources.scan.scan import Listing
+from seekscope.render.console import notice, progress_bar
+from seekscope.sources.scan.scan import TreeListing, list_tree
 
-_BATCH = 8192
 _NAMED = 3
 
 
-def show_order(assessment: Assessment, listing: Listing, path: str, *, null: bool) -> None:
+@dataclass
+class _Summary:
+    """What has been listed so far. Paths are printable, and relative to the top."""
+
+    entries: int = 0
+    plain_seconds: float = 0.0
+    ordered_seconds: float = 0.0
+    warnings: list[str] = dataclasses.field(default_factory=list)
+    mounts: list[str] = dataclasses.field(default_factory=list)
+    unreadable: list[str] = dataclasses.field(default_factory=list)
+
+    def add(self, listing: TreeListing, assessment: Assessment, below: bytes) -> None:
+        def paths(rows: list[int]) -> list[str]:
+            joined = (os.path.join(below, assessment.tree.path(row)) for row in sorted(rows))
+            return [printable(os.path.normpath(path)) for path in joined]
+
+        self.entries += len(assessment.tree) - len(listing.subvolumes)
+        self.warnings += listing.warnings
+        self.mounts += paths(listing.mounts)
+        self.unreadable += paths(listing.unreadable)
+        if gain := assessment.of(analyse_gain):
+            self.plain_seconds += gain.plain_seconds
+            self.ordered_seconds += gain.ordered_seconds
+
+
+def show_order(path: str, disk: str | None, span: str | None, *, null: bool) -> None:
     """Print every entry, starting with `path` as find does. Fail at the end if some are missing."""
-    files = assessment.capture.table("files", ["parent", "name"])
-    root = os.fsencode(path)
-    terminal = sys.stdout.isatty()
-    if not (null or terminal) and (b"\n" in root or files["name"].bin.contains(b"\n").any()):
-        raise SeekscopeError(f"a name in {printable(path)} holds a newline", "Pass -0.")
+    root, summary = os.fsencode(path), _Summary()
+    volumes = list(_scan_volumes(root, b""))
+    if not (null or sys.stdout.isatty()):
+        names = (listing.capture.table("files", ["name"])["name"] for _, listing in volumes)
+        if b"\n" in root or any(column.bin.contains(b"\n").any() for column in names):
+            raise SeekscopeError(f"a name in {printable(path)} holds a newline", "Pass -0.")
+    for below, listing in volumes:
+        assessment = Assessment.on_disk(listing.capture, disk, span)
+        order = assessment.of(analyse_order)
+        # A subvolume's own listing has named it already.
+        rows = order.filter(~order.is_in(listing.subvolumes))
+        _print_paths(assessment.tree, rows, os.path.join(root, below) if below else root, null=null)
+        summary.add(listing, assessment, below)
+    _conclude(summary, assessment.model.name)
+
+
+def _scan_volumes(root: bytes, below: bytes) -> Iterator[tuple[bytes, TreeListing]]:
+    """Yield the listing of the tree at `below`, after those of the btrfs subvolumes in it."""
+    with progress_bar("Scanning") as progress:
+        listing = list_tree(Path(os.fsdecode(os.path.join(root, below))), progress=progress)
+    tree = Tree(listing.capture.table("files", ["parent", "name"]))
+    for row in listing.subvolumes:
+        yield from _scan_volumes(root, os.path.join(below, tree.path(row)))
+    yield below, listing
+
+
+def _print_paths(tree: Tree, rows: pl.Series, root: bytes, *, null: bool) -> None:
+    # Archived as the link that it is, the root would hide everything below it.
+    top = os.path.join(root, b".") if os.path.islink(root.rstrip(b"/")) else root
+    paths = (top if path == root else path for path in tree.paths(rows, root))
+    if sys.stdout.isatty():
+        paths = (printable(path).encode() for path in paths)
     end = b"\0" if null else b"\n"
-    for batch in _paths(files, assessment.of(analyse_order), root):
-        shown = [printable(name).encode() for name in batch] if terminal else batch
-        sys.stdout.buffer.write(end.join([*shown, b""]))
+    sys.stdout.buffer.writelines(path + end for path in paths)
     sys.stdout.buffer.flush()
 
-    for warning in listing.warnings:
+
+def _conclude(summary: _Summary, model: str) -> None:
+    for warning in dict.fromkeys(summary.warnings):
         notice(warning)
-    if listing.mounts:
-        notice(f"Other mounts were not entered: {_some(files, listing.mounts)}.")
-    notice(f"Listed {format_count(files.height, 'entry', 'entries')}.{_gain(assessment)}")
-    if listing.unreadable:
-        count = format_count(len(listing.unreadable), "directory", "directories")
+    if summary.mounts:
+        notice(f"Other mounts were not entered: {_some(summary.mounts)}.")
+    gain = ""
+    if summary.ordered_seconds:
+        gain = (
+            f" A cold read should take {format_seconds(summary.ordered_seconds)}, this scan "
+            f"included, against {format_seconds(summary.plain_seconds)} in readdir order: "
+            f"{summary.plain_seconds / summary.ordered_seconds:,.1f}x as fast "
+            f"(modelled on {model})."
+        )
+    notice(f"Listed {format_count(summary.entries, 'entry', 'entries')}.{gain}")
+    if summary.unreadable:
+        count = format_count(len(summary.unreadable), "directory", "directories")
         raise SeekscopeError(
-            f"the list is incomplete: {count} could not be read "
-            f"({_some(files, listing.unreadable)})",
+            f"the list is incomplete: {count} could not be read ({_some(summary.unreadable)})",
             "Run it as a user who can read the whole tree.",
         )
 
 
-def _paths(files: pl.DataFrame, order: pl.Series, root: bytes) -> Iterator[list[bytes]]:
-    prefixes = {0: root if root.endswith(b"/") else root + b"/"}
-    holders = files.with_row_index()[files["parent"].drop_nulls().unique().sort()]
-    for row, parent, name in holders.drop_nulls("parent").iter_rows():
-        prefixes[row] = prefixes[parent] + name + b"/"
-    # Archived as the link that it is, the root would hide everything below it.
-    top = prefixes[0] + b"." if os.path.islink(root.rstrip(b"/")) else root
-    for start in range(0, len(order), _BATCH):
-        yield [
-            top if parent is None else prefixes[parent] + name
-            for parent, name in files[order.slice(start, _BATCH)].iter_rows()
-        ]
-
-
-def _some(files: pl.DataFrame, rows: list[int]) -> str:
-    paths = Paths(files)
-    named = ", ".join(printable(paths.relative(row)) for row in sorted(rows)[:_NAMED])
-    return named + (f" and {len(rows) - _NAMED:,} more" if len(rows) > _NAMED else "")
-
-
-def _gain(assessment: Assessment) -> str:
-    gain = assessment.of(analyse_gain)
-    if gain is None:
-        return ""
-    return (
-        f" A cold read should take {format_seconds(gain.ordered_seconds)}, this scan included, "
-        f"against {format_seconds(gain.plain_seconds)} in readdir order: "
-        f"{gain.plain_seconds / gain.ordered_seconds:,.1f}x as fast "
-        f"(modelled on {assessment.model.name})."
-    )
+def _some(paths: list[str]) -> str:
+    more = f" and {len(paths) - _NAMED:,} more" if len(paths) > _NAMED else ""
+    return ", ".join(paths[:_NAMED]) + more

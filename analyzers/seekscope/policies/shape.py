@@ -9,13 +9,12 @@ from typing import Self
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.units import SECTOR, format_bytes
 from seekscope.capture.manifest import Manifest
+from seekscope.filesystems.known import filesystem_of
 
 __all__ = ["Shape", "shape_of"]
 
 _MAX_GROUPS = 1 << 22
 _MAX_BYTES = 1 << 56
-_BYTES_PER_INODE = 8192
-_METASPACE = 0.04  # What newfs keeps of each group for directories (tunefs -k).
 # A copy of the superblock, then the group's bitmaps.
 _HEADER_BLOCKS = 2
 
@@ -115,41 +114,40 @@ class Shape:
 
 
 def shape_of(manifest: Manifest, own_bytes: int = 0) -> Shape:
-    """The geometry that `manifest` records, with defaults for what it lacks.
+    """Return the geometry that `manifest` records, with defaults for what it lacks.
 
     The fill is what other files take up: the used space less the workload's `own_bytes`.
     """
-    filesystem = manifest.filesystem
-    if filesystem is None or not filesystem.size:
+    filesystem = filesystem_of(manifest)
+    info, block = filesystem.info, filesystem.block_bytes
+    if not info.size:
         return Shape()
-    block = filesystem.block_bytes or 4096
-    fragment = filesystem.fragment_bytes or block
-    shape = Shape().changed(size=filesystem.size, block_bytes=block, fragment_bytes=fragment)
+    shape = Shape().changed(
+        size=info.size, block_bytes=block, fragment_bytes=filesystem.fragment_bytes
+    )
+    segments = filesystem.addresses.segments
     if geometry := filesystem.geometry:
-        # XFS numbers an inode for every place that could hold one, which no fixed table can.
-        most = geometry.group_bytes // _BYTES_PER_INODE if filesystem.type == "xfs" else 1 << 32
         # statfs leaves out the metadata, so the groups reach beyond the size that it gives.
-        device = sum(segment.length for segment in filesystem.segments)
+        device = max((segment.offset + segment.length for segment in segments), default=0)
         whole = geometry.groups * geometry.group_bytes
         shape = dataclasses.replace(
             shape,
-            size=min(device, whole) if device >= filesystem.size else whole,
+            size=min(device, whole) if device >= info.size else whole,
             group_bytes=max(geometry.group_bytes // block, 1) * block,
-            inodes_per_group=min(geometry.inodes_per_group, most),
+            inodes_per_group=filesystem.inodes_per_group(geometry),
             inode_bytes=geometry.inode_bytes or shape.inode_bytes,
             inode_chunk_bytes=geometry.inode_chunk_bytes or block,
         )
     shape = dataclasses.replace(
         shape,
-        type=filesystem.type if filesystem.type in ("ufs", "ext2fs") else shape.type,
-        fill=_fill(shape, filesystem.free, own_bytes),
-        metaspace=int(shape.group_bytes * _METASPACE) if filesystem.type == "ufs" else 0,
+        type=filesystem.name if filesystem.stats_entries_before_descending else shape.type,
+        fill=_fill(shape, info.free, own_bytes),
+        metaspace=int(shape.group_bytes * filesystem.metaspace_share),
     )
-    if len(filesystem.segments) != 1:
+    if len(segments) != 1:
         return shape
-    segment = filesystem.segments[0]
-    disk_bytes = manifest.disks[segment.disk].size or 0
-    return dataclasses.replace(shape, disk_bytes=disk_bytes, disk_offset=segment.disk_offset)
+    disk_bytes = manifest.disks[segments[0].disk].size or 0
+    return dataclasses.replace(shape, disk_bytes=disk_bytes, disk_offset=segments[0].disk_offset)
 
 
 def _fill(shape: Shape, free: int | None, own_bytes: int) -> float:

@@ -1,71 +1,105 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The building blocks of terminal output, so that every section and command looks the same."""
+"""Neutral blocks: what a report says, with no markup. Each renderer draws them in its own way."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
 
-from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
-from rich.padding import Padding
-from rich.segment import Segment
-from rich.style import Style
-from rich.table import Table
-from rich.text import Text
-
-_EIGHTHS = " ▏▎▍▌▋▊▉"
+# What a piece of text means to the reader. A renderer picks its colour or weight.
+Tone = Literal["plain", "strong", "faint", "good", "warning", "bad", "accent"]
 
 
-def section(title: str | Text | None, *parts: RenderableType | None) -> RenderableType:
-    """A heading with its parts indented below it, a blank line apart."""
-    shown = [part for part in parts if part is not None]
-    body = [
-        Padding(part, (1 if index else 0, 0, 0, 2), expand=False)
-        for index, part in enumerate(shown)
-    ]
-    heading = Text(title, style="bold") if isinstance(title, str) else title
-    return Group(*body) if heading is None else Group(heading, *body)
+@dataclass(frozen=True)
+class Span:
+    """Text with a tone. A `strong` span is emphasised as well."""
+
+    text: str
+    tone: Tone
+    strong: bool = False
 
 
-def facts(rows: Iterable[tuple[str, str | Text]]) -> Table:
-    """Labels on the left, and values that wrap on the right."""
-    table = Table.grid(padding=(0, 2))
-    table.add_column(style="dim", no_wrap=True, min_width=16)
-    table.add_column(overflow="fold")
-    for label, value in rows:
-        table.add_row(Text(label), Text.assemble(value))
-    return table
+@dataclass(frozen=True)
+class Bar:
+    """A bar that is filled to `share`, from 0 to 1. A terminal gives it `columns`."""
+
+    share: float
+    columns: int = 20
 
 
-def listing(headers: Sequence[str], rows: Iterable[Sequence[str | Text]], left: int = 0) -> Table:
-    """A table of figures, in which column number `left` holds names and may wrap.
+@dataclass(frozen=True)
+class Sparkline:
+    """A row of small bars, each from 0 to 1, or None for a gap."""
 
-    A column with no header, as of bars, is on the left too.
-    """
-    table = Table(box=None, pad_edge=False, header_style="dim")
-    for index, header in enumerate(headers):
-        if index == left or not header:
-            table.add_column(Text(header), overflow="fold")
-        else:
-            table.add_column(Text(header), justify="right", no_wrap=True)
-    for row in rows:
-        table.add_row(*(Text.assemble(cell) for cell in row))
-    return table
+    shares: Sequence[float | None]
 
 
-def bar(share: float, width: int = 20) -> Text:
-    """A bar that fills `share` of `width` columns."""
-    whole, part = divmod(max(round(share * width * 8), share > 0), 8)
-    return Text(("█" * whole + _EIGHTHS[part].strip()).ljust(width), style="cyan")
+Inline = str | Span | Bar | Sparkline
+Cell = Inline | tuple[Inline, ...]
 
 
-class Pasteable:
-    """A shell command on one line, however long: a wrapped one would not paste.
+@dataclass(frozen=True)
+class Paragraph:
+    """Running text."""
 
-    Keep it out of tables and `section`, which crop, and print it with `crop=False`.
-    """
+    content: Cell
 
-    def __init__(self, command: str) -> None:
-        self._command = command
 
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        yield Segment(f"    {self._command}", Style(color="cyan"))
-        yield Segment.line()
+@dataclass(frozen=True)
+class ShellCommand:
+    """A command to paste, which is never wrapped or cropped."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Rows of a label and its values."""
+
+    rows: Sequence[Sequence[Cell]]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A table. Column `names` holds text, a column with no heading holds bars, the rest figures."""
+
+    headings: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    names: int = 0
+
+    def holds_figures(self, column: int) -> bool:
+        """Return whether `column` is aligned to the right."""
+        return column != self.names and bool(self.headings[column])
+
+
+@dataclass(frozen=True)
+class Stack:
+    """Blocks that belong together, with no space between them."""
+
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading and its blocks. None stands for a block with nothing to show."""
+
+    title: Cell
+    parts: Sequence["Block | None"]
+
+    @property
+    def blocks(self) -> list["Block"]:
+        """The parts that there are."""
+        return [part for part in self.parts if part is not None]
+
+
+Block = Paragraph | ShellCommand | Facts | Listing | Stack | Section
+
+
+def inlines(cell: Cell) -> tuple[Inline, ...]:
+    """Return the pieces of `cell`."""
+    return cell if isinstance(cell, tuple) else (cell,)
+
+
+def listing_if_any(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> Listing | None:
+    """Return a table of `rows`, or None if there are none."""
+    return Listing(headings, rows) if rows else None

@@ -4,11 +4,14 @@
 
 import contextlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
 import msgspec
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+from seekscope.base.output import output_file
 
 
 def _console(*, stderr: bool) -> Console:
@@ -50,3 +53,16 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int | None], None]]:
     ) as bar:
         task = bar.add_task(title, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def save_json(document: object, path: Path, *, force: bool) -> None:
+    """Write what --json would print."""
+    with output_file(path, force=force) as file:
+        file.write(msgspec.json.format(msgspec.json.encode(document)) + b"\n")
+
+
+def announce_new(warnings: Sequence[str], known: Sequence[str]) -> None:
+    """Print on stderr those of `warnings` that are not among the `known` ones."""
+    for warning in warnings:
+        if warning not in known:
+            notice(warning)

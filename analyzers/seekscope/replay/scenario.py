@@ -11,6 +11,7 @@ from seekscope.analyses.history import History
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.units import format_count
 from seekscope.capture.reader import Capture
+from seekscope.filesystems.known import filesystem_of
 from seekscope.policies.builtin.ext4 import Ext4
 from seekscope.policies.shape import Shape, shape_of
 from seekscope.replay.workload import Workload, depth_of, tree_of
@@ -40,10 +41,8 @@ def scenario_of(capture: Capture) -> Scenario:
             "Give a directory, a capture from `score -o`, or a recording of files being made.",
         )
     warnings = [*capture.manifest.warnings, *scenario.warnings]
-    if lost := capture.manifest.lost_events:
-        warnings.append(
-            f"The recording lost {format_count(lost, 'event')}, which are not replayed."
-        )
+    if reason := capture.manifest.why_incomplete:
+        warnings.append(f"The replay may lack files, as {reason}.")
     if not (capture.manifest.filesystem and capture.manifest.filesystem.geometry):
         warnings.append("The input does not give its groups; the geometry shown stands in.")
     return dataclasses.replace(scenario, warnings=tuple(warnings))
@@ -60,8 +59,7 @@ def recorded_scenario(capture: Capture, history: History) -> Scenario:
     """The allocations of `history`, as they happened."""
     # The free space was noted before the first event, so none of the rest is the workload's own.
     shape = shape_of(capture.manifest)
-    filesystem = capture.manifest.filesystem
-    pooled = filesystem and (filesystem.type == "ext4" or "flex_bg" in filesystem.features)
+    pooled = filesystem_of(capture.manifest).pools_inode_tables
     warnings = []
     if history.unowned:
         count = format_count(history.unowned, "allocation")

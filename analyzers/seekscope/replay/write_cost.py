@@ -16,9 +16,9 @@ import numpy as np
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.capture.addresses import Integers, to_disk
-from seekscope.capture.schema import FileFlag
-from seekscope.disk.simulator import Heads
+from seekscope.capture.addresses import Integers
+from seekscope.capture.schema import FileFlag, has_flag
+from seekscope.disk.simulator import Simulator
 from seekscope.replay.engine import entry_bytes
 
 MODES = ("normal", "sync", "async", "soft-updates")
@@ -67,13 +67,12 @@ class WriteCost:
     """Prices the writes to the tree of an assessment, from a cold cache to the last flush."""
 
     def __init__(self, assessment: Assessment, cache_bytes: int = DEFAULT_CACHE_BYTES) -> None:
-        filesystem = assessment.manifest.filesystem
-        assert filesystem, "a layout always names its file system"
-        self._filesystem = filesystem
+        self._filesystem = assessment.filesystem
+        self._tree = assessment.tree
         self._model = assessment.model
         self._cache_bytes = cache_bytes
-        self._block = filesystem.block_bytes or _PAGE_BYTES
-        self._files = assessment.capture.table("files").with_row_index("row")
+        self._block = assessment.filesystem.block_bytes
+        self._files = assessment.tree.files.with_row_index("row")
         self._extents = assessment.capture.table("extents").rename({"file": "row"})
 
     def create_seconds(self) -> dict[str, float]:
@@ -126,7 +125,7 @@ class WriteCost:
         return self._places(_Buffer.INODE, rows.with_columns(offset=offset, length=self._block))
 
     def _inodes(self, wanted: pl.Expr | bool = True) -> _Places:
-        first_name = pl.col("flags").fill_null(0) & FileFlag.LINK == 0
+        first_name = ~has_flag(FileFlag.LINK)
         return self._inode_blocks(self._files.filter(first_name & wanted))
 
     def _parent_inodes(self) -> _Places:
@@ -168,23 +167,20 @@ class WriteCost:
         return _Places(_Buffer.BITMAP, places.row, offsets, np.full_like(offsets, self._block))
 
     def _removal_turns(self) -> Integers:
-        # A directory goes after its last descendant: its row, plus those below it, less its depth.
-        parents = self._files["parent"].fill_null(0).to_list()
-        below = [0] * len(parents)
-        for row in range(len(parents) - 1, 0, -1):
-            below[parents[row]] += below[row] + 1
-        depths = self._files["depth"].fill_null(0).to_numpy()
-        return np.asarray(np.arange(len(parents)) + below - depths)
+        """Return each row's place in the order of rm -rf: a directory follows its entries."""
+        tree = self._tree
+        return np.arange(len(tree)) + tree.sizes - 1 - tree.depths
 
     def _seconds(self, touches: _Touches, modes: tuple[str, ...]) -> dict[str, float]:
-        heads = {mode: Heads(self._model) for mode in modes}
+        disks = {mode: Simulator(self._model) for mode in modes}
         seconds = dict.fromkeys(modes, 0.0)
         for held, first in _cachefuls(touches, self._cache_bytes):
             for mode in modes:
                 rows = _requests(held, first, mode)
-                disks, starts = to_disk(self._filesystem, held.offset[rows])
-                service = heads[mode].serve(disks, starts, held.length[rows])
-                seconds[mode] += float(service.positioning.sum() + service.transfer.sum())
+                prices = disks[mode].price_extents(
+                    self._filesystem.addresses, held.offset[rows], held.length[rows]
+                )
+                seconds[mode] += float(prices["seconds"].sum())
         return seconds
 
 
@@ -192,7 +188,7 @@ def write_cost_of(
     assessment: Assessment, cache_bytes: int = DEFAULT_CACHE_BYTES
 ) -> WriteCost | None:
     """None where the places of inodes are unknown, as most of the cost is theirs."""
-    places = assessment.capture.table("files", ["inode_offset"])["inode_offset"]
+    places = assessment.tree.files["inode_offset"]
     return WriteCost(assessment, cache_bytes) if places.count() else None
 
 

@@ -8,9 +8,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from seekscope.analyses.assessment import Assessment
 from seekscope.base.errors import SeekscopeError
-from seekscope.findings.diagnose import titles
+from seekscope.findings.diagnose import Coverage, coverage, titles
 from seekscope.findings.finding import SEVERITIES
+from seekscope.report.report import report_document
 
 _THRESHOLD = re.compile(r"([a-z][\w.]*)\s*(<=|>=|<|>)\s*(-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)")
 _OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -32,12 +34,29 @@ class Conditions:
                 raise SeekscopeError(f"--fail-on {word!r} is not a condition", _REMEDY)
         return cls(words)
 
-    def crossed(self, report: Mapping[str, Any]) -> list[str]:
-        """Say which conditions `report` meets. A figure that it lacks is an error, not a pass."""
+    def failures(self, assessment: Assessment) -> list[str]:
+        """Return why `assessment` does not pass: the conditions that it meets, or else the doubts.
+
+        To pass, it must be complete, and have the evidence for the findings that are asked about.
+        """
+        if not self.words:
+            return []
+        report = report_document(assessment)
         reasons = [reason for word in self.words for reason in _crossed(word, report)]
-        if self.words and report["lost_events"] and not reasons:
-            return [f"{report['lost_events']:,} events were lost, so it cannot pass"]
-        return reasons
+        doubts = [assessment.manifest.why_incomplete]
+        doubts += [_why_unchecked(word, assessment.of(coverage)) for word in self.words]
+        reasons = reasons or [
+            f"{doubt}, so it cannot pass" for doubt in dict.fromkeys(doubts) if doubt
+        ]
+        return [f"{assessment.capture.name}: {reason}" for reason in reasons]
+
+
+def _why_unchecked(word: str, rules: Coverage) -> str | None:
+    if word in rules.not_checked:
+        return f"{word} was not checked, as {rules.not_checked[word]}"
+    if word in ("any", *SEVERITIES) and not rules.checked:
+        return f"no cause was checked, as {next(iter(rules.reasons))}"
+    return None
 
 
 def _crossed(word: str, report: Mapping[str, Any]) -> list[str]:
@@ -56,7 +75,7 @@ def _crossed(word: str, report: Mapping[str, Any]) -> list[str]:
 
 
 def _figure(key: str, report: Mapping[str, Any]) -> float:
-    """Look `key` up from the top, or inside a section if only one has it."""
+    """Return the figure `key`: from the top, or inside a section if only one has it."""
     found = [_follow(key, report)]
     if found[0] is None:
         found = [_follow(key, section) for section in report.values()]

@@ -4,16 +4,16 @@
 
 from collections.abc import Sequence
 
-from rich.text import Text
-
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io
 from seekscope.analyses.layout import analyse_layout
 from seekscope.base.units import format_count, format_seconds
-from seekscope.findings.diagnose import diagnose
-from seekscope.render.blocks import listing, section
-from seekscope.render.console import print_json, results
+from seekscope.findings.diagnose import coverage, diagnose
+from seekscope.render.blocks import Listing, Paragraph, Section, Stack
+from seekscope.render.console import print_json
+from seekscope.render.terminal import print_blocks
 from seekscope.report.report import SCHEMA, report_document
+from seekscope.report.sections.source import format_lost
 from seekscope.report.verdict import verdict
 
 
@@ -23,14 +23,13 @@ def show_ranking(assessments: Sequence[Assessment], *, as_json: bool = False) ->
     if as_json:
         print_json({"schema": SCHEMA, "reports": [report_document(each) for each in ranked]})
         return
-    console = results()
-    headers = ["#", "Capture", "Seeks", "Modelled", "Lost", "Main finding"]
+    headings = ["#", "Capture", "Seeks", "Modelled", "Lost", "Main finding"]
     rows = [[str(rank), *_row(each)] for rank, each in enumerate(ranked, start=1)]
-    console.print(section("Ranked by modelled disk time", listing(headers, rows, left=1)))
+    blocks = [Section("Ranked by modelled disk time", [Listing(headings, rows, names=1)])]
     for rank, each in enumerate(ranked, start=1):
         notes = [verdict(each), *(f"Warning: {warning}" for warning in each.manifest.warnings)]
-        console.print()
-        console.print(section(f"{rank}. {_name(each)}", Text("\n".join(notes))))
+        blocks.append(Section(f"{rank}. {_name(each)}", [Stack(list(map(Paragraph, notes)))]))
+    print_blocks(blocks)
 
 
 def _disk_seconds(assessment: Assessment) -> float | None:
@@ -52,10 +51,11 @@ def _name(assessment: Assessment) -> str:
 
 def _row(assessment: Assessment) -> list[str]:
     io, findings = assessment.of(analyse_io), assessment.of(diagnose)
+    cleared = assessment.manifest.complete and assessment.of(coverage).checked
     return [
         _name(assessment),
         format_count(io.seeks if io else None),
         format_seconds(_disk_seconds(assessment)),
-        format_count(assessment.manifest.lost_events),
-        findings[0].id if findings else "none",
+        format_lost(assessment.manifest),
+        findings[0].id if findings else "none" if cleared else "unknown",
     ]

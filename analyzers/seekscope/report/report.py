@@ -1,36 +1,56 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The report on one assessment, put together from views/sections."""
+"""The report on one assessment: the verdict, then the findings, then the sections of figures."""
 
-from types import ModuleType
 from typing import Any, cast
 
 import msgspec
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.base.plugins import modules_of
-from seekscope.render.console import print_json, results
+from seekscope.base.units import format_seconds
+from seekscope.findings.diagnose import diagnose
+from seekscope.findings.finding import Finding, Severity
+from seekscope.remedies.remedy import fix_blocks
+from seekscope.render.blocks import Block, Paragraph, Section, Span, Stack, Tone
+from seekscope.render.console import print_json
+from seekscope.render.terminal import print_blocks
+from seekscope.report.sections import (
+    allocations,
+    blame,
+    dead_time,
+    free_space,
+    io,
+    layout,
+    name_cache,
+    nfs,
+    source,
+    spread,
+)
+from seekscope.report.verdict import verdict
 
 SCHEMA = 1
-
-
-def _sections() -> list[ModuleType]:
-    return sorted(modules_of("seekscope.report.sections").values(), key=lambda part: part.POSITION)
+SECTIONS = (layout, free_space, io, blame, allocations, spread, name_cache, nfs, dead_time, source)
+_SEVERITY_TONES: dict[Severity, Tone] = {"high": "bad", "medium": "warning", "low": "plain"}
+_SHOWN_PATHS = 3
 
 
 def report_document(assessment: Assessment) -> dict[str, Any]:
     """Return what --json prints, as plain dicts and lists."""
-    model = assessment.model
+    manifest = assessment.manifest
     document: dict[str, object] = {
         "schema": SCHEMA,
-        "model": {"name": model.name, "span_bytes": model.span_bytes},
-        "mode": assessment.manifest.mode,
-        **dict.fromkeys(("layout", "io", "alloc", "names")),
+        "model": assessment.model.document(),
+        "mode": manifest.mode,
+        "verdict": verdict(assessment),
+        "complete": manifest.complete,
+        "warnings": manifest.warnings,
+        "notices": manifest.notices,
+        "findings": assessment.of(diagnose),
     }
-    for part in _sections():
+    for part in SECTIONS:
         document |= part.document(assessment)
     plain = cast(dict[str, Any], msgspec.to_builtins(document))
-    for key in assessment.manifest.not_recorded:
+    for key in manifest.not_recorded:
         name, _, figure = key.partition(".")
         if isinstance(plain.get(name), dict) and figure in plain[name]:
             plain[name][figure] = None
@@ -42,9 +62,36 @@ def show_report(assessment: Assessment, *, as_json: bool = False) -> None:
     if as_json:
         print_json(report_document(assessment))
         return
-    rendered = [part.render(assessment) for part in _sections()]
-    console = results()
-    for index, shown in enumerate(part for part in rendered if part is not None):
-        if index:
-            console.print()
-        console.print(shown, crop=False)
+    warnings = (
+        Paragraph((Span("Warning: ", "warning"), each)) for each in assessment.manifest.warnings
+    )
+    print_blocks(
+        [
+            Stack([Paragraph(Span(verdict(assessment), "strong")), *warnings]),
+            *map(_finding, assessment.of(diagnose)),
+            *(part.section(assessment) for part in SECTIONS),
+        ]
+    )
+
+
+def _finding(finding: Finding) -> Section:
+    heading = Span(
+        f"{finding.id}: {finding.severity}", _SEVERITY_TONES[finding.severity], strong=True
+    )
+    cost = ""
+    if finding.cost_seconds is not None:
+        cost = f", costs {format_seconds(finding.cost_seconds)} ({finding.cost_basis})"
+    return Section((heading, cost), [finding_body(finding)])
+
+
+def finding_body(finding: Finding, most_paths: int = _SHOWN_PATHS) -> Stack:
+    """Return a finding's evidence, its worst paths and its fixes."""
+    blocks: list[Block] = [Paragraph(finding.evidence)]
+    if finding.paths:
+        blocks.append(Paragraph((Span("Worst: ", "faint"), ", ".join(finding.paths[:most_paths]))))
+    for fix in finding.fixes:
+        scope = " Helps new files only." if fix.new_files_only else ""
+        blocks += [Paragraph((Span("Fix: ", "good"), fix.summary, scope)), *fix_blocks(fix)]
+    for fix in finding.withheld:
+        blocks.append(Paragraph((Span(f"No {fix.id}: ", "faint"), fix.obstacle or "")))
+    return Stack(blocks)

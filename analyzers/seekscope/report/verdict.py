@@ -5,26 +5,36 @@
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io
 from seekscope.analyses.layout import analyse_layout
-from seekscope.base.units import format_count, format_seconds, format_share
-from seekscope.findings.diagnose import diagnose, titles
+from seekscope.analyses.tree_source import walked_tree
+from seekscope.base.units import at_least, format_count, format_seconds, format_share
+from seekscope.findings.diagnose import coverage, diagnose, titles
 
 
 def verdict(assessment: Assessment) -> str:
-    """Say what it costs and why. A capture that lost events never gets a clean verdict."""
+    """Return what the disk's work costs, and why.
+
+    An all-clear needs a complete capture, and rules that could have fired.
+    """
     cost, cause = _cost(assessment), _cause(assessment)
-    lost = assessment.manifest.lost_events
-    if lost:
-        doubt = f"{format_count(lost, 'event was', 'events were')} lost"
+    if doubt := assessment.manifest.why_incomplete:
         ending = f"{cause}, but {doubt}" if cause else f"{doubt}, so there is no verdict"
     elif cause or cost or assessment.capture.tables:
-        ending = cause or _all_clear(assessment)
+        ending = cause or _no_finding(assessment)
     else:
-        return (
-            "Nothing happened on this file system while it was recorded: record for longer, run "
-            "the workload as `record PATH -- COMMAND`, or remount first if its data was cached."
-        )
+        ending = _nothing_recorded(assessment)
     sentence = f"{cost}; {ending}." if cost else f"{ending}."
     return sentence[0].upper() + sentence[1:]
+
+
+def _nothing_recorded(assessment: Assessment) -> str:
+    """Explain a capture with no rows. Only the probes of requests can show that it was idle."""
+    if any(assessment.why_not_recorded(probe) is None for probe in ("io", "nfs")):
+        return (
+            "nothing happened on this file system while it was recorded: record for longer, run "
+            "the workload as `record PATH -- COMMAND`, or remount first if its data was cached"
+        )
+    reason = assessment.filesystem.why_no_lookups() or "disk requests were not recorded"
+    return f"the probes saw nothing, which does not show that it was idle: {reason}"
 
 
 def _cost(assessment: Assessment) -> str | None:
@@ -33,7 +43,8 @@ def _cost(assessment: Assessment) -> str | None:
     if io and io.requests:
         share = format_share(io.modelled_seek_seconds / io.modelled_seconds)
         return (
-            f"{format_count(io.requests, 'request takes', 'requests take')} "
+            at_least(assessment.undercounts("io"))
+            + f"{format_count(io.requests, 'request takes', 'requests take')} "
             f"{format_seconds(io.modelled_seconds)} ({model}), {share} of it seeking"
         )
     layout = assessment.of(analyse_layout)
@@ -45,11 +56,13 @@ def _cost(assessment: Assessment) -> str | None:
     return None
 
 
-def _all_clear(assessment: Assessment) -> str:
-    io = assessment.of(analyse_io)
+def _no_finding(assessment: Assessment) -> str:
+    io, rules = assessment.of(analyse_io), assessment.of(coverage)
     seeking = io and io.modelled_seek_seconds > io.modelled_seconds / 2
-    if seeking and not {"files", "allocs"} & {*assessment.capture.tables}:
+    if seeking and not assessment.of(walked_tree):
         return "to tell whether the layout is the cause, record with --scan"
+    if not rules.checked:
+        return f"no cause was checked, as {next(iter(rules.reasons))}"
     layout = assessment.of(analyse_layout)
     if (
         layout

@@ -4,24 +4,21 @@
 
 import contextlib
 import os
-import re
 import urllib.parse
 from collections.abc import Sequence
 from pathlib import Path
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.output import output_file
-from seekscope.disk.models import select_model
 from seekscope.heatmap.choice import survey_heatmap
 from seekscope.heatmap.draw.image import draw_image
 from seekscope.heatmap.draw.terminal import plain_lines
-from seekscope.review.output import HEADINGS, finding_lines, headline, method_facts, metric_rows
+from seekscope.render.blocks import Facts
+from seekscope.render.markdown import markdown_lines, markdown_text
+from seekscope.review.output import finding_lines, headline, method_facts, metric_table
 from seekscope.review.runs import SIDES, Review, ReviewPlan
 from seekscope.review.verdict import Judgement
 from seekscope.sources.open import open_input
-
-# Also @ and #, which would notify a person or link an issue. An _ inside a word is harmless.
-_SPECIAL = re.compile(r"[\\`*\[\]<>|~&@#$]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def comment_files(path: Path) -> tuple[Path, Path]:
@@ -40,8 +37,7 @@ def write_comment(review: Review, trial: ReviewPlan, path: Path, *, force: bool)
             capture = stack.enter_context(
                 open_input(trial.captures[side, workload][trial.seeds[0]])
             )
-            model = select_model(capture.manifest, trial.method.disk, trial.method.span)
-            assessments.append(Assessment(capture, model))
+            assessments.append(Assessment.on_disk(capture, trial.method.disk, trial.method.span))
         if all("io" in one.capture.tables for one in assessments):
             surveyed = survey_heatmap(assessments, kinds=["offset"], labels=SIDES)
             with output_file(picture, force=force) as file:
@@ -58,25 +54,25 @@ def comment_text(review: Review, heatmap: Sequence[str] = ()) -> str:
     method = list(method_facts(review))
     blocks = [
         [f"### seekscope: {words.lower()}"],
-        [_text(why)],
-        [f"> **Warning:** {_text(value)}  " for label, value in method if label == "Warning"],
+        [markdown_text(why)],
+        [
+            f"> **Warning:** {markdown_text(value)}  "
+            for label, value in method
+            if label == "Warning"
+        ],
         _table(judgement, decides=True),
         [
-            f"- {word} finding `{name}`: {_text(evidence)}"
+            f"- {word} finding `{name}`: {markdown_text(evidence)}"
             for word, name, evidence in finding_lines(judgement)
         ],
         heatmap,
         _folded(
             "Method and other figures",
-            [f"- {label}: {_text(value)}" for label, value in method if label != "Warning"],
+            markdown_lines(Facts([fact for fact in method if fact[0] != "Warning"])),
             _table(judgement, decides=False),
         ),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
-
-
-def _text(text: str) -> str:
-    return _SPECIAL.sub(lambda match: f"&#{ord(match[0])};", text)
 
 
 def _most_changed(review: Review) -> str:
@@ -89,18 +85,14 @@ def _most_changed(review: Review) -> str:
 
 
 def _table(judgement: Judgement, *, decides: bool) -> list[str]:
-    rows = metric_rows(judgement, decides=decides)
-    lines = [_row(HEADINGS), "|---|--:|--:|--:|---|"] if rows else []
-    return lines + [_row([*map(_text, row[:-1]), row[-1] and f"**{row[-1]}**"]) for row in rows]
-
-
-def _row(cells: Sequence[str]) -> str:
-    return f"| {' | '.join(cells)} |"
+    table = metric_table(judgement, decides=decides)
+    return markdown_lines(table) if table else []
 
 
 def _heatmap(picture: Path, workload: str, text: Sequence[str]) -> list[str]:
     # A comment can show the picture only once it is uploaded, so the text comes too.
-    link = f"![Disk requests of {_text(workload)}]({urllib.parse.quote(os.fsencode(picture.name))})"
+    target = urllib.parse.quote(os.fsencode(picture.name))
+    link = f"![Disk requests of {markdown_text(workload)}]({target})"
     return [link, "", *_folded("The heatmaps as text", ["```text", *text, "```"])]
 
 

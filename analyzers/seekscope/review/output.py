@@ -6,19 +6,26 @@ from collections.abc import Iterator
 from typing import Any
 
 import msgspec
-from rich.console import RenderableType
-from rich.text import Text
 
 from seekscope.base.units import format_count
 from seekscope.compare.output import format_change, format_figure
-from seekscope.render.blocks import facts, listing, section
-from seekscope.render.console import print_json, results
+from seekscope.render.blocks import (
+    Block,
+    Cell,
+    Facts,
+    Listing,
+    Paragraph,
+    Section,
+    Span,
+    Tone,
+    listing_if_any,
+)
+from seekscope.render.console import print_json
+from seekscope.render.terminal import print_blocks
 from seekscope.review.runs import SIDES, Review
 from seekscope.review.verdict import Judgement, ReviewMetric
 
-HEADINGS = ("metric", *SIDES, "change", "")
-
-_STYLES = {"regression": "bold red", "improvement": "bold green", "inconclusive": "bold yellow"}
+_TONES: dict[str, Tone] = {"regression": "bad", "improvement": "good", "inconclusive": "warning"}
 _PLACES = {
     "differs": "differs in {}",
     "inlined": "inlined; other code in {} differs",
@@ -57,18 +64,22 @@ def headline(judgement: Judgement) -> tuple[str, str]:
     return judgement.verdict.capitalize(), f"{why}{others}."
 
 
-def metric_rows(judgement: Judgement, *, decides: bool) -> list[list[str]]:
-    """Return the cells under HEADINGS, of the costs or of the rest. Only the JSON has CPU times."""
-    return [
+def metric_table(judgement: Judgement, *, decides: bool) -> Listing | None:
+    """Return the table of the costs, or of the other figures. Only the JSON has CPU times."""
+    rows = [
         _row(metric, judgement)
         for metric in judgement.metrics
         if metric.decides == decides and not metric.name.endswith((".user", ".sys"))
     ]
+    return listing_if_any(("metric", *SIDES, "change", ""), rows)
 
 
-def _row(metric: ReviewMetric, judgement: Judgement) -> list[str]:
-    mark = "worse" if metric.name in judgement.regressed else ""
-    mark = "better" if metric.name in judgement.improved else mark
+def _row(metric: ReviewMetric, judgement: Judgement) -> list[Cell]:
+    mark: Cell = ""
+    if metric.name in judgement.regressed:
+        mark = Span("worse", "bad", strong=True)
+    elif metric.name in judgement.improved:
+        mark = Span("better", "good", strong=True)
     means = (format_figure(side.mean) for side in (metric.a, metric.b))
     return [metric.name, *means, format_change(metric), mark]
 
@@ -110,20 +121,12 @@ def show_review(review: Review, *, as_json: bool) -> None:
     judgement = review.judgement
     words, why = headline(judgement)
     findings = [(f"{word} {name}", evidence) for word, name, evidence in finding_lines(judgement)]
-    parts = {
-        "Method": facts(method_facts(review)),
-        "Costs, which decide": _table(judgement, decides=True),
-        "Other figures": _table(judgement, decides=False),
-        "Findings": facts(findings) if findings else None,
+    parts: dict[str, Block | None] = {
+        "Method": Facts(list(method_facts(review))),
+        "Costs, which decide": metric_table(judgement, decides=True),
+        "Other figures": metric_table(judgement, decides=False),
+        "Findings": Facts(findings) if findings else None,
     }
-    console = results()
-    for title, part in parts.items():
-        if part is not None:
-            console.print(section(title, part))
-            console.print()
-    console.print(Text.assemble((words, _STYLES.get(judgement.verdict, "bold")), f". {why}"))
-
-
-def _table(judgement: Judgement, *, decides: bool) -> RenderableType | None:
-    rows = metric_rows(judgement, decides=decides)
-    return listing(HEADINGS, rows) if rows else None
+    verdict = Span(words, _TONES.get(judgement.verdict, "plain"), strong=True)
+    sections = (Section(title, [part]) for title, part in parts.items() if part)
+    print_blocks([*sections, Paragraph((verdict, f". {why}"))])

@@ -54,7 +54,7 @@ def choose_workloads(
 ) -> list[BenchWorkload]:
     """Return the workloads that were named, else those that the patch calls for, else a default."""
     exercising = [name for change in changes or () for name in workloads_for(*change)]
-    if any(side.fs == "nfs" for side in sides.values()):
+    if any(side.filesystem.remote for side in sides.values()):
         default = ["dotdot"]
     else:
         default = ["ports"] if changes is None else ["ports", "srctree"]

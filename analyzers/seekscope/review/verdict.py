@@ -13,8 +13,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from seekscope.base.units import format_count
-from seekscope.bench.results import Bench, Run
+from seekscope.bench.results import Bench, Run, why_runs_incomplete
 from seekscope.compare.comparison import Metric
 from seekscope.compare.runs import sample_of
 from seekscope.compare.statistics import MIN_RUNS, holm, paired_log_ratio, summarise
@@ -67,6 +66,7 @@ class Judgement:
     resolved_findings: list[Finding]
     doubts: list[str]
     lost_events: int
+    complete: bool
     metrics: list[ReviewMetric]
 
 
@@ -90,6 +90,7 @@ def judge(pairings: Sequence[Pairing], rules: Rules, doubts: Sequence[str] = ())
         resolved_findings=_distinct([_gained(b.runs, a.runs) for a, b in pairings]),
         doubts=list(dict.fromkeys(doubts)),
         lost_events=sum(run.lost_events for one in pairings for side in one for run in side.runs),
+        complete=all(run.complete for one in pairings for side in one for run in side.runs),
         metrics=metrics,
     )
 
@@ -99,9 +100,9 @@ def _ratio(metric: Metric) -> float:
 
 
 def _whole_pairs(pairing: Pairing) -> list[tuple[Run, Run]]:
-    # A run that lost events looks cheaper than it was, which would frame the other side.
+    # An incomplete run looks cheaper than it was, so the other side would seem to regress.
     pairs = zip(pairing.base.runs, pairing.candidate.runs, strict=True)
-    return [(a, b) for a, b in pairs if not (a.lost_events or b.lost_events)]
+    return [(a, b) for a, b in pairs if a.complete and b.complete]
 
 
 def _metrics(pairing: Pairing, rules: Rules) -> Iterator[ReviewMetric]:
@@ -151,8 +152,8 @@ def _corrected(metrics: list[ReviewMetric], rules: Rules) -> list[ReviewMetric]:
 def _doubts(pairing: Pairing, metrics: Sequence[ReviewMetric]) -> Iterator[str]:
     workload = pairing.base.workload
     for name, side in pairing._asdict().items():
-        if lost := sum(run.lost_events for run in side.runs):
-            yield f"The {name} lost {format_count(lost, 'event')} in {workload}."
+        if reason := why_runs_incomplete(side.runs):
+            yield f"In the {name}'s runs of {workload}, {reason}."
         for probe in ("io", "nfs"):
             if why := side.runs[0].not_recorded.get(probe):
                 yield f"The {name} could not record {probe}: {why}."

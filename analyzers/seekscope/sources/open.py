@@ -1,12 +1,14 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Opening an INPUT, whatever it is: a capture, a spool, or another tool's trace."""
+"""Opening whatever the user names: a capture, a spool, another tool's trace, a tree or an image.
+
+Files are recognised by their content, never by their name.
+"""
 
 import contextlib
 import os
 import re
 import shutil
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,39 +16,34 @@ from typing import BinaryIO, cast
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
-from seekscope.base.streams import Stream, unpacked
+from seekscope.base.streams import STDIN, Stream, open_stream
 from seekscope.capture.reader import Capture, open_capture, read_capture
 from seekscope.render.console import progress_bar
+from seekscope.sources.scan.program import ScanOptions
 from seekscope.sources.scan.scan import scan_tree
 from seekscope.sources.spool.convert import is_spool, open_spool
 from seekscope.sources.traces.importer import import_trace
-from seekscope.sources.ufs.image import DamageError, open_image
-from seekscope.sources.ufs.partitions import partitions
-from seekscope.sources.ufs.scan import scan_image
-from seekscope.sources.ufs.superblock import find_superblock
+from seekscope.sources.ufs.scan import holds_ufs, scan_image
 
-_STDIN = Path("-")
+_ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")  # The second starts an empty archive.
 _PER_CPU = re.compile(r"(.+)\.blktrace\.\d+(?:\.[a-z0-9]+)?")
 
 
 def open_input(
     path: str | os.PathLike[str], *, columns: str | None = None, brief: bool = False
 ) -> Capture:
-    """Open a capture, a spool or another tool's trace, recognised by its content.
+    """Open a capture, a spool or another tool's trace.
 
-    `path` may be packed, a folder of one trace's files, or "-" for stdin. One of blktrace's
+    `path` may be compressed, a folder of one trace's files, or "-" for stdin. One of blktrace's
     per-CPU files stands for its whole set. `columns` describes a table, as --columns does.
     If `brief`, another tool's trace is read faster, but its requests have no process or latency.
     """
     path = Path(path)
     if files := _files_of_trace(path):
-        name = printable(_identity(path))
-        return import_trace(_streams(files), name, columns, brief=brief)
-    with _stream(path) as stream:
-        if stream.head.startswith(b"PK"):
-            return _open_zip(path, stream)
-        if is_spool(stream.head):
-            return open_spool(stream.buffered(), stream.name)
+        return import_trace(_streams(files), printable(_set_name(path)), columns, brief=brief)
+    with open_stream(path) as stream:
+        if is_stored(stream):
+            return open_stored(path, stream)
         return import_trace([stream], stream.name, columns, brief=brief)
 
 
@@ -59,21 +56,62 @@ def open_inputs(
     with contextlib.ExitStack() as stack:
         captures = []
         for path in map(Path, paths):
-            if _identity(path) not in sets:
+            if _set_name(path) not in sets:
                 captures.append(stack.enter_context(open_input(path, columns=columns, brief=brief)))
-            if _identity(path) != path:
-                sets.add(_identity(path))
+            if _set_name(path) != path:
+                sets.add(_set_name(path))
         yield captures
 
 
-def _identity(path: Path) -> Path:
-    """blktrace's own name for the set that `path` belongs to, or else `path`."""
+def open_tree(
+    path: Path, options: ScanOptions | None = None, *, partition: str | None = None
+) -> Capture:
+    """Scan a directory or a UFS image, or open a scan that was saved."""
+    on_host = options is not None and options.host is not None
+    if on_host or path.is_dir() or not path.exists():
+        if partition is not None:
+            raise SeekscopeError("--partition is for a local image or device", "Leave it out.")
+        with progress_bar("Scanning") as progress:
+            return scan_tree(path, options, progress=progress)
+    if partition is None and path.is_file() and not holds_ufs(path):
+        with open_stream(path) as stream:
+            if is_stored(stream):
+                return open_stored(path, stream)
+    return scan_image(path, partition=partition)
+
+
+def open_tree_or_input(path: Path) -> Capture:
+    """Scan a directory or a UFS image, or open anything that `open_input` does."""
+    if path.is_dir():
+        return open_tree(path.resolve())
+    return scan_image(path) if holds_ufs(path) else open_input(path)
+
+
+def is_stored(stream: Stream) -> bool:
+    """Return whether `stream` is in one of seekscope's own formats: a capture or a spool."""
+    return stream.head.startswith(_ZIP_MAGIC) or is_spool(stream.head)
+
+
+def open_stored(path: Path, stream: Stream) -> Capture:
+    """Open the capture or the spool that `stream` reads from `path`."""
+    if is_spool(stream.head):
+        return open_spool(stream.buffered(), stream.name)
+    if path != STDIN and path.is_file() and not stream.compressed:
+        return open_capture(path)
+    # A zip file is read from its end, so a pipe needs a copy.
+    copy = cast(BinaryIO, tempfile.TemporaryFile())  # noqa: SIM115 - the capture closes it.
+    shutil.copyfileobj(stream, copy)
+    return read_capture(copy, stream.name)
+
+
+def _set_name(path: Path) -> Path:
+    """Return blktrace's own name for the set that `path` belongs to, or else `path`."""
     match = _PER_CPU.fullmatch(path.name)
     return path.with_name(f"{match[1]}.blktrace.*") if match else path
 
 
 def _files_of_trace(path: Path) -> list[Path]:
-    if path != _STDIN and path.is_dir():
+    if path != STDIN and path.is_dir():
         files = sorted(entry for entry in path.iterdir() if entry.is_file())
         if not files:
             raise SeekscopeError(
@@ -82,54 +120,13 @@ def _files_of_trace(path: Path) -> list[Path]:
             )
         return files
     # Like blkparse, take "sda" for sda.blktrace.0 and its siblings.
-    wanted = _identity(path if path.exists() else Path(f"{path}.blktrace.0"))
-    if wanted == path or path == _STDIN or not path.parent.is_dir():
+    wanted = _set_name(path if path.exists() else Path(f"{path}.blktrace.0"))
+    if wanted == path or path == STDIN or not path.parent.is_dir():
         return []
-    return sorted(entry for entry in path.parent.iterdir() if _identity(entry) == wanted)
+    return sorted(entry for entry in path.parent.iterdir() if _set_name(entry) == wanted)
 
 
 def _streams(files: Sequence[Path]) -> Iterator[Stream]:
     for file in files:
-        with _stream(file) as stream:
+        with open_stream(file) as stream:
             yield stream
-
-
-@contextlib.contextmanager
-def _stream(path: Path) -> Iterator[Stream]:
-    if path == _STDIN:
-        if sys.stdin.isatty():
-            raise SeekscopeError("stdin is a terminal", "Pipe a trace in, or name a file.")
-        yield unpacked(sys.stdin.buffer, "stdin")
-        return
-    try:
-        file = path.open("rb")
-    except OSError as error:
-        raise SeekscopeError(f"cannot read {printable(path)}: {error.strerror}") from error
-    with file:
-        yield unpacked(file, printable(path))
-
-
-def _open_zip(path: Path, stream: Stream) -> Capture:
-    if path != _STDIN and path.is_file() and not stream.packed:
-        return open_capture(path)
-    copy = cast(BinaryIO, tempfile.TemporaryFile())  # noqa: SIM115 - the capture closes it.
-    shutil.copyfileobj(stream, copy)
-    return read_capture(copy, stream.name)
-
-
-def open_subject(path: Path) -> Capture:
-    """Scan a directory or a UFS image, or open any other input."""
-    if path.is_dir():
-        with progress_bar("Scanning") as progress:
-            return scan_tree(path.resolve(), progress=progress)
-    return scan_image(path) if _holds_ufs(path) else open_input(path)
-
-
-def _holds_ufs(path: Path) -> bool:
-    if not (path.is_file() or path.is_block_device() or path.is_char_device()):
-        return False
-    try:
-        with open_image(path) as disk:
-            return any(map(find_superblock, [disk, *partitions(disk).values()]))
-    except (SeekscopeError, DamageError):
-        return False

@@ -3,30 +3,14 @@
 """The result of `whatif`, for the terminal and as JSON."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-
-from rich.console import RenderableType
-from rich.text import Text
 
 from seekscope.base.units import format_bytes, format_count, format_seconds, format_share
-from seekscope.disk.models import DiskModel
-from seekscope.render.blocks import facts, listing, section
-from seekscope.render.console import print_json, results
-from seekscope.replay.scenario import Scenario
+from seekscope.render.blocks import Block, Cell, Facts, Listing, Paragraph, Section, Span
+from seekscope.render.console import print_json
+from seekscope.render.terminal import print_blocks
 from seekscope.replay.write_cost import MODES
 from seekscope.whatif.replayer import Outcome, Sweep
-
-
-@dataclass
-class PolicyComparison:
-    """The outcomes of one scenario."""
-
-    scenario: Scenario
-    model: DiskModel
-    actual: Outcome | None
-    policies: list[Outcome] = field(default_factory=list)
-    sweeps: list[Sweep] = field(default_factory=list)
-    not_replayed: dict[str, str] = field(default_factory=dict)  # A policy's name, and why.
+from seekscope.whatif.replaying import PolicyComparison
 
 
 def show_policies(comparison: PolicyComparison, *, as_json: bool) -> None:
@@ -43,11 +27,7 @@ def show_policies(comparison: PolicyComparison, *, as_json: bool) -> None:
         _price(outcomes),
         *map(_sweep, comparison.sweeps),
     ]
-    console = results()
-    for index, part in enumerate(parts):
-        if index:
-            console.print()
-        console.print(part)
+    print_blocks(parts)
 
 
 def _document(comparison: PolicyComparison) -> dict[str, object]:
@@ -55,7 +35,7 @@ def _document(comparison: PolicyComparison) -> dict[str, object]:
     keys = ("size", "groups", "group_bytes", "inodes_per_group", "block_bytes", "fragment_bytes")
     return {
         "schema": 1,
-        "model": {"name": comparison.model.name, "span_bytes": comparison.model.span_bytes},
+        "model": comparison.model.document(),
         "geometry": {key: getattr(shape, key) for key in (*keys, "fill")},
         "workload": "recorded" if comparison.scenario.recorded else "copy",
         "actual": comparison.actual,
@@ -66,7 +46,7 @@ def _document(comparison: PolicyComparison) -> dict[str, object]:
     }
 
 
-def _setting(comparison: PolicyComparison) -> RenderableType:
+def _setting(comparison: PolicyComparison) -> Block:
     scenario, layout = comparison.scenario, comparison.policies[0].layout
     shape, model = scenario.shape, comparison.model
     tree = (
@@ -81,16 +61,16 @@ def _setting(comparison: PolicyComparison) -> RenderableType:
     if shape.fragment_bytes < shape.block_bytes:
         geometry += f", fragments of {format_bytes(shape.fragment_bytes)}"
     disk = f"{model.name} over {format_bytes(model.span_bytes)}; all times are modelled"
-    rows: list[tuple[str, str | Text]] = [("Tree", tree), ("File system", geometry), ("Disk", disk)]
+    rows: list[tuple[str, Cell]] = [("Tree", tree), ("File system", geometry), ("Disk", disk)]
     rows += [("Not replayed", f"{name}: {why}") for name, why in comparison.not_replayed.items()]
-    rows += [("Warning", Text(warning, style="yellow")) for warning in scenario.warnings]
-    return section("Replay", facts(rows))
+    rows += [("Warning", Span(warning, "warning")) for warning in scenario.warnings]
+    return Section("Replay", [Facts(rows)])
 
 
-def _times(seconds: Sequence[float | None]) -> list[Text]:
+def _times(seconds: Sequence[float | None]) -> list[Span]:
     least = min((value for value in seconds if value is not None), default=None)
     return [
-        Text("-" if value is None else format_seconds(value), "green" if value == least else "")
+        Span("-" if value is None else format_seconds(value), "good" if value == least else "plain")
         for value in seconds
     ]
 
@@ -99,7 +79,7 @@ def _figure(value: float | None, style: str) -> str:
     return "-" if value is None else format(value, style)
 
 
-def _reading(outcomes: list[Outcome]) -> RenderableType:
+def _reading(outcomes: list[Outcome]) -> Block:
     layouts = [outcome.layout for outcome in outcomes]
     rows = (
         (
@@ -115,21 +95,21 @@ def _reading(outcomes: list[Outcome]) -> RenderableType:
         )
     )
     headers = ("Policy", "Read", "Slowdown", "Seeks", "Dir locality", "Layout score")
-    return section("Reading the tree, cold", listing(headers, rows))
+    return Section("Reading the tree, cold", [Listing(headers, list(rows))])
 
 
 def _writing(
     title: str, outcomes: list[Outcome], seconds: Callable[[Outcome], dict[str, float] | None]
-) -> RenderableType:
+) -> Block:
     columns = [
         _times([(seconds(outcome) or {}).get(mode) for outcome in outcomes]) for mode in MODES
     ]
     rows = zip([outcome.name for outcome in outcomes], *columns, strict=True)
     headers = ("Policy", *(mode.replace("-", " ").capitalize() for mode in MODES))
-    return section(f"{title}, by how metadata is written", listing(headers, rows))
+    return Section(f"{title}, by how metadata is written", [Listing(headers, list(rows))])
 
 
-def _price(outcomes: list[Outcome]) -> RenderableType:
+def _price(outcomes: list[Outcome]) -> Block:
     aged = _times([outcome.aged_walk_seconds for outcome in outcomes])
     rows = (
         (
@@ -142,20 +122,22 @@ def _price(outcomes: list[Outcome]) -> RenderableType:
         for outcome, seconds in zip(outcomes, aged, strict=True)
     )
     headers = ("Policy", "Groups used", "Imbalance", "Free extents", "Read, aged")
-    return section("The price of locality", listing(headers, rows))
+    return Section("The price of locality", [Listing(headers, list(rows))])
 
 
-def _sweep(sweep: Sweep) -> RenderableType:
+def _sweep(sweep: Sweep) -> Block:
     title = f"Tunables of {sweep.policy}"
     if len(sweep.trials) == 1:
-        return section(title, Text("It has none to search."))
+        return Section(title, [Paragraph("It has none to search.")])
     rows = (
         (
-            Text(trial.name, "green" if trial.name == sweep.best else ""),
+            Span(trial.name, "good" if trial.name == sweep.best else "plain"),
             format_seconds(trial.walk_seconds),
             format_seconds(trial.aged_walk_seconds),
         )
         for trial in sweep.trials
     )
     verdict = "No other value is better." if sweep.best == sweep.policy else f"Best: {sweep.best}"
-    return section(title, listing(("Setting", "Read", "Read, aged"), rows), Text(verdict))
+    return Section(
+        title, [Listing(("Setting", "Read", "Read, aged"), list(rows)), Paragraph(verdict)]
+    )

@@ -11,6 +11,7 @@ import numpy as np
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.layout import Layout, analyse_layout
 from seekscope.analyses.walk import walk_seconds
+from seekscope.capture.addresses import bytes_between
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
 from seekscope.disk.models import DiskModel, DiskSpec, select_model
@@ -160,9 +161,6 @@ def _imbalance(capture: Capture) -> float | None:
     if geometry is None or not extents.height:
         return None
     offsets, lengths = extents["offset"].to_numpy(), extents["length"].to_numpy()
-    # An extent may cross into the next group, so count the bytes below each group's bound.
-    bounds = geometry.first_offset + np.arange(geometry.groups + 1) * geometry.group_bytes
-    last = np.maximum(np.searchsorted(offsets, bounds) - 1, 0)
-    below = (np.cumsum(lengths) - lengths)[last] + np.clip(bounds - offsets[last], 0, lengths[last])
-    held = np.diff(below)
+    edges = geometry.first_offset + np.arange(geometry.groups + 1) * geometry.group_bytes
+    held = bytes_between(edges, offsets, lengths)
     return float(held.max() - held.mean()) / geometry.group_bytes

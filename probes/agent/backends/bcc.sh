@@ -12,7 +12,7 @@ bcc_python() {
 
 bcc_check() {
 	if ! _python=$(bcc_python); then
-		echo "bcc is not installed. Install it (Debian: apt install python3-bpfcc)"
+		echo "bcc is not installed${NEWLINE}Install it (Debian: apt install python3-bpfcc)"
 		return 1
 	fi
 	"$_python" -BEs "$work/bcc/tracer.py" --check

@@ -8,7 +8,7 @@ bpftrace_max_rate=50000
 
 bpftrace_check() {
 	if ! have bpftrace; then
-		echo "bpftrace is not installed. Install it (Debian: apt install bpftrace)"
+		echo "bpftrace is not installed${NEWLINE}Install it (Debian: apt install bpftrace)"
 		return 1
 	fi
 	bpftrace --version | sed 's/ v/ /'
@@ -86,7 +86,8 @@ bpftrace_run() {
 	{
 		sed "$_edit" "$_source" | global_pids | add_switch
 		# BEGIN would be too early: it runs before the other probes are attached.
-		printf '%s\n' 'interval:ms:100 /!@ready/ { @ready = 1; printf("ready\t%llu\n", nsecs); }'
+		printf 'interval:ms:100 /!@ready/ { @ready = 1; printf("ready\\t%%llu\\nalive\\t%s\\n", nsecs); }\n' "$probe"
+		printf 'interval:ms:250 /@ready/ { printf("alive\\t%s\\n"); }\n' "$probe"
 		# bpftrace refuses parameters after the last one that is used.
 		[ $# = 0 ] || echo "interval:s:3600 /\$$# == -1/ { @ready = 1; }"
 	} >"$_program"

@@ -8,22 +8,26 @@ dtrace_max_rate=50000
 
 dtrace_check() {
 	if ! have dtrace; then
-		echo "dtrace is not installed. Install it (with a packaged base: pkg install FreeBSD-dtrace)"
+		echo "dtrace is not installed${NEWLINE}Install it (with a packaged base: pkg install FreeBSD-dtrace)"
 		return 1
 	fi
 	if [ "$(sysctl -n security.jail.jailed 2>/dev/null)" = 1 ]; then
-		echo "DTrace cannot trace the kernel from a jail. Record on the jail's host"
+		echo "DTrace cannot trace the kernel from a jail${NEWLINE}Record on the jail's host"
 		return 1
 	fi
 	if [ "$(sysctl -n kern.features.kdtrace_hooks 2>/dev/null)" != 1 ]; then
-		echo "the kernel has no DTrace hooks. Boot GENERIC, or build it with options KDTRACE_HOOKS"
+		echo "the kernel has no DTrace hooks${NEWLINE}Boot GENERIC, or build it with options KDTRACE_HOOKS"
 		return 1
 	fi
 	dtrace -V | sed 's/^dtrace: Sun D/dtrace/'
 }
 
 dtrace_run() {
-	_program=$1
+	_program=$work/run/${1##*/}
+	{
+		cat "$1"
+		printf 'BEGIN, profile:::tick-250ms { printf("alive\\t%s\\n"); }\n' "$probe"
+	} >"$_program"
 	shift
 	# D reads C escapes in its string parameters.
 	for _parameter; do

@@ -15,7 +15,7 @@ import polars as pl
 import pytest
 
 from seekscope import open_input
-from seekscope.capture.addresses import to_disk
+from seekscope.capture.addresses import AddressMap
 from seekscope.lab.scratch import SECOND_PARTITION_OFFSET, scratch_filesystem
 from seekscope.lab.trees import ports_tree, write_tree
 from seekscope.sources.agent.options import RecordOptions
@@ -305,7 +305,7 @@ def test_xfs_as_a_module_on_dm_on_a_partition(tmp_path):
     reads = capture.table("io").filter(op="read")
     before, after = (int((tmp_path / name).read_text().split()[0]) for name in ("before", "after"))
     assert reads.height == after - before
-    _, addresses = to_disk(manifest.filesystem, np.array(starts) * BLOCK)
+    _, addresses = AddressMap(manifest.filesystem.segments).starts(np.array(starts) * BLOCK)
     assert (reads.filter(comm=b"dd")["sector"] * 512).to_list() == addresses.tolist()
 
 

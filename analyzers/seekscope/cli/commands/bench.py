@@ -93,10 +93,10 @@ def command(
     is removed afterwards. It needs root, except in a guest.
     """
     from seekscope.base.output import check_output
-    from seekscope.bench.output import save_json, show_bench
+    from seekscope.bench.output import show_bench
     from seekscope.bench.runner import Method, capture_paths, check_run, open_runner
     from seekscope.bench.workload import check_parameters, find_workload, parse_assignments
-    from seekscope.render.console import notice
+    from seekscope.render.console import notice, save_json
 
     workload = find_workload(name)
     side = _side(
@@ -129,9 +129,10 @@ def _side(path: Path | None, **options: object) -> "Side":
     from msgspec.structs import replace
 
     from seekscope.bench.side import Side, check_side, read_side
+    from seekscope.filesystems.filesystem import DEFAULT_TYPE
 
     given = {name: value for name, value in options.items() if value not in (None, [])}
-    side = replace(read_side(path) if path else Side(fs="ext4"), **given)
+    side = replace(read_side(path) if path else Side(fs=DEFAULT_TYPE), **given)
     check_side(side)
     return side
 

@@ -8,8 +8,7 @@ from typing import Annotated
 import typer
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.cli.options import JsonFlag
-from seekscope.cli.watching import HostOption
+from seekscope.cli.options import HostOption, JsonFlag
 
 
 def command(
@@ -36,13 +35,13 @@ def command(
     """
     if kernel is None:
         from seekscope.doctor.host import check_host
-        from seekscope.doctor.host_output import show_checkup
+        from seekscope.doctor.output import show_checkup
 
         show_checkup(check_host(path, host), as_json=as_json)
         return
     if path is not None or host is not None:
         raise SeekscopeError("--kernel does not go with PATH or --host", "It reads a local file.")
     from seekscope.doctor.kernel import survey_kernel
-    from seekscope.doctor.kernel_output import show_kernel
+    from seekscope.doctor.output import show_kernel
 
     show_kernel(survey_kernel(kernel), as_json=as_json)

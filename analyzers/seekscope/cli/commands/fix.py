@@ -50,12 +50,12 @@ def command(
     """
     from seekscope.analyses.assessment import Assessment
     from seekscope.base.errors import SeekscopeError
-    from seekscope.cli.fixing import apply_fixes, try_fixes, undo_fixes
-    from seekscope.disk.models import select_model
+    from seekscope.fix.apply import apply_fixes, undo_fixes
     from seekscope.fix.output import show_fixes
     from seekscope.fix.ranking import rank_fixes
+    from seekscope.fix.trial import try_fixes
     from seekscope.render.console import progress_bar
-    from seekscope.sources.open import open_subject
+    from seekscope.sources.open import open_tree_or_input
 
     if trying + apply + undo > 1:
         raise SeekscopeError("--try, --apply and --undo exclude each other", "Give one at a time.")
@@ -64,13 +64,13 @@ def command(
             raise SeekscopeError("--undo puts back all that was applied", "Leave out --only.")
         undo_fixes(subject, journal, as_json=as_json)
         return
-    with open_subject(subject) as capture:
-        assessment = Assessment(capture, select_model(capture.manifest, disk, span))
+    with open_tree_or_input(subject) as capture:
+        assessment = Assessment.on_disk(capture, disk, span)
         with progress_bar("Predicting") as progress:
             ranking = rank_fixes(assessment, progress)
-        chosen, named = (ranking.named(only), True) if only else (ranking.fixes, False)
+        chosen, named = (ranking.named(only), True) if only else (ranking.recommended, False)
         if apply:
             apply_fixes(capture.manifest, chosen, journal, named=named, yes=yes, as_json=as_json)
             return
-        trials = try_fixes(ranking, chosen, named=named) if trying else {}
+        trials = try_fixes(assessment, chosen, named=named) if trying else {}
         show_fixes(ranking, chosen, trials, as_json=as_json)

@@ -114,7 +114,6 @@ def command(
         _check_picture(output, force=force)
 
     from seekscope.analyses.assessment import Assessment
-    from seekscope.disk.models import select_model
     from seekscope.heatmap.choice import survey_heatmap
     from seekscope.heatmap.subject import Options
     from seekscope.sources.open import open_inputs
@@ -134,7 +133,7 @@ def command(
     with open_inputs(inputs, columns=columns, brief=brief) as captures:
         _check_inputs(len(captures), len(label or ()), diff=diff)
         surveyed = survey_heatmap(
-            [Assessment(each, select_model(each.manifest, disk, span)) for each in captures],
+            [Assessment.on_disk(each, disk, span) for each in captures],
             _words(kind),
             options,
             [printable(text) for text in label or ()],

@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """seekscope order"""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -23,17 +22,10 @@ def command(
     """List a tree in disk order, for tar and other backup tools.
 
     \b
-    seekscope order -0 DIR | tar --null --no-recursion -T - -cf DIR.tar
+    seekscope order -0 DIR | tar --null --no-recursion --sparse -T - -cf DIR.tar
     """
-    from seekscope.analyses.assessment import Assessment
-    from seekscope.disk.models import select_model
     from seekscope.order.output import show_order
-    from seekscope.render.console import progress_bar
-    from seekscope.sources.scan.scan import list_tree
 
     if not path:  # An unset shell variable must not back up the working directory.
         raise SeekscopeError("PATH is empty", "Name a directory.")
-    with progress_bar("Scanning") as progress:
-        listing = list_tree(Path(path), progress=progress)
-    model = select_model(listing.capture.manifest, disk, span)
-    show_order(Assessment(listing.capture, model), listing, path, null=null)
+    show_order(path, disk, span, null=null)

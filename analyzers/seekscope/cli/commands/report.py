@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from seekscope.cli.exit_status import exit_if_failed
 from seekscope.cli.options import (
     ColumnsOption,
     DiskOption,
@@ -39,7 +40,6 @@ def command(
     from seekscope.analyses.assessment import Assessment
     from seekscope.base.output import check_output, output_file
     from seekscope.base.units import parse_duration
-    from seekscope.cli.reporting import exit_if_crossed, judge
     from seekscope.disk.models import select_model
     from seekscope.report.fail_on import Conditions
     from seekscope.report.ranking import show_ranking
@@ -55,7 +55,7 @@ def command(
             Assessment(capture, select_model(capture.manifest, disk, span), latency=round_trip)
             for capture in captures
         ]
-        crossed = [reason for each in assessments for reason in judge(each, conditions)]
+        failures = [reason for each in assessments for reason in conditions.failures(each)]
         if html:
             from seekscope.report.html.page import write_page
 
@@ -65,4 +65,4 @@ def command(
             show_report(assessments[0], as_json=as_json)
         else:
             show_ranking(assessments, as_json=as_json)
-    exit_if_crossed(crossed)
+    exit_if_failed(failures)

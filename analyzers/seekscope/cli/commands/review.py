@@ -69,11 +69,10 @@ def command(
     tested or there is no verdict.
     """
     from seekscope.base.output import check_output
-    from seekscope.bench.output import save_json
     from seekscope.bench.runner import Method, capture_paths
     from seekscope.bench.side import read_side
     from seekscope.bench.workload import parse_assignments
-    from seekscope.render.console import notice
+    from seekscope.render.console import notice, save_json
     from seekscope.review.comment import comment_files, write_comment
     from seekscope.review.output import review_document, show_review
     from seekscope.review.runs import SIDES, ReviewPlan, choose_workloads, run_review

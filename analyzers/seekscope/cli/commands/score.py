@@ -3,17 +3,12 @@
 """seekscope score"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from seekscope.base.errors import SeekscopeError
+from seekscope.cli.exit_status import exit_if_failed
 from seekscope.cli.options import DiskOption, FailOnOption, ForceFlag, JsonFlag, SpanOption
-
-if TYPE_CHECKING:
-    from seekscope.capture.reader import Capture
-    from seekscope.sources.scan.program import ScanOptions
-
 
 _REMOTE_RATE = 2000
 
@@ -70,9 +65,10 @@ def command(
     from seekscope.base.output import check_output
     from seekscope.capture.manifest import Manifest
     from seekscope.capture.writer import save_capture
-    from seekscope.cli.reporting import conclude
     from seekscope.disk.models import select_model
     from seekscope.report.fail_on import Conditions
+    from seekscope.report.report import show_report
+    from seekscope.sources.open import open_tree
     from seekscope.sources.scan.program import ScanOptions
 
     # A scan can take hours, so refuse a bad flag before it.
@@ -84,22 +80,10 @@ def command(
         rate = _REMOTE_RATE
     idle = host is not None or bool(rate)
     options = ScanOptions(host=host, rate=rate or None, idle=idle, space=not no_free_space)
-    capture = _scan(path, options, partition)
+    capture = open_tree(path, options, partition=partition)
     if output:
         save_capture(capture, output, force=force)
-    model = select_model(capture.manifest, disk, span)
-    conclude(Assessment(capture, model), conditions, as_json=as_json)
-
-
-def _scan(path: Path, options: "ScanOptions", partition: str | None) -> "Capture":
-    from seekscope.render.console import progress_bar
-    from seekscope.sources.scan.scan import scan_tree
-
-    if options.host is None and path.exists() and not path.is_dir():
-        from seekscope.sources.ufs.scan import scan_image
-
-        return scan_image(path, partition=partition)
-    if partition is not None:
-        raise SeekscopeError("--partition is for a local image or device", "Leave it out.")
-    with progress_bar("Scanning") as progress:
-        return scan_tree(path, options, progress=progress)
+    assessment = Assessment.on_disk(capture, disk, span)
+    failures = conditions.failures(assessment)
+    show_report(assessment, as_json=as_json)
+    exit_if_failed(failures)

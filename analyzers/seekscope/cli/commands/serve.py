@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from seekscope.cli.options import DiskOption
-from seekscope.cli.watching import BackendOption, HostOption, ProbesOption, TracedPath
+from seekscope.cli.options import BackendOption, DiskOption, HostOption, ProbesOption, TracedPath
 
 _READ_SECONDS = 2
 
@@ -28,14 +27,14 @@ def command(
     Example:
       seekscope serve /srv --listen 127.0.0.1:9853
     """
-    from seekscope.cli.watching import check_running, watching
     from seekscope.disk.models import select_model
     from seekscope.monitor.endpoint import listening
     from seekscope.monitor.metrics import Metrics
-    from seekscope.render.console import notice
+    from seekscope.monitor.watch import watching
+    from seekscope.render.console import announce_new, notice
 
-    with listening(listen) as endpoint, watching(path, host, backend, probes) as live:
-        manifest = live.manifest
+    with listening(listen) as endpoint, watching(path, host, backend, probes) as watch:
+        manifest = watch.manifest()
         metrics = Metrics(manifest, select_model(manifest, disk))
         endpoint.registry.register(metrics)
         for key, reason in manifest.not_recorded.items():
@@ -44,6 +43,7 @@ def command(
             notice("Whoever can reach this address can read process names: there is no password.")
         notice(f"Serving {', '.join(manifest.probes)} for {manifest.path} at {endpoint.url}")
         while True:
-            tables = live.read(_READ_SECONDS)
-            check_running(live)
-            metrics.add(live.manifest, tables)
+            tables = watch.live.read(_READ_SECONDS)
+            manifest, known = watch.manifest(), manifest.warnings
+            announce_new(manifest.warnings, known)
+            metrics.add(manifest, tables)

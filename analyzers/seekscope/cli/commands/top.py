@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from seekscope.cli.options import DiskOption
-from seekscope.cli.watching import BackendOption, HostOption, ProbesOption, TracedPath
+from seekscope.cli.options import BackendOption, DiskOption, HostOption, ProbesOption, TracedPath
 
 
 def command(
@@ -34,22 +33,21 @@ def command(
       seekscope top /srv -d 1m --json > srv.jsonl
     """
     from seekscope.base.units import parse_duration
-    from seekscope.cli.watching import check_running, watching
     from seekscope.disk.models import select_model
     from seekscope.monitor.interval import measure_interval
+    from seekscope.monitor.seconds import each_second
     from seekscope.monitor.top import display
-    from seekscope.monitor.watch import each_second
+    from seekscope.monitor.watch import watching
     from seekscope.render.console import notice
 
     limit = 0 if duration is None else parse_duration(duration)
-    with watching(path, host, backend, probes) as live:
-        manifest = live.manifest
+    with watching(path, host, backend, probes) as watch:
+        manifest = watch.manifest()
         model = select_model(manifest, disk)
         notice(f"Watching {', '.join(manifest.probes)} on {manifest.path}. Ctrl-C stops.")
         with display(manifest, model, as_json=as_json) as show:
-            for seconds, tables in enumerate(each_second(live), start=1):
-                check_running(live)
-                manifest = live.manifest
+            for seconds, tables in enumerate(each_second(watch.live), start=1):
+                manifest = watch.manifest()
                 wanted = show(manifest, measure_interval(manifest, model, tables))
                 if not wanted or 0 < limit <= seconds:
                     return

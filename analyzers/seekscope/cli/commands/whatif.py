@@ -78,11 +78,11 @@ def command(
     import dataclasses
 
     from seekscope.base.units import parse_size
-    from seekscope.cli import replaying
     from seekscope.disk.models import select_model
     from seekscope.replay.scenario import scenario_of
     from seekscope.replay.tuned_policy import DEFAULT_POLICIES, choose_policy
-    from seekscope.sources.open import open_subject
+    from seekscope.sources.open import open_tree_or_input
+    from seekscope.whatif import replaying
     from seekscope.whatif.output import show_policies
     from seekscope.whatif.replayer import Replayer
 
@@ -90,7 +90,7 @@ def command(
     outputs = replaying.output_paths(output, choices, force=force)
     sizes = [replaying.optional_size(text) for text in (size, block_size, fragment_size)]
     share, cache_bytes = replaying.parse_fill(fill), parse_size(cache)
-    with open_subject(subject) as capture:
+    with open_tree_or_input(subject) as capture:
         scenario = scenario_of(capture)
         shape = scenario.shape.changed(
             size=sizes[0],

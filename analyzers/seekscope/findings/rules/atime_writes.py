@@ -5,21 +5,24 @@
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.metadata_writes import analyse_idle_writes
 from seekscope.base.units import SECTOR, format_bytes, format_count
-from seekscope.findings import remedies
-from seekscope.findings.finding import Finding, Fix, severity_of
+from seekscope.findings import evidence
+from seekscope.findings.finding import Finding
+from seekscope.findings.severity import severity_of
+from seekscope.remedies import noatime
+from seekscope.remedies.remedy import Remedy
 
 TITLE = "writes of access times"
+NEEDS = (evidence.REQUESTS, evidence.ALLOCATIONS)
 
-_HARMLESS = {"noatime", "ro", "read-only"}
 # An idle journal writes a few sectors too.
 _FEWEST_BYTES = 128 << 10
 _NOTABLE_SHARE = 0.05
 
 
 def check(assessment: Assessment) -> Finding | None:
-    """The cost is that of the metadata writes in phases that only read."""
+    """Return the finding if phases that only read wrote much metadata, which is its cost."""
     manifest = assessment.manifest
-    if manifest.filesystem is None or _HARMLESS & {*manifest.filesystem.options}:
+    if not assessment.filesystem.writes_atimes:
         return None
     writes = assessment.of(analyse_idle_writes)
     if writes is None or writes.sectors * SECTOR < _FEWEST_BYTES:
@@ -29,7 +32,7 @@ def check(assessment: Assessment) -> Finding | None:
     severity = severity_of(writes.seconds, writes.all_seconds) or ("low" if notable else None)
     if severity is None:
         return None
-    mode = "relatime" if "relatime" in manifest.filesystem.options else "access times on"
+    mode = "relatime" if "relatime" in assessment.filesystem.info.options else "access times on"
     return Finding(
         id="atime-writes",
         severity=severity,
@@ -38,11 +41,9 @@ def check(assessment: Assessment) -> Finding | None:
         f"of metadata, on a file system mounted with {mode}.",
         cost_seconds=writes.seconds,
         paths=[manifest.path] if manifest.path else [],
-        fixes=[
-            Fix(
-                id="noatime",
-                summary="Stop recording access times, if no program relies on them.",
-                command=remedies.remount(manifest, add="noatime"),
-            )
-        ],
     )
+
+
+def remedies(assessment: Assessment) -> list[Remedy | None]:
+    """Return the way to stop them."""
+    return [noatime.offer(assessment)]

@@ -6,14 +6,17 @@ import polars as pl
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.free_space import analyse_free
-from seekscope.analyses.gaps import gaps_inside_files
-from seekscope.analyses.tree_source import placed_tree
+from seekscope.analyses.gaps import describe_gaps, gaps_inside_files
+from seekscope.analyses.tree_source import walked_tree
 from seekscope.base.units import format_count
-from seekscope.findings import remedies
+from seekscope.findings import evidence
 from seekscope.findings.finding import Finding
-from seekscope.findings.gap_evidence import gap_severity, gap_sizes
+from seekscope.findings.severity import gap_severity
+from seekscope.remedies import advice, defragment, fresh_copy
+from seekscope.remedies.remedy import Remedy
 
 TITLE = "gaps inside files"
+NEEDS = (evidence.TREE,)
 
 _BLAME = {
     "roomy": " There is room in long runs now, so the allocator or an earlier shortage did this.",
@@ -23,27 +26,29 @@ _BLAME = {
 
 
 def check(assessment: Assessment) -> Finding | None:
-    """The cost is that of crossing the gaps."""
-    tree, gaps = assessment.of(placed_tree), assessment.of(gaps_inside_files)
+    """Return the finding if crossing the gaps, which is its cost, slows a walk."""
+    tree, gaps = assessment.of(walked_tree), assessment.of(gaps_inside_files)
     if tree is None or gaps is None:
         return None
     gaps = gaps.filter(~pl.col("interleaved"))
     severity = gap_severity(tree, gaps)
     if severity is None:
         return None
-    manifest, free = assessment.manifest, assessment.of(analyse_free)
-    cramped = free and free.condition != "roomy"
+    free = assessment.of(analyse_free)
     files = format_count(gaps["file"].n_unique(), "file has", "files have")
     return Finding(
         id="file-holes",
         severity=severity,
-        evidence=f"{files} {gaps.height:,} gaps, and {gap_sizes(tree, gaps, 'inside files')}."
+        evidence=f"{files} {gaps.height:,} gaps, and {describe_gaps(tree, gaps, 'inside files')}."
         + (_BLAME[free.condition] if free else ""),
         cost_seconds=float(gaps["positioning"].sum()),
         paths=tree.worst(gaps, "file"),
-        fixes=[
-            remedies.fresh_copy(manifest, " to a file system with room")
-            if cramped
-            else remedies.defragment(manifest)
-        ],
     )
+
+
+def remedies(assessment: Assessment) -> list[Remedy | None]:
+    """Return a way to join the pieces, which takes long runs of free space."""
+    free = assessment.of(analyse_free)
+    if free and free.condition != "roomy":
+        return [advice.COPY_ELSEWHERE]
+    return [defragment.offer(assessment) or fresh_copy.offer(assessment)]

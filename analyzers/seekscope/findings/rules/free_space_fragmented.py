@@ -7,10 +7,14 @@ import numpy as np
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.free_space import SMALL_BYTES, analyse_free
 from seekscope.base.units import format_bytes, format_share
-from seekscope.findings import remedies
-from seekscope.findings.finding import Finding, Fix, severity_of
+from seekscope.findings import evidence
+from seekscope.findings.finding import Finding
+from seekscope.findings.severity import severity_of
+from seekscope.remedies import advice
+from seekscope.remedies.remedy import Remedy
 
 TITLE = "free space in small pieces"
+NEEDS = (evidence.FREE_SPACE,)
 
 _LEAST_SMALL_SHARE = 0.5
 _FEWEST_EXTENTS = 64
@@ -18,15 +22,20 @@ _NEW_BYTES = 64 << 20
 
 
 def check(assessment: Assessment) -> Finding | None:
-    """The cost is that of the seeks in reading back 64 MiB that is written next."""
+    """Return the finding if most free space is in small pieces.
+
+    Its cost is that of the seeks in reading back the next 64 MiB that is written.
+    """
     free = assessment.of(analyse_free)
     if free is None or free.small_share < _LEAST_SMALL_SHARE or free.extents < _FEWEST_EXTENTS:
         return None
     offsets, lengths = assessment.capture.table("free").drop_nulls().to_numpy().T
     volume = min(_NEW_BYTES, free.free_bytes)
-    skips = assessment.model.positioning(offsets[1:] - offsets[:-1] - lengths[:-1])
+    skips = assessment.model.seek_cost(offsets[1:] - offsets[:-1] - lengths[:-1])
     cost = float(skips.sum()) * volume / free.free_bytes
-    severity = severity_of(cost, cost + float(assessment.model.transfer(np.array([volume]))[0]))
+    severity = severity_of(
+        cost, cost + float(assessment.model.transfer_cost(np.array([volume]))[0])
+    )
     if severity is None:
         return None
     return Finding(
@@ -37,12 +46,9 @@ def check(assessment: Assessment) -> Finding | None:
         f"{format_bytes(SMALL_BYTES)}. The cost is for reading the next {format_bytes(volume)} "
         "that is written.",
         cost_seconds=cost,
-        fixes=[
-            Fix(
-                id="make-room",
-                summary="Delete or move whole trees, or grow the file system.",
-                new_files_only=True,
-            ),
-            remedies.fresh_copy(assessment.manifest, " to a new file system"),
-        ],
     )
+
+
+def remedies(assessment: Assessment) -> list[Remedy | None]:
+    """Return ways to get long runs of free space."""
+    return [advice.MAKE_ROOM, advice.COPY_ELSEWHERE]

@@ -5,21 +5,24 @@
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.gaps import gaps_between_files
-from seekscope.analyses.tree_source import placed_tree
+from seekscope.analyses.gaps import describe_gaps, gaps_between_files
+from seekscope.analyses.tree_source import walked_tree
 from seekscope.base.units import format_share
-from seekscope.findings import remedies
+from seekscope.findings import evidence
 from seekscope.findings.finding import Finding
-from seekscope.findings.gap_evidence import gap_severity, gap_sizes
+from seekscope.findings.severity import gap_severity
+from seekscope.remedies import fresh_copy
+from seekscope.remedies.remedy import Remedy
 
 TITLE = "gaps between the files of a directory"
+NEEDS = (evidence.TREE,)
 
 _LEAST_SHARE = 0.5
 
 
 def check(assessment: Assessment) -> Finding | None:
-    """The cost is what the gaps add even to a read in disk order."""
-    tree, pairs = assessment.of(placed_tree), assessment.of(gaps_between_files)
+    """Return the finding if most files lie apart. It costs what that adds to any read."""
+    tree, pairs = assessment.of(walked_tree), assessment.of(gaps_between_files)
     if tree is None or pairs is None or not assessment.model.rotates:
         return None
     gaps = pairs.filter(pl.col("distance") > 0)
@@ -30,8 +33,13 @@ def check(assessment: Assessment) -> Finding | None:
         id="inter-file-gaps",
         severity=severity,
         evidence=f"{format_share(gaps.height / pairs.height)} of {pairs.height:,} files lie apart "
-        f"from the previous one in their directory, and {gap_sizes(tree, gaps, 'between files')}.",
+        "from the previous one in their directory, and "
+        f"{describe_gaps(tree, gaps, 'between files')}.",
         cost_seconds=float(gaps["positioning"].sum()),
         paths=tree.worst(gaps, "directory"),
-        fixes=[remedies.fresh_copy(assessment.manifest, " in one go")],
     )
+
+
+def remedies(assessment: Assessment) -> list[Remedy | None]:
+    """Return the way to lay the files side by side."""
+    return [fresh_copy.offer(assessment)]

@@ -2,30 +2,30 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Names are evicted from the cache before they are used again."""
 
-from collections.abc import Iterator
-
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.name_cache import Names, analyse_names, worst_parents
+from seekscope.analyses.name_cache import analyse_names, worst_parents
 from seekscope.analyses.name_misses import analyse_misses
 from seekscope.base.units import format_count, format_seconds, format_share
-from seekscope.findings.finding import Finding, Fix
-from seekscope.findings.lookups import grade, on_nfs
-from seekscope.findings.remedies import on_freebsd
+from seekscope.filesystems.systems import LINUX
+from seekscope.findings import evidence
+from seekscope.findings.finding import Finding
+from seekscope.findings.severity import lookup_severity
+from seekscope.remedies import advice, keep_names
+from seekscope.remedies.remedy import Remedy
 
 TITLE = "a name cache that is too small for the work"
+NEEDS = (evidence.LOCAL_LOOKUPS,)
 
 _HABITUAL_REPEATS = 1000
 _HABITUAL_SHARE = 0.3
-_GENTLE_PRESSURE = 50
 
 
 def check(assessment: Assessment) -> Finding | None:
-    """Fire on repeated misses of names that exist."""
+    """Return the finding if names that exist miss repeatedly. It costs those misses' time."""
     names = assessment.of(analyse_names)
-    # NFS lets names expire on purpose, which is nfs-chatter's subject.
-    if names is None or on_nfs(assessment):
+    if names is None:
         return None
     missed = assessment.of(analyse_misses)
     every = missed.processes
@@ -34,7 +34,7 @@ def check(assessment: Assessment) -> Finding | None:
         return None
     seconds = every.amount("repeated_seconds") - every.amount("repeated_absent_seconds")
     share = repeats / names.misses
-    graded = grade(
+    graded = lookup_severity(
         assessment, seconds, habitual=repeats >= _HABITUAL_REPEATS and share >= _HABITUAL_SHARE
     )
     if graded is None:
@@ -48,29 +48,10 @@ def check(assessment: Assessment) -> Finding | None:
         cost_seconds=graded[1],
         cost_basis="measured",
         paths=worst_parents(assessment, pl.col("repeated") - pl.col("repeated_absent")),
-        fixes=list(_fixes(assessment, names)),
     )
 
 
-def _fixes(assessment: Assessment, names: Names) -> Iterator[Fix]:
-    settings = assessment.manifest.settings
-    if on_freebsd(assessment.manifest):
-        limit = settings.get("kern.maxvnodes", "")
-        wanted = max(2 * int(limit), 2 * names.first_misses) if limit.isdecimal() else None
-        yield Fix(
-            id="maxvnodes",
-            summary="Allow more vnodes: a name is cached only while its vnode is.",
-            command=f"sysctl kern.maxvnodes={wanted}" if wanted else None,
-        )
-        return
-    pressure = settings.get("vm.vfs_cache_pressure", "")
-    if not pressure.isdecimal() or int(pressure) > _GENTLE_PRESSURE:
-        yield Fix(
-            id="cache-pressure",
-            summary="Make the kernel keep names and inodes in preference to file data.",
-            command=f"sysctl vm.vfs_cache_pressure={_GENTLE_PRESSURE}",
-        )
-    yield Fix(
-        id="more-memory",
-        summary="Give the workload more memory: cached names count against its control group.",
-    )
+def remedies(assessment: Assessment) -> list[Remedy | None]:
+    """Return ways to give the cache more room."""
+    on_linux = assessment.filesystem.system is LINUX
+    return [keep_names.offer(assessment), advice.MORE_MEMORY if on_linux else None]

@@ -7,10 +7,14 @@ import polars as pl
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.name_cache import analyse_names, parent_totals, worst_parents
 from seekscope.base.units import format_count, format_share
-from seekscope.findings.finding import Finding, Fix
-from seekscope.findings.lookups import grade
+from seekscope.findings import evidence
+from seekscope.findings.finding import Finding
+from seekscope.findings.severity import lookup_severity
+from seekscope.remedies import advice
+from seekscope.remedies.remedy import Remedy
 
 TITLE = "searching for names that do not exist"
+NEEDS = (evidence.LOOKUPS,)
 
 # No probe times a hit. This is the order of a failed stat() on a current processor.
 _NEGATIVE_HIT_SECONDS = 1e-6
@@ -25,15 +29,9 @@ _RECURRING = pl.col("negative_hits") + pl.col("repeated_absent")
 _SEARCHED = 2 * (pl.col("absent") - pl.col("repeated_absent")) < _RECURRING
 _FAILURES = (pl.col("negative_hits") + pl.col("absent")) * _SEARCHED
 
-_FIX = Fix(
-    id="search-order",
-    summary="Drop these directories from the search path (-I, PATH, LD_LIBRARY_PATH, PYTHONPATH), "
-    "or put those that hold the files first.",
-)
-
 
 def check(assessment: Assessment) -> Finding | None:
-    """Fire if failed lookups take a real share of the run, or are a real share of all lookups."""
+    """Return the finding if failed lookups are a real share of the run's time, or of lookups."""
     names = assessment.of(analyse_names)
     if names is None or not (names.negative_hits or names.absent_misses):
         return None
@@ -42,7 +40,7 @@ def check(assessment: Assessment) -> Finding | None:
     if hits + misses < _LEAST_FAILURES:
         return None
     share = (hits + misses) / max(names.lookups or names.misses, hits + misses)
-    graded = grade(
+    graded = lookup_severity(
         assessment,
         float(searched["absent_seconds"].sum()) + hits * _NEGATIVE_HIT_SECONDS,
         habitual=hits + misses >= _HABITUAL_FAILURES and share >= _HABITUAL_SHARE,
@@ -58,5 +56,9 @@ def check(assessment: Assessment) -> Finding | None:
         cost_seconds=graded[1],
         cost_basis="modelled" if hits else "measured",
         paths=worst_parents(assessment, _FAILURES),
-        fixes=[_FIX],
     )
+
+
+def remedies(assessment: Assessment) -> list[Remedy | None]:
+    """Return the way to search less."""
+    return [advice.SEARCH_ORDER]

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from seekscope.base.units import SECTOR
-from seekscope.capture.addresses import group_of_offset, to_filesystem
+from seekscope.capture.addresses import AddressMap, group_of_offset
 from seekscope.heatmap import requests
 from seekscope.heatmap.axes import DISK_SHIFT
 from seekscope.heatmap.folding import Folded
@@ -38,7 +38,9 @@ def _read(subject: Subject) -> Iterator[pl.DataFrame]:
 
     def groups(addresses: pl.Series) -> pl.Expr:
         disks, sectors = np.divmod(addresses.fill_null(-1).to_numpy(), 1 << DISK_SHIFT)
-        offsets = pl.lit(pl.Series(to_filesystem(filesystem, disks, sectors * SECTOR)))
+        offsets = pl.lit(
+            pl.Series(AddressMap(filesystem.segments).offsets(disks, sectors * SECTOR))
+        )
         return pl.when(offsets >= 0).then(group_of_offset(geometry, offsets))
 
     for part in REQUESTS.read(subject):

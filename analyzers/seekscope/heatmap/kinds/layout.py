@@ -11,16 +11,13 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.walk import analyse_walk
 from seekscope.base.escape import printable
 from seekscope.base.units import SECTOR, format_seconds
-from seekscope.capture.addresses import to_disk
+from seekscope.capture.addresses import AddressMap
 from seekscope.capture.manifest import FileSystemInfo
-from seekscope.capture.tree import Paths, subtree_totals
 from seekscope.heatmap.axes import DISK_SHIFT
 from seekscope.heatmap.plot import CYCLE, Events, Plot
 from seekscope.heatmap.requests import addresses
 from seekscope.heatmap.scales import Linear
 from seekscope.heatmap.subject import Subject
-
-_NEARLY_ALL = 0.9
 
 
 def obstacle(subject: Subject) -> str | None:
@@ -30,12 +27,8 @@ def obstacle(subject: Subject) -> str | None:
     return subject.refusal("--from", "--to", "--process", "--op")
 
 
-def _paths(assessment: Assessment) -> Paths:
-    return Paths(assessment.capture.table("files", ["parent", "name"]))
-
-
 def _path(subject: Subject, file: int) -> bytes:
-    return subject.assessment.of(_paths).relative(file)
+    return subject.assessment.tree.path(file)
 
 
 def _branches(assessment: Assessment) -> list[tuple[int, str]]:
@@ -43,17 +36,10 @@ def _branches(assessment: Assessment) -> list[tuple[int, str]]:
 
     A directory that holds nearly everything would colour it all alike, so its own are taken.
     """
-    files = assessment.capture.table("files", ["parent", "name", "kind", "depth"])
-    sizes = subtree_totals(files, np.ones(files.height)).astype(np.int64)
-    directories = files.with_row_index().filter(pl.col("index") > 0, kind="dir")
-    children, top = directories.clear(), 0
-    while (below := directories.filter(pl.col("index") > top, parent=top)).height:
-        children = below
-        top = max(children["index"], key=lambda row: sizes[row])
-        if sizes[top] < sizes[0] * _NEARLY_ALL:
-            break
-    ends = {row + int(sizes[row]): "" for row in children["index"]}
-    names = {row: printable(name or b"?") for row, name in children.select("index", "name").rows()}
+    tree = assessment.tree
+    branches = tree.main_branches(tree.sizes, or_last=True)
+    ends = {row + int(tree.sizes[row]): "" for row in branches}
+    names = {row: printable(tree.files["name"][row] or b"?") for row in branches}
     return sorted(({0: ""} | ends | names).items())
 
 
@@ -68,13 +54,13 @@ def _read(subject: Subject) -> Iterator[pl.DataFrame]:
     filesystem = subject.manifest.filesystem or FileSystemInfo(type="unknown")
     wanted = subject.disks()
     for part in walk.iter_slices(1 << 18):
-        disks, starts = to_disk(filesystem, part["offset"].to_numpy())
+        disks, starts = AddressMap(filesystem.segments).starts(part["offset"].to_numpy())
         rows = part.with_columns(
             disk=disks,
             address=(disks << DISK_SHIFT) + starts // SECTOR,
             colour=np.searchsorted(firsts, part["file"].to_numpy(), side="right") % len(CYCLE),
         )
-        rows = subject.in_paths(rows, subject.assessment.of(_paths).relative)
+        rows = subject.in_paths(rows, subject.assessment.tree.path)
         yield rows.filter(pl.col("disk").is_in(wanted)) if wanted else rows
 
 

@@ -11,20 +11,14 @@ import contextlib
 import os
 import re
 import struct
-from array import array
 from collections.abc import Iterator, Sequence
 from fcntl import ioctl
 
+from ..inode_flags import ioctl_number, read_flags
 from .mapper import Mapper
 from .wire import Flag
 
 _ALL = (1 << 64) - 1
-
-
-def _read_request(group: str, number: int, size: int) -> int:
-    # _IOR. Read-write requests have one encoding everywhere, but these have two.
-    high = os.uname().machine.startswith(("ppc", "mips", "sparc", "alpha"))
-    return (0x40000000 if high else 0x80000000) | size << 16 | ord(group) << 8 | number
 
 
 _FIEMAP = 0xC020660B
@@ -34,7 +28,6 @@ _FIEMAP_ROOM = 512
 _FIEMAP_MAPPED = struct.Struct("=20xI")
 _FIEMAP_FIRST = struct.Struct("=20xI8x" + _FIEMAP_EXTENT.format[1:])
 
-_GETFLAGS = _read_request("f", 1, struct.calcsize("l"))
 
 _GETFSMAP = 0xC0C0583B
 _FSMAP_HEAD = struct.Struct("=IIII48x")  # flags in, flags out, room, entries
@@ -44,7 +37,7 @@ _FSMAP_SPECIAL_OWNER = 0x10
 _FSMAP_LAST = 0x20
 
 _XFS_GEOMETRY = struct.Struct("=8I4Q16x32x")
-_XFS_FSGEOMETRY_V4 = _read_request("X", 124, _XFS_GEOMETRY.size)
+_XFS_FSGEOMETRY_V4 = ioctl_number("read", "X", 124, _XFS_GEOMETRY.size)
 _XFS_GETBMAPX = 0xC0205838
 _XFS_BMAP = struct.Struct("=qqqiiii8x")  # logical, offset, length, room, entries, flags in, out
 _XFS_BMAP_ROOM = 16
@@ -62,7 +55,6 @@ class SystemMapper(Mapper):
         self._short = bytearray(
             _FIEMAP_HEAD.pack(0, _ALL, 0, 0, 2) + bytes(2 * _FIEMAP_EXTENT.size)
         )
-        self._flags = array("I", [0, 0])
 
     def file_extents(self, fd: int, status: os.stat_result) -> Sequence[Sequence[int]]:
         ioctl(fd, _FIEMAP, self._short)
@@ -78,10 +70,9 @@ class SystemMapper(Mapper):
 
     def attributes(self, fd: int) -> int:
         try:
-            ioctl(fd, _GETFLAGS, self._flags)
+            return read_flags(fd)
         except OSError:
             return 0
-        return self._flags[0]
 
     def mount_points(self) -> set[str]:
         try:

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 
 from .mapper import Mapper
 from .walker import TooDeepError, Walker
-from .wire import MAGIC, Tag, frame, pack
+from .wire import Tag, frame, pack
 from .workers import widen
 
 _MAX_WORKERS = 8
@@ -37,7 +37,6 @@ def main(
         _yield_to_others()
     widen(sys.stdout.fileno())
     with open(sys.stdout.fileno(), "wb", closefd=False) as output:
-        output.write(MAGIC)
         try:
             for frames in _scan(os.fsdecode(path), mapped, space, idle, rate, max_depth):
                 output.write(frames)

@@ -29,7 +29,7 @@ class Mapper:
         return self.file_extents(fd, status)
 
     def attributes(self, fd: int) -> int:
-        """Return the wire.Attribute bits of a directory."""
+        """Return the InodeFlag bits of a directory."""
         return 0
 
     def mount_points(self) -> set[str]:

@@ -118,7 +118,7 @@ class Visitor:
             status = os.fstat(fd)
             if status.st_dev != self._device:
                 os.close(fd)
-                rows.skip(key, State.MOUNT)
+                rows.skip(key, State.OTHER_DEVICE)
                 continue
             try:
                 extents, state = self._mapper.directory_extents(fd, status), State.MAPPED
@@ -158,7 +158,7 @@ class Visitor:
         except OSError:
             rows.skip(key, state)
         else:
-            rows.add(key, state if status.st_dev == self._device else State.MOUNT, status)
+            rows.add(key, state if status.st_dev == self._device else State.OTHER_DEVICE, status)
 
     def _without_mounts(self, entries: list[Entry], rows: _Rows) -> list[Entry]:
         suspects = [entry for entry in entries if entry[3] in self._mount_names]

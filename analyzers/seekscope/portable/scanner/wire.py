@@ -14,8 +14,6 @@ import sys
 from array import array
 from collections.abc import Iterable
 
-# A login script may print before the scanner starts. The reader skips to this line.
-MAGIC = b"seekscope scan\n"
 FRAME = struct.Struct("<cQ")
 
 
@@ -25,7 +23,7 @@ class Tag:
     FACTS = b"F"  # JSON: what the file system tells about its geometry.
     ENTRIES = b"E"  # Rows of key, the parent's key, inode number, Kind.
     NAMES = b"N"  # The names of the entries, each ended by NUL.
-    STATUS = b"S"  # Rows of key, State, inode number, links, size, sectors, Attribute.
+    STATUS = b"S"  # Rows of key, State, inode number, links, size, sectors, InodeFlag.
     EXTENTS = b"X"  # Rows of key, logical, offset, length, Flag.
     SPACE = b"M"  # Rows of offset, length, GETFSMAP's owner.
     TOTAL = b"T"  # JSON: how many files and directories have been found so far.
@@ -42,7 +40,8 @@ class Kind:
 class State:
     """How the visit to a file or directory went."""
 
-    MAPPED, UNMAPPED, UNREADABLE, VANISHED, MOUNT = range(5)
+    # MOUNT is a listed mount point. OTHER_DEVICE is not listed, as a btrfs subvolume is not.
+    MAPPED, UNMAPPED, UNREADABLE, VANISHED, MOUNT, OTHER_DEVICE = range(6)
 
 
 class Flag:
@@ -56,14 +55,6 @@ class Flag:
     UNWRITTEN = 0x800
     BLOCK_MAPPED = 0x1000
     SHARED = 0x2000
-
-
-class Attribute:
-    """Bits of a directory's attributes, with the values of FS_IOC_GETFLAGS."""
-
-    SYNC = 0x8
-    DIRSYNC = 0x10000
-    TOP_DIRECTORY = 0x20000
 
 
 def frame(tag: bytes, payload: bytes = b"") -> bytes:

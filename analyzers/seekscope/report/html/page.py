@@ -5,8 +5,7 @@
 import base64
 import hashlib
 import importlib.resources
-import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
 import jinja2
@@ -14,22 +13,19 @@ from plotly.offline import get_plotlyjs
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.plugins import modules_of
 from seekscope.base.units import format_seconds
 from seekscope.base.version import VERSION
-from seekscope.findings.diagnose import diagnose, titles
+from seekscope.findings.diagnose import coverage, diagnose, titles
 from seekscope.heatmap.annotations import notes
-from seekscope.report.html.blocks import Block, blocks_of
+from seekscope.render.blocks import Block, Cell, inlines
 from seekscope.report.html.figures import PageData
 from seekscope.report.html.headlines import headlines
-from seekscope.report.report import report_document
+from seekscope.report.report import SECTIONS, finding_body, report_document
 from seekscope.report.verdict import verdict
 
 MAX_PAGE_BYTES = 10_000_000
 
 _SCRIPTS = ("common.js", "grid.js", "decor.js", "heatmap.js", "treemap.js", "main.js")
-# The template sets these out itself, at the top.
-_OWN_SECTIONS = ("verdict", "findings")
 
 
 def write_page(assessments: Sequence[Assessment], file: BinaryIO) -> None:
@@ -47,7 +43,11 @@ def write_page(assessments: Sequence[Assessment], file: BinaryIO) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["seconds"] = format_seconds
+    environment.filters |= {
+        "seconds": format_seconds,
+        "inlines": inlines,
+        "kind": lambda block: type(block).__name__,
+    }
     template = environment.get_template("report.html")
     context = {
         "version": VERSION,
@@ -58,7 +58,7 @@ def write_page(assessments: Sequence[Assessment], file: BinaryIO) -> None:
         "headlines": headlines([report_document(assessment) for assessment in assessments]),
         "finding_titles": titles(),
         "figures": figures,
-        "panels": _panels(assessments),
+        "panels": list(_panels(assessments)),
     }
     room = MAX_PAGE_BYTES - 1 - len(template.render(context, data="").encode())
     file.write(template.render(context, data=figures.packed(room)).encode())
@@ -77,19 +77,15 @@ def _side(assessment: Assessment) -> dict[str, object]:
         "name": assessment.capture.name,
         "verdict": verdict(assessment),
         "notes": notes(assessment.capture),
-        "findings": assessment.of(diagnose),
+        "findings": [(each, finding_body(each, most_paths=5)) for each in assessment.of(diagnose)],
+        "why_incomplete": assessment.manifest.why_incomplete,
+        "coverage": assessment.of(coverage),
     }
 
 
-def _panels(assessments: Sequence[Assessment]) -> list[tuple[str, list[list[Block]]]]:
-    """The title of each section of the terminal report, and its blocks for each input."""
-    modules = modules_of("seekscope.report.sections")
-    panels = []
-    for name in sorted(modules, key=lambda name: modules[name].POSITION):
-        if name in _OWN_SECTIONS:
-            continue
-        parts = (modules[name].render(assessment) for assessment in assessments)
-        sides = [[] if part is None else list(blocks_of(part)) for part in parts]
-        if title := next(itertools.chain(*sides), None):
-            panels.append((title.text, [blocks[1:] for blocks in sides]))
-    return panels
+def _panels(assessments: Sequence[Assessment]) -> Iterator[tuple[Cell, list[list[Block]]]]:
+    """Yield the title of each section that any input has, and its blocks for each input."""
+    for part in SECTIONS:
+        sections = [part.section(assessment) for assessment in assessments]
+        if first := next(filter(None, sections), None):
+            yield first.title, [section.blocks if section else [] for section in sections]

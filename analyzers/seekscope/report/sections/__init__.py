@@ -1,7 +1,7 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""One module per part of the report.
+"""The report's figures, one module per section. report.py lists them in order.
 
-Each has `POSITION` (lower comes first), `document(assessment)`, which returns its top-level JSON
-keys, and `render(assessment)`, which returns what the terminal shows, or None.
+Each has `document(assessment)`, which returns its top-level JSON keys, and `section(assessment)`,
+which returns its blocks for any renderer, or None if it has nothing to show.
 """

@@ -2,42 +2,43 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """What the traced requests went to."""
 
-from rich.console import RenderableType
-
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.attribution import why_unlabelled
 from seekscope.analyses.blame import Blame, Share, analyse_blame
 from seekscope.base.units import format_count, format_seconds, format_share
-from seekscope.render.blocks import facts, listing, section
-
-POSITION = 40
+from seekscope.render.blocks import Block, Facts, Listing, Section
 
 _SHOWN = 3
 _MINOR = 0.01
 
 
 def document(assessment: Assessment) -> dict[str, object]:
-    """The key "blame"."""
-    return {"blame": assessment.of(analyse_blame)}
+    """Return the JSON keys "blame" and "why_no_blame"."""
+    return {"blame": assessment.of(analyse_blame), "why_no_blame": _why_no_blame(assessment)}
 
 
-def render(assessment: Assessment) -> RenderableType | None:
+def section(assessment: Assessment) -> Section | None:
     """The requests by label, subtree, directory, file and placing process."""
     blame = assessment.of(analyse_blame)
     if blame is None:
-        reason = why_unlabelled(assessment)
-        if reason and {"io", "files"} <= set(assessment.capture.tables):
-            return section("Blame", facts([("Not possible", reason)]))
+        if reason := _why_no_blame(assessment):
+            return Section("Blame", [Facts([("Not possible", reason)])])
         return None
-    return section(
+    return Section(
         "Blame",
-        facts(_facts(assessment, blame)),
-        _listing("Went to", _main_labels(blame.labels)),
-        _listing("Subtree", blame.subtrees[:_SHOWN]),
-        _listing("Directory", blame.directories[:_SHOWN]),
-        _listing("File", blame.files[:_SHOWN]),
-        _listing("Files placed by", blame.placers[:_SHOWN]),
+        [
+            Facts(_facts(assessment, blame)),
+            _listing("Went to", _main_labels(blame.labels)),
+            _listing("Subtree", blame.subtrees[:_SHOWN]),
+            _listing("Directory", blame.directories[:_SHOWN]),
+            _listing("File", blame.files[:_SHOWN]),
+            _listing("Files placed by", blame.placers[:_SHOWN]),
+        ],
     )
+
+
+def _why_no_blame(assessment: Assessment) -> str | None:
+    traced = "io" in assessment.capture.tables and assessment.manifest.filesystem
+    return assessment.filesystem.why_unmatched() if traced else None
 
 
 def _facts(assessment: Assessment, blame: Blame) -> list[tuple[str, str]]:
@@ -70,7 +71,7 @@ def _main_labels(labels: list[Share]) -> list[Share]:
     return [*(label for label in labels if label not in minor), rest]
 
 
-def _listing(title: str, shares: list[Share]) -> RenderableType | None:
+def _listing(title: str, shares: list[Share]) -> Block | None:
     if not shares:
         return None
     headers = [title, "Requests", "Seeks", "Modelled"]
@@ -82,4 +83,4 @@ def _listing(title: str, shares: list[Share]) -> RenderableType | None:
         headers.append("Placed by")
         for row, share in zip(rows, shares, strict=True):
             row.append(share.placed_by or "unknown")
-    return listing(headers, rows)
+    return Listing(headers, rows)

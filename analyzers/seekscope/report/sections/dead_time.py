@@ -2,25 +2,21 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Dead time: what the recorded command waited for."""
 
-from rich.console import RenderableType
-
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.dead_time import DeadTime, analyse_dead_time
 from seekscope.base.units import format_seconds, format_share
-from seekscope.render.blocks import facts, section
-
-POSITION = 70
+from seekscope.render.blocks import Facts, Section
 
 _STEP_SECONDS = 100e-6
 
 
 def document(assessment: Assessment) -> dict[str, object]:
-    """The key "dead_time"."""
+    """Return the JSON key "dead_time"."""
     return {"dead_time": assessment.of(analyse_dead_time)}
 
 
-def render(assessment: Assessment) -> RenderableType | None:
-    """The section, if a command was timed or a prediction was asked for."""
+def section(assessment: Assessment) -> Section | None:
+    """Return the section, if a command was timed or a prediction was asked for."""
     dead = assessment.of(analyse_dead_time)
     rows = _measured(dead) if dead else []
     if dead and dead.round_trips:
@@ -32,7 +28,7 @@ def render(assessment: Assessment) -> RenderableType | None:
         if dead and dead.prediction:
             expected = f"{format_seconds(dead.prediction.seconds)} of dead time (modelled)"
         rows.append((f"At {format_seconds(assessment.latency)}", expected))
-    return section("Dead time", facts(rows)) if rows else None
+    return Section("Dead time", [Facts(rows)]) if rows else None
 
 
 def _measured(dead: DeadTime) -> list[tuple[str, str]]:
@@ -40,17 +36,14 @@ def _measured(dead: DeadTime) -> list[tuple[str, str]]:
     rows = [("Command", f"{real} real, {user} user, {system} sys")]
     if not dead.seconds:
         return [*rows, ("Dead time", "none shows: work in parallel hides any waiting")]
-    parts = {
-        "  NFS calls": dead.rpc_seconds,
-        "  disk reads": dead.disk_seconds,
-        "  anything else": dead.unexplained_seconds,
-    }
-    return [
-        *rows,
-        ("Dead time", f"{format_seconds(dead.seconds)} (measured)"),
-        *(
-            (label, f"{format_seconds(seconds)}, {format_share(seconds / dead.seconds)}")
-            for label, seconds in parts.items()
-            if seconds is not None
-        ),
-    ]
+    parts = {"  NFS calls": dead.rpc_seconds, "  disk reads": dead.disk_seconds}
+    parts = {label: seconds for label, seconds in parts.items() if seconds is not None}
+    rows.append(("Dead time", f"{format_seconds(dead.seconds)} (measured)"))
+    for label, seconds in (parts | {"  anything else": dead.unexplained_seconds}).items():
+        if seconds is not None:
+            rows.append(
+                (label, f"{format_seconds(seconds)}, {format_share(seconds / dead.seconds)}")
+            )
+    if dead.unexplained_seconds is None:
+        rows.append(("  waiting for", "unknown: that takes every request, with its latency"))
+    return rows

@@ -4,14 +4,10 @@
 
 import bisect
 
-from rich.console import RenderableType
-
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import Io, analyse_io
-from seekscope.base.units import format_bytes, format_count, format_seconds, format_share
-from seekscope.render.blocks import bar, facts, listing, section
-
-POSITION = 30
+from seekscope.base.units import at_least, format_bytes, format_count, format_seconds, format_share
+from seekscope.render.blocks import Bar, Block, Facts, Listing, Section
 
 _RANGES = {
     0: "none",
@@ -27,31 +23,33 @@ _SHOWN_PROCESSES = 5
 
 
 def document(assessment: Assessment) -> dict[str, object]:
-    """The key "io"."""
+    """Return the JSON key "io"."""
     return {"io": assessment.of(analyse_io)}
 
 
-def render(assessment: Assessment) -> RenderableType | None:
-    """The section, if there were requests."""
+def section(assessment: Assessment) -> Section | None:
+    """Return the section, if there were requests."""
     io = assessment.of(analyse_io)
     if io is None or not io.requests:
         return None
-    return section(
+    return Section(
         "Disk requests",
-        facts(_facts(io, assessment.model.name)),
-        _distances(io),
-        _devices(io) if len(io.devices) > 1 else None,
-        _processes(io) if io.processes else None,
+        [
+            Facts(_facts(io, assessment.model.name, at_least(assessment.undercounts("io")))),
+            _distances(io),
+            _devices(io) if len(io.devices) > 1 else None,
+            _processes(io) if io.processes else None,
+        ],
     )
 
 
-def _facts(io: Io, model: str) -> list[tuple[str, str]]:
+def _facts(io: Io, model: str, least: str) -> list[tuple[str, str]]:
     about = "about " if io.approximate else ""
     mean, median, p99 = io.seek_bytes.mean, io.seek_bytes.median, io.seek_bytes.p99
     rows = [
-        ("Reads", f"{io.reads:,} ({format_bytes(io.read_bytes)})"),
-        ("Writes", f"{io.writes:,} ({format_bytes(io.write_bytes)})"),
-        ("Seeks", f"{io.seeks:,} ({format_share(io.seeks / io.requests)} of requests)"),
+        ("Reads", f"{least}{io.reads:,} ({format_bytes(io.read_bytes)})"),
+        ("Writes", f"{least}{io.writes:,} ({format_bytes(io.write_bytes)})"),
+        ("Seeks", f"{least}{io.seeks:,} ({format_share(io.seeks / io.requests)} of requests)"),
         (
             "Seek distance",
             f"mean {format_bytes(mean)}, median {about}{format_bytes(median)}, "
@@ -59,7 +57,7 @@ def _facts(io: Io, model: str) -> list[tuple[str, str]]:
         ),
         (
             "Modelled time",
-            f"{about}{format_seconds(io.modelled_seconds)} on {model}, "
+            f"{least or about}{format_seconds(io.modelled_seconds)} on {model}, "
             f"of which {format_seconds(io.modelled_seek_seconds)} seeking",
         ),
     ]
@@ -74,45 +72,45 @@ def _facts(io: Io, model: str) -> list[tuple[str, str]]:
     return rows
 
 
-def _distances(io: Io) -> RenderableType | None:
+def _distances(io: Io) -> Block | None:
     if not io.distances:
         return None
     starts = list(_RANGES)
     counts = [0] * bisect.bisect(starts, max(octave.from_bytes for octave in io.distances))
     for octave in io.distances:
         counts[bisect.bisect(starts, octave.from_bytes) - 1] += octave.requests
-    return listing(
+    return Listing(
         ["Distance", "Requests", "Share", ""],
-        (
-            [label, f"{count:,}", format_share(count / sum(counts)), bar(count / sum(counts), 30)]
+        [
+            [label, f"{count:,}", format_share(count / sum(counts)), Bar(count / sum(counts), 30)]
             for label, count in zip(_RANGES.values(), counts, strict=False)
-        ),
+        ],
     )
 
 
-def _devices(io: Io) -> RenderableType:
-    return listing(
+def _devices(io: Io) -> Block:
+    return Listing(
         ["Disk", "Reads", "Writes", "Seeks", "Modelled"],
-        (
+        [
             [
                 device.name,
                 *map(format_count, (device.reads, device.writes, device.seeks)),
                 format_seconds(device.modelled_seconds),
             ]
             for device in io.devices
-        ),
+        ],
     )
 
 
-def _processes(io: Io) -> RenderableType:
-    return listing(
+def _processes(io: Io) -> Block:
+    return Listing(
         ["Process", "Requests", "Seeks", "Modelled"],
-        (
+        [
             [
                 process.name or "unknown",
                 *map(format_count, (process.requests, process.seeks)),
                 format_seconds(process.modelled_seconds),
             ]
             for process in io.processes[:_SHOWN_PROCESSES]
-        ),
+        ],
     )

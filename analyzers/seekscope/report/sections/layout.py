@@ -4,15 +4,11 @@
 
 import dataclasses
 
-from rich.console import RenderableType
-
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.blame import analyse_blame
 from seekscope.analyses.layout import DirectoryCost, Layout, analyse_layout
 from seekscope.base.units import format_bytes, format_count, format_seconds, format_share
-from seekscope.render.blocks import bar, facts, listing, section
-
-POSITION = 20
+from seekscope.render.blocks import Bar, Block, Facts, Listing, Section, listing_if_any
 
 _SHOWN = 5
 _CAUSES = {
@@ -25,24 +21,24 @@ _CAUSES = {
 
 
 def document(assessment: Assessment) -> dict[str, object]:
-    """The key "layout"."""
+    """Return the JSON key "layout"."""
     layout = assessment.of(analyse_layout)
     if layout is None:
         return {"layout": None}
     return {"layout": dataclasses.asdict(layout) | {"causes": _causes(assessment, layout)}}
 
 
-def render(assessment: Assessment) -> RenderableType | None:
+def section(assessment: Assessment) -> Section | None:
     """The scores, the causes of the walk time, and the directories that cost most."""
     layout = assessment.of(analyse_layout)
     if layout is None:
         return None
-    parts = [facts(_facts(assessment, layout)), _cause_listing(assessment, layout)]
+    parts = [Facts(_facts(assessment, layout)), _cause_listing(assessment, layout)]
     # Blame lists directories by what was traced, which says more than a prediction.
     if assessment.of(analyse_blame) is None:
         parts.append(_cost_listing("Costliest subtrees", layout.subtrees))
         parts.append(_cost_listing("Costliest directories", layout.costliest))
-    return section("Layout", *parts)
+    return Section("Layout", [*parts])
 
 
 def _causes(assessment: Assessment, layout: Layout) -> dict[str, float | None]:
@@ -92,19 +88,19 @@ def _locality(assessment: Assessment, layout: Layout) -> str:
     return text
 
 
-def _cause_listing(assessment: Assessment, layout: Layout) -> RenderableType | None:
+def _cause_listing(assessment: Assessment, layout: Layout) -> Block | None:
     if not layout.walk_seconds:
         return None
     rows = []
     for cause, seconds in _causes(assessment, layout).items():
         share = None if seconds is None else seconds / layout.walk_seconds
-        rows.append((_CAUSES[cause], format_seconds(seconds), format_share(share), bar(share or 0)))
-    return listing(("Cause", "Modelled", "Share", ""), rows)
+        rows.append((_CAUSES[cause], format_seconds(seconds), format_share(share), Bar(share or 0)))
+    return Listing(("Cause", "Modelled", "Share", ""), rows)
 
 
-def _cost_listing(title: str, costs: list[DirectoryCost]) -> RenderableType | None:
+def _cost_listing(title: str, costs: list[DirectoryCost]) -> Block | None:
     rows = [
         (cost.path, f"{cost.files:,}", f"{cost.seeks:,}", format_seconds(cost.seek_seconds))
         for cost in costs[:_SHOWN]
     ]
-    return listing((title, "Files", "Seeks", "Modelled"), rows) if rows else None
+    return listing_if_any((title, "Files", "Seeks", "Modelled"), rows)

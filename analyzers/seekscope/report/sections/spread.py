@@ -2,23 +2,19 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Directories by depth: in how many groups they lie, and how many are beside their parent."""
 
-from rich.console import RenderableType
-
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.tree_source import DEEPEST, analyse_spread
 from seekscope.base.units import format_share
-from seekscope.render.blocks import listing, section
-
-POSITION = 55
+from seekscope.render.blocks import Listing, Section
 
 
 def document(assessment: Assessment) -> dict[str, object]:
-    """The key "dir_levels"."""
+    """Return the JSON key "dir_levels"."""
     return {"dir_levels": assessment.of(analyse_spread) or None}
 
 
-def render(assessment: Assessment) -> RenderableType | None:
-    """The section, if some directories are away from their parents."""
+def section(assessment: Assessment) -> Section | None:
+    """Return the section, if some directories are away from their parents."""
     levels = assessment.of(analyse_spread)
     if sum(level.dirs - level.beside_parent for level in levels) < 2:
         return None
@@ -31,6 +27,7 @@ def render(assessment: Assessment) -> RenderableType | None:
         ]
         for level in levels
     )
-    return section(
-        "Directory spread", listing(["Depth", "Directories", "Groups", "Beside parent"], rows)
+    return Section(
+        "Directory spread",
+        [Listing(["Depth", "Directories", "Groups", "Beside parent"], list(rows))],
     )

@@ -7,18 +7,16 @@ import fcntl
 import os
 import re
 import select
-import subprocess
-import tempfile
 import time
 from pathlib import Path
-from typing import IO, Self, cast
+from typing import Self
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
-from seekscope.base.programs import SSH_FAILED, last_message, ssh_command, ssh_error
+from seekscope.base.programs import Program
 from seekscope.sources.agent.options import RecordOptions
-from seekscope.sources.agent.script import Action, controlled_script
-from seekscope.sources.spool.convert import MAGIC
+from seekscope.sources.agent.script import AgentTask, controlled_script
+from seekscope.sources.spool.convert import is_spool
 from seekscope.sources.spool.fields import text, unescape
 
 _PIPE_BYTES = 1 << 20
@@ -27,37 +25,15 @@ _STOP_SECONDS = 90
 _ERROR = re.compile(rb"^error\t([^\t\n]*)\t(.*)$", re.MULTILINE)
 _START = re.compile(rb"^start\t", re.MULTILINE)
 _MAX_HEADER_BYTES = 1 << 28
-# Neither asks for a password: there is no terminal to ask on.
-_AS_ROOT = """
-[ "$(id -u)" = 0 ] || for helper in sudo doas; do
-    ! $helper -n sh -c : </dev/null >/dev/null 2>&1 || exec $helper -n sh -s
-done
-exec sh -s"""
-# ssh stays on the terminal to ask for passphrases, but Ctrl-C is for the recorder to act on.
-_DEAF_TO_INTERRUPT = ["/bin/sh", "-c", 'trap "" INT; exec "$@"', "sh"]
 
 
 class Connection:
     """The agent stops its tracers and removes its files when this closes or its owner dies."""
 
-    def __init__(self, path: Path, options: RecordOptions, action: Action) -> None:
-        self._host = options.host
+    def __init__(self, path: Path, options: RecordOptions, action: AgentTask) -> None:
         self._script = controlled_script(path, options, action)
-        command = ["/bin/sh", "-s"]
-        if self._host:
-            remote = ["sh", "-s"] if action == "describe" else ["sh", "-c", _AS_ROOT]
-            command = [*_DEAF_TO_INTERRUPT, *ssh_command(self._host, remote)]
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
-        self._process = subprocess.Popen(
-            command,
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._errors,
-            start_new_session=not self._host,
-        )
-        self._input = cast(IO[bytes], self._process.stdin)
-        self._output = cast(IO[bytes], self._process.stdout)
+        self._agent = Program(["/bin/sh", "-s"], options.host, as_root=action != "describe")
+        self._input, self._output = self._agent.stdin, self._agent.stdout
         os.set_blocking(self._input.fileno(), False)
         with contextlib.suppress(AttributeError, OSError):  # Only Linux can size a pipe.
             fcntl.fcntl(self._output, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
@@ -75,7 +51,7 @@ class Connection:
             poll.register(self._input, select.POLLOUT)
         if self._output.fileno() not in dict(poll.poll(min(seconds, 1) * 1000)):
             if self._deadline and time.monotonic() > self._deadline:
-                self._process.kill()
+                self._agent.kill()
                 self.open = False
             return b""
         block = self._output.read(_PIPE_BYTES)
@@ -104,32 +80,18 @@ class Connection:
             blocks.append(self.read(1))
             size += len(blocks[-1])
             started = until_start and bool(_START.search(blocks[-1]))
-        # A login script may have printed something first.
-        _, magic, header = b"".join(blocks).partition(MAGIC)
+        header = b"".join(blocks)
         if refusal := _ERROR.search(header):
-            raise self._refusal(printable(unescape(refusal[1])), text(refusal[2]))
-        if not started and (until_start or not magic or self._process.wait()):
+            place = f"{self._agent.host}: " if self._agent.host else ""
+            raise SeekscopeError(place + printable(unescape(refusal[1])), text(refusal[2]))
+        if not started and (until_start or not is_spool(header) or self._agent.wait()):
             raise self.failure()
-        return magic + header
-
-    def _refusal(self, problem: str, remedy: str) -> SeekscopeError:
-        if self._host and problem == "tracing needs root":
-            remedy = "Connect as root, or as a user whose sudo or doas needs no password."
-        return SeekscopeError(f"{self._host}: {problem}" if self._host else problem, remedy)
+        return header
 
     def failure(self) -> SeekscopeError:
-        """Explain why the agent's output ended when it should not have."""
+        """Return an error that says why the agent's output ended before its `end` line."""
         self.stop()
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(5)
-        self._errors.seek(max(os.fstat(self._errors.fileno()).st_size - 4096, 0))
-        errors, status = self._errors.read(), self._process.returncode
-        if self._host and (status == SSH_FAILED or (status or 0) < 0):
-            return ssh_error(self._host, errors)
-        place = f" on {self._host}" if self._host else ""
-        return SeekscopeError(
-            f"the agent{place} ended with status {status}: {last_message(errors)}"
-        )
+        return self._agent.failure("the agent")
 
     def stop(self) -> None:
         """Ask the agent to stop. Its last lines are still to be read."""
@@ -142,14 +104,11 @@ class Connection:
     def __exit__(self, *_: object) -> None:
         self.stop()
         if self._script:  # It never got to run, so it has nothing to clean up.
-            self._process.kill()
+            self._agent.kill()
         try:
             while self.open and not self._script:
                 self.read(1)
         finally:
-            self._output.close()
-            self._errors.close()
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                self._process.wait(5)
-            self._process.kill()
-            self._process.wait()
+            if self._agent.wait(5) is None:
+                self._agent.kill()
+            self._agent.close()

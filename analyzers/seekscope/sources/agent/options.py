@@ -8,8 +8,8 @@ from seekscope.base.directories import probe_directory
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.programs import check_host_name
+from seekscope.capture.manifest import PROBES
 
-PROBES = ("io", "alloc", "names", "nfs")
 MODES = ("auto", "full", "summary")
 
 # How long a recording may last if no duration is given: without a command, and with one.

@@ -13,7 +13,7 @@ from seekscope.base.directories import probe_directory
 from seekscope.base.version import VERSION
 from seekscope.sources.agent.options import COMMAND_SECONDS, IDLE_SECONDS, RecordOptions
 
-Action = Literal["record", "survey", "describe"]
+AgentTask = Literal["record", "survey", "describe"]
 
 _END_OF_FILE = "SEEKSCOPE_END_OF_FILE"
 _SHELL_MAX = 1 << 62
@@ -26,7 +26,7 @@ def agent_script(path: Path | None = None, options: RecordOptions | None = None)
     return _script(path, options, action="record", controlled="", duration=duration)
 
 
-def controlled_script(path: Path, options: RecordOptions, action: Action) -> bytes:
+def controlled_script(path: Path, options: RecordOptions, action: AgentTask) -> bytes:
     """A script for `sh -s` that prints its spool, and runs until its stdin is closed."""
     return _script(path, options, action=action, controlled="yes", duration=0)
 
@@ -36,6 +36,11 @@ def _script(path: Path | None, options: RecordOptions, **settings: object) -> by
         "path": path or "",
         # Another host is more likely to be in production, so it gets the more careful start.
         "summary_first": "yes" if options.host or not settings["controlled"] else "",
+        "root_remedy": (
+            "Connect as root, or as a user whose sudo or doas needs no password."
+            if options.host
+            else "Run it with sudo or doas."
+        ),
         "spool": "recording.seek.spool",
         "probes": " ".join(options.probes),
         "wanted_backend": options.backend,

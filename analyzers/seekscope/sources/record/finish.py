@@ -9,6 +9,7 @@ import polars as pl
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable, shell_word
 from seekscope.capture.manifest import Manifest
+from seekscope.capture.notices import Notice
 from seekscope.capture.redact import Redactor
 from seekscope.capture.schema import Table
 from seekscope.capture.writer import CaptureWriter, write_capture
@@ -24,11 +25,11 @@ def write_recording(
     path: Path,
     output: Path,
     options: RecordOptions,
-    warnings: list[str],
+    notices: list[Notice],
     *,
     force: bool,
 ) -> Manifest:
-    """Write the capture and remove the spool. `warnings` are added if the spool lacks them."""
+    """Write the capture and remove the spool. `notices` are added if the spool lacks them."""
     redactor = Redactor() if options.redact else None
 
     def produce(writer: CaptureWriter) -> Manifest:
@@ -36,7 +37,7 @@ def write_recording(
             writer.add(table, redactor.rows(table, rows) if redactor else rows)
 
         manifest = read_spool(spool.file, printable(spool.path), add)
-        manifest.warnings = list(dict.fromkeys([*warnings, *manifest.warnings]))
+        manifest.notices = list(dict.fromkeys([*notices, *manifest.notices]))
         if options.scan:
             _add_scan(path, options.host, manifest, add)
         return redactor.manifest(manifest) if redactor else manifest
@@ -68,7 +69,7 @@ def _add_scan(path: Path, host: str | None, manifest: Manifest, add: AddRows) ->
     manifest.not_recorded |= found.not_recorded
     manifest.skipped |= found.skipped
     manifest.settings |= found.settings
-    manifest.warnings += found.warnings
+    manifest.notices += found.notices
     if manifest.filesystem and found.filesystem:
         manifest.filesystem.free = found.filesystem.free
         manifest.filesystem.geometry = manifest.filesystem.geometry or found.filesystem.geometry

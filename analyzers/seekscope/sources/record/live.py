@@ -11,6 +11,7 @@ from seekscope.base.escape import printable
 from seekscope.capture.manifest import Manifest
 from seekscope.sources.agent.connection import Connection
 from seekscope.sources.agent.options import RecordOptions
+from seekscope.sources.spool.facts import Omission
 from seekscope.sources.spool.parser import Parser, Tables
 
 _MAX_BATCH_BYTES = 32 << 20
@@ -23,6 +24,16 @@ class Live:
         self._connection = connection
         self._parser = Parser(name, live=True)
         self._first = self._parser.feed(connection.read_header(until_start=True))
+        self._heard = dict.fromkeys(self._parser.liveness.signs, time.monotonic())
+
+    @property
+    def omissions(self) -> dict[str, Omission]:
+        """What is not recorded, and why."""
+        return self._parser.facts.omissions
+
+    def silent_probes(self, since: float) -> list[str]:
+        """Return the probes from which nothing has come since a `time.monotonic()`."""
+        return [probe for probe, heard in self._heard.items() if heard < since]
 
     @property
     def manifest(self) -> Manifest:
@@ -45,7 +56,9 @@ class Live:
             block += self._connection.read(max(deadline - time.monotonic(), 0))
             if time.monotonic() >= deadline:
                 break
+        signs = self._parser.liveness.signs.copy()
         tables = self._parser.feed(bytes(block))
+        self._heard |= dict.fromkeys(self._parser.liveness.signs - signs, time.monotonic())
         if not (self.running or tables or self._parser.facts.ended):
             raise self._connection.failure()
         return tables

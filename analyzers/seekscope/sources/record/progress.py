@@ -13,6 +13,7 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable, shell_word
 from seekscope.base.units import format_bytes, format_count, format_seconds
 from seekscope.capture.manifest import Manifest
+from seekscope.capture.notices import NoticeCode
 from seekscope.render.console import notice
 from seekscope.sources.agent.options import IDLE_SECONDS, RecordOptions
 from seekscope.sources.record.hosts import on_each_host
@@ -31,7 +32,7 @@ def record_one(
     """Record until the command ends, the time is up, `stop` is set or Ctrl-C is pressed."""
     prefix = f"{options.host}: " if options.host else ""
     with recording(path, output, options, force=force) as session:
-        told = _notes(session.manifest) + session.warnings
+        told = _notes(session) + [each.text for each in session.notices]
         with contextlib.suppress(KeyboardInterrupt):
             for line in (*told, _opening(session.manifest, options, argv)):
                 notice(prefix + line)
@@ -39,9 +40,17 @@ def record_one(
                 session.run(argv)
             else:
                 _wait(session, options, stop)
-    for line in _notes(session.manifest):
+    for line in _notes(session):
         if line not in told:
             notice(prefix + line)
+    reason = session.manifest.why_incomplete
+    if any(each.code == NoticeCode.PROBE_DIED for each in session.manifest.notices):
+        raise SeekscopeError(
+            f"{prefix}the recording is incomplete: {reason}",
+            f"What was recorded is in {shell_word(output)}.",
+        )
+    if reason:
+        notice(f"{prefix}The recording is incomplete: {reason}.")
     notice(
         f"{prefix}Wrote {printable(output)} ({format_seconds(session.manifest.seconds)}, "
         f"{format_bytes(output.stat().st_size)}). Next: seekscope report {shell_word(output)}"
@@ -74,7 +83,9 @@ def _wait(session: Recording, options: RecordOptions, stop: threading.Event) -> 
 
 def _opening(manifest: Manifest, options: RecordOptions, argv: Sequence[str]) -> str:
     seconds = IDLE_SECONDS if options.duration is None else options.duration
-    until = " until the command ends" if argv else f" for {format_seconds(seconds)}" * bool(seconds)
+    until = f" for {format_seconds(seconds)}" if seconds else ""
+    if argv:
+        until = " until the command ends"
     disks = [disk.name for disk in manifest.disks]
     place = ", ".join([manifest.filesystem.type, *disks] if manifest.filesystem else disks)
     return (
@@ -82,11 +93,13 @@ def _opening(manifest: Manifest, options: RecordOptions, argv: Sequence[str]) ->
     )
 
 
-def _notes(manifest: Manifest) -> list[str]:
+def _notes(session: Recording) -> list[str]:
+    manifest = session.manifest
+    unwanted = [key for key, omission in session.omissions.items() if omission.code == "not-asked"]
     notes = [
         f"Not recorded: {key}: {reason}."
         for key, reason in manifest.not_recorded.items()
-        if "." not in key and reason != "it was not asked for"
+        if "." not in key and key not in unwanted
     ]
     if manifest.lost_events:
         lost = format_count(manifest.lost_events, "event")

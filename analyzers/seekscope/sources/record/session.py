@@ -13,6 +13,7 @@ from seekscope.base.escape import printable, shell_word
 from seekscope.base.output import check_output
 from seekscope.base.units import NANOSECONDS, format_seconds
 from seekscope.capture.manifest import Command, Manifest
+from seekscope.capture.notices import Notice, NoticeCode
 from seekscope.sources.agent.connection import Connection
 from seekscope.sources.agent.options import COMMAND_SECONDS, RecordOptions
 from seekscope.sources.agent.queries import describe
@@ -37,10 +38,11 @@ class Recording:
         spool.write(header)
         parser = Parser(printable(spool.path))
         parser.feed(header)
+        self.omissions = parser.facts.omissions
         # What is known at the start, and once the `with` block has ended, the capture's.
         self.manifest: Manifest = parser.manifest()
-        self.warnings: list[str] = []
-        self.complete = _has_end(header)  # Whether the agent has had its last word.
+        self.notices: list[Notice] = []  # The recorder's own.
+        self.agent_finished = _has_end(header)  # Whether its `end` line has come.
         self._clock = parser.facts.clock or 0
         self._connection = connection
         self._spool = spool
@@ -69,8 +71,11 @@ class Recording:
         for word in argv if first else ():
             self._spool.add("fact", "command.argv", word)
         command = run_command(argv, self._options.host)
-        if self._stopping.is_set() or self.complete:
-            self.warn("The recording ended before the command did, so it covers only a part of it.")
+        if self._stopping.is_set() or self.agent_finished:
+            self.warn(
+                NoticeCode.TIME_LIMIT,
+                "The recording ended before the command did, so it covers only a part of it.",
+            )
         for name in ("status", "real", "user", "sys") if first else ():
             if getattr(command, name) is not None:
                 self._spool.add("fact", f"command.{name}", getattr(command, name))
@@ -84,10 +89,10 @@ class Recording:
         """End the recording. Any thread may call this."""
         self._stopping.set()
 
-    def warn(self, sentence: str) -> None:
-        """Put a warning in the capture."""
-        self.warnings.append(sentence)
-        self._spool.add("warning", sentence)
+    def warn(self, code: NoticeCode, sentence: str) -> None:
+        """Put a notice in the capture."""
+        self.notices.append(Notice(code, sentence))
+        self._spool.add("warning", sentence, code)
 
     def _copy(self) -> None:
         checked = 0.0
@@ -95,7 +100,7 @@ class Recording:
             while self._connection.open:
                 lines = self._connection.read(_CHECK_SECONDS)
                 self._spool.write(lines)
-                self.complete |= _has_end(lines)
+                self.agent_finished |= _has_end(lines)
                 if self._stopping.is_set():
                     self._connection.stop()
                     continue
@@ -109,15 +114,17 @@ class Recording:
     def _check_limits(self) -> None:
         duration = self._options.duration
         elapsed = (time.monotonic_ns() - self._began) / NANOSECONDS
-        reason = self._spool.reason_to_stop()
-        if duration is None and elapsed >= COMMAND_SECONDS:
-            reason = (
-                f"The recording stopped at its default limit of {format_seconds(elapsed)} (-d)."
+        if reason := self._spool.reason_to_stop():
+            self.warn(NoticeCode.STOPPED_EARLY, reason)
+        elif duration is None and elapsed >= COMMAND_SECONDS:
+            limit = format_seconds(elapsed)
+            self.warn(
+                NoticeCode.TIME_LIMIT,
+                f"The recording stopped at its default limit of {limit} (-d).",
             )
-        if reason:
-            self.warn(reason)
-        if reason or (duration and elapsed >= duration):
-            self.stop()
+        elif not duration or elapsed < duration:
+            return
+        self.stop()
 
 
 @contextlib.contextmanager
@@ -141,16 +148,17 @@ def recording(
         try:
             if any(disk.name in spool_disks for disk in session.manifest.disks):
                 session.warn(
+                    NoticeCode.SPOOL_TRACED,
                     "The spool lay on a traced disk, so the trace includes its writes. "
-                    "Write it to another disk to avoid that."
+                    "Write it to another disk to avoid that.",
                 )
             yield session
         finally:
             session.stop()
             session.wait()
-            failure = None if session.complete else connection.failure()
+            failure = None if session.agent_finished else connection.failure()
             session.manifest = write_recording(
-                spool, path, output, options, session.warnings, force=force
+                spool, path, output, options, session.notices, force=force
             )
     if failure:
         raise SeekscopeError(

@@ -10,25 +10,28 @@ import polars as pl
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
+from seekscope.base.units import format_count
 from seekscope.capture.addresses import group_of_inode
-from seekscope.capture.manifest import Manifest
+from seekscope.capture.manifest import OPEN_FOR_WRITING, Manifest
+from seekscope.capture.notices import Notice, NoticeCode
 from seekscope.capture.reader import Capture
-from seekscope.capture.schema import Table
+from seekscope.capture.schema import FileFlag, Table
+from seekscope.filesystems.filesystem import InodeMap
+from seekscope.filesystems.known import filesystem_of
 from seekscope.sources.agent.queries import describe
-from seekscope.sources.scan.caveats import add_caveats, no_layout_reason, unplaced_warnings
-from seekscope.sources.scan.inodes import InodeMap, map_inodes
 from seekscope.sources.scan.program import Output, Progress, ScanOptions, run_scanner
 from seekscope.sources.scan.space import read_space
 from seekscope.sources.scan.tree import ScannedTree, build_tree
 
 
 @dataclasses.dataclass(frozen=True)
-class Listing:
+class TreeListing:
     """Every entry of a tree, and the ids of those whose contents are not among them."""
 
     capture: Capture
     unreadable: list[int]
     mounts: list[int]
+    subvolumes: list[int]
     warnings: list[str]  # Those that bear on the order.
 
 
@@ -41,7 +44,7 @@ def scan_tree(
     """
     options = options or ScanOptions()
     manifest = describe(path, options.host)
-    if reason := no_layout_reason(manifest):
+    if reason := filesystem_of(manifest).why_no_layout():
         raise _no_layout(path, reason)
     output = run_scanner(path, options, progress)
     tree = build_tree(output)
@@ -57,19 +60,21 @@ def _no_layout(path: Path, reason: str) -> SeekscopeError:
     )
 
 
-def list_tree(path: Path, *, progress: Progress | None = None) -> Listing:
+def list_tree(path: Path, *, progress: Progress | None = None) -> TreeListing:
     """Scan for a backup: mount points are kept, and a file system with no layout is listed too."""
     options = ScanOptions(space=False)
     manifest = describe(path, None)
-    reason = no_layout_reason(manifest)
+    reason = filesystem_of(manifest).why_no_layout()
     output = run_scanner(path, options, progress, mapped=not reason)
     tree = build_tree(output, keep_mounts=True)
     capture = _capture(path, options, manifest, output, tree)
     if reason:
         warnings = [f"There is no disk order, so this is inode order: {reason}."]
     else:
-        warnings = unplaced_warnings(tree.files)
-    return Listing(capture, tree.unreadable, tree.mounts, warnings)
+        warnings = _unplaced_warnings(tree.files)
+    subvolumes = tree.other_devices if filesystem_of(manifest).has_subvolumes else []
+    mounts = sorted({*tree.mounts} - {*subvolumes})
+    return TreeListing(capture, tree.unreadable, mounts, subvolumes, warnings)
 
 
 def _capture(
@@ -86,11 +91,13 @@ def _capture(
     # Without root the size is that of statfs, which leaves out metadata.
     mapped = max(sum(rows.row(-1)[:2]) if rows.height else 0 for rows in (free, regions))
     manifest.filesystem.size = max(manifest.filesystem.size or 0, mapped) or None
-    inodes = map_inodes(manifest.filesystem, output.facts, regions)
+    inodes = filesystem_of(manifest).map_inodes(output.facts, regions)
+    if writing := output.facts.get("open_for_writing"):
+        manifest.settings[OPEN_FOR_WRITING] = str(writing)
     if inodes:
         manifest.filesystem.geometry = inodes.geometry
     files = _with_inodes(tree.files, inodes)
-    add_caveats(manifest, files, inodes)
+    _add_caveats(manifest, files, inodes)
     tables: dict[Table, pl.DataFrame] = {
         "files": files,
         "extents": tree.extents,
@@ -108,3 +115,37 @@ def _with_inodes(files: pl.DataFrame, inodes: InodeMap | None) -> pl.DataFrame:
         inode_offset=inodes.offsets(files["ino"].to_numpy().astype(np.int64)),
         group=group_of_inode(inodes.geometry, pl.col("ino")).cast(pl.UInt32),
     )
+
+
+def _add_caveats(manifest: Manifest, files: pl.DataFrame, inodes: InodeMap | None) -> None:
+    """Add what the scan could not learn to the manifest's notices and not_recorded."""
+    filesystem, sentences = filesystem_of(manifest), []
+    if inodes is None:
+        for key in ("layout.dir_locality", "layout.causes.inodes"):
+            manifest.not_recorded[key] = f"{filesystem.name} does not tell where its inodes are"
+        sentences.append("The walk time leaves out inodes, so it is too low.")
+    elif inodes.estimated:
+        sentences.append("Inode positions are estimated from the usual format of this file system.")
+    if filesystem.logical_addresses:
+        sentences.append(f"{filesystem.why_unmatched()}: distances between chunks are rough.")
+    elif not filesystem.addresses.known:
+        sentences.append(
+            "The file system's place on its disks is unknown, so it is modelled as one whole disk."
+        )
+    manifest.notices += [Notice(NoticeCode.APPROXIMATE, sentence) for sentence in sentences]
+    manifest.notices += [Notice(NoticeCode.LEFT_OUT, each) for each in _unplaced_warnings(files)]
+
+
+def _unplaced_warnings(files: pl.DataFrame) -> list[str]:
+    """Sentences about the files whose data has no known place."""
+    sentences = {
+        FileFlag.DELAYED: "New data in {} has no place on the disk yet, and is left out of the "
+        "figures. Run sync first.",
+        FileFlag.UNMAPPED: "The place of {} could not be read, and is left out of the figures.",
+    }
+    flags = files.filter(kind="file")["flags"]
+    return [
+        sentence.format(format_count(count, "file"))
+        for flag, sentence in sentences.items()
+        if (count := int((flags & int(flag) != 0).sum()))
+    ]

@@ -10,8 +10,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from seekscope.capture.addresses import Integers
+from seekscope.capture.manifest import OTHER_MOUNTS
 from seekscope.capture.schema import SCHEMAS, ExtentFlag, FileFlag, Table, conform
-from seekscope.portable.scanner.wire import Attribute, Flag, Kind, State, Tag
+from seekscope.capture.tree import depth_first_places
+from seekscope.portable.inode_flags import InodeFlag
+from seekscope.portable.scanner.wire import Flag, Kind, State, Tag
 from seekscope.sources.scan.program import Output
 
 _Mask = NDArray[np.bool_]
@@ -20,7 +23,7 @@ _Rows = NDArray[np.uint32]
 _NAME_PIECE_BYTES = 1 << 20
 _SKIPPED = {
     "files that vanished": (State.VANISHED, (Kind.FILE, Kind.DIRECTORY)),
-    "other mounts": (State.MOUNT, (Kind.FILE, Kind.DIRECTORY)),
+    OTHER_MOUNTS: (State.MOUNT, (Kind.FILE, Kind.DIRECTORY)),
     "unreadable directories": (State.UNREADABLE, (Kind.DIRECTORY,)),
     "unreadable files": (State.UNREADABLE, (Kind.FILE,)),
 }
@@ -45,6 +48,7 @@ class ScannedTree:
     skipped: dict[str, int]
     unreadable: list[int]  # The ids of directories that could not be listed.
     mounts: list[int]  # The ids of mount points, if they were kept.
+    other_devices: list[int]  # Those of `mounts` that the system does not list as mounted on.
     unmappable: bool  # Files were asked for their extents, and none answered.
 
 
@@ -76,8 +80,8 @@ class _Entries:
         self.inos[rows[links > 0]] = inos[links > 0]
         failed = (states == State.UNMAPPED) | (states == State.UNREADABLE)
         self.flag(rows[failed & ((sectors > 0) | (links == 0))], FileFlag.UNMAPPED)
-        self.flag(rows[attributes & Attribute.TOP_DIRECTORY != 0], FileFlag.TOP_DIRECTORY)
-        self.flag(rows[attributes & (Attribute.SYNC | Attribute.DIRSYNC) != 0], FileFlag.SYNC)
+        self.flag(rows[attributes & InodeFlag.TOP_DIRECTORY != 0], FileFlag.TOP_DIRECTORY)
+        self.flag(rows[attributes & (InodeFlag.SYNC | InodeFlag.DIRSYNC) != 0], FileFlag.SYNC)
 
     def flag(self, rows: _Rows | _Mask, flag: FileFlag) -> None:
         self.flags[rows] |= int(flag)
@@ -91,6 +95,8 @@ def build_tree(output: Output, *, keep_mounts: bool = False) -> ScannedTree:
     """Build the tree, leaving out what vanished and, unless asked for, mount points."""
     entries = _Entries(output)
     entries.add_statuses(output)
+    other_devices = entries.having(State.OTHER_DEVICE, Kind.DIRECTORY)
+    entries.states[entries.states == State.OTHER_DEVICE] = State.MOUNT
     mounts = entries.states == State.MOUNT
     kept = (entries.states != State.VANISHED) & (~mounts | keep_mounts)
     ids, depths = _depth_first(entries.parents, kept)
@@ -123,6 +129,7 @@ def build_tree(output: Output, *, keep_mounts: bool = False) -> ScannedTree:
         skipped={why: count for why, count in counts.items() if count},
         unreadable=ids[entries.having(State.UNREADABLE, Kind.DIRECTORY)].tolist(),
         mounts=ids[mounts & keep_mounts].tolist(),
+        other_devices=ids[other_devices & keep_mounts].tolist(),
         unmappable=extents.is_empty() and bool(entries.having(State.UNMAPPED, Kind.FILE).any()),
     )
 
@@ -138,23 +145,14 @@ def _names(output: Output) -> pl.Series:
 
 
 def _depth_first(parents: _Rows, kept: _Mask) -> tuple[_Rows, NDArray[np.uint16]]:
-    # Returns each entry's place in a depth-first walk, and its depth. An entry's place is its
-    # parent's, plus one, plus the sizes of the subtrees of the siblings before it.
+    """Return each entry's place in a depth-first walk, and its depth."""
     furthest_parent = np.maximum.accumulate(parents)
     bounds = [1]
     while bounds[-1] < len(parents):
         bounds.append(int(np.searchsorted(furthest_parent, np.uint32(bounds[-1]))))
     levels = [slice(start, end) for start, end in itertools.pairwise(bounds)]
-    subtree = kept.astype(np.uint32)
-    for level in reversed(levels):
-        np.add.at(subtree, parents[level], subtree[level].copy())
-    places, depths = np.zeros_like(subtree), np.zeros(len(kept), np.uint16)
-    for depth, level in enumerate(levels, start=1):
-        before = np.cumsum(subtree[level], dtype=np.uint32) - subtree[level]
-        eldest = np.concatenate(([True], np.diff(parents[level]) != 0))
-        places[level] = places[parents[level]] + 1 + before - np.maximum.accumulate(before * eldest)
-        depths[level] = depth
-    return places, depths
+    depths = np.repeat(np.arange(len(bounds), dtype=np.uint16), np.diff([0, *bounds]))
+    return depth_first_places(parents, levels, kept.astype(np.uint32)), depths
 
 
 def _extents(output: Output, entries: _Entries, ids: _Rows, kept: _Mask) -> pl.DataFrame:

@@ -6,7 +6,8 @@ import collections
 import contextlib
 import datetime
 import math
-from typing import Any, TypeVar
+from collections.abc import Collection
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -22,6 +23,7 @@ from seekscope.capture.manifest import (
     Manifest,
     Segment,
 )
+from seekscope.capture.notices import Notice
 from seekscope.sources.spool.fields import number, text, unescape
 
 _Struct = TypeVar("_Struct", bound=msgspec.Struct)
@@ -33,7 +35,18 @@ _MAX_ITEMS = 1 << 14
 _LISTS = ("filesystem.options", "filesystem.features")
 
 
-class Facts:
+class Omission(NamedTuple):
+    """Why something is not recorded: a `missing` line."""
+
+    reason: str
+    code: str = "unavailable"  # Or "not-asked", or "not-applicable" to this file system.
+    remedy: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.reason}. {self.remedy}" if self.remedy else self.reason
+
+
+class SpoolFacts:
     """Collects them. Each method named after a tag takes its fields, or raises ValueError."""
 
     def __init__(self) -> None:
@@ -45,8 +58,8 @@ class Facts:
         self._segments: list[Segment] = []
         self._backends: dict[str, str] = {}
         self._summary = False
-        self._missing: dict[str, str] = {}
-        self._warnings: dict[str, None] = {}
+        self.omissions: dict[str, Omission] = {}
+        self._notices: dict[Notice, None] = {}
         self._cpu_seconds: float | None = None
         self._ready: int | None = None
         self._start: int | None = None
@@ -96,13 +109,18 @@ class Facts:
         self._backends[text(probe)] = text(backend)
         self._summary |= (probe, mode) == (b"io", b"summary")
 
-    def missing(self, key: bytes, reason: bytes, *_: bytes) -> None:
-        _check_room(self._missing)
-        self._missing[text(key)] = text(reason)
+    def missing(
+        self, key: bytes, reason: bytes, code: bytes = b"", remedy: bytes = b"", *_: bytes
+    ) -> None:
+        _check_room(self.omissions)
+        self.omissions[text(key)] = Omission(
+            text(reason), text(code) or "unavailable", text(remedy)
+        )
 
-    def warning(self, sentence: bytes, *_: bytes) -> None:
-        _check_room(self._warnings)
-        self._warnings[text(sentence)] = None
+    def warning(self, sentence: bytes, code: bytes = b"", probe: bytes = b"", *_: bytes) -> None:
+        _check_room(self._notices)
+        coded = Notice(text(code), text(sentence), text(probe) or None)
+        self._notices[coded if code else Notice.of_warning(coded.text)] = None
 
     def ready(self, time: bytes, *_: bytes) -> None:
         if self._start is None:
@@ -137,9 +155,9 @@ class Facts:
             filesystem=self._filesystem(),
             disks=list(self.disks),
             probes=probes,
-            not_recorded=dict(self._missing),
+            not_recorded={key: str(omission) for key, omission in self.omissions.items()},
             skipped=dict(+self.skipped),
-            warnings=list(self._warnings),
+            notices=list(self._notices),
             command=_build(Command, self._under("command.")),
             tracer_cpu_seconds=self._cpu_seconds,
             settings=self._under("settings."),
@@ -160,7 +178,7 @@ class Facts:
         return filesystem
 
 
-def _check_room(items: dict[str, Any] | list[Any]) -> None:
+def _check_room(items: Collection[object]) -> None:
     if len(items) >= _MAX_ITEMS:
         raise ValueError("too many")
 

@@ -15,7 +15,7 @@ import polars as pl
 from seekscope.capture.schema import frame
 from seekscope.sources.spool.fields import MAX_TIME, number, text
 
-_PROBES = {b"io": "io", b"alloc": "alloc", b"miss": "names", b"rpc": "nfs"}
+PROBE_OF_TAG = {b"io": "io", b"alloc": "alloc", b"miss": "names", b"rpc": "nfs"}
 _COUNTED = re.compile(rb"Lost (\d{1,15}) events?|dtrace: (?:\[\w+\] )?(\d{1,15}) [a-z ]*drops?\b")
 # A clause that failed, or an update that did not fit in a map.
 _SINGLE = re.compile(rb"dtrace: error on enabled probe|WARNING: Map full")
@@ -57,7 +57,7 @@ class Losses:
 
     def sent(self, tag: bytes, count: bytes) -> None:
         """Take a probe's own count of its lines."""
-        if tag in _PROBES:
+        if tag in PROBE_OF_TAG:
             self._sent[tag] = number(count, high=_MAX_COUNT)
 
     def locate(self, time: int, end: int, probe: str, count: int) -> None:
@@ -86,7 +86,7 @@ class Losses:
         for loss in self._located:
             located[loss.probe] += loss.count
         shortfalls = {
-            _PROBES[tag]: sent - self.received[tag] - located[_PROBES[tag]]
+            PROBE_OF_TAG[tag]: sent - self.received[tag] - located[PROBE_OF_TAG[tag]]
             for tag, sent in self._sent.items()
         }
         return {probe: count for probe, count in shortfalls.items() if count > 0}

@@ -15,13 +15,15 @@ from seekscope.base.escape import printable
 from seekscope.base.limits import MAX_LINE_BYTES
 from seekscope.base.units import NANOSECONDS, format_count
 from seekscope.capture.manifest import Manifest
+from seekscope.capture.notices import NoticeCode
 from seekscope.capture.schema import Table, frame
 from seekscope.sources.spool.counters import Counters
 from seekscope.sources.spool.events import READERS
-from seekscope.sources.spool.facts import Facts
+from seekscope.sources.spool.facts import SpoolFacts
 from seekscope.sources.spool.fields import number, text, unescape
 from seekscope.sources.spool.lines import Lines, Selection
-from seekscope.sources.spool.losses import Losses, notice_count
+from seekscope.sources.spool.liveness import Liveness
+from seekscope.sources.spool.losses import PROBE_OF_TAG, Losses, notice_count
 from seekscope.sources.spool.requests import RECORD, Requests
 from seekscope.sources.spool.window import Window
 
@@ -40,8 +42,10 @@ class Parser:
     """
 
     def __init__(self, name: str, *, live: bool = False) -> None:
-        self.facts = Facts()
+        self.facts = SpoolFacts()
+        self.liveness = Liveness()
         self._name = name
+        self._live = live
         self._finished = False
         self._tail = b""
         self._latest = 0  # The time of the last event before the line in hand.
@@ -87,14 +91,18 @@ class Parser:
         times = [time for window in windows for time in window.span or ()]
         manifest = self.facts.manifest((min(times), max(times)) if times else None)
         manifest.lost_events = self._losses.total(final=self._finished)
+        if not self._live:  # A live reader goes by its own clock, which also sees a stalled link.
+            manifest.notices += self.liveness.notices()
         if late := sum(window.late for window in windows):
-            manifest.warnings.append(
-                f"{format_count(late, 'event')} came over 3 s late, and could not be put in order."
+            manifest.warn(
+                NoticeCode.LATE_EVENTS,
+                f"{format_count(late, 'event')} came over 3 s late, and could not be put in order.",
             )
         if self._finished and not self.facts.ended:
-            manifest.warnings.append(
+            manifest.warn(
+                NoticeCode.CUT_SHORT,
                 "The recording was cut short. This is all that was whole; its last events are "
-                "missing, and other losses may have gone uncounted."
+                "missing, and other losses may have gone uncounted.",
             )
         return manifest
 
@@ -109,8 +117,10 @@ class Parser:
         requests, completions, packed = map(lines.tagged, (b"io", b"done", b"packed"))
         events = {tag: lines.tagged(tag) for tag in READERS}
         timed = np.logical_or.reduce([requests, *events.values()])
+        by_probe = {PROBE_OF_TAG[tag]: selection for tag, selection in events.items()}
+        heartbeats = self.liveness.read(lines, by_probe | {"io": requests | completions | packed})
         # The rarer lines go first, as they name the disks.
-        self._read_singly(lines, ~(timed | completions | packed), timed)
+        self._read_singly(lines, ~(timed | completions | packed | heartbeats), timed)
         if requests.any() or completions.any():
             self._requests.read_lines(lines)
         if records := b"".join(map(self._unpack, lines.each(packed))):

@@ -9,7 +9,7 @@ from seekscope.base.limits import MAX_SECTOR
 from seekscope.base.units import SECTOR
 from seekscope.capture.blktrace_format import decode_rwbs
 from seekscope.capture.schema import SCHEMAS, IoFlag, conform
-from seekscope.sources.spool.facts import Facts
+from seekscope.sources.spool.facts import SpoolFacts
 from seekscope.sources.spool.fields import (
     decode_names,
     known,
@@ -34,7 +34,7 @@ _COLUMNS: Columns = {
 class Requests:
     """Reads requests in any order, and releases them as rows of the table "io"."""
 
-    def __init__(self, facts: Facts, losses: Losses, nanoseconds: int) -> None:
+    def __init__(self, facts: SpoolFacts, losses: Losses, nanoseconds: int) -> None:
         self.window = Window(nanoseconds)
         self._completions = Window(nanoseconds)
         self._facts = facts

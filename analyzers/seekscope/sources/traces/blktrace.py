@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 from seekscope.base.limits import MAX_SECTOR
 from seekscope.base.units import SECTOR
 from seekscope.capture.addresses import Integers
-from seekscope.capture.blktrace_format import FLAG_CATEGORIES, MAGIC, RECORDS, Action, Category
+from seekscope.capture.blktrace_format import (
+    FLAG_CATEGORIES,
+    MAGIC,
+    RECORDS,
+    BlktraceAction,
+    Category,
+)
+from seekscope.capture.notices import NoticeCode
 from seekscope.capture.schema import IoFlag
 from seekscope.sources.traces.events import EVENT, OPS, REJECTED, EventLog, Events, Step
 
@@ -28,7 +35,12 @@ _LAYOUTS = {
     for order in _ORDERS
 }
 _STEPS = np.zeros(256, np.uint8)
-for _action in (Action.QUEUE, Action.REQUEUE, Action.ISSUE, Action.COMPLETE):
+for _action in (
+    BlktraceAction.QUEUE,
+    BlktraceAction.REQUEUE,
+    BlktraceAction.ISSUE,
+    BlktraceAction.COMPLETE,
+):
     _STEPS[_action] = Step[_action.name]
 
 
@@ -48,8 +60,9 @@ def read_blktrace(file: BinaryIO, name: str, log: EventLog) -> None:
             _name_processes(data, starts, records, log)
             if damaged := used - records.nbytes - int(records["payload"].sum(dtype=int)):
                 log.skipped["damaged bytes"] += damaged
-                log.warnings.append(
-                    f"{name} has damaged stretches, so some requests may be missing."
+                log.warn(
+                    NoticeCode.DAMAGED,
+                    f"{name} has damaged stretches, so some requests may be missing.",
                 )
         log.add(_events(records, log))
 
@@ -67,7 +80,10 @@ def read_blktrace(file: BinaryIO, name: str, log: EventLog) -> None:
                 break
         taking.result()
     if data:
-        log.warnings.append(f"{name} ends in the middle of a record; all before that was read.")
+        log.warn(
+            NoticeCode.CUT_SHORT,
+            f"{name} ends in the middle of a record; all before that was read.",
+        )
 
 
 def _split(data: bytes, magic: bytes, layout: np.dtype[np.void]) -> tuple[Integers, _Records, int]:
@@ -99,7 +115,10 @@ def _chained(starts: Integers, ends: Integers) -> NDArray[np.bool_]:
 
 
 def _name_processes(data: bytes, starts: Integers, records: _Records, log: EventLog) -> None:
-    naming = records["action"] & (Category.NOTIFY | 0xFF) == Category.NOTIFY | Action.NAME_PROCESS
+    naming = (
+        records["action"] & (Category.NOTIFY | 0xFF)
+        == Category.NOTIFY | BlktraceAction.NAME_PROCESS
+    )
     for start, record in zip(starts[naming].tolist(), records[naming], strict=True):
         payload = data[start + records.itemsize : start + records.itemsize + int(record["payload"])]
         name = payload[8 if int(record["action"]) & Category.CGROUP else 0 :].partition(b"\0")[0]

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seekscope.base.errors import SeekscopeError
+from seekscope.capture.notices import Notice, NoticeCode
 
 OPS = ("read", "write", "flush", "discard", "zero", "other")
 NO_PID = 0xFFFFFFFF
@@ -67,9 +68,13 @@ class EventLog:
         self.comm_of_pid: dict[int, int] = {}  # For formats that name a process only once.
         self.steps = np.zeros(len(Step), np.int64)
         self.skipped: collections.Counter[str] = collections.Counter()
-        self.warnings: list[str] = []
+        self.notices: list[Notice] = []
         self._file = file
         self._runs: list[_Run] = []
+
+    def warn(self, code: NoticeCode, text: str) -> None:
+        """Add a notice for the capture."""
+        self.notices.append(Notice(code, text))
 
     def disk(self, name: str) -> int:
         """The number of the disk `name`."""

@@ -12,6 +12,7 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.base.output import write_error
 from seekscope.base.streams import Stream
 from seekscope.base.units import format_count
+from seekscope.capture.notices import NoticeCode
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import conform
 from seekscope.capture.writer import temporary_capture
@@ -38,8 +39,9 @@ def import_trace(
                     "Check that its rows match its header, and that the tracer saw requests.",
                 )
             if rejected := log.skipped[REJECTED]:
-                log.warnings.append(
-                    f"Left out {format_count(rejected, 'row')} with junk or impossible values."
+                log.warn(
+                    NoticeCode.LEFT_OUT,
+                    f"Left out {format_count(rejected, 'row')} with junk or impossible values.",
                 )
             return _capture(log, kind, name)
     except OSError as error:
@@ -67,7 +69,9 @@ def _read_all(streams: Iterable[Stream], name: str, columns: str | None, log: Ev
         except UnknownFormatError as error:
             unknown.append(error)
             if stream.head:  # A CPU that saw nothing leaves an empty file.
-                log.warnings.append(f"Left out {stream.name}, which is not a block trace.")
+                log.warn(
+                    NoticeCode.LEFT_OUT, f"Left out {stream.name}, which is not a block trace."
+                )
         if len(kinds) > 1:
             found = " and ".join(f"{kind} ({file})" for kind, file in kinds.items())
             raise SeekscopeError(f"{name} holds both {found}", "Name the files of one trace.")
@@ -81,12 +85,11 @@ def _read_all(streams: Iterable[Stream], name: str, columns: str | None, log: Ev
 
 
 def _read(stream: Stream, columns: str | None, log: EventLog) -> str:
-    file = stream.buffered()
     if is_blktrace(stream.head):
-        read_blktrace(file, stream.name, log)
+        read_blktrace(stream.buffered(), stream.name, log)
         kind = "blktrace"
     else:
-        kind = read_text_trace(file, stream.name, columns, log)
+        kind = read_text_trace(stream, columns, log)
     if stream.cut:
-        log.warnings.append(f"{stream.name} was cut short; all before the cut was read.")
+        log.warn(NoticeCode.CUT_SHORT, f"{stream.name} was cut short; all before the cut was read.")
     return kind

@@ -11,6 +11,7 @@ from seekscope.base.prefetch import prefetched
 from seekscope.base.units import SECTOR
 from seekscope.capture.addresses import Integers
 from seekscope.capture.manifest import Disk, Manifest
+from seekscope.capture.notices import NoticeCode
 from seekscope.capture.schema import SCHEMAS, IoFlag, Table, frame
 from seekscope.sources.traces.events import EVENT, NO_PID, OPS, EventLog, Events, Step, joined
 
@@ -53,8 +54,9 @@ def write_requests(log: EventLog, backend: str, add: Add) -> Manifest:
         Disk(name=name, reach=int(reach[i]) * SECTOR) for name, i in log.disks.items()
     ]
     manifest.skipped = dict(+log.skipped)
-    stand_in = [_STAND_INS[counted]] if counted in _STAND_INS else []
-    manifest.warnings = list(dict.fromkeys(log.warnings + stand_in))
+    if counted in _STAND_INS:
+        log.warn(NoticeCode.APPROXIMATE, _STAND_INS[counted])
+    manifest.notices = list(dict.fromkeys(log.notices))
     return manifest
 
 

@@ -3,20 +3,21 @@
 """Text traces: choosing the format by content, and turning its lines into events."""
 
 import itertools
-from typing import BinaryIO
 
 import numpy as np
 import polars as pl
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.escape import printable
+from seekscope.base.escape import from_printable, printable
 from seekscope.base.limits import MAX_SECTOR
 from seekscope.base.plugins import modules_of
+from seekscope.base.streams import Stream
 from seekscope.capture.blktrace_format import decode_rwbs
+from seekscope.capture.notices import NoticeCode
 from seekscope.capture.schema import IoFlag
 from seekscope.sources.traces.columns import EXAMPLE, user_formats
 from seekscope.sources.traces.events import EVENT, NO_PID, OPS, REJECTED, EventLog, Events, Step
-from seekscope.sources.traces.lines import line_batches, original_bytes
+from seekscope.sources.traces.lines import line_batches
 from seekscope.sources.traces.text_format import PARSED, TextFormat
 
 _UNREAD = "lines that hold no request"
@@ -34,14 +35,15 @@ class UnknownFormatError(SeekscopeError):
     """No format reads this file."""
 
 
-def read_text_trace(file: BinaryIO, name: str, columns: str | None, log: EventLog) -> str:
-    """Add the events of `file` to `log`, and return the name of its format."""
-    batches = line_batches(file, name)
+def read_text_trace(stream: Stream, columns: str | None, log: EventLog) -> str:
+    """Add the events of `stream` to `log`, and return the name of its format."""
+    name, batches = stream.name, line_batches(stream)
     first = next(batches, None)
     if first is None:
         raise UnknownFormatError(f"{name} is empty", "Check that the tracer ran and saw requests.")
     chosen = _choose(first, name, columns)
-    log.warnings += filter(None, [chosen.warning])
+    if chosen.warning:
+        log.warn(NoticeCode.APPROXIMATE, chosen.warning)
     now, number = 0, 0
     for lines in itertools.chain([first], batches):
         rows = _parse(chosen, lines, number).with_columns(lost=_losses(lines))
@@ -89,7 +91,7 @@ def _score(rows: pl.DataFrame) -> int:
 
 
 def _unknown(name: str, head: list[str], columns: str | None) -> UnknownFormatError:
-    line = printable(original_bytes(head[len(head) // 2][:60]))
+    line = printable(head[len(head) // 2][:60])
     if columns:
         return UnknownFormatError(
             f"no line of {name} fits --columns {printable(columns)}", f"One of them is: {line}"
@@ -97,7 +99,8 @@ def _unknown(name: str, head: list[str], columns: str | None) -> UnknownFormatEr
     if any("\0" in line for line in head):
         return UnknownFormatError(
             f"{name} is not a capture, a spool or a block trace",
-            "For perf.data or trace.dat, give the text of `perf script` or `trace-cmd report`.",
+            "For perf.data or trace.dat, give the text of `perf script` or `trace-cmd report`. "
+            "Save UTF-16 text with a byte-order mark, or as UTF-8.",
         )
     return UnknownFormatError(
         f"{name} is not a capture, a spool or a block trace of a known kind (one line is: {line})",
@@ -152,8 +155,8 @@ def _losses(lines: pl.Series) -> pl.Series:
 def _events(rows: pl.DataFrame, log: EventLog) -> Events:
     disk = pl.when("sound").then(pl.col("disk").fill_null("disk"))
     disks = rows.select(disk.drop_nulls().unique(maintain_order=True)).to_series()
-    numbers = {name: log.disk(printable(original_bytes(name))) for name in disks}
-    comms = {name: log.comm(original_bytes(name)) for name in rows["comm"].unique() if name}
+    numbers = {name: log.disk(printable(name)) for name in disks}
+    comms = {name: log.comm(from_printable(name)) for name in rows["comm"].unique() if name}
     columns = rows.select(
         "time",
         "step",

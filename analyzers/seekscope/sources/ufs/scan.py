@@ -8,8 +8,10 @@ from pathlib import Path
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.capture.manifest import FileSystemInfo, Geometry, Manifest, Segment
+from seekscope.capture.notices import Notice, NoticeCode
 from seekscope.capture.reader import Capture
 from seekscope.capture.writer import CaptureWriter, temporary_capture
+from seekscope.filesystems.ufs import UfsFileSystem
 from seekscope.sources.ufs.groups import free_space, regions
 from seekscope.sources.ufs.image import DamageError, Image, locate, open_image
 from seekscope.sources.ufs.partitions import partitions
@@ -47,6 +49,17 @@ def scan_image(path: Path, *, partition: str | None = None) -> Capture:
                 f"the UFS file system in {name} is damaged: {error}",
                 "Copy it again if it was cut short, or run fsck_ffs on a copy.",
             ) from error
+
+
+def holds_ufs(path: Path) -> bool:
+    """Return whether `path` is an image or a device with UFS on it or on one of its partitions."""
+    if not (path.is_file() or path.is_block_device() or path.is_char_device()):
+        return False
+    try:
+        with open_image(path) as disk:
+            return any(map(find_superblock, [disk, *partitions(disk).values()]))
+    except (SeekscopeError, DamageError):
+        return False
 
 
 def _choose(disk: Image, name: str, wanted: str | None) -> tuple[Image, Superblock]:
@@ -93,7 +106,7 @@ def _scan(whole: Image, image: Image, fs: Superblock, name: str, writer: Capture
         disks=[disk],
         probes=["layout"],
         skipped=write_tree(image, fs, writer),
-        warnings=[] if fs.clean else [_NOT_CLEAN],
+        notices=[] if fs.clean else [Notice(NoticeCode.UNCLEAN, _NOT_CLEAN)],
         settings={
             key: str(getattr(fs, key)) for key in ("avgfilesize", "avgfpdir", "maxbpg", "minfree")
         },
@@ -103,7 +116,7 @@ def _scan(whole: Image, image: Image, fs: Superblock, name: str, writer: Capture
 def _describe(fs: Superblock, free: int, disk_offset: int) -> FileSystemInfo:
     size = fs.size * fs.fsize
     return FileSystemInfo(
-        type="ufs",
+        type=UfsFileSystem.types[0],
         size=size,
         free=free,
         block_bytes=fs.bsize,

@@ -1,0 +1,79 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Running a module of seekscope.portable in another interpreter, here or on a host."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.programs import Program
+
+_NO_PYTHON = 127
+# Isolated from the environment and the working directory, with the program on stdin.
+_PYTHON_FLAGS = ("-I", "-S", "-X", "utf8", "-")
+# FreeBSD's packages install only a name with the version in it.
+_FIND_PYTHON = f"""
+for python in python3 /usr/local/bin/python3.[0-9][0-9] /usr/local/bin/python3.[89]; do
+    ! command -v "$python" >/dev/null || exec "$python" "$@"
+done
+exit {_NO_PYTHON}"""
+# Imports the package "portable" from SOURCES, so nothing is written on the host.
+_LOADER = """
+import importlib, importlib.util, sys
+if sys.version_info < (3, 8):
+    sys.exit("seekscope needs Python 3.8 or later there")
+class Loader:
+    def find_spec(self, name, path=None, target=None):
+        if name in SOURCES:
+            is_package = any(other.startswith(name + ".") for other in SOURCES)
+            return importlib.util.spec_from_loader(name, self, is_package=is_package)
+    def create_module(self, spec):
+        pass
+    def exec_module(self, module):
+        exec(compile(SOURCES[module.__name__], module.__name__, "exec"), module.__dict__)
+sys.meta_path.insert(0, Loader())
+importlib.import_module(MODULE).main(**ARGUMENTS)
+"""
+
+
+class PortableProgram(Program):
+    """A call of `main(**arguments)` in `module`, such as "scanner.main"."""
+
+    def __init__(
+        self,
+        module: str,
+        arguments: Mapping[str, object],
+        host: str | None,
+        *,
+        as_root: bool = False,
+    ) -> None:
+        python = ["sh", "-c", _FIND_PYTHON, "sh"] if host else [sys.executable]
+        super().__init__([*python, *_PYTHON_FLAGS], host, as_root=as_root)
+        names = {
+            "SOURCES": _sources(),
+            "MODULE": f"portable.{module}",
+            "ARGUMENTS": dict(arguments),
+        }
+        self.send(
+            "".join([*(f"{key} = {value!r}\n" for key, value in names.items()), _LOADER]).encode()
+        )
+        self.stdin.close()
+
+    def failure(self, what: str) -> SeekscopeError:
+        """Return an error that says why the program ended, or why it could not start."""
+        if self.host and self.wait(5) == _NO_PYTHON:
+            return SeekscopeError(
+                f"{self.host} has no python3", "Install Python 3.8 or later there."
+            )
+        return super().failure(what)
+
+
+def _sources() -> dict[str, bytes]:
+    package = Path(__file__).resolve().parent.parent
+    return {
+        ".".join(file.relative_to(package).with_suffix("").parts).removesuffix(
+            ".__init__"
+        ): file.read_bytes()
+        for file in (package / "portable").rglob("*.py")
+    }

@@ -1,0 +1,35 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""btrfs. Its extents have logical addresses, and its inodes lie in B-trees."""
+
+import uuid
+from collections.abc import Sequence
+from typing import Literal
+
+from seekscope.filesystems.filesystem import FileSystem
+
+
+class BtrfsFileSystem(FileSystem):
+    """btrfs on Linux."""
+
+    types = scratch_types = ("btrfs",)
+    logical_addresses = True
+    has_subvolumes = True
+
+    @property
+    def preallocation(self) -> Literal["fallocate"]:
+        return "fallocate"
+
+    def defragment_command(self, tree: str) -> str:
+        return f"btrfs filesystem defragment -r {tree}"
+
+    def mkfs_command(self, device: str, options: Sequence[str] = (), seed: int = 0) -> list[str]:
+        # The kernel takes two devices with one UUID for one file system, so it is not seeded.
+        return ["mkfs.btrfs", "-q", *options, device]
+
+    @property
+    def quiet_options(self) -> list[str]:
+        return ["nodiscard"]
+
+    def series_mkfs_options(self) -> list[str]:
+        return ["-U", str(uuid.uuid4())]  # Its probes know a file system by its UUID.

@@ -1,0 +1,217 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""The questions that seekscope asks about a file system, with the answers for an unknown one."""
+
+import random
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+import polars as pl
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.capture.addresses import AddressMap, Integers
+from seekscope.capture.manifest import FileSystemInfo, Geometry, Host
+from seekscope.filesystems.systems import FREEBSD, LINUX, System
+
+# What a scan learnt from statfs and ioctls: "inodes", "block_bytes", "groups"...
+ScanFacts = Mapping[str, int]
+# What `bench` and the scratch file systems use unless they are told otherwise.
+DEFAULT_TYPE = "ext4"
+_USUAL_BLOCK_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class InodeMap:
+    """Where inodes lie. No system call tells, so it is worked out from the geometry."""
+
+    geometry: Geometry
+    offsets: Callable[[Integers], Integers]  # From inode numbers to file-system offsets.
+    estimated: bool
+
+
+class FileSystem:
+    """One file system: the facts in `info`, and what follows from its type."""
+
+    types: ClassVar[tuple[str, ...]] = ()  # The names that mount(8) gives this class's types.
+    scratch_types: ClassVar[tuple[str, ...]] = ()  # Those that `bench` can make.
+    usual_system: ClassVar[System] = LINUX
+
+    remote: ClassVar[bool] = False  # Its files lie on a server.
+    # Its offsets are its own, and are mapped to its disks in a way that seekscope cannot follow.
+    logical_addresses: ClassVar[bool] = False
+    has_subvolumes: ClassVar[bool] = False  # Parts of one mount have device numbers of their own.
+    shares_extents: ClassVar[bool] = True  # Reflinks or snapshots may share a file's blocks.
+    root_inode: ClassVar[int | None] = None
+    lists_in_hash_order: ClassVar[bool] = False  # Otherwise readdir keeps the order of creation.
+    # Its system's tar and fts(3) stat all of a directory's entries before they enter any.
+    stats_entries_before_descending: ClassVar[bool] = False
+    # The share of each group that is kept for directories and indirect blocks.
+    metaspace_share: ClassVar[float] = 0.0
+    # Which new directories its allocator sends away from their parent's group.
+    spreads_directories: ClassVar[Literal["top-level", "shallow", "all"]] = "top-level"
+
+    def __init__(self, info: FileSystemInfo, host: Host) -> None:
+        self.info = info
+        self.host = host
+        self.name = info.type
+        self.geometry = info.geometry
+        self.system = FREEBSD if host.system == FREEBSD.name else self.usual_system
+        self.block_bytes = info.block_bytes or _USUAL_BLOCK_BYTES
+        self.fragment_bytes = info.fragment_bytes or self.block_bytes
+        self.addresses = AddressMap(info.segments)
+
+    # What can be recorded.
+
+    def why_no_layout(self) -> str | None:
+        """Return why a scan cannot map its files, as in "it is on tmpfs, which...", or None."""
+        return None
+
+    def why_no_lookups(self) -> str | None:
+        """Return why the names probe sees none of its lookups, or None if it sees them."""
+        return None
+
+    def why_unmatched(self) -> str | None:
+        """Return why disk requests cannot be matched with its files, or None if they can."""
+        if self.logical_addresses:
+            return f"{self.name} gives logical addresses, not disk addresses"
+        return None if self.addresses.known else "the file system's place on its disks is unknown"
+
+    # How it is mounted.
+
+    @property
+    def writes_atimes(self) -> bool:
+        """Whether reading a file can make it write an access time to a disk."""
+        return not (self.remote or {"noatime", "ro", "read-only"} & {*self.info.options})
+
+    @property
+    def mounted_sync(self) -> bool:
+        """Whether the mount makes every write wait for the disk."""
+        return bool({"sync", "synchronous"} & {*self.info.options})
+
+    @property
+    def metadata_mode(self) -> str:
+        """How it writes metadata unless it is mounted with sync: normal, async or soft-updates."""
+        return "async"
+
+    @property
+    def lacks_soft_updates(self) -> bool:
+        """Whether it could have soft updates, and would gain from them."""
+        return False
+
+    # How it lays files out.
+
+    @property
+    def hides_indirect_blocks(self) -> bool:
+        """Whether files have indirect blocks that a scan does not see, but a walk reads."""
+        return False
+
+    @property
+    def pools_inode_tables(self) -> bool:
+        """Whether the inode tables of several groups lie together, as with ext4's flex_bg."""
+        return False
+
+    @property
+    def policies(self) -> tuple[str, ...]:
+        """The built-in policies that may describe its allocator."""
+        return ()
+
+    @property
+    def preallocation(self) -> Literal["fallocate", "extent-size"] | None:
+        """How a file that grows slowly can be kept in one piece."""
+        return None
+
+    def map_inodes(self, facts: ScanFacts, regions: pl.DataFrame) -> InodeMap | None:
+        """Return where its inodes lie, or None if they have no fixed place.
+
+        `regions` is the scan's table of that name.
+        """
+        return None
+
+    def inodes_per_group(self, geometry: Geometry) -> int:
+        """Return how many inodes a group can really hold."""
+        return geometry.inodes_per_group
+
+    def subdirectory_limit(self, seen: int) -> int | None:
+        """Return how many subdirectories a directory can have, given that one has `seen`."""
+        return None
+
+    def better_groups(self, size: int, groups: int) -> tuple[int, str] | None:
+        """Return a number of groups that would shorten seeks, and how to ask mkfs for it."""
+        return None
+
+    def defragment_command(self, tree: str) -> str | None:
+        """Return the command that joins the pieces of each file in `tree`, a quoted path."""
+        return None
+
+    # How to make one, so that two runs on it can be compared.
+
+    @property
+    def driver(self) -> str:
+        """The name of the kernel module that implements it."""
+        return self.name
+
+    def mkfs_command(self, device: str, options: Sequence[str] = (), seed: int = 0) -> list[str]:
+        """Return the command that formats `device`. One `seed` always gives one layout."""
+        raise SeekscopeError(f"cannot make a file system of type {self.name!r}")
+
+    def mount_command(self, device: str, path: str, options: Sequence[str] = ()) -> list[str]:
+        """Return the command that mounts it with no background reads or writes of metadata."""
+        return [
+            "mount",
+            "-t",
+            self.name,
+            "-o",
+            ",".join([*self.quiet_options, *options]),
+            device,
+            path,
+        ]
+
+    @property
+    def quiet_options(self) -> list[str]:
+        """The mount options that `mount_command` always gives."""
+        return ["rw"]
+
+    def series_mkfs_options(self) -> list[str]:
+        """Return the mkfs options that all the runs of one recording must share."""
+        return []
+
+    def replica_mkfs_options(self, groups: int | None) -> list[str]:
+        """Return the mkfs options for a file system like this one, or with so many `groups`."""
+        return []
+
+    def subdirectory_limit_with(self, mkfs_options: Sequence[str]) -> int | None:
+        """Return the limit on subdirectories that these options give, if it can be foreseen."""
+        return None
+
+
+def seeded_uuids(seed: int) -> Iterator[uuid.UUID]:
+    """Yield the same random UUIDs for the same `seed`."""
+    draw = random.Random(f"mkfs {seed}")
+    while True:
+        yield uuid.UUID(int=draw.getrandbits(128), version=4)
+
+
+def tables_in_groups(geometry: Geometry, pooled: int = 1) -> Callable[[Integers], Integers]:
+    """Return `InodeMap.offsets` for inode tables at the start of every `pooled` groups."""
+
+    def offsets(inos: Integers) -> Integers:
+        pool, slot = np.divmod(inos - geometry.first_inode, geometry.inodes_per_group * pooled)
+        start = geometry.first_offset + pool * pooled * geometry.group_bytes
+        found: Integers = start + slot * (geometry.inode_bytes or 256)
+        return found
+
+    return offsets
+
+
+def likely_inodes_per_group(inodes: int, likely_groups: int, multiple: int) -> int:
+    """Return the inodes of one group, which are a `multiple`, from the total and a guess.
+
+    Groups have equal numbers of inodes, so their true count is a divisor near the likely one.
+    """
+    nearby = range(max(1, likely_groups * 3 // 4), likely_groups * 4 // 3 + 2)
+    fitting = [groups for groups in nearby if inodes % (groups * multiple) == 0]
+    groups = min(fitting, key=lambda groups: abs(groups - likely_groups), default=likely_groups)
+    return -(-inodes // groups)

@@ -1,0 +1,66 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""The kinds of evidence that rules need. Without its evidence a rule is not checked."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.free_space import analyse_free
+from seekscope.analyses.tree_source import walked_tree
+from seekscope.filesystems.filesystem import FileSystem
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Something that a capture may hold."""
+
+    why_missing: Callable[[Assessment], str | None]  # None if the capture has it.
+    can_exist: Callable[[FileSystem], bool] = lambda filesystem: not filesystem.remote
+
+
+def _why_no_tree(assessment: Assessment) -> str | None:
+    if assessment.of(walked_tree):
+        return None
+    return assessment.filesystem.why_no_layout() or "there is no scan of the tree (--scan)"
+
+
+def _why_no_groups(assessment: Assessment) -> str | None:
+    tree = assessment.of(walked_tree)
+    return None if tree and tree.files["group"].count() else "the groups of inodes are unknown"
+
+
+def _why_no_free_space(assessment: Assessment) -> str | None:
+    if assessment.of(analyse_free):
+        return None
+    if "files" in assessment.capture.tables:
+        return "there is no map of the free space"
+    return assessment.filesystem.why_no_layout() or "there is no scan of the tree (--scan)"
+
+
+def _why_no_requests(assessment: Assessment) -> str | None:
+    if assessment.manifest.mode == "summary":
+        return "summary mode keeps no single requests"
+    return _why_not_traced("io", "disk requests", assessment)
+
+
+def _why_not_traced(probe: str, events: str, assessment: Assessment) -> str | None:
+    return f"{events} were not recorded" if assessment.why_not_recorded(probe) else None
+
+
+def _why_no_lookups(assessment: Assessment) -> str | None:
+    return assessment.filesystem.why_no_lookups() or _why_not_traced("names", "lookups", assessment)
+
+
+TREE = Evidence(_why_no_tree)
+GROUPS = Evidence(_why_no_groups)
+FREE_SPACE = Evidence(_why_no_free_space)
+REQUESTS = Evidence(_why_no_requests)
+ALLOCATIONS = Evidence(functools.partial(_why_not_traced, "alloc", "allocations"))
+LOOKUPS = Evidence(_why_no_lookups, can_exist=lambda _: True)
+# NFS lets names expire on purpose, so there a repeated miss says nothing about the cache's size.
+LOCAL_LOOKUPS = Evidence(_why_no_lookups)
+NFS_CALLS = Evidence(
+    functools.partial(_why_not_traced, "nfs", "NFS calls"), lambda filesystem: filesystem.remote
+)

@@ -1,0 +1,47 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""The remedies that are only advice: no command carries them out, and no model prices them."""
+
+from seekscope.remedies.remedy import Remedy
+
+_CRASH_RISK = "if a crash may lose the last few seconds of changes"
+
+AVOID_DOTDOT = Remedy(
+    id="avoid-dotdot",
+    summary='Reach those files by an absolute path, or a symlink to one, instead of "../".',
+)
+BATCH_SYNCS = Remedy(
+    id="batch-syncs",
+    summary="Have the program sync once per batch of files, and look for chattr +D or +S.",
+)
+COPY_ELSEWHERE = Remedy(
+    id="copy-elsewhere",
+    summary="Move the tree to a file system with room. `seekscope copy` makes a faithful copy.",
+)
+LOCAL_COPY = Remedy(id="local-copy", summary="Copy the tree to a local disk, and work there.")
+LOCAL_OBJECTS = Remedy(
+    id="local-objects", summary="Run from a local directory, where such a miss is no round trip."
+)
+MAKE_ROOM = Remedy(
+    id="make-room",
+    summary="Delete or move whole trees, or grow the file system.",
+    new_files_only=True,
+)
+MORE_MEMORY = Remedy(
+    id="more-memory",
+    summary="Give the workload more memory: cached names count against its control group.",
+)
+NO_DIRSYNC = Remedy(
+    id="no-dirsync",
+    summary=f"Take dirsync out of /etc/fstab and mount afresh, {_CRASH_RISK}. A remount keeps it.",
+)
+OWN_FILESYSTEM = Remedy(
+    id="own-filesystem",
+    summary="XFS sends each new directory to the next group. Give the tree a small file system of "
+    "its own, so that its groups lie close together.",
+)
+SEARCH_ORDER = Remedy(
+    id="search-order",
+    summary="Drop these directories from the search path (-I, PATH, LD_LIBRARY_PATH, PYTHONPATH), "
+    "or put those that hold the files first.",
+)

@@ -1,0 +1,57 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Copying the tree further from the root, where FreeBSD 15 no longer spreads directories."""
+
+import dataclasses
+
+from seekscope.analyses.assessment import Assessment
+from seekscope.base.units import format_count
+from seekscope.remedies.actions import mounted_path, path_word
+from seekscope.remedies.fresh_copy import copy_remedy
+from seekscope.remedies.predictor import Predictor
+from seekscope.remedies.remedy import Forecast, Gain, Remedy, Setup
+from seekscope.replay.workload import depth_of
+
+
+def offer(assessment: Assessment) -> Remedy | None:
+    """Return the remedy if the tree lies at a depth where its allocator may spread it.
+
+    Where the tree cannot be copied, it is advice for the next one.
+    """
+    filesystem, manifest = assessment.filesystem, assessment.manifest
+    if filesystem.spreads_directories != "shallow" or not filesystem.geometry:
+        return None
+    # The subdirectories of a directory at depth D are spread over groups / 2^D groups. One level
+    # past the end of that, a group may also hold enough directories.
+    levels = filesystem.geometry.groups.bit_length() + 1 - depth_of(manifest)
+    if levels <= 0:
+        return None
+    how = (
+        f"{format_count(levels, 'directory', 'directories')} further down, and reach it by a "
+        "symlink: FreeBSD 15 spreads shallow directories. Moving a tree moves no blocks."
+    )
+    advice = Remedy(
+        id="deeper",
+        summary=f"Make the next such tree {how}",
+        new_files_only=True,
+        predict=lambda: _predict(assessment.of(Predictor), levels),
+    )
+    tree, below = mounted_path(manifest), ".deep" + "/d" * levels
+    copy = copy_remedy(
+        assessment,
+        path_word(tree and tree.rstrip("/") + below, f"TREE{below}"),
+        dataclasses.replace(advice, summary=f"Copy the tree {how}", new_files_only=False),
+    )
+    return advice if copy.obstacle else copy
+
+
+def _predict(predictor: Predictor, levels: int) -> Forecast | None:
+    """Price a tree like this one at its own depth, and `levels` further down."""
+    if not (predictor.policy and predictor.scenario):
+        return None
+    workload = predictor.scenario.workload
+    before, after = (
+        predictor.read_seconds(Setup(workload.tree), depth)
+        for depth in (workload.depth, workload.depth + levels)
+    )
+    return Forecast(Gain("read", before, after))

@@ -1,0 +1,85 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""A new copy of the tree beside it, which the allocator lays out in the order of a walk."""
+
+import dataclasses
+from pathlib import PurePosixPath
+
+import polars as pl
+
+from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.walk import walk_seconds
+from seekscope.base.units import format_bytes
+from seekscope.capture.manifest import OPEN_FOR_WRITING
+from seekscope.remedies.actions import RunCommand, mounted_path, path_word, tree_word
+from seekscope.remedies.predictor import Predictor
+from seekscope.remedies.remedy import Forecast, Gain, Remedy
+
+# A copy also needs directories and inodes, and an allocator needs room to choose.
+_ROOM_FACTOR = 1.1
+
+
+def offer(assessment: Assessment) -> Remedy:
+    """Return the remedy, with an obstacle if no copy can take the tree's place."""
+    tree = mounted_path(assessment.manifest)
+    destination = path_word(tree and f"{tree.rstrip('/')}.new", "TREE.new")
+    return copy_remedy(
+        assessment,
+        destination,
+        Remedy(
+            id="fresh-copy",
+            summary="Copy the tree with one writer, and put the copy in its place.",
+            predict=lambda: _predict(assessment.of(Predictor)),
+        ),
+    )
+
+
+def copy_remedy(assessment: Assessment, destination: str, remedy: Remedy) -> Remedy:
+    """Return `remedy` with the command, the caveat and the checks of a copy to `destination`."""
+    needed = _needed_bytes(assessment)
+    space = (
+        "as much free space as the tree takes" if needed is None else f"{format_bytes(needed)} free"
+    )
+    return dataclasses.replace(
+        remedy,
+        action=RunCommand(f"seekscope copy {tree_word(assessment.manifest)} {destination}"),
+        caveat=f"It needs root, {space}, and the tree's writers stopped.",
+        obstacle=_obstacle(assessment, needed),
+    )
+
+
+def _needed_bytes(assessment: Assessment) -> int | None:
+    if "files" not in assessment.capture.tables:
+        return None
+    lengths = assessment.capture.table("extents", ["length"])["length"]
+    return int(float(lengths.cast(pl.Float64).sum()) * _ROOM_FACTOR)
+
+
+def _obstacle(assessment: Assessment, needed: int | None) -> str | None:
+    manifest, info = assessment.manifest, assessment.filesystem.info
+    tree = mounted_path(manifest)
+    if tree and info.mount_point and PurePosixPath(tree) == PurePosixPath(info.mount_point):
+        return (
+            "The tree is a mount point, so no copy can take its place. "
+            "Score the directories in it, and copy those."
+        )
+    if needed is not None and info.free is not None and needed > info.free:
+        return f"A copy needs {format_bytes(needed)}, and {format_bytes(info.free)} is free."
+    if (writing := manifest.settings.get(OPEN_FOR_WRITING, "0")) != "0":
+        return (
+            f"Programs had {writing} of the tree's files open for writing, and a copy would miss "
+            "their changes. Stop them, and scan again."
+        )
+    return None
+
+
+def _predict(predictor: Predictor) -> Forecast | None:
+    """Price a copy in readdir order. It gets its chattr flags only once it is filled."""
+    # A recording does not show the order of a walk.
+    scanned = predictor.scenario and not predictor.scenario.recorded
+    if not (scanned and predictor.policy and predictor.actual):
+        return None
+    old = predictor.as_it_lies
+    new = dataclasses.replace(old, tree=old.tree.with_columns(flags=0), order=None)
+    gain = Gain("read", walk_seconds(predictor.actual), predictor.read_seconds(new))
+    return Forecast(gain, (old, new))
