@@ -18,7 +18,7 @@ RELEASES = sorted(FIXTURES.glob("release-*"))
 CORRECTED = {
     r":(findings\[\d+\]\.)?fixes\[\d+\]\.(summary|command)$": "harmful commands were replaced",
     r"^report-names:dead_time.unexplained": "it is unknown where requests were not recorded",
-    r"^report-scattered:findings\[0\]\.fixes\[[12]\]|^fix:fixes\[[12]\]": "no copy of a mount point",
+    r"^report-scattered:findings\[0\]\.fixes\[[12]\]|^fix:fixes\[[12]\]": "mount points stay",
 }
 
 

@@ -126,8 +126,9 @@ def test_a_missing_tracer_is_named(cli, scratch, output, tmp_path, monkeypatch):
             (tools / tool.name).symlink_to(tool)
     monkeypatch.setenv("PATH", str(tools))
     cli("record", scratch.path, "-o", output, *IO).assert_refused("apt install bpftrace")
-    found = survey(scratch.path, RecordOptions(backend="bpftrace"))
-    assert "not installed" in found.not_recorded["backend.bpftrace"]
+    _, omissions = survey(scratch.path, RecordOptions(backend="bpftrace"))
+    assert omissions["backend.bpftrace"].reason == "bpftrace is not installed"
+    assert "apt install bpftrace" in omissions["backend.bpftrace"].remedy
 
 
 def test_earlier_work_is_not_overwritten(cli, scratch, output):
@@ -169,7 +170,7 @@ def test_a_command_outlasts_the_time_limit(cli, scratch, tracer, output):
 
 def test_a_tracer_that_dies_is_reported(cli, scratch, tracer, output):
     (tracer / "crash").touch()
-    assert cli("record", scratch.path, "-o", output, *IO).status == 0
+    cli("record", scratch.path, "-o", output, *IO).assert_refused("the io probe died", str(output))
     assert "ended early, with status 3" in open_input(output).manifest.warnings[0]
 
 
