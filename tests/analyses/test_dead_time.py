@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seekscope.analyses.accumulators import Waiting
+from seekscope.analyses.accumulators import BusyTime
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.dead_time import analyse_dead_time
 from seekscope.analyses.nfs import analyse_nfs
@@ -32,7 +32,7 @@ def calls(at_once):
 
 @given(st.lists(st.tuples(st.integers(-50, 50), st.integers(0, 30))), st.integers(0, 9))
 def test_waiting_is_the_union_of_the_waits(waits, split):
-    waiting = Waiting()
+    waiting = BusyTime()
     for batch in np.split(np.array(sorted(waits), np.int64).reshape(-1, 2), [split]):
         waiting.add(batch[:, 0], batch.sum(axis=1))
     covered = {moment for start, length in waits for moment in range(start, start + length)}

@@ -9,11 +9,12 @@ from scripts.cases.setups import ext2, ffs, workload_of
 from seekscope.analyses.assessment import Assessment
 from seekscope.capture.schema import FileFlag
 from seekscope.fix.ranking import rank_fixes
-from seekscope.lab.trees import PlannedEntry
-from seekscope.policies.shape import Shape
+from seekscope.lab.scratch import scratch_filesystem
+from seekscope.lab.trees import PlannedEntry, TreePlan, ports_tree, write_tree
 from seekscope.replay.workload import Workload
+from seekscope.sources.open import open_tree
 from tests.support import recordings
-from tests.support.replays import flat, ports, replayed
+from tests.support.replays import ports, replayed
 
 
 def mounted(kind, policy, workload, shape, options=("noatime",), features=()):
@@ -32,8 +33,18 @@ def ids(proposals):
     return [proposal.remedy.id for proposal in proposals]
 
 
+def on_a_real(fs, plan, **settings):
+    """The ranking for a tree that the kernel has laid out."""
+    with scratch_filesystem(fs, 4 << 30, mount_options=["noatime"], **settings) as scratch:
+        top = write_tree(plan, scratch.path)
+        scratch.remount()
+        return rank_fixes(Assessment(open_tree(top)))
+
+
+@pytest.mark.live
 def test_a_tidy_tree_needs_no_fix():
-    ranking = mounted("ufs", "ffs-dirpref", flat(*[8192] * 50), Shape(), features=["soft-updates"])
+    files = [PlannedEntry(f"top/{number:02d}", False, 8192) for number in range(50)]
+    ranking = on_a_real("xfs", TreePlan([PlannedEntry("top", True), *files]))
     assert ids(ranking.recommended) == []
     assert "fresh-copy" in rejected(ranking)
 
@@ -65,8 +76,9 @@ def test_ufs_without_soft_updates_is_told_to_turn_them_on():
     assert "mkfs-groups" in rejected(ranking)
 
 
+@pytest.mark.live
 def test_xfs_gains_from_more_groups_but_not_from_a_copy():
-    ranking = mounted("xfs", "xfs", ports(), ext2(4096).changed(groups=4))
+    ranking = on_a_real("xfs", ports_tree(0.03), mkfs_options=["-d", "agcount=4"])
     assert "fresh-copy" in rejected(ranking)
     assert ids(ranking.recommended)[:2] == ["disk-order", "mkfs-groups"]
     assert ranking.recommended[1].remedy.fix().command is None, (

@@ -1,3 +1,3 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Pure functions from a capture to figures."""
+"""Functions from an `Assessment` to figures. They change nothing, and print nothing."""

@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Sums by key over a table that arrives in parts."""
+"""Sums, quantiles and busy time over a table that arrives in parts, in bounded memory."""
 
 import collections
 import math
@@ -14,7 +14,7 @@ from seekscope.capture.addresses import Integers
 
 
 class Totals:
-    """Keeps one row per key, so memory grows with the keys and not with the trace."""
+    """Sums by key. It keeps one row per key, so memory does not grow with the trace."""
 
     def __init__(self, *keys: str, **sums: pl.Expr) -> None:
         self._keys = keys
@@ -33,21 +33,24 @@ class Totals:
         self.table = self.table.vstack(new).group_by(self._keys).sum() if self.table.height else new
 
     def count(self, name: str) -> int:
-        """The sum of an integer column over all keys."""
+        """Return the sum of an integer column over all keys."""
         return int(self.table[name].sum())
 
     def amount(self, name: str) -> float:
-        """The sum of a column over all keys."""
+        """Return the sum of a column over all keys."""
         return float(self.table[name].sum())
 
     def top(self, name: str, count: int) -> pl.DataFrame:
-        """The rows with the most of `name`, in an order that ties cannot change."""
+        """Return the `count` rows with the most of `name`. The keys break ties."""
         order = [name, *self._keys]
         return self.table.sort(order, descending=[True] + [False] * len(self._keys)).head(count)
 
 
-class Waiting:
-    """Takes batches in time order. A wait counts only from where the batches before it ended."""
+class BusyTime:
+    """The time during which at least one of several overlapping waits was under way.
+
+    Batches must come in time order: a wait counts only from where earlier batches ended.
+    """
 
     def __init__(self) -> None:
         self.seconds = 0.0
@@ -77,7 +80,7 @@ def _bins(values: Integers) -> Integers:
 
 
 class LogHistogram:
-    """Counts values in narrow bins. A second look at the same values makes a quantile exact."""
+    """Quantiles of non-negative integers, from counts in narrow bins."""
 
     def __init__(self) -> None:
         self._counts = np.zeros(_BINS, np.int64)
@@ -96,13 +99,13 @@ class LogHistogram:
         return self._sum / self.count if self.count else None
 
     def octaves(self) -> dict[int, int]:
-        """Counts by the power of two at or below each value, with 0 for the zeros."""
+        """Return the counts by the power of two at or below each value, with 0 for the zeros."""
         counts = self._counts[1:-1].reshape(64, -1).sum(axis=1).tolist()
         every = {0: int(self._counts[0])} | {1 << power: n for power, n in enumerate(counts)}
         return {low: count for low, count in every.items() if count}
 
     def approximate(self, share: float) -> float | None:
-        """The quantile to within 0.1%."""
+        """Return the quantile to within 0.1%, or None if there are no values."""
         if not self.count:
             return None
         index = int(
@@ -112,9 +115,9 @@ class LogHistogram:
         return float(bits.view(np.float64)) if index else 0.0
 
     def exact(self, shares: Sequence[float], again: Iterable[Integers]) -> list[float | None]:
-        """The quantiles, each the higher value where it falls between two.
+        """Return the exact quantiles, each the higher value where it falls between two.
 
-        `again` yields the same values once more.
+        `again` must yield the same values once more. Only those in the quantiles' bins are kept.
         """
         if not self.count:
             return [None] * len(shares)
@@ -124,15 +127,15 @@ class LogHistogram:
 
     def _values_at(self, ranks: Sequence[int], again: Iterable[Integers]) -> dict[int, int]:
         ends = self._counts.cumsum()
-        home = {rank: int(np.searchsorted(ends, rank, "right")) for rank in ranks}
-        members = {index: collections.Counter[int]() for index in home.values()}
+        bin_of = {rank: int(np.searchsorted(ends, rank, "right")) for rank in ranks}
+        members = {index: collections.Counter[int]() for index in bin_of.values()}
         for values in again:
             bins = _bins(values)
             for index, counter in members.items():
                 distinct, counts = np.unique(values[bins == index], return_counts=True)
                 counter.update(dict(zip(distinct.tolist(), counts.tolist(), strict=True)))
         found = {}
-        for rank, index in home.items():
+        for rank, index in bin_of.items():
             ordered = sorted(members[index])
             before = ends[index] - self._counts[index]
             inside = np.cumsum([members[index][value] for value in ordered])

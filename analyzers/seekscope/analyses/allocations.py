@@ -26,7 +26,7 @@ class ProcessAlloc(Struct):
 
 
 class Alloc(Struct, kw_only=True):
-    """Allocations and frees. None stands for what this file system's probes do not tell."""
+    """Allocations and frees. None means that this file system's probes do not tell."""
 
     inodes: int  # Directories too.
     dirs: int | None
@@ -54,7 +54,7 @@ def analyse_alloc(assessment: Assessment) -> Alloc | None:
         "group",
         **new,
         dirs=_DIRECTORY.sum(),
-        kindless=(_INODE & pl.col("kind").is_null()).sum(),
+        unknown_kinds=(_INODE & pl.col("kind").is_null()).sum(),
         freed_inodes=(pl.col("event") == "free_inode").sum(),
         freed_bytes=(pl.col("length") * (pl.col("event") == "free_blocks")).sum(),
         moved_bytes=(pl.col("length") * (pl.col("event") == "move")).sum(),
@@ -67,17 +67,17 @@ def analyse_alloc(assessment: Assessment) -> Alloc | None:
     for rows in capture.parts("allocs", columns):
         groups.add(rows.with_columns(**_places(geometry)))
         processes.add(rows.filter((_INODE | _BLOCKS) & pl.col("comm").is_not_null()))
-    kinds = not groups.count("kindless") and "alloc.dirs" not in manifest.not_recorded
+    kinds_known = not groups.count("unknown_kinds") and "alloc.dirs" not in manifest.not_recorded
     return Alloc(
         inodes=groups.count("inodes"),
-        dirs=groups.count("dirs") if kinds else None,
+        dirs=groups.count("dirs") if kinds_known else None,
         bytes=groups.count("bytes"),
         freed_inodes=groups.count("freed_inodes"),
         freed_bytes=groups.count("freed_bytes"),
         moved_bytes=groups.count("moved_bytes"),
         groups=geometry.groups if geometry else None,
         groups_used=_groups_with(groups, "inodes", "bytes") if geometry else None,
-        dir_groups=_groups_with(groups, "dirs") if geometry and kinds else None,
+        dir_groups=_groups_with(groups, "dirs") if geometry and kinds_known else None,
         dir_locality=_share(groups, "local_dirs", "placed_dirs"),
         goals_met=_share(groups, "goals_met", "goals"),
         processes=[
@@ -88,6 +88,7 @@ def analyse_alloc(assessment: Assessment) -> Alloc | None:
 
 
 def _places(geometry: Geometry | None) -> dict[str, pl.Expr]:
+    """Return the columns group, and beside: whether an inode lies in its parent's group."""
     if geometry is None:
         return {"group": pl.lit(None, pl.Int64), "beside": pl.lit(None, pl.Boolean)}
     own = group_of_inode(geometry, pl.col("ino"))

@@ -2,9 +2,11 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Putting a file or a metadata label on disk requests.
 
-A request goes to whatever held its first byte at its time, as that is where the head went. The
-tracer's own word comes first, then the recorded allocations and frees, then the scan.
+A request belongs to whatever held its first byte at its time, as that is where the head went. The
+inode that the tracer gave is trusted first, then the recorded allocations and frees, then the scan.
 """
+
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -17,7 +19,7 @@ from seekscope.capture.addresses import Integers
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import IoFlag, conform, empty, has_flag
 
-# What `Labeller.label` reads. It does without the last three if they are missing.
+# What `Labeller.label` reads. The last three may be missing.
 COLUMNS = ("time", "disk", "sector", "ino", "flags", "comm")
 UNKNOWN = "unknown"
 ELSEWHERE = "other file systems"
@@ -26,17 +28,8 @@ ELSEWHERE = "other file systems"
 _MAX_EVENTS = 1 << 21
 _ROLES = {"data": "file data", "dir": "directories", "indirect": "indirect blocks"}
 _EVENT_COLUMNS = [
-    "time",
-    "event",
-    "ino",
-    "parent",
-    "kind",
-    "name",
-    "role",
-    "offset",
-    "length",
-    "comm",
-]
+    "time", "event", "ino", "parent", "kind", "name", "role", "offset", "length", "comm",
+]  # fmt: skip
 
 
 class Labeller:
@@ -45,7 +38,7 @@ class Labeller:
     def __init__(self, assessment: Assessment) -> None:
         capture = assessment.capture
         self._addresses = assessment.filesystem.addresses
-        # Requests after `horizon` get no file, as the events that might have moved it are unread.
+        # Requests after `horizon` get no file: the events that might have moved it are unread.
         events, self.horizon = _read_events(capture)
         self.owners = Owners(assessment, events)
         blocks = events.drop_nulls(["offset", "length"]).filter(pl.col("length") > 0)
@@ -66,11 +59,11 @@ class Labeller:
         self._inodes = _Ranges(inode_reads(assessment.filesystem, inodes))
 
     def path(self, file: int) -> bytes:
-        """The path of a `file` that `label` gave, below the scan's root."""
+        """Return the path, below the scan's root, of a `file` that `label` gave."""
         return self.owners.path(file)
 
     def placers(self) -> pl.DataFrame:
-        """The process that placed each file, where the recording saw it: columns file, placer."""
+        """Return the process that placed each file, if it was recorded: columns file, placer."""
         # Delayed allocation runs in a kernel thread, so a file's creator says more than that.
         writers = self._changes.filter(~pl.col("freed")).select("file", placer="comm").drop_nulls()
         writers = writers.sort(pl.col("placer").bin.starts_with(b"kworker/"), maintain_order=True)
@@ -91,10 +84,10 @@ class Labeller:
             inode=self._inodes.at(offsets, "offset")["offset"].is_not_null(),
         )
         if rows["ino"].is_not_null().any():
-            told = self.owners.identify(rows["ino"], rows["time"])
+            traced_file = self.owners.identify(rows["ino"], rows["time"])
             rows = rows.with_columns(
-                file=pl.coalesce(pl.when("inside").then(told), "file"),
-                role=pl.when(told.is_null() | (told == pl.col("file"))).then("role"),
+                file=pl.coalesce(pl.when("inside").then(traced_file), "file"),
+                role=pl.when(traced_file.is_null() | (traced_file == pl.col("file"))).then("role"),
             )
         files = rows["file"]
         kind = (
@@ -114,56 +107,63 @@ class Labeller:
         return requests.with_columns(rows.select("file", label=label))
 
     def _holders(self, offsets: Integers, times: pl.Series) -> pl.DataFrame:
-        scanned = self._extents.at(offsets, "file", "role")
+        """Return the file that held each offset at each time, and the role of that block."""
+        holders = self._extents.at(offsets, "file", "role")
         if self._changes.height:
             last, following = self._changes_around(offsets, times)
-            # A free may be logged before the last write, and tells who held the space until then.
-            scanned = pl.select(
-                pl.when(last["freed"].is_not_null() & last[column].is_not_null())
+            has_last, has_following = last["freed"].is_not_null(), following["freed"].is_not_null()
+            # The last change names the holder even if it was a free, which may be logged before
+            # the last write. A following free names who held the block until then. The scan came
+            # after the recording, so it counts only for blocks that never changed.
+            holders = pl.select(
+                pl.when(last[column].is_not_null())
                 .then(last[column])
                 .when(following["freed"])
                 .then(following[column])
-                .when(last["freed"].is_null() & following["freed"].is_null())
-                .then(scanned[column])
+                .when(~has_last & ~has_following)
+                .then(holders[column])
                 .alias(column)
                 for column in ("file", "role")
             )
         if self.horizon is None:
-            return scanned
-        return scanned.select(pl.when(times <= self.horizon).then(pl.all()).name.keep())
+            return holders
+        return holders.select(pl.when(times <= self.horizon).then(pl.all()).name.keep())
 
     def _changes_around(
         self, offsets: Integers, times: pl.Series
     ) -> tuple[pl.DataFrame, pl.DataFrame]:
-        # For each request, the last change to its first byte, and the next one.
-        places, place_of = np.unique(offsets, return_inverse=True)
+        """Return, for each request, the last allocation or free of its first byte, and the next."""
+        places, place_of_request = np.unique(offsets, return_inverse=True)
+        # Each change covers a run of the sorted places. Make one row for each place of each run.
         starts = self._changes["offset"].to_numpy()
         first = np.searchsorted(places, starts)
         counts = np.searchsorted(places, starts + self._changes["length"].to_numpy()) - first
         change = np.repeat(np.arange(len(starts)), counts)
+        place_in_run = np.arange(len(change)) - (np.cumsum(counts) - counts)[change]
         covered = pl.DataFrame(
             {
-                "place": np.arange(len(change)) + (first + counts - np.cumsum(counts))[change],
+                "place": first[change] + place_in_run,
                 "time": self._changes["time"].gather(change),
                 "change": change,
             }
         )
-        asked = pl.DataFrame({"place": place_of, "time": times}).with_row_index().sort("time")
-        last, following = (
-            self._changes.select("file", "role", "freed").select(
-                pl.all().gather(
-                    asked.join_asof(
-                        covered, on="time", by="place", strategy=way, check_sortedness=False
-                    ).sort("index")["change"]
-                )
-            )
-            for way in ("backward", "forward")
+        requests = (
+            pl.DataFrame({"place": place_of_request, "time": times}).with_row_index().sort("time")
         )
-        return last, following
+
+        def nearest(direction: Literal["backward", "forward"]) -> pl.DataFrame:
+            found = requests.join_asof(
+                covered, on="time", by="place", strategy=direction, check_sortedness=False
+            )
+            return self._changes.select(
+                pl.col("file", "role", "freed").gather(found.sort("index")["change"])
+            )
+
+        return nearest("backward"), nearest("forward")
 
 
 class _Ranges:
-    # Rows with an offset and a length, to be looked up by an offset inside them.
+    """Rows with an offset and a length, which are looked up by an offset inside them."""
 
     def __init__(self, rows: pl.DataFrame) -> None:
         self._rows = rows.drop_nulls(["offset", "length"]).sort("offset", maintain_order=True)
@@ -176,6 +176,7 @@ class _Ranges:
         self._reach = np.concatenate(([-1], reach))
 
     def at(self, offsets: Integers, *columns: str) -> pl.DataFrame:
+        """Return `columns` of the row that holds each offset, or nulls."""
         started = np.searchsorted(self._starts, offsets, side="right")
         found = pl.Series(offsets < self._reach[started])
         index = pl.select(pl.when(found).then(pl.Series(self._leaders[started]))).to_series()
@@ -183,6 +184,7 @@ class _Ranges:
 
 
 def _read_events(capture: Capture) -> tuple[pl.DataFrame, int | None]:
+    """Return the start of the table "allocs", and the time at which it was cut off, if it was."""
     events = empty("allocs").select(_EVENT_COLUMNS)
     horizon = None
     for part in capture.parts("allocs", _EVENT_COLUMNS):

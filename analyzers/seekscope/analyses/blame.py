@@ -44,7 +44,7 @@ class Blame:
 
 
 def analyse_blame(assessment: Assessment) -> Blame | None:
-    """Join the requests to files, if the capture has a scan, allocations or owners."""
+    """Return the blame, or None if the capture has nothing that ties requests to files."""
     labeller = assessment.of(analyse_labels)
     if labeller is None:
         return None
@@ -84,6 +84,7 @@ def analyse_blame(assessment: Assessment) -> Blame | None:
 
 
 def _costliest(files: pl.DataFrame, key: str) -> pl.DataFrame:
+    """Return the figures summed by `key`, for the keys with the most seek time."""
     summed = files.drop_nulls(key).group_by(key).agg(pl.col(_FIGURES).sum())
     return summed.sort("seek_seconds", "requests", key, descending=[True, True, False]).head(
         _LISTED
@@ -111,6 +112,7 @@ def _subtrees(assessment: Assessment, labeller: Labeller, files: pl.DataFrame) -
 
 
 def _share(labeller: Labeller, file: int, files: pl.DataFrame) -> Share:
+    """Return the summed figures of `files`, under the path of `file`."""
     requests, seeks, seconds = files.select(pl.col(_FIGURES).sum()).row(0)
     placers = _costliest(files, "placer")["placer"]
     placer = printable(placers[0]) if len(placers) else None

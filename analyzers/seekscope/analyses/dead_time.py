@@ -4,12 +4,12 @@
 
 from msgspec import Struct
 
-from seekscope.analyses.accumulators import Waiting
+from seekscope.analyses.accumulators import BusyTime
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.nfs import NfsCalls, analyse_nfs
 
 
-class Prediction(Struct, kw_only=True):
+class DeadTimePrediction(Struct, kw_only=True):
     """The modelled dead time at another network round trip."""
 
     round_trip_seconds: float
@@ -26,12 +26,12 @@ class DeadTime(Struct, kw_only=True):
     rpc_seconds: float | None
     disk_seconds: float | None
     unexplained_seconds: float | None  # None if the waits for its disk or server are unknown.
-    round_trips: float | None  # Those that the command sat out, one after another.
-    prediction: Prediction | None
+    round_trips: float | None  # Those that the command waited for, one after another.
+    prediction: DeadTimePrediction | None
 
 
 def elapsed_seconds(assessment: Assessment) -> float:
-    """What a measured cost is weighed against: the command's run, or else the recording."""
+    """Return the time to weigh a measured cost against: the command's, or the recording's."""
     command = assessment.manifest.command
     return (command and command.real) or assessment.manifest.seconds or 0.0
 
@@ -63,10 +63,11 @@ def analyse_dead_time(assessment: Assessment) -> DeadTime | None:
 
 
 def _reading_seconds(assessment: Assessment) -> float | None:
+    """Return the time during which a read was under way, or None if that is unknown."""
     manifest = assessment.manifest
     if "io" not in manifest.probes or manifest.mode == "summary":
         return None
-    waiting, reads = Waiting(), 0
+    waiting, reads = BusyTime(), 0
     for part in assessment.capture.parts("io", ["time", "op", "latency"]):
         rows = part.filter(op="read").select("time", "latency")
         reads += rows.height
@@ -77,8 +78,9 @@ def _reading_seconds(assessment: Assessment) -> float | None:
 
 def _predict(
     dead: float, trips: float | None, nfs: NfsCalls | None, latency: float | None
-) -> Prediction | None:
+) -> DeadTimePrediction | None:
+    """Return the dead time if each round trip took `latency`."""
     if latency is None or trips is None or nfs is None or nfs.round_trip_seconds is None:
         return None
     seconds = dead + trips * (latency - nfs.round_trip_seconds)
-    return Prediction(round_trip_seconds=latency, seconds=max(seconds, 0.0))
+    return DeadTimePrediction(round_trip_seconds=latency, seconds=max(seconds, 0.0))

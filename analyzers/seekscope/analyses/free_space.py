@@ -48,7 +48,7 @@ class FreeSpace:
 
 
 def analyse_free(assessment: Assessment) -> FreeSpace | None:
-    """Describe the free space, if the capture has a map of it."""
+    """Return the figures, or None if the capture has no map of the free space."""
     capture, filesystem = assessment.capture, assessment.manifest.filesystem
     if filesystem is None or "free" in assessment.manifest.not_recorded:
         return None
@@ -102,6 +102,7 @@ def _size_classes(lengths: Integers) -> list[SizeClass]:
 def _group_fill(
     filesystem: FileSystemInfo, size: int, offsets: Integers, lengths: Integers
 ) -> list[float]:
+    """Return how full each group is, or nothing if the groups are unknown."""
     geometry = filesystem.geometry
     # No real file system has more groups than this; a damaged manifest might claim to.
     if geometry is None or geometry.groups > 1 << 24:

@@ -10,7 +10,7 @@ from seekscope.analyses.tree_source import WalkedTree, walked_tree
 from seekscope.base.units import format_bytes, format_count, format_share
 from seekscope.capture.schema import FileFlag
 
-# Where every file is in pieces, a smaller share of them meet by chance.
+# Up to this share of gaps can look interleaved by chance, where every file is in pieces.
 _BY_CHANCE = 0.25
 _END = pl.col("offset") + pl.col("length")
 
@@ -20,7 +20,7 @@ def _blocks(tree: WalkedTree) -> pl.LazyFrame:
 
 
 def gaps_inside_files(assessment: Assessment) -> pl.DataFrame | None:
-    """One row per seek inside a regular file: file, distance, positioning and interleaved.
+    """Return one row per seek inside a regular file: file, distance, positioning and interleaved.
 
     A gap is interleaved if what lies next on the disk is a piece of another file that has gaps too.
     """
@@ -32,19 +32,21 @@ def gaps_inside_files(assessment: Assessment) -> pl.DataFrame | None:
     )
     sparse = pl.lit(tree.files["flags"]).gather("file").fill_null(0) & FileFlag.SPARSE.value != 0
     gapped = _blocks(tree).filter(is_gap).select("file").collect().to_series()
-    broken = (
+    pieces = (
         _blocks(tree)
         .filter(pl.col("file").is_in(gapped.implode()))
         .select("file", "offset", "length", "distance", "positioning", gap=is_gap.fill_null(False))
         .with_row_index()
         .sort("offset")
     )
-    rival = (pl.col("file").shift(-1) != pl.col("file")) & ~sparse & ~sparse.shift(-1)
+    next_is_another_file = (
+        (pl.col("file").shift(-1) != pl.col("file")) & ~sparse & ~sparse.shift(-1)
+    )
     # An allocator may leave some room after a piece, but not more than the piece itself.
     close = pl.col("offset").shift(-1) - _END <= pl.col("length")
     interleaved = pl.col("interleaved")
     return (
-        broken.with_columns(blocked=(rival & close).fill_null(False))
+        pieces.with_columns(blocked=(next_is_another_file & close).fill_null(False))
         .sort("index")
         .with_columns(interleaved=pl.col("blocked").shift())
         .filter("gap")
@@ -54,7 +56,7 @@ def gaps_inside_files(assessment: Assessment) -> pl.DataFrame | None:
 
 
 def gaps_between_files(assessment: Assessment) -> pl.DataFrame | None:
-    """One row per pair of a directory's files that follow each other on the disk.
+    """Return one row per pair of a directory's files that follow each other on the disk.
 
     The columns are directory, distance and positioning. Readdir order plays no part, and the tree's
     other blocks do not count as a gap, so this is what even a read in disk order would pay.
@@ -63,12 +65,12 @@ def gaps_between_files(assessment: Assessment) -> pl.DataFrame | None:
     if tree is None:
         return None
     block = assessment.filesystem.block_bytes
-    foreign = (pl.col("offset") - _END.shift()).clip(lower_bound=0).fill_null(0)
+    free_before = (pl.col("offset") - _END.shift()).clip(lower_bound=0).fill_null(0)
     # The walk is sorted by file, so a file's first piece follows another file's.
     first = pl.col("file").ne_missing(pl.col("file").shift())
     regular = pl.col("file") != pl.col("directory")
     # "passed" sums the space up to each file that is not the tree's, less gaps inside its files.
-    passed = pl.when("first").then(foreign).otherwise(0).cum_sum()
+    passed = pl.when("first").then(free_before).otherwise(0).cum_sum()
     pairs = (
         _blocks(tree)
         .select("directory", "offset", "length", first=first, regular=regular)

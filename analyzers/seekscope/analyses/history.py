@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""A recording's allocation events as a workload, and the layout that the real kernel made of it."""
+"""A recording's allocations as a tree, the steps that built it, and the layout that it got."""
 
 import bisect
 from dataclasses import dataclass, field
@@ -49,7 +49,7 @@ class _Node:
 
 
 class History:
-    """Reads the table "allocs". Directories that were there before it are put under its root."""
+    """The table "allocs", applied in order. Older directories are put directly below the root."""
 
     def __init__(self, capture: Capture) -> None:
         self.unowned = 0  # Allocations for files that the recording did not see being made.
@@ -157,7 +157,10 @@ class History:
         return self._nodes[0].ino == filesystem_of(self._manifest).root_inode
 
     def layout(self, shape: Shape) -> Capture | None:
-        """Where the kernel put everything, if that can be told. Inodes lie as in `shape`."""
+        """Return where the kernel put everything, as a capture like a scan's, or None if unknown.
+
+        The events do not say where inodes lie, so they are placed as `shape` has them.
+        """
         geometry = self._manifest.filesystem.geometry if self._manifest.filesystem else None
         rows = [row for row in self._order.tolist() if self._nodes[row].alive]
         nodes = [self._nodes[row] for row in rows]
@@ -169,11 +172,11 @@ class History:
         if geometry is None or not extents:
             return None
         index = (pl.col("ino").cast(pl.Int64) - geometry.first_inode).clip(lower_bound=0)
-        pooled = geometry.inodes_per_group * shape.flex
-        table = index // pooled * shape.flex * geometry.group_bytes + shape.table_offset
+        pool_inodes = geometry.inodes_per_group * shape.flex
+        table = index // pool_inodes * shape.flex * geometry.group_bytes + shape.table_offset
         files = self._tree(nodes, rows).with_columns(
             group=group_of_inode(geometry, index + geometry.first_inode),
-            inode_offset=table + index % pooled * shape.inode_bytes,
+            inode_offset=table + index % pool_inodes * shape.inode_bytes,
             links=1,
         )
         columns = ["file", "role", "logical", "offset", "length"]
@@ -192,12 +195,13 @@ def _as_layout(manifest: Manifest) -> Manifest:
 
 
 def _in_read_order(node: _Node) -> list[tuple[_Extent, bool]]:
+    """Return the file's extents in order, each with whether it is an indirect block."""
     both = [(extent, True) for extent in node.indirect] + [(e, False) for e in node.extents]
     return sorted(both, key=lambda pair: pair[0][0])
 
 
 def _place(node: _Node, extent: _Extent) -> None:
-    # Puts `extent` in the file, in place of whatever held that range before.
+    """Put `extent` in the file, in place of whatever held that range before."""
     start, end = extent[0], extent[0] + extent[2]
     first = bisect.bisect_right(node.extents, start, key=lambda old: old[0] + old[2])
     last = bisect.bisect_left(node.extents, end, key=lambda old: old[0])
@@ -211,7 +215,7 @@ def _place(node: _Node, extent: _Extent) -> None:
 
 
 def _forget(node: _Node, offset: int, length: int) -> None:
-    # Files are cut from the end, so the search stops at the first extent that stays.
+    """Remove freed blocks from the file. Files are cut from the end, so only that is searched."""
     while node.extents:
         logical, start, held = node.extents[-1]
         if not offset < start + held <= offset + length:

@@ -29,7 +29,7 @@ from seekscope.disk.models import DiskModel
 
 
 class SeekBytes(Struct):
-    """Over all absolute seek distances, the zeros too."""
+    """The absolute seek distances, with the zeros."""
 
     mean: float | None
     median: float | None
@@ -238,6 +238,7 @@ def _octaves(bins: pl.DataFrame) -> list[Distances]:
 
 
 def _quantile(octaves: list[Distances], rank: float) -> float | None:
+    """Return the distance of the request at `rank`, interpolated within its bin."""
     for octave in octaves:
         if rank <= octave.requests:
             return octave.from_bytes * (1 + rank / octave.requests)
@@ -246,7 +247,7 @@ def _quantile(octaves: list[Distances], rank: float) -> float | None:
 
 
 def _counted_devices(assessment: Assessment, counters: pl.DataFrame) -> tuple[list[Device], float]:
-    """Each disk's figures, and the positioning time of them all."""
+    """Return each disk's figures, and the positioning time of them all."""
     names = dict(enumerate(disk.name for disk in assessment.manifest.disks))
     devices, total = [], 0.0
     for disk in counters["disk"].drop_nulls().unique().sort():
@@ -270,6 +271,7 @@ def _counted_devices(assessment: Assessment, counters: pl.DataFrame) -> tuple[li
 
 
 def _positioning(model: DiskModel, disk: int, bins: pl.DataFrame) -> float:
+    """Return the seconds for the seeks in `bins`, taking each bin as evenly filled."""
     distances = np.outer(bins["key"].to_numpy() * SECTOR, _SPREAD).astype(np.int64)
     seconds = model.seek_cost(distances.ravel(), disk).reshape(distances.shape)
     return float(seconds.mean(axis=1) @ bins["value"].to_numpy())

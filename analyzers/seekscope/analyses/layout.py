@@ -51,7 +51,7 @@ class Layout:
 
 
 def analyse_layout(assessment: Assessment) -> Layout | None:
-    """Score the tree in the capture, if it has one."""
+    """Return the figures of the capture's tree, or None if it has none."""
     walk = assessment.of(analyse_walk)
     if walk is None:
         return None
@@ -89,7 +89,7 @@ def analyse_layout(assessment: Assessment) -> Layout | None:
 
 
 def _fragmentation(assessment: Assessment) -> tuple[int, int, float | None]:
-    # Returns the runs of adjacent blocks, the files that have several, and the layout score.
+    """Return the runs of adjacent blocks, the files that have several, and the layout score."""
     data = assessment.of(stored_extents).filter(role="data")
     if not data.height:
         return 0, 0, None
@@ -106,6 +106,7 @@ def _fragmentation(assessment: Assessment) -> tuple[int, int, float | None]:
 
 
 def _locality(files: pl.DataFrame) -> float | None:
+    """Return the share of directories that lie in their parent's group."""
     directories = files.select("kind", "parent", "group").filter(kind="dir")
     beside = (directories["group"] == files["group"].gather(directories["parent"])).drop_nulls()
     return int(beside.sum()) / len(beside) if len(beside) else None

@@ -30,7 +30,7 @@ class IdleWrites:
 
 @dataclasses.dataclass(frozen=True)
 class Commits:
-    """Creates and deletes, and those that a write of metadata followed before the next one."""
+    """Creates and deletes, and how many had their metadata written before the next began."""
 
     changes: int
     waited: int
@@ -39,20 +39,23 @@ class Commits:
 
 
 def analyse_idle_writes(assessment: Assessment) -> IdleWrites | None:
-    """Return None unless allocations were recorded, as only they show that nothing was written."""
+    """Return the writes of the phases that only read, or None if there is no such phase.
+
+    Only recorded allocations can show that a phase created nothing.
+    """
     capture = assessment.capture
     if "alloc" not in capture.manifest.probes or "io" not in capture.tables:
         return None
     phase = pl.lit(capture.table("marks")["time"].sort()).search_sorted(pl.col("time"), "right")
-    busy: set[int] = set()
+    writing_phases: set[int] = set()
     for part in capture.parts("allocs", ["time"]):
-        busy.update(part.select(phase.unique()).to_series())
-    sectors, own = pl.col("sectors").cast(pl.Int64), _WRITE & _METADATA
+        writing_phases.update(part.select(phase.unique()).to_series())
+    sectors, is_metadata_write = pl.col("sectors").cast(pl.Int64), _WRITE & _METADATA
     phases = Totals(
         "phase",
-        requests=own.sum(),
-        sectors=(sectors * own).sum(),
-        seconds=(pl.col("seconds") * own).sum(),
+        requests=is_metadata_write.sum(),
+        sectors=(sectors * is_metadata_write).sum(),
+        seconds=(pl.col("seconds") * is_metadata_write).sum(),
         all_seconds=pl.sum("seconds"),
         all_sectors=sectors.sum(),
         data_writes=(_WRITE & ~_METADATA).sum(),
@@ -61,7 +64,7 @@ def analyse_idle_writes(assessment: Assessment) -> IdleWrites | None:
         phases.add(rows.with_columns(phase=phase))
     # Overwriting a file allocates nothing, yet rightly writes its inode.
     reading = phases.table.filter(
-        ~pl.col("phase").is_in(list(busy)), pl.col("data_writes") * 4 < pl.col("requests")
+        ~pl.col("phase").is_in(list(writing_phases)), pl.col("data_writes") * 4 < pl.col("requests")
     )
     return (
         IdleWrites(*reading.drop("phase", "data_writes").sum().row(0)) if reading.height else None
@@ -69,7 +72,7 @@ def analyse_idle_writes(assessment: Assessment) -> IdleWrites | None:
 
 
 def analyse_commits(assessment: Assessment) -> Commits | None:
-    """Return None unless there are both requests and creates or deletes."""
+    """Return the figures, or None unless there are both requests and creates or deletes."""
     events = assessment.of(first_allocations)
     changes = events.filter(pl.col("event").is_in(["inode", "free_inode"])).sort("time")
     if not changes.height or "io" not in assessment.capture.tables:
@@ -82,6 +85,6 @@ def analyse_commits(assessment: Assessment) -> Commits | None:
         last = np.searchsorted(times, issued, "right") - 1
         prompt = issued - times[last] < _PROMPT_NANOSECONDS
         np.add.at(costs, last[prompt], writes["seconds"].to_numpy()[prompt])
-    homes = changes["parent"].filter(costs > 0).drop_nulls().value_counts()
-    busiest = homes.sort("count", "parent", descending=[True, False])["parent"].head(5)
+    parents = changes["parent"].filter(costs > 0).drop_nulls().value_counts()
+    busiest = parents.sort("count", "parent", descending=[True, False])["parent"].head(5)
     return Commits(len(times), int(np.count_nonzero(costs)), float(costs.sum()), busiest.to_list())

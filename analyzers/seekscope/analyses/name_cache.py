@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Name lookups over time."""
+"""The name cache: how often it answered, over time, and who missed on what, at what cost."""
 
 import math
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ _COLUMNS = ("hits", "negative_hits", "misses")
 
 
 class LookupInterval(Struct, kw_only=True):
-    """The lookups of a stretch of time. Stretches follow each other, and are equally long."""
+    """The lookups of one interval. Intervals follow each other, and are equally long."""
 
     end_seconds: float  # Since the recording began.
     hits: int | None
@@ -39,14 +39,14 @@ class LookupInterval(Struct, kw_only=True):
 
 
 def hit_rate(hits: int | None, negative_hits: int | None, misses: int) -> float | None:
-    """The share of lookups that the cache answered, with a yes or a no."""
+    """Return the share of lookups that the cache answered, positively or negatively."""
     if hits is None or negative_hits is None or not hits + negative_hits + misses:
         return None
     return (hits + negative_hits) / (hits + negative_hits + misses)
 
 
 def timeline(assessment: Assessment, *, has_hits: bool) -> list[LookupInterval]:
-    """Lookups from the first to the last, in whole seconds that follow the probe's timer."""
+    """Return the lookups over time, in whole seconds that follow the probe's timer."""
     tick = _first_tick(assessment)
     seconds = _by_second(assessment, tick)
     if not seconds.height:
@@ -75,6 +75,7 @@ def timeline(assessment: Assessment, *, has_hits: bool) -> list[LookupInterval]:
 
 
 def _first_tick(assessment: Assessment) -> int:
+    """Return the time of the probe's first count of hits."""
     for part in assessment.capture.parts("counters", ["time", "name"]):
         times = part.filter(pl.col("name").is_in([HITS, NEGATIVE_HITS]))["time"].drop_nulls()
         if len(times):
@@ -157,11 +158,11 @@ def analyse_names(assessment: Assessment) -> Names | None:
     if assessment.why_not_recorded("names"):
         return None
     missed = assessment.of(analyse_misses)
-    every = missed.processes
+    all_misses = missed.processes
     hits, negative_hits, dotdot_steps = (
         _counted(assessment, name) for name in (HITS, NEGATIVE_HITS, DOTDOT_STEPS)
     )
-    misses, repeated, dotdot = (every.count(kind) for kind in ("misses", "repeated", "dotdot"))
+    misses, repeated, dotdot = (all_misses.count(kind) for kind in ("misses", "repeated", "dotdot"))
     timed = missed.timed or not misses
     parents = assessment.of(parent_totals)
     paths = assessment.of(ParentPaths)
@@ -172,12 +173,12 @@ def analyse_names(assessment: Assessment) -> Names | None:
         dotdot_misses=dotdot,
         first_misses=misses - repeated - dotdot,
         repeated_misses=repeated,
-        absent_misses=every.count("absent") if missed.answered or not misses else None,
+        absent_misses=all_misses.count("absent") if missed.answered or not misses else None,
         dotdot_steps=dotdot_steps,
         hit_rate=hit_rate(hits, negative_hits, misses),
-        miss_seconds=every.amount("seconds") if timed else None,
-        repeated_seconds=every.amount("repeated_seconds") if timed else None,
-        dotdot_seconds=every.amount("dotdot_seconds") if timed else None,
+        miss_seconds=all_misses.amount("seconds") if timed else None,
+        repeated_seconds=all_misses.amount("repeated_seconds") if timed else None,
+        dotdot_seconds=all_misses.amount("dotdot_seconds") if timed else None,
         timeline=timeline(assessment, has_hits=hits is not None),
         names=[
             _missed(f"{paths.path(row['parent']).rstrip('/')}/{_shown(row['name'])}", row, missed)
@@ -188,7 +189,8 @@ def analyse_names(assessment: Assessment) -> Names | None:
             for row in _costliest(parents.filter(pl.col("misses") > 0), "parent")
         ],
         processes=[
-            _missed(_shown(row["comm"]), row, missed) for row in _costliest(every.table, "comm")
+            _missed(_shown(row["comm"]), row, missed)
+            for row in _costliest(all_misses.table, "comm")
         ],
         negative_parents=[
             _parent(row, assessment) for row in _most(parents, "negative_hits", _RANKED)
@@ -197,7 +199,7 @@ def analyse_names(assessment: Assessment) -> Names | None:
 
 
 def parent_totals(assessment: Assessment) -> pl.DataFrame:
-    """One row per directory: the columns of `MissTotals`, and `hits` and `negative_hits`."""
+    """Return a row per directory: the columns of `MissTotals`, and hits and negative_hits."""
     counters = assessment.of(_counters).table
     table = assessment.of(analyse_misses).parents.table.cast({"parent": pl.UInt64})
     for column, name in (
@@ -212,7 +214,7 @@ def parent_totals(assessment: Assessment) -> pl.DataFrame:
 
 
 def worst_parents(assessment: Assessment, weight: pl.Expr, count: int = 5) -> list[str]:
-    """The paths of the directories with the most of `weight`, over the columns of parent_totals."""
+    """Return the paths of the directories with the most `weight`, over `parent_totals`."""
     weighed = assessment.of(parent_totals).with_columns(weight=weight)
     paths = assessment.of(ParentPaths)
     return [paths.path(row["parent"]) for row in _most(weighed, "weight", count)]
@@ -226,6 +228,7 @@ def _counters(assessment: Assessment) -> Totals:
 
 
 def _counted(assessment: Assessment, name: str) -> int | None:
+    """Return the total of a counter, or None if it was not recorded."""
     if name in assessment.manifest.not_recorded:
         return None
     table = assessment.of(_counters).table
@@ -259,8 +262,8 @@ def _missed(name: str, row: dict[str, Any], missed: MissTotals) -> Missed:
 def _parent(row: dict[str, Any], assessment: Assessment) -> Parent:
     # Counts by directory come at the very end, so a cut recording has the totals without them.
     def known(column: str, name: str) -> int | None:
-        told = assessment.of(parent_totals)[column].sum() or _counted(assessment, name) == 0
-        return row[column] if told else None
+        recorded = assessment.of(parent_totals)[column].sum() or _counted(assessment, name) == 0
+        return row[column] if recorded else None
 
     return Parent(
         path=assessment.of(ParentPaths).path(row["parent"]),

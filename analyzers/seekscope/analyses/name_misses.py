@@ -15,7 +15,7 @@ from seekscope.base.units import NANOSECONDS
 from seekscope.capture.counters import NEGATIVE_HITS_BY_PARENT
 from seekscope.capture.reader import Capture
 
-# Past this many names, the cheaper half is forgotten. That can only lower a name's rank.
+# Past this many names, the half that cost least is forgotten. That can only lower a name's rank.
 _KEPT_NAMES = 1 << 19
 
 _SECONDS = pl.col("latency") / NANOSECONDS
@@ -59,7 +59,7 @@ class MissTotals:
 
 
 def analyse_misses(assessment: Assessment) -> MissTotals:
-    """Sum up the misses of a capture."""
+    """Return the sums of a capture's misses."""
     totals = MissTotals()
     for rows in _with_repeats(assessment.capture):
         totals.add(rows)
@@ -67,8 +67,11 @@ def analyse_misses(assessment: Assessment) -> MissTotals:
 
 
 def _with_repeats(capture: Capture) -> Iterator[pl.DataFrame]:
-    # A miss is a repeat if the same question got the same answer before, in the same phase:
-    # workloads remount between phases, and a name that has been created since is a new one.
+    """Yield the table "names" with the column again: whether the miss is a repeat.
+
+    A repeat got the same answer for the same name earlier in its phase. Workloads remount between
+    phases, and a name that has been created since is a new one.
+    """
     marks = np.sort(capture.table("marks")["time"].drop_nulls().to_numpy())
     seen = np.empty(0, np.uint64)  # Sorted hashes: 8 bytes for each distinct name.
     for part in capture.parts("names"):
@@ -88,9 +91,10 @@ _ROOT = b"/"
 
 
 class ParentPaths:
-    """Uses the capture's scan if it has one, and else the misses that led to each directory.
+    """The paths of the directories that names were looked up in, which probes know by number.
 
-    It is an analysis: get it with `assessment.of(ParentPaths)`.
+    It uses the scan if there is one, and else the misses that led to each directory. Get it with
+    `assessment.of(ParentPaths)`.
     """
 
     def __init__(self, assessment: Assessment) -> None:
@@ -118,7 +122,7 @@ class ParentPaths:
                 self._names.setdefault(ino, name)
 
     def path(self, ino: int | None) -> str:
-        """A printable path. It starts with ".../" where the trace does not reach the root."""
+        """Return a printable path. It starts with ".../" if the trace does not reach the root."""
         if ino is None:
             return "(unknown)"
         file = self._tree.files["ino"].index_of(ino) if ino >= 0 else None

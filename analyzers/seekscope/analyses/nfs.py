@@ -5,7 +5,7 @@
 import polars as pl
 from msgspec import Struct
 
-from seekscope.analyses.accumulators import LogHistogram, Totals, Waiting
+from seekscope.analyses.accumulators import BusyTime, LogHistogram, Totals
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.name_cache import analyse_names
 from seekscope.base.escape import printable
@@ -44,7 +44,7 @@ def analyse_nfs(assessment: Assessment) -> NfsCalls | None:
         return None
     sums = {"calls": pl.len(), "seconds": (pl.col("latency") / NANOSECONDS).sum()}
     operations, processes = Totals("op", **sums), Totals("comm", **sums)
-    trips, waiting = LogHistogram(), Waiting()
+    trips, waiting = LogHistogram(), BusyTime()
     for part in assessment.capture.parts("rpcs"):
         operations.add(part)
         processes.add(part)

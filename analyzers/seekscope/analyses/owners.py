@@ -2,9 +2,12 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Which file an inode number meant at a given time, and that file's path and creator.
 
-Inode numbers are reused at once, so a deleted file's I/O must not go to its successor. A file's id
-is its row in the table "files" if the scan found it. Higher ids are files that the recording saw
-created or looked up, and an id below zero is minus the number of an inode that has no known name.
+Inode numbers are reused at once, so a deleted file's I/O must not go to its successor. Files are
+therefore known by an id, from one of three ranges:
+
+    0 to `scanned` - 1   a row of the table "files"
+    `scanned` and up     a file that the recording saw created or looked up
+    below 0              minus the number of an inode whose name is unknown
 """
 
 import numpy as np
@@ -15,12 +18,12 @@ from seekscope.base.limits import MAX_DEPTH
 from seekscope.capture.addresses import Integers
 from seekscope.capture.reader import Capture
 
-_ALWAYS = -(1 << 62)
+_BEFORE_ALL = -(1 << 62)
 _MAX_LOOKED_UP = 1 << 21
 
 
 class Owners:
-    """The files of a capture. `events` has the rows of "allocs"; the scan followed them all."""
+    """The files of a capture. `events` are rows of "allocs", all from before the scan."""
 
     def __init__(self, assessment: Assessment, events: pl.DataFrame) -> None:
         files = assessment.tree.files
@@ -31,13 +34,13 @@ class Owners:
             .drop_nulls()
             .unique("ino", keep="first")
         )
-        turnover = events.filter(pl.col("event").is_in(["inode", "free_inode"]))
-        self._last_change = turnover.group_by("ino").agg(changed=pl.col("time").max())
-        births = turnover.filter(event="inode").select(
+        created_or_freed = events.filter(pl.col("event").is_in(["inode", "free_inode"]))
+        self._last_change = created_or_freed.group_by("ino").agg(changed=pl.col("time").max())
+        created_files = created_or_freed.filter(event="inode").select(
             "time", "ino", "parent", "name", "kind", "comm"
         )
         self._seen = pl.concat(
-            [_looked_up(assessment.capture), births], how="diagonal"
+            [_looked_up(assessment.capture), created_files], how="diagonal"
         ).with_columns(seen=pl.int_range(pl.len()) + self.scanned)
         seen = self._seen
         # By id: the directory, whether it is one itself, and the process that created it.
@@ -54,8 +57,8 @@ class Owners:
         ).drop_nulls()
 
     def identify(self, inos: pl.Series, times: pl.Series) -> pl.Series:
-        """The id of each inode number at each time; null where the number is null or 0."""
-        asked = pl.DataFrame({"ino": inos, "time": times.fill_null(_ALWAYS)}).with_row_index()
+        """Return the id of each inode number at each time; null for a null or 0."""
+        asked = pl.DataFrame({"ino": inos, "time": times.fill_null(_BEFORE_ALL)}).with_row_index()
         current = pl.col("changed").is_null() | (pl.col("changed") <= pl.col("time"))
         return (
             asked.sort("time")
@@ -81,15 +84,15 @@ class Owners:
         )
 
     def is_directory(self, files: pl.Series) -> pl.Series:
-        """Whether each file is known to be a directory."""
+        """Return whether each file is known to be a directory."""
         return self._is_directory.gather(_named(files)).fill_null(False)
 
     def directories(self, files: pl.Series) -> pl.Series:
-        """The id of each file's directory, or its own if it is one; null if unknown."""
+        """Return the id of each file's directory, or its own if it is one; null if unknown."""
         return files.zip_with(self.is_directory(files), self._parents.gather(_named(files)))
 
     def scanned_ancestors(self, files: pl.Series) -> Integers:
-        """Each file itself, or its nearest ancestor that the scan found; -1 if there is none."""
+        """Return each file, or else its nearest ancestor that the scan found, or else -1."""
         found = files.fill_null(-1).to_numpy().copy()
         parents = self._parents.fill_null(-1).to_numpy()
         pending = np.flatnonzero(found >= self.scanned)
@@ -101,7 +104,7 @@ class Owners:
         return np.where((found >= 0) & (found < self.scanned), found, -1)
 
     def path(self, file: int) -> bytes:
-        """The path below the scan's root. A name that was never seen reads <inode N>."""
+        """Return the path below the scan's root. A name that was never seen reads <inode N>."""
         names: list[bytes] = []
         current: int | None = file
         while current is not None and current >= self.scanned and len(names) < MAX_DEPTH:
@@ -116,11 +119,12 @@ class Owners:
 
 
 def _named(files: pl.Series) -> pl.Series:
+    """Return `files` with null for those that have no name."""
     return pl.select(pl.when(files >= 0).then(files)).to_series()
 
 
 def _looked_up(capture: Capture) -> pl.DataFrame:
-    # Name-cache misses name files that were there before the recording.
+    """Return the files that name-cache misses name. They were there before the recording."""
     columns = ["ino", "parent", "name"]
     known = pl.DataFrame(schema={"ino": pl.UInt64, "parent": pl.UInt64, "name": pl.Binary})
     for part in capture.parts("names", columns):
@@ -128,4 +132,4 @@ def _looked_up(capture: Capture) -> pl.DataFrame:
         known = known.vstack(found).unique("ino", keep="first", maintain_order=True)
         if known.height > _MAX_LOOKED_UP:
             break
-    return known.with_columns(time=pl.lit(_ALWAYS, pl.Int64))
+    return known.with_columns(time=pl.lit(_BEFORE_ALL, pl.Int64))

@@ -35,7 +35,7 @@ class SeekTree:
 
 
 def analyse_seek_tree(assessment: Assessment) -> SeekTree | None:
-    """Share out the traced seeks if they can be tied to files, and else those of a walk."""
+    """Return the traced seeks by directory if they can be tied to files, else those of a walk."""
     tree, files = assessment.tree, assessment.tree.files
     if not files.height:
         return None
@@ -60,6 +60,7 @@ def analyse_seek_tree(assessment: Assessment) -> SeekTree | None:
 
 
 def _traced(assessment: Assessment, count: int) -> NDArray[np.float64]:
+    """Return the seconds of traced seeks for each row of the scanned tree."""
     own = np.zeros(count)
     if labeller := assessment.of(analyse_labels):
         for part in assessment.requests.parts(COLUMNS):

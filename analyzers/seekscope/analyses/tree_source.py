@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The tree to look for faults in: the one that was scanned, or else the one a recording built."""
+"""The tree that findings examine: the scanned one, or else one rebuilt from allocations."""
 
 import dataclasses
 
@@ -32,18 +32,18 @@ class WalkedTree:
     layout: Layout
 
     def path(self, file: int) -> str:
-        """The printable path of a file. A recording knows some files only by their inode."""
+        """Return the printable path of a file. A recording knows some only by their inode."""
         return printable(self.assessment.tree.path(file))
 
     def worst(self, rows: pl.DataFrame, key: str) -> list[str]:
-        """The paths of the ids in column `key` that have the most of "positioning"."""
+        """Return the paths of the ids in column `key` of `rows` with the most "positioning"."""
         costs = rows.group_by(key).agg(pl.col("positioning").sum()).drop_nulls()
         ranked = costs.sort("positioning", key, descending=[True, False]).head(_WORST)
         return [self.path(file) for file in ranked[key]]
 
 
 def first_allocations(assessment: Assessment) -> pl.DataFrame:
-    """The start of the table "allocs"."""
+    """Return the start of the table "allocs"."""
     events = empty("allocs")
     for part in assessment.capture.parts("allocs"):
         events = events.vstack(part.drop_nulls(["time", "event"]))
@@ -53,18 +53,19 @@ def first_allocations(assessment: Assessment) -> pl.DataFrame:
 
 
 def walked_tree(assessment: Assessment) -> WalkedTree | None:
-    """Return the tree, if the capture has or implies one."""
+    """Return the tree, or None if the capture has no scan and recorded no files being written."""
     scanned = "files" in assessment.capture.tables
-    subject = assessment if scanned else _built(assessment)
-    if subject is None:
+    source = assessment if scanned else _built(assessment)
+    if source is None:
         return None
-    walk, layout = subject.of(analyse_walk), subject.of(analyse_layout)
+    walk, layout = source.of(analyse_walk), source.of(analyse_layout)
     if walk is None or layout is None:
         return None
-    return WalkedTree(subject, scanned, subject.tree.files, walk, layout)
+    return WalkedTree(source, scanned, source.tree.files, walk, layout)
 
 
 def _built(assessment: Assessment) -> Assessment | None:
+    """Return the tree that the recorded allocations built, as if it had been scanned."""
     manifest = assessment.manifest
     events = _until_largest(assessment.of(first_allocations))
     if not events.height or assessment.filesystem.logical_addresses:
@@ -75,7 +76,7 @@ def _built(assessment: Assessment) -> Assessment | None:
 
 
 def _until_largest(events: pl.DataFrame) -> pl.DataFrame:
-    """Stop before the tree shrinks for good: a workload that cleans up still shows its layout."""
+    """Return the events up to the tree's peak, so that a workload may clean up after itself."""
     made, freed = ((events["event"] == name).to_numpy() for name in ("inode", "free_inode"))
     if not freed.any():
         return events
@@ -84,22 +85,24 @@ def _until_largest(events: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_old_files(events: pl.DataFrame) -> pl.DataFrame:
-    """Add a birth for each file that grew but is older than the recording, with no siblings."""
+    """Return `events` with a made-up creation for each older file that grew, in a directory
+    of its own.
+    """
     firsts = events.filter(pl.col("event").is_in(["inode", "blocks"]), pl.col("ino").is_not_null())
     old = firsts.unique("ino", keep="first", maintain_order=True).filter(
         event="blocks", role="data"
     )
     old = old.join(events.select(ino="parent"), on="ino", how="anti")
-    births = frame("allocs", {"ino": old["ino"], "parent": old["ino"]}).with_columns(
+    creations = frame("allocs", {"ino": old["ino"], "parent": old["ino"]}).with_columns(
         event=pl.lit("inode", events.schema["event"]), kind=pl.lit("file", events.schema["kind"])
     )
-    # The first birth's parent becomes the root, so a real one goes first.
+    # The parent of the first creation becomes the root, so a real one goes first.
     first = events.filter(event="inode").head(1)
     rest = events.filter(~((pl.col("event") == "inode") & pl.col("event").is_first_distinct()))
-    return pl.concat([first, births, rest])
+    return pl.concat([first, creations, rest])
 
 
-DEEPEST = 6  # It stands for all levels below it too.
+DEEPEST = 6  # Deeper levels are counted with this one.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -113,19 +116,19 @@ class Level:
 
 
 def analyse_spread(assessment: Assessment) -> list[Level]:
-    """One entry per level that has directories whose group is known."""
+    """Return, for each depth, how far its directories lie from their parents."""
     tree = assessment.of(walked_tree)
     if tree is None:
         return []
     levels = (
         _directories(assessment, tree)
-        .with_columns(home=pl.lit(tree.files["group"]).gather("parent"))
-        .drop_nulls(["group", "home", "depth"])
+        .with_columns(parent_group=pl.lit(tree.files["group"]).gather("parent"))
+        .drop_nulls(["group", "parent_group", "depth"])
         .group_by(pl.col("depth").clip(upper_bound=DEEPEST))
         .agg(
             pl.len(),
             pl.col("group").n_unique(),
-            (pl.col("group") == pl.col("home")).sum().alias("beside"),
+            (pl.col("group") == pl.col("parent_group")).sum().alias("beside"),
         )
     )
     return [Level(*row) for row in levels.sort("depth").iter_rows()]
@@ -136,6 +139,6 @@ def _directories(assessment: Assessment, tree: WalkedTree) -> pl.DataFrame:
     if tree.scanned:
         return tree.files.filter(wanted)
     # A recording does not tell the parent of a directory that is older than it.
-    born = assessment.of(first_allocations).filter(event="inode", kind="dir")["ino"]
-    new = tree.files["ino"].is_in(born.implode())
+    created = assessment.of(first_allocations).filter(event="inode", kind="dir")["ino"]
+    new = tree.files["ino"].is_in(created.implode())
     return tree.files.filter(wanted, new)

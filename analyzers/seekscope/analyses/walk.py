@@ -20,7 +20,7 @@ _DIRECT_BLOCKS = 12
 
 
 def stored_extents(assessment: Assessment) -> pl.DataFrame:
-    """The extents that reading the tree would fetch, as file, role, offset and length.
+    """Return the extents that reading the tree would fetch: file, role, offset and length.
 
     Space that is preallocated or past the end of a file is left out, and shared space comes once.
     """
@@ -36,6 +36,7 @@ def stored_extents(assessment: Assessment) -> pl.DataFrame:
 
 
 def _without_overlaps(extents: pl.DataFrame) -> pl.DataFrame:
+    """Return `extents` with each byte of the disk in only one of them."""
     offset, length = pl.col("offset"), pl.col("length")
     # A compressed extent's length is that of its contents; it cannot reach past the next extent.
     following = pl.when(offset.shift(-1) > offset).then(offset.shift(-1)).backward_fill()
@@ -52,7 +53,7 @@ def _without_overlaps(extents: pl.DataFrame) -> pl.DataFrame:
 
 
 def inode_reads(filesystem: FileSystem, files: pl.DataFrame) -> pl.DataFrame:
-    """The reads that fetch the inodes of `files` (columns file, inode_offset), in their order."""
+    """Return the reads that fetch the inodes of `files` (columns file, inode_offset), in turn."""
     geometry = filesystem.geometry
     chunk = (geometry and geometry.inode_chunk_bytes) or filesystem.block_bytes
     reads = files.drop_nulls("inode_offset").select(
@@ -66,24 +67,30 @@ def inode_reads(filesystem: FileSystem, files: pl.DataFrame) -> pl.DataFrame:
 def _with_indirect_blocks(
     assessment: Assessment, files: pl.DataFrame, extents: pl.DataFrame
 ) -> pl.DataFrame:
-    # FIEMAP does not show indirect blocks. Where a file runs on past its direct blocks, the first
-    # is not in line: Linux's ext4 driver has put it among the group's directories. It is read in
-    # mid-file, and counts as part of the inode.
+    """Return `extents` with a read of each long file's first indirect block, which a scan misses.
+
+    Where a file's data runs on past its direct blocks without a gap, Linux's ext4 driver has put
+    that block among the group's directories. It is read in mid-file, and counts as an inode read.
+    """
     manifest, filesystem = assessment.manifest, assessment.filesystem
     scanned = "layout" in manifest.probes and manifest.source != "replay"
     if not (scanned and filesystem.hides_indirect_blocks):
         return extents
     block = filesystem.block_bytes
     direct = _DIRECT_BLOCKS * block
-    homes = extents.filter(role="dir").unique("file").select(parent="file", home="offset")
+    directory_blocks = (
+        extents.filter(role="dir").unique("file").select(parent="file", directory_offset="offset")
+    )
     rows = extents.with_row_index()
     long = rows.filter(pl.col("file").is_first_distinct(), pl.col("length") > direct, role="data")
-    long = long.with_columns(parent=files["parent"].gather(long["file"])).join(homes, on="parent")
+    long = long.with_columns(parent=files["parent"].gather(long["file"])).join(
+        directory_blocks, on="parent"
+    )
     pieces = [
         rows.join(long, on="index", how="anti"),
         long.with_columns(length=pl.lit(direct, pl.Int64)),
         long.with_columns(
-            role=pl.lit("inode", _ROLE), offset="home", length=pl.lit(block, pl.Int64)
+            role=pl.lit("inode", _ROLE), offset="directory_offset", length=pl.lit(block, pl.Int64)
         ),
         long.with_columns(offset=pl.col("offset") + direct, length=pl.col("length") - direct),
     ]
@@ -101,6 +108,7 @@ def price_reads(assessment: Assessment, reads: pl.DataFrame) -> pl.DataFrame:
 def _in_walk_order(
     filesystem: FileSystem, files: pl.DataFrame, blocks: pl.DataFrame
 ) -> pl.DataFrame:
+    """Return the reads of inodes and `blocks` in the order in which the system's tar makes them."""
     if not filesystem.stats_entries_before_descending:
         return pl.concat([inode_reads(filesystem, files), blocks]).sort("file", maintain_order=True)
     inodes = inode_reads(filesystem, files.sort("parent", maintain_order=True))
@@ -110,7 +118,7 @@ def _in_walk_order(
 
 
 def analyse_walk(assessment: Assessment) -> pl.DataFrame | None:
-    """One row per read of the walk, in order, or None if the capture has no tree.
+    """Return one row per read of the walk, in order, or None if the capture has no tree.
 
     The columns are file, role (also "inode"), offset and length; those of `price_reads`; directory,
     the id of the file's directory, or its own if it is one; and cause, the one of SEEK_CAUSES
@@ -136,6 +144,6 @@ def analyse_walk(assessment: Assessment) -> pl.DataFrame | None:
 
 
 def walk_seconds(assessment: Assessment) -> float:
-    """The walk time alone, which is quicker to find than all of a `Layout`."""
+    """Return the modelled time of the walk, without the cost of a whole `Layout`."""
     walk = assessment.of(analyse_walk)
     return 0.0 if walk is None else float(walk["seconds"].sum())

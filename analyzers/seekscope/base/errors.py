@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The one kind of failure that users see."""
+"""The one exception that users see."""
 
 
 class SeekscopeError(Exception):

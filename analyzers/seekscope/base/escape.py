@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""File and process names are bytes. This module turns them into text that is safe to show."""
+"""Escaping file and process names, which are bytes, for display and for a shell."""
 
 import os
 import re
@@ -13,7 +13,7 @@ def printable(name: bytes | str | os.PathLike[str]) -> str:
     r"""Return `name` as text with no control characters. `from_printable` reverses it.
 
     Unprintable characters and bytes that are not UTF-8 become \xNN, and a backslash is doubled.
-    A view still applies its own quoting (HTML, Markdown, rich markup) to the result.
+    A renderer still applies its own quoting (HTML, Markdown, rich markup) to the result.
     """
     text = os.fsencode(name).decode("utf-8", "surrogateescape").replace("\\", "\\\\")
     if text.isprintable():

@@ -31,7 +31,7 @@ def check_output(path: Path, *, force: bool) -> None:
 
 
 def write_error(path: Path, error: OSError) -> SeekscopeError:
-    """Explain a failure to write `path`."""
+    """Return the error for a failure to write `path`."""
     full = error.errno in (errno.ENOSPC, errno.EDQUOT)
     return SeekscopeError(
         f"cannot write {printable(path)}: {error.strerror or error}",

@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Making the next part of a table on another core while this one is in use."""
+"""Producing the next part of a table on another core while this one is in use."""
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -10,9 +10,9 @@ _T = TypeVar("_T")
 
 
 def prefetched(items: Iterable[_T]) -> Iterator[_T]:
-    """Yield `items`, one ahead. It helps where NumPy or Polars does the work on both sides.
+    """Yield `items`, while a thread produces the next. It helps where both sides release the GIL.
 
-    Not for items that may wait on a pipe: Ctrl-C would have to wait for them too.
+    Do not use it on items that may wait on a pipe: Ctrl-C would have to wait for them too.
     """
     boxed = ([item] for item in items)
     with ThreadPoolExecutor(1) as worker:

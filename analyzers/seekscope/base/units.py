@@ -43,7 +43,7 @@ def _three_digits(value: float) -> str:
 
 
 def format_bytes(size: float | None) -> str:
-    """Write a size in binary units, to three digits."""
+    """Return a size in binary units, to three digits."""
     if size is None:
         return "unknown"
     for unit in ("B", "KiB", "MiB", "GiB", "TiB"):
@@ -54,7 +54,7 @@ def format_bytes(size: float | None) -> str:
 
 
 def format_seconds(seconds: float | None) -> str:
-    """Write a duration to three digits."""
+    """Return a duration to three digits."""
     if seconds is None:
         return "unknown"
     if seconds == 0 or abs(seconds) >= 1:
@@ -65,7 +65,7 @@ def format_seconds(seconds: float | None) -> str:
 
 
 def format_count(count: int | None, noun: str = "", plural: str = "") -> str:
-    """Write "1 file" or "1,200 files", or the number alone if there is no `noun`."""
+    """Return "1 file" or "1,200 files", or the number alone if there is no `noun`."""
     if count is None:
         return "unknown"
     if not noun:
@@ -74,7 +74,7 @@ def format_count(count: int | None, noun: str = "", plural: str = "") -> str:
 
 
 def format_share(share: float | None) -> str:
-    """Write a share of 1 as a percentage, never rounding some to none or most to all."""
+    """Return a share of 1 as a percentage. Only 0 reads as 0%, and only 1 as 100%."""
     if share is None:
         return "unknown"
     if 0 < share < 0.005:

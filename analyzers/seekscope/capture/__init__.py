@@ -1,3 +1,3 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The stored form of everything seekscope knows: a manifest and tables."""
+"""The capture: a manifest and tables, in which every stage passes on what it knows."""

@@ -1,6 +1,9 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The binary records of blktrace, as include/uapi/linux/blktrace_api.h lays them out."""
+"""How Linux's block tracers describe a request: binary records, and "rwbs" letters such as "RA".
+
+The records are those of include/uapi/linux/blktrace_api.h.
+"""
 
 import enum
 import re

@@ -1,8 +1,8 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Summary mode: the rows of the table "counters" that stand in for the table "io".
+"""The rows of the table "counters": what the kernel counted during one interval.
 
-They cover reads and writes only, in whole-disk sectors, and each counts one interval.
+In summary mode these replace the table "io". They cover reads and writes, in whole-disk sectors.
 
     io.read_seeks, io.write_seeks      requests by disk and seek distance; see `seek_bin`
     io.read_offsets, io.write_offsets  requests by disk and the first sector of an offset bin
@@ -33,7 +33,7 @@ _ASSUMED_DISK_BYTES = 1 << 45
 
 
 def offset_bin_sectors(disk_bytes: int | None) -> int:
-    """The least power of two, in sectors, that covers a disk in `OFFSET_BINS` bins."""
+    """Return the least power of two, in sectors, that covers a disk in `OFFSET_BINS` bins."""
     last_sector = max((disk_bytes or _ASSUMED_DISK_BYTES) // SECTOR - 1, 0)
     return 1 << (last_sector // OFFSET_BINS).bit_length()
 
@@ -77,6 +77,7 @@ class Summariser:
         return pl.concat(counted).sort("time", "name", "disk", "key", "label")
 
     def _with_distances(self, io: pl.DataFrame) -> pl.DataFrame:
+        """Return the reads and writes of `io`, timed by the end of their second, with distances."""
         # A stretch is a run of requests with no loss inside it.
         stretch = pl.col("after_loss").fill_null(False).cast(pl.Int64).cum_sum() + self._losses
         second = (pl.col("time") - self._start) // NANOSECONDS + 1
@@ -100,13 +101,16 @@ class Summariser:
 def _count(
     rows: pl.DataFrame, name: str, value: pl.Expr, *by: str, **named: pl.Expr | str
 ) -> pl.DataFrame:
+    """Return the counter `name`: `value` for each second, grouped by the columns given."""
     counted = rows.group_by("time", *by, maintain_order=False, **named).agg(value=value)
     return conform("counters", counted.with_columns(name=pl.lit(name)))
 
 
 def summary_counters(capture: Capture) -> Iterator[pl.DataFrame]:
-    """Yield the counters of a capture's I/O, whether it has requests, counters or first one and
-    then the other, as it does when the recording fell back to summary mode."""
+    """Yield the I/O counters of a capture: those of its requests, then those that it stores.
+
+    A recording that fell back to summary mode has both.
+    """
     summariser = Summariser(capture.manifest.disks, capture.manifest.start or 0)
     for part in capture.parts("io"):
         yield summariser.counters(part)
@@ -114,6 +118,7 @@ def summary_counters(capture: Capture) -> Iterator[pl.DataFrame]:
         yield part.filter(pl.col("name").str.starts_with("io."))
 
 
+# The name cache. Misses are rows of the table "names" instead.
 # Each second, with no key. A ".." step is not counted as a hit.
 HITS = "names.hits"
 NEGATIVE_HITS = "names.negative_hits"

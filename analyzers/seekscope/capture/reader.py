@@ -24,7 +24,7 @@ from seekscope.capture.schema import SCHEMAS, Table, conform, empty
 MANIFEST_NAME = "manifest.json"
 
 _MAX_MANIFEST_BYTES = 64 << 20
-# No row of any table is narrower than 16 bytes once unpacked, and few are wider than 128.
+# No row of any table is narrower than 16 bytes once decompressed, and few are wider than 128.
 _MAX_PART_ROWS = MAX_PART_BYTES // 128
 # Within these, sums of addresses stay inside 64 bits.
 _LARGEST = {"sector": MAX_SECTOR} | dict.fromkeys(
@@ -172,7 +172,7 @@ def _members(archive: zipfile.ZipFile, table: Table, expected: int) -> list[zipf
 
 def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, limit: int) -> bytes:
     if member.file_size > limit:
-        raise ValueError(f"{member.filename} unpacks to more than the limit of {limit >> 20} MiB")
+        raise ValueError(f"{member.filename} expands to more than the limit of {limit >> 20} MiB")
     with archive.open(member) as stream:
         return stream.read(limit + 1)
 
@@ -187,7 +187,7 @@ def _read_part(
     try:
         stored = pl.scan_parquet(_read_member(archive, member, MAX_PART_BYTES))
         if stored.select(pl.len()).collect().item() > _MAX_PART_ROWS:
-            raise ValueError(f"{member.filename} unpacks to more than the limit of 1 GiB")
+            raise ValueError(f"{member.filename} expands to more than the limit of 1 GiB")
         present = stored.collect_schema().names()
         wanted = [column for column in columns or present if column in present]
         rows = conform(table, stored.select(wanted or present[:1]).collect(), columns)

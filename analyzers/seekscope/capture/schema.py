@@ -73,7 +73,7 @@ SCHEMAS: dict[Table, pl.Schema] = {
         "op": pl.Enum(["read", "write", "flush", "discard", "zero", "other"]),
         "flags": pl.UInt8,
         "latency": pl.Int64,  # Issue to completion.
-        "after_loss": pl.Boolean,  # Events were lost just before: no disk's head place is known.
+        "after_loss": pl.Boolean,  # Events were lost just before: no head's position is known.
         "ino": pl.UInt64,  # The owner, where the tracer knows it.
         **_PROCESS,
     }),

@@ -82,7 +82,7 @@ def write_capture(path: Path, produce: Producer, *, force: bool = False) -> Mani
 
 
 def save_capture(capture: Capture, path: Path, *, force: bool = False) -> None:
-    """Write `capture` to `path`."""
+    """Write a capture that is already open to `path`."""
 
     def copy(writer: CaptureWriter) -> Manifest:
         for table in capture.tables:
@@ -94,7 +94,7 @@ def save_capture(capture: Capture, path: Path, *, force: bool = False) -> None:
 
 
 def temporary_capture(produce: Producer, name: str) -> Capture:
-    """Return what `produce` gives as a capture in a nameless file, which goes when it is closed."""
+    """Return what `produce` gives, as a capture in a temporary file that goes when it closes."""
     with _closed_on_error(cast(BinaryIO, tempfile.TemporaryFile())) as file:
         _write(file, produce, compact=False)
         return read_capture(file, name)

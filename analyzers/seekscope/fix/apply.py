@@ -100,6 +100,7 @@ def _local_path(manifest: Manifest) -> bytes:
 
 
 def _agreed() -> bool:
+    """Ask on the terminal, and return whether the answer was yes."""
     print("Change these settings? [y/N] ", end="", file=sys.stderr, flush=True)
     answer = sys.stdin.readline() if sys.stdin else ""
     if not answer:

@@ -35,7 +35,7 @@ class _Journal(msgspec.Struct):
 
 @dataclass
 class Undone:
-    """What `undo_journal` did."""
+    """What `undo_journal` put back, and what it did not."""
 
     restored: list[JournalEntry] = field(default_factory=list)
     left_alone: list[str] = field(default_factory=list)  # Sentences that say why.

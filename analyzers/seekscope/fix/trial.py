@@ -102,6 +102,7 @@ def _run_trial(predictor: Predictor, name: str, gain: Gain, experiment: Sequence
 
 
 def _traced_seconds(predictor: Predictor, setup: Setup, task: Task) -> float:
+    """Build `setup` on a scratch file system, and return the modelled time of the traced `task`."""
     assert predictor.scenario
     size = min(max(predictor.scenario.shape.size, _LEAST_BYTES), _MOST_BYTES)
     levels = ["d"] * min(predictor.scenario.workload.depth, _MOST_LEVELS)
@@ -119,6 +120,7 @@ def _traced_seconds(predictor: Predictor, setup: Setup, task: Task) -> float:
 
 
 def _trace(predictor: Predictor, scratch: Scratch, work: Callable[[], None]) -> float:
+    """Record `work`, and return the modelled time of its requests."""
     options = RecordOptions(probes=("io",), mode="full", duration=0)
     with tempfile.TemporaryDirectory(prefix="seekscope-", dir=work_directory()) as directory:
         path = Path(directory) / "trial.seek"

@@ -19,7 +19,7 @@ from seekscope.disk.models import DiskModel
 
 
 class Lookups(Struct):
-    """Name lookups. None stands for what the probes cannot tell."""
+    """Name lookups. None means that the probes cannot tell."""
 
     hits: int | None
     negative_hits: int | None

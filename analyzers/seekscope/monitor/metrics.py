@@ -96,7 +96,10 @@ class Metrics(Collector):
             self._totals[name][labels] = self._totals[name].get(labels, 0) + value
 
     def _count_bounded(self, name: str, label: str, value: int) -> None:
-        """Give `label` a series if there is room, or if one has long been idle."""
+        """Count under `label` if there is room for its series, and else under "(other)".
+
+        A series that has long been idle gives up its place.
+        """
         series, now = self._totals[name], time.monotonic()
         named = [key for (key,) in series if key != OTHER]
         if label != OTHER and label not in named and len(named) >= MAX_LABEL_VALUES:

@@ -32,6 +32,7 @@ def each_second(live: Live) -> Iterator[Tables]:
 
 
 def _gather(live: Live, deadline: float) -> Tables:
+    """Return the rows that come until the I/O counters have come, or until the `deadline`."""
     gathered: Tables = {}
     while live.running:
         # One more read after the counters have begun lets the rest of them come.
@@ -48,7 +49,7 @@ def _has_io(tables: Tables) -> bool:
 
 
 def _split(tables: Tables, seconds: int) -> Iterator[Tables]:
-    """Share out the rows of a reader that was held up, so that they do not look like a burst."""
+    """Yield the rows of several `seconds` apart, so that a reader's delay shows as no burst."""
     latest = max((rows.select(pl.max("time")).item() or 0 for rows in tables.values()), default=0)
     age = ((latest - pl.col("time") + NANOSECONDS // 2) // NANOSECONDS).clip(0, seconds - 1)
     for wanted in reversed(range(seconds)):

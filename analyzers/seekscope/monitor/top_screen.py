@@ -151,7 +151,7 @@ def _rate(count: int, detail: str) -> Text:
 
 
 def _banded(interval: Interval, step: int, bands: int) -> list[int]:
-    """The requests with no seek, then those in each band of `step` octaves."""
+    """Return the requests with no seek, then those in each band of `step` octaves."""
     counts = [0] * (bands + 1)
     for octave in interval.io.distances if interval.io else ():
         above = max(octave.from_bytes.bit_length() - 1 - _FIRST_OCTAVE, 0)

@@ -28,7 +28,7 @@ class OrderGain:
 
 
 def analyse_order(assessment: Assessment) -> pl.Series:
-    """The id of every entry, in disk order.
+    """Return the id of every entry, in disk order.
 
     Entries with no data come first, by inode; then files, by their first block. The names of one
     inode stay together. Directories come last, each after its subdirectories, so that unpacking
@@ -41,12 +41,14 @@ def analyse_order(assessment: Assessment) -> pl.Series:
         {"ino": files["ino"].gather(firsts["file"]), "disk": disks, "at": addresses}
     )
     places = places.unique("ino", keep="first")  # A number may be reused during the scan.
-    late = pl.when(kind="dir").then(-pl.col("depth").cast(pl.Int32))
-    return files.join(places, on="ino", how="left").sort(late, "disk", "at", "ino", "file")["file"]
+    directories_last = pl.when(kind="dir").then(-pl.col("depth").cast(pl.Int32))
+    return files.join(places, on="ino", how="left").sort(
+        directories_last, "disk", "at", "ino", "file"
+    )["file"]
 
 
 def analyse_gain(assessment: Assessment) -> OrderGain | None:
-    """Price both orders, or return None if the tree's layout is unknown."""
+    """Return the price of both orders, or None if the tree's layout is unknown."""
     walk = assessment.of(analyse_walk)
     extents = assessment.of(stored_extents)
     if walk is None or not extents.height:

@@ -18,7 +18,7 @@ Task = Literal["read", "create"]
 
 # Below either of these, a predicted gain is within the model's error or not worth the trouble.
 _LEAST_SHARE = 0.05
-_LEAST_SECONDS = 0.01
+_LEAST_SECONDS = 0.05  # A few seeks.
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""--fail-on: conditions on a report that turn into exit status 1."""
+"""--fail-on: the conditions on a report that give exit status 1."""
 
 import dataclasses
 import operator

@@ -40,6 +40,7 @@ def _disk_seconds(assessment: Assessment) -> float | None:
 
 
 def _trouble(assessment: Assessment) -> tuple[float, float]:
+    """Return the sort key: the disk time, and then the cost of the findings."""
     costs = sum(finding.cost_seconds or 0 for finding in assessment.of(diagnose))
     return _disk_seconds(assessment) or 0, costs
 

@@ -38,6 +38,7 @@ def _nothing_recorded(assessment: Assessment) -> str:
 
 
 def _cost(assessment: Assessment) -> str | None:
+    """Return the time of the traced requests or else of a walk, as part of a sentence."""
     model = f"modelled on {assessment.model.name}"
     io = assessment.of(analyse_io)
     if io and io.requests:
@@ -57,6 +58,7 @@ def _cost(assessment: Assessment) -> str | None:
 
 
 def _no_finding(assessment: Assessment) -> str:
+    """Return the end of the verdict for a complete capture with no finding."""
     io, rules = assessment.of(analyse_io), assessment.of(coverage)
     seeking = io and io.modelled_seek_seconds > io.modelled_seconds / 2
     if seeking and not assessment.of(walked_tree):

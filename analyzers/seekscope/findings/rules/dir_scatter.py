@@ -61,4 +61,5 @@ def remedies(assessment: Assessment) -> list[Remedy | None]:
 
 
 def _spreaders(tree: WalkedTree, hops: pl.DataFrame) -> list[str]:
+    """Return the directories whose subdirectories cost the most changes of group."""
     return tree.worst(hops.with_columns(pl.lit(tree.files["parent"]).gather("directory")), "parent")

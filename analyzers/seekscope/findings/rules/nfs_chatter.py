@@ -59,7 +59,7 @@ def remedies(assessment: Assessment) -> list[Remedy | None]:
 
 
 def _new_names(assessment: Assessment, nfs: NfsCalls) -> int:
-    # Without a trace of names, every LOOKUP gets the benefit of the doubt.
+    """Return how many names needed a call. With no trace of names, every LOOKUP is taken to."""
     names = assessment.of(analyse_names)
     if names is None:
         return sum(kind.calls for kind in nfs.operations if kind.name in _NAME_CALLS)
@@ -67,6 +67,6 @@ def _new_names(assessment: Assessment, nfs: NfsCalls) -> int:
 
 
 def _excess(nfs: NfsCalls, group: tuple[str, ...], needed: int) -> dict[str, float]:
-    # The share of each kind of call that is too much, if a new name needs one call of the group.
+    """Return the needless share of each kind of call, if a new name needs one of the `group`."""
     calls = sum(kind.calls for kind in nfs.operations if kind.name in group)
     return dict.fromkeys(group, 1 - needed / calls) if calls > needed else {}

@@ -46,7 +46,7 @@ def _change(before: float | None, after: float | None) -> str:
 
 
 def headlines(documents: Sequence[dict[str, Any]]) -> list[Headline]:
-    """The headlines that any of one or two reports has."""
+    """Return the headlines that any of the one or two reports has."""
     found = []
     for place, label, write, compared in _FIGURES:
         values = [_lookup(document, place) for document in documents]

@@ -1,0 +1,190 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Real tracers that freeze or die, and a real connection that stalls."""
+
+import contextlib
+import itertools
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+from seekscope.fix.replica import Replica
+from seekscope.lab.scratch import scratch_filesystem
+from seekscope.lab.trees import ports_tree, write_tree
+from tests.support.benches import side_file
+from tests.support.sshd import sshd
+
+pytestmark = pytest.mark.live
+SEEKSCOPE = [sys.executable, "-m", "seekscope"]
+TRACERS = {"bpftrace": rb"^bpftrace\0-q", "bcc": rb"tracer\.py\0--descriptor"}
+
+
+@pytest.fixture(scope="module")
+def scratch():
+    with scratch_filesystem(size=64 << 20) as made:
+        yield made
+
+
+@contextlib.contextmanager
+def started(*arguments):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*SEEKSCOPE, *map(str, arguments)], **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def below(pid, pattern):
+    """The descendants of `pid` whose command line matches."""
+    found = []
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        for child in (
+            c
+            for task in Path(f"/proc/{pid}/task").iterdir()
+            for c in (task / "children").read_text().split()
+        ):
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                if re.search(pattern, Path(f"/proc/{child}/cmdline").read_bytes()):
+                    found.append(int(child))
+            found += below(child, pattern)
+    return found
+
+
+@contextlib.contextmanager
+def frozen(process, pattern):
+    (pid,) = below(process.pid, pattern)
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGCONT)
+
+
+def first(lines, wanted):
+    """The first of the next 30 lines for which `wanted` holds."""
+    return next(line for line in itertools.islice(lines, 30) if wanted(line))
+
+
+def assert_top_turns_unknown(top, pattern):
+    seconds = map(json.loads, top.stdout)
+    first(seconds, lambda second: second["io"])
+    with frozen(top, pattern):
+        silent = [first(seconds, lambda second: not second["io"]), next(seconds), next(seconds)]
+    assert [(each["io"], each["complete"]) for each in silent] == [(None, False)] * 3
+    assert silent[0]["notices"][0]["code"] == "probe-silent"
+    assert first(seconds, lambda second: second["io"])["complete"]
+
+
+@pytest.mark.parametrize("backend", TRACERS)
+def test_top_shows_a_frozen_tracer_as_unknown_until_it_answers(scratch, backend):
+    with started("top", scratch.path, "--json", "--probes", "io", "--backend", backend) as top:
+        assert_top_turns_unknown(top, TRACERS[backend])
+
+
+def test_top_shows_a_stalled_connection_as_unknown(scratch, tmp_path, monkeypatch):
+    with sshd(tmp_path) as ssh:
+        monkeypatch.setenv("SEEKSCOPE_SSH", ssh)
+        with started(
+            "top",
+            scratch.path,
+            "--json",
+            "--probes",
+            "io",
+            "--backend",
+            "bpftrace",
+            "--host",
+            "one",
+        ) as top:
+            assert_top_turns_unknown(top, rb"^ssh\0")
+
+
+def scrapes(url):
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    while True:
+        with opener.open(url) as reply:
+            yield dict(
+                re.findall(
+                    r"(?m)^seekscope_(\w+)\{.*?(?<!alloc\")(?<!names\")\} (.*)",
+                    reply.read().decode(),
+                )
+            )
+        time.sleep(1)
+
+
+def test_serve_reports_a_frozen_tracer_as_down(scratch):
+    with started(
+        "serve", scratch.path, "--listen", 0, "--probes", "io", "--backend", "bpftrace"
+    ) as serve:
+        pages = scrapes(first(serve.stderr, lambda line: "http" in line).split()[-1])
+        first(pages, lambda page: page["probe_up"] == "1.0" and "disk_requests_total" in page)
+        with frozen(serve, TRACERS["bpftrace"]):
+            down = first(pages, lambda page: page["probe_up"] == "0.0")
+            later = list(itertools.islice(pages, 3))[-1]
+        assert "disk_requests_total" not in down
+        assert later["last_update_timestamp_seconds"] == down["last_update_timestamp_seconds"]
+        assert "disk_requests_total" in first(pages, lambda page: page["probe_up"] == "1.0")
+
+
+def test_a_recording_with_a_frozen_tracer_is_incomplete(cli, scratch, tmp_path):
+    output = tmp_path / "x.seek"
+    with started(
+        "record", scratch.path, "-o", output, "-d", "9s", "--probes", "io", "--backend", "bpftrace"
+    ) as record:
+        first(record.stderr, lambda line: line.startswith("Recording"))
+        with frozen(record, TRACERS["bpftrace"]):
+            assert "incomplete: the io probe fell silent" in record.communicate()[1]
+    assert cli("report", output, "--fail-on", "io.seeks>5").status == 1
+
+
+def kill_a_tracer(process):
+    """Kill the first bpftrace that `process` has got to attach."""
+    while process.poll() is None:
+        for pid in below(process.pid, TRACERS["bpftrace"]):
+            with contextlib.suppress(OSError):
+                program = Path(
+                    os.fsdecode(Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0")[4])
+                )
+                if program.with_name("alloc.ready").exists() and "alloc" in program.name:
+                    return os.kill(pid, signal.SIGKILL)
+        time.sleep(0.05)
+    pytest.fail(process.stderr.read())
+
+
+def test_a_review_with_a_dead_tracer_is_inconclusive(tmp_path):
+    sides = ["--base", side_file(tmp_path / "a.toml"), "--candidate", tmp_path / "a.toml"]
+    with started(
+        "review", *sides, "--workload", "srctree", "--scale", 0.01, "--runs", 3, "--json"
+    ) as review:
+        kill_a_tracer(review)
+        result = json.loads(review.communicate()[0])
+    assert (review.returncode, result["verdict"], result["complete"]) == (
+        125,
+        "inconclusive",
+        False,
+    )
+    assert "the alloc probe died" in result["doubts"][0]
+
+
+def test_a_trial_with_a_dead_tracer_gives_no_figure(cli, monkeypatch):
+    read = Replica.read
+
+    def read_after_a_kill(replica):
+        for pid in below(os.getpid(), b"|".join(TRACERS.values())):
+            os.kill(pid, signal.SIGKILL)
+        read(replica)
+
+    monkeypatch.setattr(Replica, "read", read_after_a_kill)
+    with scratch_filesystem(size=512 << 20) as made:
+        top = write_tree(ports_tree(0.01), made.path)
+        made.remount()
+        cli("fix", top, "--try", "--only", "disk-order").assert_refused("incomplete", "probe died")
