@@ -17,8 +17,8 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "seekscope on {{ $labels.instance }} has stopped reading its tracers"
-          description: "Its counters stand still. Restart it."
+          summary: "seekscope on {{ $labels.instance }} hears nothing from a tracer"
+          description: "A tracer is frozen, or the connection has stalled. Restart it."
 
       - alert: SeekscopeLosingEvents
         expr: rate(seekscope_lost_events_total[5m]) > 1

@@ -9,6 +9,8 @@ from seekscope.remedies.actions import RunCommand, path_word
 from seekscope.remedies.remedy import Remedy
 
 _TRUSTING_OPTIONS = ("nocto", "actimeo=600")
+# mount.nfs finds these out each time. The old values may be stale: mountd's port often is.
+_NEGOTIATED = ("addr=", "clientaddr=", "mountaddr=", "mountport=")
 
 
 def offer(assessment: Assessment) -> Remedy | None:
@@ -44,7 +46,9 @@ def _mount_again(assessment: Assessment, name: str, summary: str, options: list[
         how = "Change its line of /etc/fstab, then unmount it and mount it again."
         return Remedy(id=name, summary=f"{summary} {how}")
     device, point = path_word(info.device, "SHARE"), path_word(info.mount_point, "MOUNT_POINT")
-    words = shell_word(",".join(options) or "rw")
+    words = shell_word(
+        ",".join(each for each in options if not each.startswith(_NEGOTIATED)) or "rw"
+    )
     return Remedy(
         id=name,
         summary=summary,
