@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.text import read_text
 from seekscope.compare.columns import read_columns
-from seekscope.compare.hyperfine import read_hyperfine
-from seekscope.compare.inputs import timed_sample
+from seekscope.compare.inputs import read_hyperfine, read_time_output
 from tests.support.needs import need_tools
 
 
@@ -33,21 +32,23 @@ from tests.support.needs import need_tools
     ],
 )
 def test_each_form_of_time(text):
-    metrics = timed_sample(f"{text}\n{text}\n", "log").metrics
+    metrics = read_time_output(f"{text}\n{text}\n", "log").metrics
     expected = {"real": 77.51, "user": 60.62, "sys": 4.36, "dead": 12.53}
     assert metrics == {name: pytest.approx([value] * 2) for name, value in expected.items()}
 
 
 def test_hours():
-    assert timed_sample("1.00user 2.00system 1:11:42elapsed", "log").metrics["real"] == [4302]
-    assert timed_sample("1h11m42.00s real 1.00s user 2.00s sys", "log").metrics["real"] == [4302]
+    assert read_time_output("1.00user 2.00system 1:11:42elapsed", "log").metrics["real"] == [4302]
+    assert read_time_output("1h11m42.00s real 1.00s user 2.00s sys", "log").metrics["real"] == [
+        4302
+    ]
 
 
 @pytest.mark.parametrize("flags", [[], ["-p"], ["-v"]])
 def test_gnu_time_itself(flags):
     need_tools("/usr/bin/time")
     command = ["/usr/bin/time", *flags, "sh", "-c", "sleep 0.1; exit 3"]
-    sample = timed_sample(subprocess.run(command, capture_output=True, text=True).stderr, "log")
+    sample = read_time_output(subprocess.run(command, capture_output=True, text=True).stderr, "log")
     assert sample.metrics["real"][0] >= 0.1
     assert sample.warnings or flags == ["-p"]
 
@@ -72,29 +73,13 @@ def test_numbers_survive(values):
     assert read_columns("\n".join(map(repr, values)), "x", None, None).metrics["value"] == values
 
 
-PIECES = [
-    "real",
-    "user",
-    "sys",
-    "elapsed",
-    "1",
-    "2.5",
-    ":",
-    "m",
-    "s",
-    ",",
-    '"',
-    " ",
-    "\n",
-    "{",
-    "#",
-]
+PIECES = ["real", "user", "sys", "elapsed", "2.5", *'1:ms," \n{#']
 
 
 @given(st.text() | st.lists(st.sampled_from(PIECES)).map("".join))
 def test_any_text_gives_equally_long_metrics_or_one_error(text):
     for read in (
-        lambda: timed_sample(text, "x"),
+        lambda: read_time_output(text, "x"),
         lambda: read_columns(text, "x", "2", ","),
         lambda: read_hyperfine(text, "x")[0],
     ):

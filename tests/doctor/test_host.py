@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from seekscope.doctor.host import Check, explain
+from seekscope.doctor.host import Check, build_checkup
 from seekscope.lab.scratch import scratch_filesystem
 from seekscope.sources.spool.facts import Omission
 from tests.support.layouts import as_nobody
@@ -16,8 +16,8 @@ NO_BCC = Omission("bcc is not installed", remedy="Install python3-bpfcc")
 
 
 def checks(**omissions):
-    surveyed = live_manifest(settings={"backend.bpftrace": "bpftrace 0.17.0"})
-    checkup = explain(surveyed, {"backend.bcc": NO_BCC, **omissions}, attached=True, tools=[])
+    manifest = live_manifest(settings={"backend.bpftrace": "bpftrace 0.17.0"})
+    checkup = build_checkup(manifest, {"backend.bcc": NO_BCC, **omissions}, attached=True, tools=[])
     return {check.name: check for check in checkup.tracers + checkup.probes}
 
 

@@ -13,7 +13,7 @@ from seekscope.findings.finding import Finding
 from seekscope.review.comment import comment_text
 from seekscope.review.output import show_review
 from seekscope.review.runs import Review
-from seekscope.review.verdict import Pairing, Rules, judge
+from seekscope.review.verdict import PairedResults, VerdictRules, judge_runs
 from tests.support.benches import bench, side_file
 from tests.support.ext4_modules import PATCHES, ext4_modules
 from tests.support.guests import kernel_tree
@@ -53,12 +53,12 @@ def test_a_side_that_was_not_built_cannot_be_tested(review, tmp_path):
 
 
 def made_up_review(after, evidence=""):
-    sides = Pairing(bench(modelled_seconds=[10, 12, 14]), bench(modelled_seconds=after))
+    sides = PairedResults(bench(modelled_seconds=[10, 12, 14]), bench(modelled_seconds=after))
     for run in sides.candidate.runs if evidence else ():
         run.findings = [Finding(id="file-holes", severity="low", evidence=evidence, cost_seconds=1)]
-    rules = Rules(threshold=5, confidence=99)
+    rules = VerdictRules(threshold=5, confidence=99)
     return Review(
-        judgement=judge([sides], rules), rules=rules, pairings=[sides], patch=None, warnings=[]
+        judgement=judge_runs([sides], rules), rules=rules, pairings=[sides], patch=None, warnings=[]
     )
 
 

@@ -10,16 +10,16 @@ from scipy import stats
 
 from seekscope.compare.statistics import holm, paired_log_ratio
 from seekscope.findings.finding import Finding
-from seekscope.review.runs import turns
-from seekscope.review.verdict import Pairing, Rules, judge
+from seekscope.review.runs import run_order
+from seekscope.review.verdict import PairedResults, VerdictRules, judge_runs
 from tests.support.benches import bench
 
-RULES = Rules(threshold=5, confidence=99)
+RULES = VerdictRules(threshold=5, confidence=99)
 SECONDS = [10, 14, 9, 20, 12, 16]  # Seeds differ far more than sides do.
 
 
 def pairing(before, after, figure="modelled_seconds"):
-    return Pairing(bench(**{figure: before}), bench(**{figure: after}))
+    return PairedResults(bench(**{figure: before}), bench(**{figure: after}))
 
 
 def scaled(factor, noise=0.01, seed=0):
@@ -32,14 +32,14 @@ def scaled(factor, noise=0.01, seed=0):
     [(1.1, "regression"), (1 / 1.1, "improvement"), (1, "no-difference"), (1.04, "no-difference")],
 )
 def test_a_change_must_pass_the_threshold(factor, verdict):
-    judgement = judge([pairing(SECONDS, scaled(factor))], RULES)
+    judgement = judge_runs([pairing(SECONDS, scaled(factor))], RULES)
     assert judgement.verdict == verdict
     assert judgement.regressed == ["ports.tar.modelled_seconds"] * (verdict == "regression")
     assert judgement.metrics[0].percent == pytest.approx(100 * (factor - 1), abs=1.5)
 
 
 def test_a_large_change_must_also_be_significant():
-    judgement = judge([pairing(SECONDS, [10, 42, 9, 19, 12, 17])], RULES)
+    judgement = judge_runs([pairing(SECONDS, [10, 42, 9, 19, 12, 17])], RULES)
     assert judgement.metrics[0].percent > 15
     assert judgement.verdict == "no-difference"
 
@@ -56,36 +56,36 @@ def test_a_large_change_must_also_be_significant():
     ],
 )
 def test_figures_that_never_vary(before, after, verdict):
-    assert judge([pairing([before] * 3, [after] * 3, "rpcs")], RULES).verdict == verdict
+    assert judge_runs([pairing([before] * 3, [after] * 3, "rpcs")], RULES).verdict == verdict
 
 
 def test_one_pair_gives_no_verdict():
-    judgement = judge([pairing([1], [100])], RULES)
+    judgement = judge_runs([pairing([1], [100])], RULES)
     assert (judgement.verdict, judgement.metrics[0].significant) == ("inconclusive", None)
 
 
 def test_lost_events_never_pass():
     sides = pairing(SECONDS, SECONDS)
     sides.candidate.runs[2].lost_events = 7
-    judgement = judge([sides], RULES)
+    judgement = judge_runs([sides], RULES)
     assert (judgement.verdict, judgement.lost_events) == ("inconclusive", 7)
 
 
 def test_whole_pairs_still_prove_a_regression():
     sides = pairing(SECONDS, scaled(2))
     sides.base.runs[0].lost_events = 1
-    assert judge([sides], RULES).verdict == "regression"
+    assert judge_runs([sides], RULES).verdict == "regression"
 
 
 def test_a_base_that_lost_events_does_not_frame_the_candidate():
     sides = pairing(scaled(0.5), SECONDS)
     for run in sides.base.runs:
         run.lost_events = 1000
-    assert judge([sides], RULES).verdict == "inconclusive"
+    assert judge_runs([sides], RULES).verdict == "inconclusive"
 
 
 def test_a_cost_that_was_not_recorded_is_no_pass():
-    assert judge([pairing(SECONDS, [None] * 6)], RULES).verdict == "inconclusive"
+    assert judge_runs([pairing(SECONDS, [None] * 6)], RULES).verdict == "inconclusive"
 
 
 @pytest.mark.parametrize(
@@ -93,11 +93,14 @@ def test_a_cost_that_was_not_recorded_is_no_pass():
     [(False, False, "no-difference"), (True, False, "regression"), (True, True, "no-difference")],
 )
 def test_wall_time_decides_only_if_asked_and_real(wall_time, emulated, verdict):
-    sides = Pairing(
+    sides = PairedResults(
         bench(modelled_seconds=SECONDS, real=SECONDS),
         bench(modelled_seconds=SECONDS, real=scaled(2), emulated=emulated),
     )
-    assert judge([sides], Rules(threshold=5, confidence=99, wall_time=wall_time)).verdict == verdict
+    assert (
+        judge_runs([sides], VerdictRules(threshold=5, confidence=99, wall_time=wall_time)).verdict
+        == verdict
+    )
 
 
 def test_fewer_groups_and_more_extents_are_judged_on_disk_time():
@@ -105,7 +108,7 @@ def test_fewer_groups_and_more_extents_are_judged_on_disk_time():
     for side, (groups, extents) in zip(sides, [(100, 1000), (50, 3000)], strict=True):
         for run in side.runs:
             run.alloc.groups_used, run.alloc.extents = groups, extents
-    judgement = judge([sides], RULES)
+    judgement = judge_runs([sides], RULES)
     shown = {metric.name: metric.percent for metric in judgement.metrics if not metric.decides}
     assert judgement.verdict == "improvement"
     assert shown == {"ports.alloc.groups_used": -50, "ports.alloc.extents": 200}
@@ -120,8 +123,8 @@ def test_a_finding_is_new_if_most_runs_gain_it():
     for run in sides.candidate.runs[1:]:
         run.findings.append(scatter)
     sides.candidate.runs[0].findings.append(holes)
-    assert judge([sides], RULES).findings == [scatter]
-    assert judge([Pairing(*reversed(sides))], RULES).resolved_findings == [scatter]
+    assert judge_runs([sides], RULES).findings == [scatter]
+    assert judge_runs([PairedResults(*reversed(sides))], RULES).resolved_findings == [scatter]
 
 
 def test_drift_and_noise_seldom_raise_an_alarm():
@@ -131,17 +134,17 @@ def test_drift_and_noise_seldom_raise_an_alarm():
         pairings = []
         for workload in "abcd":
             values = {"base": [], "candidate": []}
-            for step, (seed, side) in enumerate(turns(range(trial, trial + 6))):
+            for step, (seed, side) in enumerate(run_order(range(trial, trial + 6))):
                 values[side].append(SECONDS[seed % 6] * 1.03**step * draw.lognormvariate(0, 0.2))
             pairings.append(
-                Pairing(*(bench(workload, modelled_seconds=v) for v in values.values()))
+                PairedResults(*(bench(workload, modelled_seconds=v) for v in values.values()))
             )
-        alarms += judge(pairings, RULES).verdict != "no-difference"
+        alarms += judge_runs(pairings, RULES).verdict != "no-difference"
     assert alarms <= 5  # 2 are expected at 99%; without the correction, 8.
 
 
 def test_turns_are_paired_balanced_and_shuffled():
-    orders = [turns(range(first, first + 6)) for first in range(10)]
+    orders = [run_order(range(first, first + 6)) for first in range(10)]
     for order in orders:
         assert [seed for seed, _ in order[::2]] == [seed for seed, _ in order[1::2]]
         assert [side for _, side in order[::2]].count("base") == 3

@@ -13,7 +13,7 @@ import pytest
 from seekscope.base.errors import SeekscopeError
 from seekscope.doctor import kernel as points
 from seekscope.doctor.output import show_kernel
-from seekscope.review.functions import check_changes
+from seekscope.review.patch_check import check_changes
 from seekscope.sources.kernel.binary import open_binary
 from seekscope.sources.kernel.patch import PatchedFunction, read_patch
 from tests.support.guests import kernel_tree
@@ -59,7 +59,7 @@ def probes(tmp_path, monkeypatch):
 
 
 def statuses(path):
-    return {point.name: point.status for point in points.survey_kernel(path).points}
+    return {point.name: point.status for point in points.check_kernel(path).points}
 
 
 def test_linux_probe_points(module, probes, capsys):
@@ -72,7 +72,7 @@ def test_linux_probe_points(module, probes, capsys):
         "cloned": "renamed",
         "elsewhere": "absent",
     }
-    show_kernel(points.survey_kernel(path))
+    show_kernel(points.check_kernel(path))
     assert "renamed cloned.constprop.0" in capsys.readouterr().out
 
 
@@ -111,7 +111,7 @@ def test_other_files_are_refused(module, tmp_path):
         (module("plain.o", section=".data"), "not a Linux or FreeBSD"),
     ]:
         with pytest.raises(SeekscopeError, match=phrase):
-            points.survey_kernel(path)
+            points.check_kernel(path)
 
 
 def test_a_damaged_module_gives_a_result_or_one_error(module, probes):
@@ -124,7 +124,7 @@ def test_a_damaged_module_gives_a_result_or_one_error(module, probes):
         path.write_bytes(damaged)
         refused += 1
         with contextlib.suppress(SeekscopeError):
-            points.survey_kernel(path)
+            points.check_kernel(path)
             check_changes([PatchedFunction("fs.c", "patched")], {"fs": path}, {"fs": path})
             refused -= 1
     assert 10 <= refused < 60

@@ -4,7 +4,7 @@
 
 import json
 
-from seekscope.bench.results import Bench, PhaseFigures, Run
+from seekscope.bench.results import BenchResult, PhaseFigures, Run
 from seekscope.bench.side import Side
 
 
@@ -15,7 +15,7 @@ def bench(workload="ports", *, emulated=False, **figures):
         Run(seed=seed, phases=[PhaseFigures(name="tar", **row)], model="hdd", emulated=emulated)
         for seed, row in enumerate(rows)
     ]
-    return Bench(workload=workload, scale=1, parameters={}, side=Side(fs="ext4"), runs=runs)
+    return BenchResult(workload=workload, scale=1, parameters={}, side=Side(fs="ext4"), runs=runs)
 
 
 def side_file(path, fs="ext4", **keys):

@@ -5,6 +5,7 @@
 import contextlib
 import fcntl
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
 from seekscope.lab.guest import Guest
@@ -42,10 +43,21 @@ def use_bpftrace(suite):
     return f"PATH='{launcher(suite)}':$PATH\n"
 
 
+@dataclass(kw_only=True)
+class _DebianGuest(Guest):
+    # Under emulation, count a nanosecond for each instruction instead of following the host's
+    # clock. Otherwise, on a busy host, timers and polling loops leave the job no time.
+    own_clock: bool = False
+
+    def _command(self, *arguments, emulated):
+        clock = ["-icount", "shift=0"] if emulated and self.own_clock else []
+        return [*super()._command(*arguments, emulated=emulated), *clock]
+
+
 @contextlib.contextmanager
 def debian_guest(suite="stock", **settings):
     with open_kernel(kernel_tree(suite)) as kernel:
-        yield Guest(kernel=kernel, **settings)
+        yield _DebianGuest(kernel=kernel, **settings)
 
 
 def run_job(script, shared, suite="stock", *, timeout=800, **settings):

@@ -16,7 +16,7 @@ _KERNEL = "kernel"
 
 def binaries_of(side: Side, kernel: Kernel) -> dict[str, Path]:
     """Return the kernel, the file system's module and any replaced modules, by name."""
-    # A build tree has the kernel with its symbols, which the boot image has lost.
+    # A build tree has the kernel with its symbols, which the boot image lacks.
     unstripped = Path(side.kernel or "", "vmlinux")
     binaries = {_KERNEL: unstripped if unstripped.is_file() else kernel.image}
     driver = side.filesystem.driver
@@ -38,18 +38,18 @@ def build_ids(binaries: Mapping[str, Path]) -> dict[str, str | None]:
         except SeekscopeError:
             if name != _KERNEL:
                 raise
-            ids[name] = None  # An image packed with lz4 or lzo still boots.
+            ids[name] = None  # An image compressed with lz4 or lzo still boots.
     return ids
 
 
 def running_build_ids(listing: Path) -> dict[str, str | None]:
-    """Read the lines of a name and an id that job.sh took from the running kernel."""
+    """Return the build ids that job.sh read from the running kernel and wrote to `listing`."""
     rows = (printable(line).partition(" ") for line in listing.read_bytes().splitlines())
     return {name: build_id or None for name, _, build_id in rows}
 
 
 def check_build_ids(named: Mapping[str, str | None], running: Mapping[str, str | None]) -> None:
-    """Refuse a guest that runs other code than its side names: it would pass any patch."""
+    """Refuse a guest that runs other code than its side names, since any patch would pass."""
     for name, wanted in named.items():
         if wanted and (found := running.get(name)) and found != wanted:
             raise SeekscopeError(

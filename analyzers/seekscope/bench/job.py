@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Writing the directory that job.sh runs from. It is the same wherever the run takes place."""
+"""Writing the job directory: job.sh and all that it needs, the same for every machine."""
 
 import os
 import shlex
@@ -10,21 +10,21 @@ from importlib import resources
 from pathlib import Path
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.bench.plan import Plan, lines
 from seekscope.bench.side import Side
+from seekscope.bench.workload import RunPlan, as_lines
 from seekscope.lab.trees import TreePlan, write_tar
 from seekscope.sources.agent.script import agent_script
 
 
-class _Expanded(str):
-    """A word of a command that job.sh expands. All other words are quoted."""
+class _ShellVariable(str):
+    """A word of a command with a variable for job.sh to expand. Other words are quoted."""
 
 
-_DEVICE, _MOUNT_POINT, _EXPORT = map(_Expanded, ("$device", "$mnt", "127.0.0.1:$home/export"))
+_DEVICE, _MOUNT_POINT, _EXPORT = map(_ShellVariable, ("$device", "$mnt", "127.0.0.1:$home/export"))
 
 
-def check_limits(side: Side, plan: Plan) -> None:
-    """Refuse a plan that would meet ext2's limit on subdirectories. job.sh asks FreeBSD itself."""
+def check_subdirectory_limit(side: Side, plan: RunPlan) -> None:
+    """Refuse a plan with more subdirectories than ext2 allows. On FreeBSD, job.sh checks."""
     limit = side.filesystem.subdirectory_limit_with(side.mkfs_words)
     if limit and plan.subdirectories > limit:
         raise SeekscopeError(
@@ -35,7 +35,7 @@ def check_limits(side: Side, plan: Plan) -> None:
 
 
 def write_job(
-    directory: Path, side: Side, plans: Mapping[int, Plan], *, scale: float, device: str | None
+    directory: Path, side: Side, plans: Mapping[int, RunPlan], *, scale: float, device: str | None
 ) -> None:
     """Fill the empty `directory` for one run of each plan. `plans` is keyed by seed.
 
@@ -47,7 +47,7 @@ def write_job(
     variables = {
         "fs": side.fs,
         "driver": side.filesystem.driver,
-        "served": "yes" if side.filesystem.remote else "",
+        "nfs": "yes" if side.filesystem.remote else "",
         "wanted_system": side.filesystem.system.name,
         "size": side.size_bytes or plan.size,
         "device": device or "",
@@ -61,14 +61,14 @@ def write_job(
         "subdirectories": plan.subdirectories,
         "export SCALE": f"{scale:g}",
     }
-    text = lines(f"{name}={shlex.quote(str(value))}" for name, value in variables.items())
-    (directory / "side.sh").write_bytes(os.fsencode(text + _functions(side, list(plans))))
+    text = as_lines(f"{name}={shlex.quote(str(value))}" for name, value in variables.items())
+    (directory / "side.sh").write_bytes(os.fsencode(text + _side_functions(side, list(plans))))
     (directory / "job.sh").write_bytes(resources.files(__package__).joinpath("job.sh").read_bytes())
     (directory / "agent.sh").write_bytes(agent_script())
     (directory / "out").mkdir()
 
 
-def _write_run(directory: Path, side: Side, plan: Plan) -> None:
+def _write_run(directory: Path, side: Side, plan: RunPlan) -> None:
     for part in ("data", "phases"):
         (directory / part).mkdir(parents=True)
     for name, content in plan.data.items():
@@ -87,45 +87,47 @@ def _write_data(path: Path, content: TreePlan | str | Path) -> None:
         path.write_text(content, encoding="utf-8")
 
 
-def probes_for(side: Side, plan: Plan) -> list[str]:
+def probes_for(side: Side, plan: RunPlan) -> list[str]:
     """Return the probes that a run records. NFS has neither a disk nor an allocator to trace."""
     return ["names", "nfs"] if side.filesystem.remote else list(plan.probes)
 
 
-def _functions(side: Side, seeds: Sequence[int]) -> str:
-    options = [*side.filesystem.series_mkfs_options(), *side.mkfs_words]
-    makers = {seed: side.filesystem.mkfs_command(_DEVICE, options, seed) for seed in seeds}
-    # A file system's own settings vanish at each unmount, so they are made again after each mount.
-    settings = {name: _line(["setting", name, str(value)]) for name, value in side.settings.items()}
-    mounted = [line for name, line in settings.items() if "{device}" in name]
-    return "".join([
-        _function("select_run", _case("$1", {n: f"export SEED={s}" for n, s in enumerate(seeds)})),
-        _function("make_filesystem", _case("$SEED", {s: _line(c) for s, c in makers.items()})),
-        _function("mount_filesystem", [_line(_mount_command(side))]),
-        _function("apply_settings", [line for line in settings.values() if line not in mounted]),
-        _function("apply_mounted_settings", mounted),
-    ])  # fmt: skip
+def _side_functions(side: Side, seeds: Sequence[int]) -> str:
+    """Return the shell functions of side.sh, which job.sh calls."""
+    filesystem = side.filesystem
+    options = [*filesystem.series_mkfs_options(), *side.mkfs_words]
+    mkfs = {seed: _shell_line(filesystem.mkfs_command(_DEVICE, options, seed)) for seed in seeds}
+    export_seed = {run: f"export SEED={seed}" for run, seed in enumerate(seeds)}
+    machine_settings: list[str] = []
+    mount_settings: list[str] = []  # The file system's own, which vanish at each unmount.
+    for name, value in side.settings.items():
+        settings = mount_settings if "{device}" in name else machine_settings
+        settings.append(_shell_line(["change_setting", name, str(value)]))
+    bodies = {
+        "select_run": _shell_case("$1", export_seed),
+        "make_filesystem": _shell_case("$SEED", mkfs),
+        "mount_filesystem": [_shell_line(_mount_command(side))],
+        "apply_machine_settings": machine_settings or [":"],
+        "apply_mount_settings": mount_settings or [":"],
+    }
+    return "".join(as_lines([f"{name}() {{", *body, "}"]) for name, body in bodies.items())
 
 
 def _mount_command(side: Side) -> list[str]:
     options = side.mount_words
     if side.filesystem.remote:
         # Version 4 counts paths from the exported root; version 3 needs no lock daemon here.
-        modern = any(option.startswith(("vers=4", "nfsvers=4")) for option in options)
-        source, ours = ("127.0.0.1:/", []) if modern else (_EXPORT, ["vers=3", "nolock"])
-        return ["mount", "-t", side.fs, "-o", ",".join([*ours, *options]), source, _MOUNT_POINT]
+        version_4 = any(option.startswith(("vers=4", "nfsvers=4")) for option in options)
+        source, defaults = ("127.0.0.1:/", []) if version_4 else (_EXPORT, ["vers=3", "nolock"])
+        return ["mount", "-t", side.fs, "-o", ",".join([*defaults, *options]), source, _MOUNT_POINT]
     return side.filesystem.mount_command(_DEVICE, _MOUNT_POINT, options)
 
 
-def _function(name: str, body: Sequence[str]) -> str:
-    return lines([f"{name}() {{", *(body or [":"]), "}"])
-
-
-def _case(word: str, branches: Mapping[int, str]) -> list[str]:
+def _shell_case(word: str, branches: Mapping[int, str]) -> list[str]:
     return [f"case {word} in", *(f"{key}) {line} ;;" for key, line in branches.items()), "esac"]
 
 
-def _line(command: Sequence[str]) -> str:
+def _shell_line(command: Sequence[str]) -> str:
     return " ".join(
-        f'"{word}"' if isinstance(word, _Expanded) else shlex.quote(word) for word in command
+        f'"{word}"' if isinstance(word, _ShellVariable) else shlex.quote(word) for word in command
     )

@@ -2,9 +2,14 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
 #
-# The runs of one workload on one side, on Linux or FreeBSD. Tracers are slow to start, so one
-# recording spans them all. Before each run this prints "ready" and waits for a line, which lets two
-# sides take turns.
+# Carries out all the runs of one workload on one side, on Linux or FreeBSD. Tracers are slow to
+# start, so one recording spans them all. Before each run this prints "ready" and waits for a line,
+# which lets two sides take turns. It has its own code for loop devices, beside lab/scratch.py,
+# because it also runs on hosts and in guests where there is no Python.
+#
+#   job.sh                  sets up, and runs the next form under the agent
+#   job.sh turns            does the runs
+#   job.sh phase RUN NAME   does one phase, for FreeBSD's time(1)
 #
 # Beside this file lie side.sh (variables and commands), agent.sh, and for each run N/phases/ and
 # N/data/. Results go to out/: trace, build-ids, N-PHASE.time, and error if a run failed.
@@ -20,13 +25,13 @@ cd /
 # shellcheck source=/dev/null
 . "$job/side.sh"
 
-# die PROBLEM REMEDY. The first failure is the cause, so it is the one kept.
+# die PROBLEM REMEDY: write out/error and exit. Only the first failure is kept, as it is the cause.
 die() {
 	[ -s "$out/error" ] || printf '%s\n%s\n' "$1" "${2:-}" >"$out/error"
 	exit 1
 }
 
-# must WHAT REMEDY COMMAND...
+# must WHAT REMEDY COMMAND...: run COMMAND with its output in out/log, and die if it fails.
 must() {
 	what=$1 remedy=$2
 	shift 2
@@ -36,7 +41,7 @@ must() {
 	die "$what failed: ${complaint:-status $status}" "$remedy"
 }
 
-take_device() {
+check_device() {
 	[ -b "$device" ] || { [ "$system" = FreeBSD ] && [ -c "$device" ]; } ||
 		die "$device is not a disk device" "Name a disk or a partition."
 	if [ "$system" = Linux ]; then
@@ -47,12 +52,12 @@ take_device() {
 	fi
 }
 
-make_device() {
+make_image_device() {
 	must "making the image" "Set TMPDIR to a larger disk." truncate -s "$size" "$home/image"
 	if [ "$system" = Linux ]; then
 		must losetup "It needs loop devices." losetup --find --show "$home/image"
 		device=$(tail -n 1 "$out/log")
-		# Detached while held open, it goes when the job does, however that ends.
+		# A loop device that is detached while open lasts until it is closed, however the job ends.
 		exec 8<"$device"
 		losetup --detach "$device"
 	else
@@ -63,7 +68,7 @@ make_device() {
 	rm "$home/image"
 }
 
-# Only in a guest, which has no network but its loopback.
+# Exports the device over NFS. It runs only in a guest, which has no network but its loopback.
 serve_nfs() {
 	mkdir "$home/export"
 	mount "$device" "$home/export" &&
@@ -75,30 +80,30 @@ serve_nfs() {
 		{ [ "$delay" = 0 ] || tc qdisc add dev lo root netem delay "${delay}us"; }
 }
 
-# put NAME VALUE
-put() {
+# write_setting NAME VALUE
+write_setting() {
 	case $1 in
 	/*) printf '%s\n' "$2" >"$1" ;;
 	*) sysctl "$1=$2" >/dev/null ;;
 	esac
 }
 
-# setting NAME VALUE, until the run ends.
-setting() {
+# change_setting NAME VALUE: set a sysctl or a file in /sys, and note its old value.
+change_setting() {
 	name=$(printf %s "$1" | sed "s/{device}/${device##*/}/")
 	case $name in
 	/*) must "reading $name" "Check its name." sed 's/.*\[\(.*\)\].*/\1/' "$name" ;;
 	*) must "reading $name" "Check its name." sysctl -n "$name" ;;
 	esac
-	# What belongs to the scratch device goes with it.
+	# A setting of the scratch device goes away with the device, so it needs no restoring.
 	[ "$name" != "$1" ] || printf '%s %s\n' "$name" "$(cat "$out/log")" >>"$home/settings"
-	must "setting $name" "Check its value." put "$name" "$2"
+	must "setting $name" "Check its value." write_setting "$name" "$2"
 }
 
 restore_settings() {
 	[ -e "$home/settings" ] || return 0
 	while read -r name value; do
-		put "$name" "$value"
+		write_setting "$name" "$value"
 	done <"$home/settings"
 	rm "$home/settings"
 }
@@ -109,12 +114,12 @@ format() {
 	must mkfs "Check the mkfs options, the size, and that the program is there." make_filesystem
 }
 
-attach() {
+mount_scratch() {
 	must mount "Check the mount options, and that the kernel has $fs." mount_filesystem
-	apply_mounted_settings
+	apply_mount_settings
 }
 
-detach() {
+unmount_scratch() {
 	umount "$mnt"
 	[ "$system" = Linux ] || return 0
 	# The tracer's mount namespace, or any made since, has a copy of the mount that would keep the
@@ -141,10 +146,11 @@ run_script() {
 # A phase ends when its writes are on the disk, which only unmounting ensures.
 run_phase() {
 	must "phase $1" "" run_script "$1"
-	detach
+	unmount_scratch
 }
 
-# Writes what `time -p` would. Linux need not have time, and FreeBSD's date need not have %N.
+# Runs a phase and saves its times as `time -p` prints them. Linux may lack time(1), and FreeBSD's
+# date may lack %N, so each system has its own way.
 time_phase() {
 	if [ "$system" = FreeBSD ]; then
 		/usr/bin/time -p -o "$out/$run-$1.time" sh "$job/job.sh" phase "$run" "$1"
@@ -160,18 +166,20 @@ time_phase() {
 		"$out/log" >"$out/$run-$1.time"
 }
 
+# Marks in parentheses are not phases (is_phase_mark in capture/schema.py). bench/measure.py cuts
+# the recording at "(run N)" and "(end N)".
 run_once() {
 	select_run "$run"
-	apply_settings
-	if [ -n "$served" ]; then find "$home/export" -mindepth 1 -delete; else format; fi
+	apply_machine_settings
+	if [ -n "$nfs" ]; then find "$home/export" -mindepth 1 -delete; else format; fi
 	$SEEKSCOPE_MARK "(run $run)"
 	if [ -s "$job/$run/phases/.setup" ]; then
-		attach
+		mount_scratch
 		must setup "" run_script .setup
-		detach
+		unmount_scratch
 	fi
 	for phase in $phases; do
-		attach
+		mount_scratch
 		$SEEKSCOPE_MARK "$phase"
 		time_phase "$phase"
 		$SEEKSCOPE_MARK "(mount)"
@@ -181,7 +189,7 @@ run_once() {
 }
 
 take_turns() {
-	detach
+	unmount_scratch
 	for run in $runs; do
 		echo ready
 		read -r _
@@ -198,27 +206,27 @@ check_link_limit() {
 			"Lower --scale, or pass --set layout=two-level."
 }
 
-# What is running now, which on a host need not be what lies in /boot.
+# Prints the build ids of the running kernel and driver, which need not be those in /boot.
 list_build_ids() {
 	if [ "$system" = FreeBSD ]; then
 		echo "kernel $(sysctl -n kern.build_id)"
 		return
 	fi
 	for notes in kernel:/sys/kernel/notes "$driver:/sys/module/$driver/notes/.note.gnu.build-id"; do
-		# A note of type 3, named GNU, holds the 20 bytes.
+		# The id is the 20 bytes of the ELF note that has type 3 and the name GNU.
 		[ ! -r "${notes#*:}" ] || echo "${notes%%:*} $(od -An -v -tx1 "${notes#*:}" | tr -d ' \n' |
 			sed -En 's/.*(03000000|00000003)474e5500(.{40}).*/\2/p')"
 	done
 }
 
-# The agent learns the file system's type and geometry from a first one, which no run uses.
+# Makes and mounts a first file system, which no run uses, for the agent to read its geometry.
 prepare() {
 	[ -z "$modules" ] || must "loading $modules" "The kernel needs them." eval "modprobe -a $modules"
-	if [ -n "$device" ]; then take_device; else make_device; fi
+	if [ -n "$device" ]; then check_device; else make_image_device; fi
 	select_run 0
 	format
-	[ -z "$served" ] || must "serving NFS" "Install nfs-kernel-server and iproute2." serve_nfs
-	attach
+	[ -z "$nfs" ] || must "serving NFS" "Install nfs-kernel-server and iproute2." serve_nfs
+	mount_scratch
 	[ "$system" != FreeBSD ] || check_link_limit
 	list_build_ids >"$out/build-ids"
 }

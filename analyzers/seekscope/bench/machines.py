@@ -6,6 +6,7 @@ import contextlib
 import io
 import math
 import shutil
+import sys
 import tarfile
 import tempfile
 import threading
@@ -17,6 +18,7 @@ from pathlib import Path
 from typing import IO, NamedTuple, Protocol
 
 from seekscope.base.errors import SeekscopeError
+from seekscope.base.escape import printable, shell_word
 from seekscope.base.programs import Program, last_message
 from seekscope.base.units import format_seconds
 from seekscope.bench.side import Side
@@ -24,11 +26,12 @@ from seekscope.lab.guest import SCRATCH_DISK, Guest, GuestResult
 from seekscope.lab.kernels import open_kernel
 
 _POLL_SECONDS = 0.1
-# A hung kernel must end a turn, and a full-size workload under emulation must not.
+# A guest's time limit for one run: it catches a hung kernel, but allows for slow emulation.
 _TURN_SECONDS, _TURN_SECONDS_AT_FULL_SCALE = 1200, 7200
 
-# The job arrives as a tar file of $1 bytes. Its results follow its last line, as another.
-_REMOTE = """
+# Runs on a host: reads the job directory from stdin as a tar file of $1 bytes, runs job.sh, then
+# prints "ended" and a tar file of the results.
+_HOST_SCRIPT = """
 job=$(mktemp -d "${TMPDIR:-/var/tmp}/seekscope-XXXXXX") || exit
 trap 'rm -rf "$job"' EXIT
 trap 'exit 1' HUP INT PIPE TERM
@@ -40,8 +43,9 @@ echo ended
 exit $status
 """
 
-# A guest has no stdin, so each line in either direction is a file of the shared directory.
-_GUEST = """
+# Runs in a guest, which has no stdin: each "ready" of job.sh becomes a file ready-N in the shared
+# directory, and each file go-N becomes the line that it waits for.
+_GUEST_SCRIPT = """
 turn=0
 mkfifo /run/turns
 exec 7<>/run/turns
@@ -55,23 +59,23 @@ exit "$(cat /run/status)"
 """
 
 
-class Ending(NamedTuple):
+class JobResult(NamedTuple):
     """How a job ended. Its results are in its directory."""
 
     failure: SeekscopeError | None
     emulated: bool = False
 
 
-class Job(Protocol):
-    """job.sh, under way."""
+class RunningJob(Protocol):
+    """A job.sh that has been started."""
 
     def wait(self) -> bool:
-        """Wait until it is ready for a turn. Return False if it ends instead."""
+        """Wait until it prints "ready". Return False if it ends instead."""
 
     def go(self) -> None:
-        """Give it a turn."""
+        """Let it do its next run, or finish if there is none."""
 
-    def end(self) -> Ending:
+    def end(self) -> JobResult:
         """Wait for its end."""
 
 
@@ -80,7 +84,9 @@ class Machine(Protocol):
 
     device: str | None  # The disk to format, or None for an image that the job makes.
 
-    def start(self, directory: Path, *, size: int, scale: float) -> AbstractContextManager[Job]:
+    def start(
+        self, directory: Path, *, size: int, scale: float
+    ) -> AbstractContextManager[RunningJob]:
         """Start the job in `directory`. Leaving the block stops it, if it has not ended."""
 
 
@@ -100,7 +106,7 @@ class _PipedJob:
     def go(self) -> None:
         self._program.send(b"\n")
 
-    def end(self) -> Ending:
+    def end(self) -> JobResult:
         while self._ready:
             self.wait()
         if self._program.host:
@@ -108,11 +114,11 @@ class _PipedJob:
             with contextlib.suppress(tarfile.TarError):
                 _unpack(self._output, self._out)
         self._output.read()
-        return Ending(self._program.failure("the run") if self._program.wait() else None)
+        return JobResult(self._program.failure("the run") if self._program.wait() else None)
 
 
 def _unpack(stream: IO[bytes], out: Path) -> None:
-    # The host is not trusted to choose paths here.
+    """Extract a tar stream's files into `out` by base name: the host may not choose paths."""
     with tarfile.open(fileobj=stream, mode="r|") as archive:
         for member in archive:
             if member.isfile() and (content := archive.extractfile(member)):
@@ -143,35 +149,35 @@ class _GuestJob:
         (self._shared / f"go-{self._turn}").touch()
         self._turn += 1
 
-    def end(self) -> Ending:
+    def end(self) -> JobResult:
         self.wait()
         result = self._result.result()
         failure = SeekscopeError(f"the run failed: {last_message(result.output)}")
-        return Ending(failure if result.status else None, result.emulated)
+        return JobResult(failure if result.status else None, result.emulated)
 
 
-class _Local:
+class _LocalMachine:
     def __init__(self, device: str | None) -> None:
         self.device = device
 
     @contextlib.contextmanager
-    def start(self, directory: Path, *, size: int, scale: float) -> Iterator[Job]:
+    def start(self, directory: Path, *, size: int, scale: float) -> Iterator[RunningJob]:
         with Program(["sh", str(directory / "job.sh")]) as program:
             yield _PipedJob(program, directory / "out")
 
 
-class _Host:
+class _HostMachine:
     def __init__(self, host: str, device: str | None) -> None:
         self._host = host
         self.device = device
 
     @contextlib.contextmanager
-    def start(self, directory: Path, *, size: int, scale: float) -> Iterator[Job]:
+    def start(self, directory: Path, *, size: int, scale: float) -> Iterator[RunningJob]:
         with tempfile.TemporaryFile(dir=directory) as file:
             with tarfile.open(fileobj=file, mode="w", format=tarfile.GNU_FORMAT) as archive:
                 for path in directory.iterdir():
                     archive.add(path, path.name)
-            command = ["sh", "-c", _REMOTE, "sh", str(file.tell())]
+            command = ["sh", "-c", _HOST_SCRIPT, "sh", str(file.tell())]
             with Program(command, self._host, as_root=True) as program:
                 file.seek(0)
                 while chunk := file.read(1 << 20):
@@ -188,13 +194,13 @@ class GuestMachine:
         self.guest = guest
 
     @contextlib.contextmanager
-    def start(self, directory: Path, *, size: int, scale: float) -> Iterator[Job]:
+    def start(self, directory: Path, *, size: int, scale: float) -> Iterator[RunningJob]:
         """Boot with a disk of `size`, and allow each turn as much time as `scale` may need."""
         self.guest.disk_size = size
         cancel = threading.Event()
         with futures.ThreadPoolExecutor(1) as thread:
             result = thread.submit(
-                self.guest.run, _GUEST, directory, timeout=math.inf, cancel=cancel
+                self.guest.run, _GUEST_SCRIPT, directory, timeout=math.inf, cancel=cancel
             )
             try:
                 limit = max(_TURN_SECONDS, _TURN_SECONDS_AT_FULL_SCALE * scale)
@@ -210,4 +216,21 @@ def open_machine(side: Side, device: str | None = None) -> Iterator[Machine]:
         with open_kernel(Path(side.kernel)) as kernel:
             yield GuestMachine(Guest(kernel=kernel, modules=side.module_paths))
     else:
-        yield _Host(side.host, device) if side.host else _Local(device)
+        yield _HostMachine(side.host, device) if side.host else _LocalMachine(device)
+
+
+def confirm_erasure(device: str, confirmation: str | None, side: Side) -> None:
+    """Refuse `device` unless its path is repeated, in `confirmation` or else at a prompt."""
+    if side.kernel or side.size:
+        raise SeekscopeError("a real device goes with neither a guest nor a size", "Drop one.")
+    if not device.startswith("/"):
+        raise SeekscopeError(f"{printable(device)} is not a full path", "Write it like /dev/sdb1.")
+    if confirmation is None and sys.stdin.isatty():
+        place = printable(device) + (f" on {printable(side.host)}" if side.host else "")
+        print(f"This erases {place}. Type its path to go on: ", end="", file=sys.stderr, flush=True)
+        confirmation = sys.stdin.readline().strip()
+    if confirmation != device:
+        raise SeekscopeError(
+            f"erasing {printable(device)} was not confirmed",
+            f"Nothing was written. To go on, add --confirm {shell_word(device)}",
+        )

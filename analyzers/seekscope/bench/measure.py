@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Turning a capture, or the stretches of it between marks, into figures."""
+"""Cutting a job's recording into runs and phases, and measuring them."""
 
 import itertools
 from collections.abc import Iterator
@@ -12,10 +12,10 @@ from seekscope.analyses.allocations import analyse_alloc
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io
 from seekscope.base.errors import SeekscopeError
-from seekscope.bench.results import PhaseFigures, Placement
+from seekscope.bench.results import AllocationFigures, PhaseFigures
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
-from seekscope.capture.schema import PROBE_TABLES
+from seekscope.capture.schema import PROBE_TABLES, is_phase_mark
 from seekscope.capture.writer import CaptureWriter, temporary_capture
 
 
@@ -33,14 +33,15 @@ def cut_run(recording: Capture, run: int) -> Capture:
 
 
 def cut_phases(run: Capture) -> Iterator[tuple[str, Capture]]:
-    """Yield the label of each mark, and what lies between it and the next. Marks in () are gaps."""
+    """Yield the name of each phase of `run`, and a capture of its events up to the next mark."""
     for (start, label), (end, _) in itertools.pairwise(run.table("marks").drop_nulls().rows()):
-        if not label.startswith("("):
+        if is_phase_mark(label):
             with _cut(run, start, end) as phase:
                 yield label, phase
 
 
 def _cut(whole: Capture, start: int, end: int) -> Capture:
+    """Return the events of `whole` from `start` up to `end`, as a temporary capture."""
     losses = whole.table("losses")
     elsewhere = ((pl.col("end") < start) | (pl.col("time") >= end)).fill_null(False)
 
@@ -63,8 +64,8 @@ def _cut(whole: Capture, start: int, end: int) -> Capture:
     return temporary_capture(produce, whole.name)
 
 
-def measure(assessment: Assessment, name: str) -> PhaseFigures:
-    """Return the figures that come from the trace."""
+def measure_phase(assessment: Assessment, name: str) -> PhaseFigures:
+    """Return the figures of a phase that come from its trace, which are all but the times."""
     io = assessment.of(analyse_io)
 
     def count(probe: str) -> int | None:
@@ -82,12 +83,12 @@ def measure(assessment: Assessment, name: str) -> PhaseFigures:
     )
 
 
-def measure_placement(assessment: Assessment) -> Placement:
+def measure_allocations(assessment: Assessment) -> AllocationFigures:
     """Return how scattered the allocations were."""
     alloc = assessment.of(analyse_alloc)
     if alloc is None:
-        return Placement()
-    return Placement(
+        return AllocationFigures()
+    return AllocationFigures(
         groups_used=alloc.groups_used,
         dir_locality=alloc.dir_locality,
         extents=sum(map(_count_extents, assessment.capture.parts("allocs"))),
@@ -95,7 +96,7 @@ def measure_placement(assessment: Assessment) -> Placement:
 
 
 def _count_extents(allocs: pl.DataFrame) -> int:
-    # An allocation that continues its file's last one is the same extent.
+    """Count the allocations of file data that do not continue the file's previous one."""
     data = allocs.filter((pl.col("event") == "blocks") & (pl.col("role") == "data"))
     last_end = (pl.col("offset") + pl.col("length")).shift().over("ino")
     return data.filter(pl.col("offset").ne_missing(last_end)).height

@@ -3,10 +3,11 @@
 """What `bench` prints."""
 
 import statistics
+import sys
 from collections.abc import Iterator, Sequence
 
 from seekscope.base.units import format_share
-from seekscope.bench.results import TIMES, Bench, series_of, why_runs_incomplete
+from seekscope.bench.results import TIMES, BenchResult, values_by_metric, why_runs_incomplete
 from seekscope.bench.workload import find_workload, standard_workloads
 from seekscope.render.blocks import Block, Cell, Facts, Listing, Section, Span
 from seekscope.render.console import print_json
@@ -25,20 +26,20 @@ _HEADINGS = {
 def show_workloads() -> None:
     """List the standard workloads, with their parameters' defaults."""
     rows: list[list[Cell]] = []
-    for name, module in standard_workloads().items():
-        summary = (module.__doc__ or "").partition("\n")[0]
+    for name, planner in standard_workloads().items():
+        summary = (sys.modules[planner.__module__].__doc__ or "").partition("\n")[0]
         defaults = find_workload(name).parameters({}).items()
         flags = (Span(f"\n--set {key}={str(value).lower()}", "faint") for key, value in defaults)
         rows.append([name, (summary, *flags)])
     print_blocks([Facts(rows)])
 
 
-def show_bench(bench: Bench, *, as_json: bool) -> None:
+def show_bench(bench: BenchResult, *, as_json: bool) -> None:
     """Print each phase's figures, as means over the runs."""
     if as_json:
         print_json(bench)
         return
-    means = {name: statistics.mean(values) for name, values in series_of(bench.runs).items()}
+    means = {name: statistics.mean(values) for name, values in values_by_metric(bench.runs).items()}
     settings = "".join(f", {key}={value}" for key, value in bench.parameters.items())
     count = f"mean of {len(bench.runs)} runs" if len(bench.runs) > 1 else "one run"
     title = f"{bench.workload} on {bench.side.fs}, scale {bench.scale:g}{settings}: {count}"
@@ -61,7 +62,7 @@ def _cell(figure: str, value: float | None) -> str:
     return f"{value:,.2f}" if figure in (*TIMES, "modelled_seconds") else f"{value:,.0f}"
 
 
-def _facts(bench: Bench, means: dict[str, float]) -> Iterator[tuple[str, str]]:
+def _facts(bench: BenchResult, means: dict[str, float]) -> Iterator[tuple[str, str]]:
     first = bench.runs[0]
     clock = "under emulation, so they say little" if first.emulated else "while tracing"
     yield "Times", f"seconds, measured {clock}; dead is real - user - sys"

@@ -9,13 +9,13 @@ from msgspec import Meta, Struct, field, structs
 
 from seekscope.base.limits import LARGEST
 from seekscope.bench.side import Side
-from seekscope.bench.workload import Value
+from seekscope.bench.workload import ParameterValue
 from seekscope.capture.notices import Notice, why_incomplete
 from seekscope.findings.finding import Finding
 
 TIMES = ("real", "user", "sys", "dead")
 
-_Seconds = Annotated[float, Meta(ge=-LARGEST, le=LARGEST)]
+_Bounded = Annotated[float, Meta(ge=-LARGEST, le=LARGEST)]
 _Count = Annotated[int, Meta(ge=0, le=1 << 62)]
 
 
@@ -23,22 +23,22 @@ class PhaseFigures(Struct, kw_only=True):
     """One phase, or one whole capture. The four times are measured seconds."""
 
     name: str
-    real: _Seconds | None = None
-    user: _Seconds | None = None
-    sys: _Seconds | None = None
-    dead: _Seconds | None = None
-    modelled_seconds: _Seconds | None = None
+    real: _Bounded | None = None
+    user: _Bounded | None = None
+    sys: _Bounded | None = None
+    dead: _Bounded | None = None
+    modelled_seconds: _Bounded | None = None
     requests: _Count | None = None
     seeks: _Count | None = None
     name_misses: _Count | None = None
     rpcs: _Count | None = None
 
 
-class Placement(Struct, kw_only=True):
+class AllocationFigures(Struct, kw_only=True):
     """Where the allocator put things over a whole run."""
 
     groups_used: _Count | None = None
-    dir_locality: _Seconds | None = None
+    dir_locality: _Bounded | None = None
     extents: _Count | None = None
 
 
@@ -47,7 +47,7 @@ class Run(Struct, kw_only=True):
 
     seed: int
     phases: list[PhaseFigures]
-    alloc: Placement = field(default_factory=Placement)
+    alloc: AllocationFigures = field(default_factory=AllocationFigures)
     model: str
     kernel: str | None = None
     emulated: bool = False
@@ -66,20 +66,20 @@ class Run(Struct, kw_only=True):
         return why_incomplete(self.lost_events, self.notices) is None
 
 
-class Bench(Struct, kw_only=True):
+class BenchResult(Struct, kw_only=True):
     """The runs of one workload on one side."""
 
     schema: Literal[1] = 1
     workload: str
     scale: float
-    parameters: dict[str, Value]
+    parameters: dict[str, ParameterValue]
     side: Side
     build_ids: dict[str, str | None] = field(default_factory=dict)
     runs: Annotated[list[Run], Meta(min_length=1)]
 
 
-def figures_by_name(run: Run) -> dict[str, float]:
-    """Return all that was recorded of `run`, under names like "untar.seeks" and "alloc.extents"."""
+def _figures_by_name(run: Run) -> dict[str, float]:
+    """Return the recorded figures of `run`, under names like "untar.seeks" and "alloc.extents"."""
     parts: list[tuple[str, Struct]] = [(phase.name, phase) for phase in run.phases]
     return {
         f"{prefix}.{name}": value
@@ -89,9 +89,9 @@ def figures_by_name(run: Run) -> dict[str, float]:
     }
 
 
-def series_of(runs: Sequence[Run]) -> dict[str, list[float]]:
-    """Return each run's value of every figure that all of `runs` have."""
-    rows = [figures_by_name(run) for run in runs]
+def values_by_metric(runs: Sequence[Run]) -> dict[str, list[float]]:
+    """Return the values, one a run, of every figure that all of `runs` have."""
+    rows = [_figures_by_name(run) for run in runs]
     return {key: [row[key] for row in rows] for key in rows[0] if all(key in row for row in rows)}
 
 

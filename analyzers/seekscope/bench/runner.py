@@ -17,13 +17,12 @@ from seekscope.base.escape import printable
 from seekscope.base.output import check_output
 from seekscope.base.text import read_text
 from seekscope.bench.binaries import binaries_of, build_ids, check_build_ids, running_build_ids
-from seekscope.bench.job import check_limits, probes_for, write_job
-from seekscope.bench.machines import Ending, GuestMachine, Job, Machine, open_machine
-from seekscope.bench.measure import cut_phases, cut_run, measure, measure_placement
-from seekscope.bench.plan import Plan
-from seekscope.bench.results import Bench, PhaseFigures, Run
+from seekscope.bench.job import check_subdirectory_limit, probes_for, write_job
+from seekscope.bench.machines import GuestMachine, JobResult, Machine, RunningJob, open_machine
+from seekscope.bench.measure import cut_phases, cut_run, measure_allocations, measure_phase
+from seekscope.bench.results import BenchResult, PhaseFigures, Run
 from seekscope.bench.side import Side
-from seekscope.bench.workload import BenchWorkload, Value
+from seekscope.bench.workload import BenchWorkload, ParameterValue, RunPlan, check_parameters
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
 from seekscope.capture.writer import save_capture
@@ -31,29 +30,32 @@ from seekscope.disk.models import select_model
 from seekscope.filesystems.systems import LINUX
 from seekscope.findings.diagnose import diagnose
 from seekscope.lab.scratch import check_scratch
+from seekscope.render.console import notice
 from seekscope.sources.spool.convert import open_spool
 from seekscope.sources.time_output import read_times
 
 
 @dataclass(frozen=True, kw_only=True)
-class Method:
-    """What all the runs of a benchmark or a review share."""
+class BenchOptions:
+    """The options that all the runs of a benchmark or a review share."""
 
     scale: float
-    parameters: Mapping[str, Value] = field(default_factory=dict)
+    parameters: Mapping[str, ParameterValue] = field(default_factory=dict)
     disk: str | None = None
     span: str | None = None
 
-    def plan(self, workload: BenchWorkload, side: Side, seed: int) -> Plan:
-        """Return the plan of one run. A side's own parameters come first."""
+    def plan(self, workload: BenchWorkload, side: Side, seed: int) -> RunPlan:
+        """Return the plan of one run. A side's own parameters override the shared ones."""
         return workload.plan(self.scale, seed, {**self.parameters, **side.parameters})
 
 
-def check_run(workload: BenchWorkload, side: Side, method: Method) -> None:
+def check_runs(workloads: Sequence[BenchWorkload], side: Side, options: BenchOptions) -> None:
     """Refuse now what would otherwise fail only after a boot or a long run."""
-    select_model(Manifest(source="record"), method.disk, method.span)
-    check_limits(side, method.plan(workload, side, 0))
-    if not (side.kernel or side.host or side.filesystem.system is not LINUX):
+    check_parameters(workloads, [*options.parameters, *side.parameters])
+    select_model(Manifest(source="record"), options.disk, options.span)
+    for workload in workloads:
+        check_subdirectory_limit(side, options.plan(workload, side, 0))
+    if side.filesystem.system is LINUX and not (side.kernel or side.host):
         check_scratch()
 
 
@@ -70,96 +72,90 @@ def capture_paths(
     return paths
 
 
-class Runner:
-    """One side, ready to run."""
+class SideRunner:
+    """Starts workloads on one side's machine. Only a guest's `binaries` are known up front."""
 
-    def __init__(self, side: Side, method: Method, machine: Machine) -> None:
+    def __init__(self, side: Side, options: BenchOptions, machine: Machine) -> None:
         self.side = side
-        self.method = method
+        self.options = options
         self._machine = machine
         guest = machine.guest if isinstance(machine, GuestMachine) else None
         self.binaries = binaries_of(side, guest.kernel) if guest else {}
         self.build_ids = build_ids(self.binaries)
 
     @contextlib.contextmanager
-    def start(self, workload: BenchWorkload, seeds: Sequence[int]) -> Iterator["Series"]:
-        """Yield a series of runs, one for each seed, that is getting ready."""
-        method, side = self.method, self.side
-        plans = {seed: method.plan(workload, side, seed) for seed in seeds}
+    def start(self, workload: BenchWorkload, seeds: Sequence[int]) -> Iterator["RunSeries"]:
+        """Start a job with one run for each seed, and yield it without waiting for its set-up."""
+        options, side = self.options, self.side
+        plans = {seed: options.plan(workload, side, seed) for seed in seeds}
         with tempfile.TemporaryDirectory(prefix="seekscope-", dir=work_directory()) as name:
             directory = Path(name).resolve()
-            write_job(directory, side, plans, scale=method.scale, device=self._machine.device)
+            write_job(directory, side, plans, scale=options.scale, device=self._machine.device)
             size = side.size_bytes or plans[seeds[0]].size
-            with self._machine.start(directory, size=size, scale=method.scale) as job:
-                yield Series(self, workload, plans, job, directory / "out")
+            with self._machine.start(directory, size=size, scale=options.scale) as job:
+                yield RunSeries(self, workload, plans, job, directory / "out")
 
 
-class Series:
+@dataclass(frozen=True)
+class RunSeries:
     """One workload's runs on one side. Call `wait`, then `run` for each seed, then `finish`."""
 
-    def __init__(
-        self,
-        runner: Runner,
-        workload: BenchWorkload,
-        plans: Mapping[int, Plan],
-        job: Job,
-        out: Path,
-    ) -> None:
-        self._runner = runner
-        self._workload = workload
-        self._plans = plans
-        self._job = job
-        self._out = out
+    runner: SideRunner
+    workload: BenchWorkload
+    plans: Mapping[int, RunPlan]  # By seed.
+    job: RunningJob
+    out: Path  # Where job.sh leaves its results.
 
     def wait(self) -> None:
         """Wait until the side is idle, with its tracers attached."""
-        if not self._job.wait():
-            raise self._failure(self._job.end())
-        if named := self._runner.build_ids:
-            check_build_ids(named, running_build_ids(self._out / "build-ids"))
+        if not self.job.wait():
+            raise self._failure(self.job.end())
+        if named := self.runner.build_ids:
+            check_build_ids(named, running_build_ids(self.out / "build-ids"))
 
     def run(self) -> None:
         """Run the next seed, on a new file system."""
-        self._job.go()
+        self.job.go()
         self.wait()
 
-    def finish(self, keep: Mapping[int, Path]) -> Bench:
+    def finish(self, keep: Mapping[int, Path]) -> BenchResult:
         """End the recording and measure it. Save the captures of the seeds in `keep`."""
-        self._job.go()
-        ending = self._job.end()
-        if ending.failure:
-            raise self._failure(ending)
-        side, method = self._runner.side, self._runner.method
+        self.job.go()
+        result = self.job.end()
+        if result.failure:
+            raise self._failure(result)
+        side, options = self.runner.side, self.runner.options
         runs = []
-        with (self._out / "trace").open("rb") as file, open_spool(file, "the trace") as recording:
-            for number, seed in enumerate(self._plans):
+        with (self.out / "trace").open("rb") as file, open_spool(file, "the trace") as recording:
+            for number, seed in enumerate(self.plans):
                 with cut_run(recording, number) as capture:
                     if seed in keep:
                         save_capture(capture, keep[seed], force=True)
-                    runs.append(self._measure(capture, number, seed, emulated=ending.emulated))
-        return Bench(
-            workload=self._workload.name,
-            scale=method.scale,
-            parameters=self._workload.parameters({**method.parameters, **side.parameters}),
+                    runs.append(self._measure(capture, number, seed, emulated=result.emulated))
+        return BenchResult(
+            workload=self.workload.name,
+            scale=options.scale,
+            parameters=self.workload.parameters({**options.parameters, **side.parameters}),
             side=side,
-            build_ids=self._runner.build_ids or running_build_ids(self._out / "build-ids"),
+            build_ids=self.runner.build_ids or running_build_ids(self.out / "build-ids"),
             runs=runs,
         )
 
     def _measure(self, capture: Capture, number: int, seed: int, *, emulated: bool) -> Run:
-        manifest, method, plan = capture.manifest, self._runner.method, self._plans[seed]
-        model = select_model(manifest, method.disk, method.span)
+        manifest, options, plan = capture.manifest, self.runner.options, self.plans[seed]
+        model = select_model(manifest, options.disk, options.span)
         whole = Assessment(capture, model)
         measured = [phase.name for phase in plan.phases if phase.measured]
-        probes = probes_for(self._runner.side, plan)
+        phases = [
+            _with_times(measure_phase(Assessment(part, model), name), self.out, number)
+            for name, part in cut_phases(capture)
+            if name in measured
+        ]
+        probes = probes_for(self.runner.side, plan)
         return Run(
             seed=seed,
-            phases=[
-                _timed(measure(Assessment(part, model), name), self._out / f"{number}-{name}.time")
-                for name, part in cut_phases(capture)
-                if name in measured
-            ],
-            alloc=measure_placement(whole),
+            phases=phases,
+            alloc=measure_allocations(whole),
             model=model.name,
             kernel=manifest.host.kernel,
             emulated=emulated,
@@ -174,21 +170,39 @@ class Series:
             findings=diagnose(whole),
         )
 
-    def _failure(self, ending: Ending) -> SeekscopeError:
-        report = self._out / "error"
+    def _failure(self, result: JobResult) -> SeekscopeError:
+        """Return the error that job.sh wrote down, or else the machine's own."""
+        report = self.out / "error"
         if lines := report.read_bytes().splitlines() if report.exists() else []:
             problem, *remedy = lines
             return SeekscopeError(printable(problem.rstrip(b". ")), printable(b" ".join(remedy)))
-        return ending.failure or SeekscopeError("the run ended early")
+        return result.failure or SeekscopeError("the run ended early")
 
 
 @contextlib.contextmanager
-def open_runner(side: Side, method: Method, device: str | None = None) -> Iterator[Runner]:
+def open_runner(
+    side: Side, options: BenchOptions, device: str | None = None
+) -> Iterator[SideRunner]:
     """Yield a runner for `side`. `device` is a real one, which every run erases."""
     with open_machine(side, device) as machine:
-        yield Runner(side, method, machine)
+        yield SideRunner(side, options, machine)
 
 
-def _timed(figures: PhaseFigures, path: Path) -> PhaseFigures:
-    runs = read_times(read_text(path), path.name) if path.exists() else []
-    return msgspec.structs.replace(figures, **runs[0].by_name()) if runs else figures
+def run_bench(
+    runner: SideRunner, workload: BenchWorkload, seeds: Sequence[int], keep: Mapping[int, Path]
+) -> BenchResult:
+    """Run `workload` once for each seed. Save the captures of the seeds in `keep`."""
+    with runner.start(workload, seeds) as series:
+        notice(f"Starting {workload.name} on {runner.side.fs}")
+        series.wait()
+        for number, seed in enumerate(seeds, start=1):
+            notice(f"Run {number} of {len(seeds)}, with seed {seed}")
+            series.run()
+        return series.finish(keep)
+
+
+def _with_times(figures: PhaseFigures, out: Path, run: int) -> PhaseFigures:
+    """Return `figures` with the times that job.sh saved for that phase, if it did."""
+    path = out / f"{run}-{figures.name}.time"
+    times = read_times(read_text(path), path.name) if path.exists() else []
+    return msgspec.structs.replace(figures, **times[0].by_name()) if times else figures

@@ -14,15 +14,15 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.text import read_toml
 from seekscope.base.units import parse_duration, parse_size
-from seekscope.bench.workload import Value
-from seekscope.filesystems.filesystem import FileSystem
+from seekscope.bench.workload import ParameterValue
+from seekscope.filesystems.filesystem import DEFAULT_TYPE, FileSystem
 from seekscope.filesystems.known import filesystem_named, scratch_types
 
 _Words = str | list[str]
 
 
 class Side(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
-    """A side's TOML file. It cannot name a real device: a file under review must erase nothing."""
+    """A side's TOML file. It has no key for a real device, so that no file can erase one."""
 
     fs: str
     size: str | Annotated[int, Meta(gt=0)] | None = None
@@ -30,7 +30,7 @@ class Side(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, omit_defaul
     mount_options: _Words = []
     setup: _Words = []  # Shell commands, run at the root of the new file system.
     settings: dict[str, str | int] = {}  # sysctl names, or paths under /sys.
-    parameters: dict[str, Value] = {}  # The workload's.
+    parameters: dict[str, ParameterValue] = {}  # The workload's.
     delay: str | None = None  # NFS's round trip.
     kernel: str | None = None
     modules: _Words = []
@@ -44,23 +44,23 @@ class Side(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, omit_defaul
     @property
     def mkfs_words(self) -> list[str]:
         """The options for mkfs. "-b 1024" may be one item or two."""
-        return [word for item in _listed(self.mkfs_options) for word in shlex.split(item)]
+        return [word for item in _as_list(self.mkfs_options) for word in shlex.split(item)]
 
     @property
     def mount_words(self) -> list[str]:
         """The options for mount, without any -o."""
-        words = re.split(r"[\s,]+", " ".join(_listed(self.mount_options)))
+        words = re.split(r"[\s,]+", " ".join(_as_list(self.mount_options)))
         return [word for word in words if word not in ("", "-o")]
 
     @property
     def setup_script(self) -> str:
         """The setup commands, one a line."""
-        return "\n".join(_listed(self.setup))
+        return "\n".join(_as_list(self.setup))
 
     @property
     def module_paths(self) -> list[Path]:
         """The modules that take the place of the kernel's own."""
-        return [Path(name) for name in _listed(self.modules)]
+        return [Path(name) for name in _as_list(self.modules)]
 
     @property
     def size_bytes(self) -> int | None:
@@ -73,12 +73,12 @@ class Side(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, omit_defaul
         return parse_duration(self.delay or "0")
 
 
-def _listed(words: _Words) -> list[str]:
+def _as_list(words: _Words) -> list[str]:
     return [words] if isinstance(words, str) else words
 
 
 def read_side(path: Path) -> Side:
-    """Read a side. Its kernel and modules are relative to the file."""
+    """Return the side in a TOML file. The paths of its kernel and modules are relative to it."""
     side = read_toml(
         path, Side, f"A side has fs, and may have {', '.join(Side.__struct_fields__[1:])}."
     )
@@ -86,14 +86,22 @@ def read_side(path: Path) -> Side:
         side.kernel = str(path.parent / Path(side.kernel).expanduser())
     side.modules = [str(path.parent / module.expanduser()) for module in side.module_paths]
     try:
-        check_side(side)
+        _check_side(side)
     except SeekscopeError as error:
         raise SeekscopeError(f"{printable(path)}: {error.problem}", error.remedy) from error
     return side
 
 
-def check_side(side: Side) -> None:
-    """Refuse a side that could run nowhere."""
+def build_side(path: Path | None, **overrides: object) -> Side:
+    """Return the side in `path`, or the default side, with those `overrides` that are set."""
+    given = {name: value for name, value in overrides.items() if value not in (None, [])}
+    side = msgspec.structs.replace(read_side(path) if path else Side(fs=DEFAULT_TYPE), **given)
+    _check_side(side)
+    return side
+
+
+def _check_side(side: Side) -> None:
+    """Refuse a side whose keys are invalid or contradict each other."""
     if side.fs not in scratch_types():
         raise SeekscopeError(
             f"no file system {side.fs!r}", f"Choose one of {', '.join(scratch_types())}."

@@ -1,13 +1,12 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Finding a workload by name or in a TOML file, and setting its parameters."""
+"""What a workload consists of, and finding one by name or in a TOML file."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from types import ModuleType
-from typing import Annotated, Any, Literal
+from typing import Annotated, ClassVar, Literal
 
 import msgspec
 
@@ -15,54 +14,105 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.plugins import modules_of
 from seekscope.base.text import read_toml
-from seekscope.bench.plan import Phase, Plan
 from seekscope.lab.trees import TreePlan, ports_tree, source_tree
 
-Value = str | int | float | bool
+ParameterValue = str | int | float | bool
+
+# Eight of ext4's flexible groups: with fewer, an allocator has nowhere to scatter to.
+DEFAULT_SIZE = 16 << 30
 
 _MAX_SCALE = 10
 _Name = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,39}\Z")]
 
 
 @dataclass(frozen=True)
-class BenchWorkload:
-    """A family of plans. `shape` is the msgspec struct of its parameters."""
+class Phase:
+    """Commands for `sh -e`, run with cold caches at the root of the file system.
+
+    They see $DATA (the plan's files), $SEED, $SCALE, and $SYNC, which flushes that file system.
+    """
 
     name: str
-    shape: type[msgspec.Struct]
-    planner: Callable[[float, int, Any], Plan]
+    run: str
+    measured: bool = True
 
-    def parameters(self, given: Mapping[str, Value]) -> dict[str, Value]:
-        """Return all of its parameters, from `given` or by default. Other names are passed over."""
-        return msgspec.structs.asdict(self._convert(given))
 
-    def plan(self, scale: float, seed: int, given: Mapping[str, Value]) -> Plan:
+@dataclass(frozen=True)
+class RunPlan:
+    """One run's phases, and the files for $DATA: a tree becomes a tar file, a path is copied."""
+
+    phases: Sequence[Phase]
+    data: Mapping[str, TreePlan | str | Path] = field(default_factory=dict)
+    probes: Sequence[str] = ("io", "alloc")
+    size: int = DEFAULT_SIZE
+    subdirectories: int = 0  # The most in any one directory, to check against the link limit.
+
+
+def as_lines(items: Iterable[str]) -> str:
+    """Return `items` as the text of a file."""
+    return "".join(f"{item}\n" for item in items)
+
+
+def tar_phase(name: str, top: str) -> Phase:
+    """Return a phase that reads all of `top` with tar."""
+    # GNU tar notices an archive of /dev/null, and then reads no contents.
+    return Phase(name, f"tar -cf /dev/zero {top}")
+
+
+class Planner(msgspec.Struct):
+    """The base class of a workload's definition. Its fields are the parameters of --set."""
+
+    # A regular expression for the "file:function" names of the kernel code that it exercises.
+    exercises: ClassVar[str]
+
+    def plan(self, scale: float, seed: int) -> RunPlan:
+        """Return the phases and data of one run."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class BenchWorkload:
+    """A named workload. Its methods skip any `given` parameter that belongs to another."""
+
+    name: str
+    planner: type[Planner]
+
+    def parameters(self, given: Mapping[str, ParameterValue]) -> dict[str, ParameterValue]:
+        """Return all of its parameters, from `given` or by default."""
+        return msgspec.structs.asdict(self._configured(given))
+
+    def plan(self, scale: float, seed: int, given: Mapping[str, ParameterValue]) -> RunPlan:
         """Return the phases and data of one run."""
         if not 0 < scale <= _MAX_SCALE:
             raise SeekscopeError(
                 f"cannot run at scale {scale:g}", f"Give a number above 0, up to {_MAX_SCALE}."
             )
-        return self.planner(scale, seed, self._convert(given))
+        return self._configured(given).plan(scale, seed)
 
-    def _convert(self, given: Mapping[str, Value]) -> msgspec.Struct:
+    def _configured(self, given: Mapping[str, ParameterValue]) -> Planner:
         try:
-            return msgspec.convert(given, self.shape, strict=False)
+            return msgspec.convert(given, self.planner, strict=False)
         except msgspec.ValidationError as error:
             raise SeekscopeError(
                 f"bad parameter for {self.name}: {error}", "`seekscope bench --list` shows them."
             ) from error
 
 
-def standard_workloads() -> dict[str, ModuleType]:
-    """Return the module of each standard workload, by name."""
-    return modules_of("seekscope.bench.workloads")
+def standard_workloads() -> dict[str, type[Planner]]:
+    """Return the planner of each standard workload, by name."""
+    return {
+        name: planner
+        for name, module in modules_of("seekscope.bench.workloads").items()
+        for planner in Planner.__subclasses__()
+        if planner.__module__ == module.__name__
+    }
 
 
 def find_workload(name: str) -> BenchWorkload:
     """Return the standard workload `name`, or the one in the TOML file of that name."""
     standard = standard_workloads()
     if name in standard:
-        return BenchWorkload(name, standard[name].Parameters, standard[name].plan)
+        return BenchWorkload(name, standard[name])
     if not Path(name).exists():
         raise SeekscopeError(
             f"no workload {printable(name)}", f"Give one of {', '.join(standard)}, or a TOML file."
@@ -71,13 +121,14 @@ def find_workload(name: str) -> BenchWorkload:
 
 
 def workloads_for(file: str, function: str | None) -> list[str]:
-    """Return the standard workloads that put a place in the kernel's source to work."""
+    """Return the names of the standard workloads that exercise this part of a kernel's source."""
     place = f"{file}:{function or ''}"
-    return [name for name, one in standard_workloads().items() if re.search(one.EXERCISES, place)]
+    planners = standard_workloads()
+    return [name for name in planners if re.search(planners[name].exercises, place)]
 
 
-def parse_assignments(assignments: Sequence[str]) -> dict[str, Value]:
-    """Read the NAME=VALUE words of --set."""
+def parse_assignments(assignments: Sequence[str]) -> dict[str, ParameterValue]:
+    """Return the parameters in the NAME=VALUE words of --set."""
     for word in assignments:
         if "=" not in word:
             raise SeekscopeError(f"--set {printable(word)} has no value", "Write NAME=VALUE.")
@@ -89,8 +140,9 @@ def check_parameters(workloads: Sequence[BenchWorkload], names: Iterable[str]) -
     known = sorted({name for workload in workloads for name in workload.parameters({})})
     for name in names:
         if name not in known:
+            owners = " or ".join(workload.name for workload in workloads)
             raise SeekscopeError(
-                f"{' or '.join(one.name for one in workloads)} has no parameter {printable(name)}",
+                f"{owners} has no parameter {printable(name)}",
                 f"There is {', '.join(known) or 'none'}.",
             )
 
@@ -101,7 +153,7 @@ class _FilePhase(msgspec.Struct, forbid_unknown_fields=True):
     measured: bool = True
 
 
-class _File(msgspec.Struct, forbid_unknown_fields=True):
+class _WorkloadFile(msgspec.Struct, forbid_unknown_fields=True):
     phase: list[_FilePhase]
     tree: Literal["ports", "source"] | None = None
     files: list[str] = []
@@ -117,17 +169,21 @@ class _File(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def _read_workload(path: Path) -> BenchWorkload:
-    spec = read_toml(path, _File, "A workload has [[phase]] tables, each with a name and a run.")
+    spec = read_toml(
+        path, _WorkloadFile, "A workload has [[phase]] tables, each with a name and a run."
+    )
     files = {Path(name).name: path.parent / name for name in spec.files}
     for file in files.values():
         if not file.is_file():
             raise SeekscopeError(f"{printable(path)}: no file {printable(file)}")
     phases = [Phase(phase.name, phase.run, phase.measured) for phase in spec.phase]
 
-    def plan(scale: float, seed: int, _parameters: object) -> Plan:
-        data: dict[str, TreePlan | Path] = dict(files)
-        if spec.tree:
-            data["tree.tar"] = (ports_tree if spec.tree == "ports" else source_tree)(scale, seed)
-        return Plan(phases, data, spec.probes)
+    class FilePlanner(Planner):
+        def plan(self, scale: float, seed: int) -> RunPlan:
+            data: dict[str, TreePlan | Path] = dict(files)
+            if spec.tree:
+                make_tree = ports_tree if spec.tree == "ports" else source_tree
+                data["tree.tar"] = make_tree(scale, seed)
+            return RunPlan(phases, data, spec.probes)
 
-    return BenchWorkload(printable(path.stem), msgspec.defstruct("Parameters", []), plan)
+    return BenchWorkload(printable(path.stem), FilePlanner)

@@ -177,3 +177,8 @@ def frame(table: Table, columns: Mapping[str, Any]) -> pl.DataFrame:
 def has_flag(flags: enum.IntFlag) -> pl.Expr:
     """Return whether the column "flags" has any of `flags`. Null has none."""
     return pl.col("flags").fill_null(0) & int(flags) != 0
+
+
+def is_phase_mark(label: str) -> bool:
+    """Return whether a mark starts a phase. One in parentheses, like "(mount)", only ends one."""
+    return not label.startswith("(")

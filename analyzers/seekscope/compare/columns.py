@@ -15,10 +15,10 @@ _LIKE_A_NUMBER = re.compile(r"\W*(\d|nan$|inf(inity)?$)", re.IGNORECASE)
 
 
 def read_columns(text: str, name: str, column: str | None, delimiter: str | None) -> Sample:
-    """Read `column`: a number from 1, or a heading. Lines of words above the data are headings."""
+    """Return the values in `column`: a number from 1, or a heading. Skip text above the data."""
     values: list[float] = []
     warnings = []
-    index = _numbered(column)
+    index = _column_index(column)
     heading = (column or "").casefold() if index is None else None
     for number, line in enumerate(text.splitlines(), start=1):
         fields = _split(line.partition("#")[0], delimiter)
@@ -42,7 +42,7 @@ def read_columns(text: str, name: str, column: str | None, delimiter: str | None
     if index is None:
         raise SeekscopeError(
             f"{name} has no heading {printable(column or '')}",
-            "Check its spelling, and that --delimiter is what parts the columns.",
+            "Check its spelling, and that --delimiter is what separates the columns.",
         )
     if not values:
         raise SeekscopeError(
@@ -53,7 +53,8 @@ def read_columns(text: str, name: str, column: str | None, delimiter: str | None
     return Sample(name, {"value": values}, warnings=warnings)
 
 
-def _numbered(column: str | None) -> int | None:
+def _column_index(column: str | None) -> int | None:
+    """Return the index from 0 of a numbered `column`, or None if it names a heading."""
     if column is None:
         return 0
     if not re.fullmatch(r"-?[0-9]{1,9}", column):
@@ -80,6 +81,6 @@ def _not_a_number(place: str, field: str, index: int) -> SeekscopeError:
         return SeekscopeError(f"{place}: column {index + 1} is empty", "Fill it or drop the line.")
     remedy = "Correct it, or start the line with # to leave it out."
     if mark := re.search("[,;|]", field):
-        remedy = f"If '{mark[0]}' parts columns, pass --delimiter '{mark[0]}'; "
+        remedy = f"If '{mark[0]}' separates columns, pass --delimiter '{mark[0]}'; "
         remedy += "otherwise write numbers like 1234.5."
     return SeekscopeError(f"{place}: '{printable(field[:40])}' is not a usable number", remedy)

@@ -17,7 +17,7 @@ TESTS = {
 
 
 @dataclass(frozen=True)
-class Metric:
+class ComparedMetric:
     """B minus A in one figure. `significant` is None where there is no verdict."""
 
     name: str
@@ -32,22 +32,22 @@ class Metric:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class SampleComparison:
     """The outcome of `compare`. `confidence` is a percentage."""
 
     a: str
     b: str
     test: str
     confidence: float
-    metrics: list[Metric]
+    metrics: list[ComparedMetric]
     lost_events: int
     complete: bool
     warnings: list[str]
 
 
-def compare_samples(a: Sample, b: Sample, test: str, confidence: float) -> Comparison:
+def compare_samples(a: Sample, b: Sample, test: str, confidence: float) -> SampleComparison:
     """Test each metric that both samples have."""
-    a, b = _like(a, b), _like(b, a)
+    a, b = _with_matching_name(a, b), _with_matching_name(b, a)
     shared = [name for name in a.metrics if name in b.metrics]
     if not shared:
         raise SeekscopeError(
@@ -60,23 +60,25 @@ def compare_samples(a: Sample, b: Sample, test: str, confidence: float) -> Compa
         first, second = summarise(a.metrics[name]), summarise(b.metrics[name])
         estimate = TESTS[test](first, second, confidence / 100)
         if not complete or name in a.advisory | b.advisory:
-            estimate = Estimate(estimate.difference, estimate.margin)
+            estimate = Estimate(estimate.difference, estimate.margin)  # Drop the verdict.
         metrics.append(_metric(name, first, second, estimate))
-    return Comparison(a.name, b.name, test, confidence, metrics, lost, complete, _warnings(a, b))
+    return SampleComparison(
+        a.name, b.name, test, confidence, metrics, lost, complete, _warnings(a, b)
+    )
 
 
-def _like(sample: Sample, other: Sample) -> Sample:
-    # A bare column has no name of its own, so it stands for the other side's real time.
+def _with_matching_name(sample: Sample, other: Sample) -> Sample:
+    """Return `sample` with its unnamed column of numbers called "real", if `other` has that."""
     if list(sample.metrics) == ["value"] and "real" in other.metrics:
         return Sample(sample.name, {"real": sample.metrics["value"]}, warnings=sample.warnings)
     return sample
 
 
-def _metric(name: str, a: Summary, b: Summary, estimate: Estimate) -> Metric:
+def _metric(name: str, a: Summary, b: Summary, estimate: Estimate) -> ComparedMetric:
     def percent(value: float | None) -> float | None:
         return 100 * value / abs(a.mean) if value is not None and a.mean else None
 
-    return Metric(
+    return ComparedMetric(
         name=name,
         difference=estimate.difference,
         margin=estimate.margin,
@@ -101,6 +103,6 @@ def _warnings(a: Sample, b: Sample) -> list[str]:
         for fact, value in a.conditions.items()
         if b.conditions.get(fact, value) != value
     ]
-    if lonely := sorted(a.metrics.keys() ^ b.metrics.keys()):
-        warnings.append(f"Only one side has {', '.join(lonely)}.")
+    if unshared := sorted(a.metrics.keys() ^ b.metrics.keys()):
+        warnings.append(f"Only one side has {', '.join(unshared)}.")
     return list(dict.fromkeys(warnings))

@@ -1,25 +1,37 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Opening whatever `compare` is given, by its content."""
+"""Reading the inputs of `compare` as samples. Each file's format is told by its content."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
+import msgspec
+
+from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.layout import analyse_layout
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
+from seekscope.base.limits import LARGEST
 from seekscope.base.streams import open_stream
 from seekscope.base.text import whole_text
+from seekscope.bench.measure import measure_allocations, measure_phase
+from seekscope.bench.results import (
+    BenchResult,
+    Run,
+)
+from seekscope.capture.reader import Capture
 from seekscope.compare.columns import read_columns
-from seekscope.compare.hyperfine import read_hyperfine
-from seekscope.compare.runs import read_bench, sample_of_captures
-from seekscope.compare.sample import Sample
+from seekscope.compare.sample import Sample, sample_of_runs
 from seekscope.sources.open import is_stored, open_input, open_stored
-from seekscope.sources.time_output import read_times, reports_failure
+from seekscope.sources.time_output import Times, read_times, reports_failure
+
+_LAYOUT_FIGURES = ("walk_seconds", "slowdown", "layout_score", "dir_locality")
+_Seconds = Annotated[float, msgspec.Meta(ge=0, le=LARGEST)]
 
 
-class Reading(NamedTuple):
+class ReadOptions(NamedTuple):
     """How to read a table of numbers, and on what disk to model a capture."""
 
     column: str | None = None
@@ -28,11 +40,11 @@ class Reading(NamedTuple):
     span: str | None = None
 
 
-def read_samples(paths: Sequence[Path], reading: Reading) -> list[Sample]:
-    """Return one sample or two. A hyperfine file of two commands is two."""
-    files = [_read(path, reading) for path in paths]
+def read_samples(paths: Sequence[Path], options: ReadOptions) -> list[Sample]:
+    """Return one sample or two. A single hyperfine file of two commands gives two."""
+    files = [_read_file(path, options) for path in paths]
     if len(files) == 2 and len(files[0]) == len(files[1]) > 1:
-        return [_joined(samples, path) for samples, path in zip(files, paths, strict=True)]
+        return [_join_commands(samples, path) for samples, path in zip(files, paths, strict=True)]
     samples = [sample for file in files for sample in file]
     if len(samples) > 2:
         raise SeekscopeError(
@@ -42,35 +54,19 @@ def read_samples(paths: Sequence[Path], reading: Reading) -> list[Sample]:
     return samples
 
 
-def select_metrics(sample: Sample, wanted: Sequence[str]) -> None:
-    """Keep only the metrics that are, or start or end with, a name in `wanted`."""
-    kept: dict[str, list[float]] = {}
-    for one in wanted:
-        found = {name: runs for name, runs in sample.metrics.items() if f".{one}." in f".{name}."}
-        if not found:
-            raise SeekscopeError(
-                f"{sample.name} has no metric {printable(one)}",
-                f"It has {', '.join(sample.metrics)}.",
-            )
-        kept |= found
-    sample.metrics = kept
-
-
-def _read(path: Path, reading: Reading) -> list[Sample]:
+def _read_file(path: Path, options: ReadOptions) -> list[Sample]:
     name = printable(path)
     if path.is_dir():
         captures = map(open_input, sorted(path.glob("*.seek")))
-        return [sample_of_captures(captures, name, reading.disk, reading.span)]
+        return [_read_captures(captures, name, options)]
     with open_stream(path) as stream:
         if is_stored(stream):
-            return [
-                sample_of_captures([open_stored(path, stream)], name, reading.disk, reading.span)
-            ]
+            return [_read_captures([open_stored(path, stream)], name, options)]
         text = whole_text(stream)
     if not text.lstrip().startswith("{"):
-        times = None if reading.column else timed_sample(text, name)
-        return [times or read_columns(text, name, reading.column, reading.delimiter)]
-    return [read_bench(text, name)] if _is_bench(text) else read_hyperfine(text, name)
+        times = None if options.column else read_time_output(text, name)
+        return [times or read_columns(text, name, options.column, options.delimiter)]
+    return [_read_bench(text, name)] if _is_bench(text) else read_hyperfine(text, name)
 
 
 def _is_bench(text: str) -> bool:
@@ -80,16 +76,99 @@ def _is_bench(text: str) -> bool:
         return False
 
 
-def _joined(commands: list[Sample], path: Path) -> Sample:
-    metrics = {f"{number}.real": one.metrics["real"] for number, one in enumerate(commands, 1)}
-    warnings = [warning for one in commands for warning in one.warnings]
+def _join_commands(commands: list[Sample], path: Path) -> Sample:
+    """Return a hyperfine file's commands as one sample, with the metrics 1.real, 2.real..."""
+    metrics = {f"{n}.real": command.metrics["real"] for n, command in enumerate(commands, 1)}
+    warnings = [warning for command in commands for warning in command.warnings]
     return Sample(printable(path), metrics, warnings=warnings)
 
 
-def timed_sample(text: str, name: str) -> Sample | None:
+def read_time_output(text: str, name: str) -> Sample | None:
     """Return the runs that `time` reported in `text`, or None if there are none."""
     runs = [times.by_name() for times in read_times(text, name)]
     if not runs:
         return None
     warnings = [f"{name} includes runs that failed."] if reports_failure(text) else []
     return Sample(name, {part: [run[part] for run in runs] for part in runs[0]}, warnings=warnings)
+
+
+class _HyperfineResult(msgspec.Struct):
+    command: str
+    times: Annotated[list[_Seconds], msgspec.Meta(min_length=1)]
+    exit_codes: list[int | None] = []
+
+
+class _HyperfineExport(msgspec.Struct):
+    results: Annotated[list[_HyperfineResult], msgspec.Meta(min_length=1)]
+
+
+def read_hyperfine(text: str, name: str) -> list[Sample]:
+    """Return one sample for each command. hyperfine keeps only the real time of each run."""
+    try:
+        export = msgspec.json.decode(text, type=_HyperfineExport)
+    except (msgspec.MsgspecError, RecursionError) as error:
+        raise SeekscopeError(
+            f"{name} is not JSON from bench or hyperfine ({error})",
+            "Make it with `seekscope bench -o FILE` or `hyperfine --export-json FILE`.",
+        ) from error
+    samples = []
+    for result in export.results:
+        label = f"{name}: {printable(result.command)}"
+        failed = any(code != 0 for code in result.exit_codes)
+        warnings = [f"{label} includes runs that failed."] if failed else []
+        samples.append(Sample(label, {"real": result.times}, warnings=warnings))
+    return samples
+
+
+def _read_bench(text: str, name: str) -> Sample:
+    """Return the runs in the JSON of `bench -o`."""
+    try:
+        bench = msgspec.json.decode(text, type=BenchResult)
+    except msgspec.MsgspecError as error:
+        raise SeekscopeError(
+            f"{name} is not a bench result that this release reads ({error})",
+            "Make it again with `seekscope bench -o FILE`.",
+        ) from error
+    sample = sample_of_runs(bench.runs, name)
+    sample.metrics = {printable(key): values for key, values in sample.metrics.items()}
+    sample.conditions |= {"workload": bench.workload, "scale": f"{bench.scale:g}"}
+    sample.conditions = {fact: printable(value) for fact, value in sample.conditions.items()}
+    return sample
+
+
+def _read_captures(captures: Iterable[Capture], name: str, options: ReadOptions) -> Sample:
+    """Return the figures of `captures`, each as one run, and close them."""
+    runs, layouts = [], []
+    for capture in captures:
+        with capture:
+            assessment = Assessment.on_disk(capture, options.disk, options.span)
+            runs.append(_run_of_capture(assessment))
+            layouts.append(assessment.of(analyse_layout))
+    if not runs:
+        raise SeekscopeError(f"{name} holds no *.seek capture")
+    sample = sample_of_runs(runs, name)
+    sample.metrics = {key.lstrip("."): values for key, values in sample.metrics.items()}
+    for figure in _LAYOUT_FIGURES:
+        values = [getattr(layout, figure) for layout in layouts if layout]
+        if len(values) == len(runs) and None not in values:
+            sample.metrics[f"layout.{figure}"] = values
+    sample.warnings = [warning for run in runs for warning in run.warnings]
+    return sample
+
+
+def _run_of_capture(assessment: Assessment) -> Run:
+    """Return a capture as a run with one unnamed phase."""
+    manifest, figures = assessment.manifest, measure_phase(assessment, "")
+    if command := manifest.command:
+        figures.real, figures.user, figures.sys = command.real, command.user, command.sys
+        if command.real is not None and command.user is not None and command.sys is not None:
+            figures.dead = Times(command.real, command.user, command.sys).dead
+    return Run(
+        seed=0,
+        phases=[figures],
+        alloc=measure_allocations(assessment),
+        model=assessment.model.name,
+        lost_events=manifest.lost_events,
+        warnings=manifest.warnings,
+        notices=manifest.notices,
+    )

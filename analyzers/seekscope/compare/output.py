@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import msgspec
 
 from seekscope.compare import ministat
-from seekscope.compare.comparison import Comparison, Metric
+from seekscope.compare.comparison import ComparedMetric, SampleComparison
 from seekscope.compare.sample import Sample
 from seekscope.compare.statistics import MIN_RUNS, pooled_deviation, summarise
 from seekscope.render.blocks import Cell, Listing, Paragraph, Span, Stack
@@ -20,12 +20,12 @@ _MAX_LISTED_RUNS = 10
 
 
 def format_figure(value: float) -> str:
-    """Write a measurement of any unit to about four digits."""
+    """Return a measurement of any unit, to about four digits."""
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
-def format_change(metric: Metric) -> str:
-    """Write a difference as a percentage with its margin."""
+def format_change(metric: ComparedMetric) -> str:
+    """Return a difference as a percentage with its margin."""
     if metric.percent is None:
         return "-" if metric.difference == 0 else f"{metric.difference:+.4g}"
     margin = "" if metric.percent_margin is None else f" ±{metric.percent_margin:.1f}"
@@ -33,7 +33,7 @@ def format_change(metric: Metric) -> str:
 
 
 def show_sample(sample: Sample, *, as_json: bool) -> None:
-    """Describe one sample alone."""
+    """Print the statistics of a single sample."""
     summaries = {name: summarise(values) for name, values in sample.metrics.items()}
     if as_json:
         blank = dict.fromkeys(("difference", "margin", "percent", "significant", "b"))
@@ -46,7 +46,7 @@ def show_sample(sample: Sample, *, as_json: bool) -> None:
         print_json({"schema": 1, "a": sample.name, "b": None, "metrics": metrics, **facts})
         return
     print(f"{ministat.SYMBOLS[0]} {sample.name}")
-    _print(_runs([sample.metrics]))
+    _print(_time_table([sample.metrics]))
     for name, summary in summaries.items():
         _print(_heading(name))
         _print(ministat.plot([summary]) if len(summaries) <= _MAX_PLOTS else [])
@@ -56,7 +56,7 @@ def show_sample(sample: Sample, *, as_json: bool) -> None:
     _warn(sample.warnings)
 
 
-def show_comparison(comparison: Comparison, *, as_json: bool) -> None:
+def show_comparison(comparison: SampleComparison, *, as_json: bool) -> None:
     """Print ministat's plot and figures for each metric, or one table if there are many."""
     if as_json:
         print_json({"schema": 1, **msgspec.to_builtins(comparison)})
@@ -68,7 +68,7 @@ def show_comparison(comparison: Comparison, *, as_json: bool) -> None:
         _print_overview(comparison)
     else:
         sides = [{m.name: m.a.values for m in metrics}, {m.name: m.b.values for m in metrics}]
-        _print(_runs(sides))
+        _print(_time_table(sides))
         for metric in metrics:
             sets = [metric.a, metric.b]
             _print([*_heading(metric.name), *ministat.plot(sets), *ministat.table(sets)])
@@ -90,8 +90,8 @@ def _heading(name: str) -> list[str]:
     return [] if name == "value" else ["", f"{name}:"]
 
 
-def _runs(sides: Sequence[dict[str, list[float]]]) -> Iterator[str]:
-    # Dead time is in no input, so a short list of timed runs is shown with it worked out.
+def _time_table(sides: Sequence[dict[str, list[float]]]) -> Iterator[str]:
+    """Yield a table of each run's times, if there are few, since no input shows dead time."""
     if not all(0 < len(side.get("dead", ())) <= _MAX_LISTED_RUNS for side in sides):
         return
     parts = [part for part in ("real", "user", "sys", "dead") if part in sides[0]]
@@ -102,7 +102,7 @@ def _runs(sides: Sequence[dict[str, list[float]]]) -> Iterator[str]:
             yield symbol + "".join(f"{seconds:12.8g}" for seconds in run)
 
 
-def _verdict(metric: Metric, comparison: Comparison) -> Iterator[str]:
+def _verdict(metric: ComparedMetric, comparison: SampleComparison) -> Iterator[str]:
     level = f"{comparison.confidence:.1f}% confidence"
     if metric.significant is False:
         yield f"No difference proven at {level}"
@@ -125,7 +125,7 @@ def _with_margin(value: float, margin: float | None, unit: str) -> str:
     return f"{value:g}{unit}" + ("" if margin is None else f" +/- {margin:g}{unit}")
 
 
-def _why_no_verdict(metric: Metric, comparison: Comparison) -> str:
+def _why_no_verdict(metric: ComparedMetric, comparison: SampleComparison) -> str:
     if not comparison.complete:
         return "events were lost" if comparison.lost_events else "a recording is incomplete"
     if min(metric.a.n, metric.b.n) < MIN_RUNS:
@@ -133,7 +133,7 @@ def _why_no_verdict(metric: Metric, comparison: Comparison) -> str:
     return "too few runs for this test" if metric.margin is None else "the clock was emulated"
 
 
-def _print_overview(comparison: Comparison) -> None:
+def _print_overview(comparison: SampleComparison) -> None:
     verdicts: dict[bool | None, Cell] = {
         True: Span("differs", "strong"),
         False: "unproven",

@@ -34,7 +34,7 @@ class Summary:
 
 @dataclass(frozen=True)
 class Estimate:
-    """A difference, and what a test makes of it. The rest is None if there are too few runs."""
+    """A difference and its test. With too few runs, all but the difference is None."""
 
     difference: float
     margin: float | None = None
@@ -43,7 +43,7 @@ class Estimate:
 
 
 def summarise(values: Sequence[float]) -> Summary:
-    """Describe one or more measurements."""
+    """Return the statistics of one or more measurements."""
     return Summary(
         n=len(values),
         min=min(values),
@@ -72,12 +72,12 @@ def _t_test(difference: float, error: float, freedom: float, critical: float) ->
 
 
 def pooled_deviation(a: Summary, b: Summary) -> float:
-    """Return the standard deviation that both sets would have if they had the same."""
+    """Return the pooled standard deviation, which assumes that both sets have one variance."""
     return math.sqrt(((a.n - 1) * _variance(a) + (b.n - 1) * _variance(b)) / (a.n + b.n - 2))
 
 
 def student(a: Summary, b: Summary, confidence: float) -> Estimate:
-    """Student's t with pooled variance, to the same digits as ministat."""
+    """Return Student's t test with pooled variance, to the same digits as ministat."""
     if min(a.n, b.n) < MIN_RUNS:
         return Estimate(b.mean - a.mean)
     freedom = a.n + b.n - 2
@@ -87,7 +87,7 @@ def student(a: Summary, b: Summary, confidence: float) -> Estimate:
 
 
 def welch(a: Summary, b: Summary, confidence: float) -> Estimate:
-    """Welch's t, which lets the two variances differ."""
+    """Return Welch's t test, which lets the two variances differ."""
     if min(a.n, b.n) < MIN_RUNS:
         return Estimate(b.mean - a.mean)
     total = _variance(a) / a.n + _variance(b) / b.n
@@ -97,14 +97,14 @@ def welch(a: Summary, b: Summary, confidence: float) -> Estimate:
 
 
 def mann_whitney(a: Summary, b: Summary, confidence: float) -> Estimate:
-    """The rank test. Its difference is the median of all differences (Hodges and Lehmann)."""
+    """Return the U test. Its difference is the median of all differences (Hodges-Lehmann)."""
     from scipy import stats  # It takes a second to import, and only this test needs it.
 
     if a.n * b.n <= _MAX_DIFFERENCES:
         shift = float(np.median(np.subtract.outer(b.values, a.values)))
     else:
         shift = b.median - a.median
-    # With few runs, not even two sets that do not overlap are unlikely enough.
+    # With few runs, even two sets that do not overlap cannot reach the confidence.
     if min(a.n, b.n) < MIN_RUNS or math.comb(a.n + b.n, a.n) < 2 / (1 - confidence):
         return Estimate(shift)
     if min(a.min, b.min) == max(a.max, b.max):
@@ -116,7 +116,7 @@ def mann_whitney(a: Summary, b: Summary, confidence: float) -> Estimate:
 def paired_log_ratio(
     a: Sequence[float], b: Sequence[float], confidence: float, *, floor: float
 ) -> Estimate:
-    """Student's t on ln(b / a) of paired runs. The difference and margin are logarithms.
+    """Return Student's t test on ln(b / a) of paired runs. Difference and margin are logarithms.
 
     A value below `floor` counts as `floor`, so that a figure may be zero.
     """
@@ -128,7 +128,7 @@ def paired_log_ratio(
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Correct p-values for their number, by Holm's method."""
+    """Return the p-values corrected for multiple testing, by Holm's method."""
     corrected = [1.0] * len(p_values)
     highest = 0.0
     for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):

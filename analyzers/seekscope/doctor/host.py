@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""What seekscope can do on a host, why not the rest, and what would mend it."""
+"""Checking what seekscope can do on a host, why not the rest, and how to fix that."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -22,17 +22,17 @@ from seekscope.sources.agent.queries import survey
 from seekscope.sources.record.live import following
 from seekscope.sources.spool.facts import Omission
 
-Status = Literal["ok", "partial", "missing", "not-applicable"]
+CheckStatus = Literal["ok", "partial", "missing", "not-applicable"]
 
 _BACKEND = "backend."
-_ANSWERS = {
+_WHAT_IT_RECORDS = {
     "layout": "where files lie; needs no root and no tracer",
     "io": "disk requests and seeks",
     "alloc": "new inodes and blocks",
     "names": "name-cache hits and misses",
     "nfs": "NFS calls",
 }
-# What a tracer's own words for a failure call for.
+# Remedies for a tracer's error messages, by regular expression.
 _REMEDIES = {
     r"no tracepoint (ext4|xfs|btrfs|sunrpc|nfs):": r"Load its module: modprobe \1",
     r"(?i)lockdown|not permitted|permission denied": "The kernel refuses it. See "
@@ -54,13 +54,13 @@ class Check(Struct):
     """One thing that works or does not."""
 
     name: str
-    status: Status
+    status: CheckStatus
     detail: str
     remedy: str | None = None
 
 
-class Checkup(Struct, kw_only=True):
-    """The answer of `doctor`."""
+class HostCheckup(Struct, kw_only=True):
+    """What `doctor` found out about a host."""
 
     host: Host
     path: str | None
@@ -73,8 +73,8 @@ class Checkup(Struct, kw_only=True):
     not_recorded: dict[str, str]
 
 
-def check_host(path: Path | None, host: str | None) -> Checkup:
-    """Attach the probes for `path` for a moment. With no `path`, look at "/" and attach nothing."""
+def check_host(path: Path | None, host: str | None) -> HostCheckup:
+    """Return a host's checks. Probes are attached briefly to `path`, or else only looked for."""
     options = RecordOptions(probes=PROBES, host=host, mode="full")
     manifest, omissions = survey(path or Path("/"), options)
     refusal, attached = omissions.get("root"), False
@@ -87,13 +87,15 @@ def check_host(path: Path | None, host: str | None) -> Checkup:
             refusal = Omission(error.problem, remedy=error.remedy.rstrip("."))
     if refusal:
         omissions |= dict.fromkeys(manifest.probes, refusal)
-    return explain(manifest, omissions, attached=attached, tools=[] if host else list(_tools()))
+    return build_checkup(
+        manifest, omissions, attached=attached, tools=[] if host else list(_tools())
+    )
 
 
-def explain(
+def build_checkup(
     manifest: Manifest, omissions: Mapping[str, Omission], *, attached: bool, tools: list[Check]
-) -> Checkup:
-    """Return the checks for a surveyed host, on which all but `omissions` can be recorded."""
+) -> HostCheckup:
+    """Return the checks for a host on which all but `omissions` can be recorded."""
     tracers = [
         Check(key.removeprefix(_BACKEND), "ok", version)
         for key, version in manifest.settings.items()
@@ -105,9 +107,9 @@ def explain(
     ]
     no_layout = filesystem_of(manifest).why_no_layout()
     layout = Check(
-        "layout", "not-applicable" if no_layout else "ok", no_layout or _ANSWERS["layout"]
+        "layout", "not-applicable" if no_layout else "ok", no_layout or _WHAT_IT_RECORDS["layout"]
     )
-    return Checkup(
+    return HostCheckup(
         host=manifest.host,
         path=manifest.path,
         filesystem=manifest.filesystem.type if manifest.filesystem else None,
@@ -123,19 +125,20 @@ def explain(
 
 
 def _probe(probe: str, omissions: Mapping[str, Omission]) -> Check:
+    """Return a probe's check. An omission such as "names.hits" makes it partial."""
     if omission := omissions.get(probe):
         if omission.code == "not-applicable":
             return Check(probe, "not-applicable", omission.reason)
         return _missing(probe, omission)
-    parts = {
+    missing_parts = {
         key.removeprefix(f"{probe}."): why
         for key, why in omissions.items()
         if key.startswith(f"{probe}.")
     }
-    if not parts:
-        return Check(probe, "ok", _ANSWERS[probe])
-    first = _missing(probe, next(iter(parts.values())))
-    lacking = ", ".join(parts).replace("_", " ")
+    if not missing_parts:
+        return Check(probe, "ok", _WHAT_IT_RECORDS[probe])
+    first = _missing(probe, next(iter(missing_parts.values())))
+    lacking = ", ".join(missing_parts).replace("_", " ")
     return Check(probe, "partial", f"lacks {lacking}: {first.detail}", first.remedy)
 
 

@@ -12,7 +12,7 @@ from seekscope.base.directories import probe_directory
 from seekscope.base.errors import SeekscopeError
 from seekscope.sources.kernel.binary import KernelBinary, open_binary
 
-Status = Literal["present", "renamed", "inlined", "absent"]
+PointStatus = Literal["present", "renamed", "inlined", "absent"]
 
 _PROGRAMS = {"Linux": "linux/*.bt", "FreeBSD": "freebsd/*.d"}
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
@@ -23,30 +23,30 @@ _POINT = re.compile(
 
 
 @dataclass(frozen=True)
-class Point:
+class ProbePoint:
     """A function or a static probe, and the programs that attach to it."""
 
     name: str
     kind: Literal["function", "tracepoint"]
-    status: Status
+    status: PointStatus
     symbols: list[str]  # What a renamed function is now called.
     probes: list[str]
 
 
 @dataclass(frozen=True)
-class KernelSurvey:
-    """What can be traced in one binary. Without debug information, inlined reads as absent."""
+class KernelCheckup:
+    """The probe points of one binary. Without DWARF, an inlined function shows as absent."""
 
     path: str
     system: str
     kind: Literal["kernel", "module"]
     build_id: str | None
     debug_info: bool
-    points: list[Point]
+    points: list[ProbePoint]
 
 
-def survey_kernel(path: Path) -> KernelSurvey:
-    """Look up every probe point of the binary's system. A module gets only the probes it serves."""
+def check_kernel(path: Path) -> KernelCheckup:
+    """Return the status of each probe point. For a module, only of the programs that use it."""
     with open_binary(path) as binary:
         if binary.system is None:
             raise SeekscopeError(f"{binary.name} is not a Linux or FreeBSD kernel or module")
@@ -59,16 +59,17 @@ def survey_kernel(path: Path) -> KernelSurvey:
             _look_up(binary, name, probes) for name, probes in _probe_points(binary.system).items()
         ]
         if binary.is_module:
-            served = {probe for one in points if one.status != "absent" for probe in one.probes}
+            found = [point for point in points if point.status != "absent"]
+            served = {probe for point in found for probe in point.probes}
             points = [point for point in points if served.intersection(point.probes)]
         kind: Literal["kernel", "module"] = "module" if binary.is_module else "kernel"
-        return KernelSurvey(
+        return KernelCheckup(
             binary.name, binary.system, kind, binary.build_id, binary.has_debug_info, points
         )
 
 
 def _probe_points(system: str) -> dict[str, list[str]]:
-    # The programs themselves are the list, so a new probe needs no entry anywhere.
+    """Return the probe programs that use each point, from their source, so no list is kept."""
     points: dict[str, list[str]] = {}
     for program in sorted(probe_directory().glob(_PROGRAMS[system])):
         found = _POINT.findall(_COMMENT.sub("", program.read_text(encoding="utf-8")))
@@ -78,7 +79,7 @@ def _probe_points(system: str) -> dict[str, list[str]]:
 
 
 def _short_name(point: str) -> str:
-    # A function is its bare name, whichever way it is probed; a static probe keeps its colons.
+    """Return a function's bare name, however it is probed. A static probe keeps its colons."""
     provider, *rest = point.split(":")
     if provider == "fbt":
         return rest[1]
@@ -87,21 +88,22 @@ def _short_name(point: str) -> str:
     return point.removeprefix("tracepoint:")
 
 
-def _look_up(binary: KernelBinary, name: str, probes: list[str]) -> Point:
+def _look_up(binary: KernelBinary, name: str, probes: list[str]) -> ProbePoint:
     if ":" in name:
         present = any(fnmatch.filter(binary.symbols, symbol) for symbol in _static_symbols(name))
-        return Point(name, "tracepoint", "present" if present else "absent", [], probes)
+        return ProbePoint(name, "tracepoint", "present" if present else "absent", [], probes)
     if fnmatch.filter(binary.symbols, name):
-        return Point(name, "function", "present", [], probes)
+        return ProbePoint(name, "function", "present", [], probes)
     bare = name.lstrip("_")
     renamed = binary.variants(name)
     if not renamed and binary.was_inlined(name):
-        return Point(name, "function", "inlined", [], probes)
+        return ProbePoint(name, "function", "inlined", [], probes)
     renamed = renamed or [*binary.variants(bare), *binary.variants(f"__{bare}")]
-    return Point(name, "function", "renamed" if renamed else "absent", renamed, probes)
+    return ProbePoint(name, "function", "renamed" if renamed else "absent", renamed, probes)
 
 
 def _static_symbols(name: str) -> list[str]:
+    """Return patterns for the symbols that show that a binary has this static probe."""
     group, *rest = name.split(":")
     if group == "nfscl":  # dtnfscl makes its probes at run time, on these hooks.
         return ["dtrace_nfscl_*_probe"]

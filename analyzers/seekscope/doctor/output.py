@@ -4,8 +4,8 @@
 
 import msgspec
 
-from seekscope.doctor.host import Check, Checkup
-from seekscope.doctor.kernel import KernelSurvey, Point
+from seekscope.doctor.host import Check, HostCheckup
+from seekscope.doctor.kernel import KernelCheckup, ProbePoint
 from seekscope.render.blocks import Facts, Paragraph, Section, Span, Tone
 from seekscope.render.console import print_json
 from seekscope.render.terminal import print_blocks
@@ -24,7 +24,7 @@ _POINT_TONES: dict[str, Tone] = {
 }
 
 
-def show_checkup(checkup: Checkup, *, as_json: bool = False) -> None:
+def show_checkup(checkup: HostCheckup, *, as_json: bool = False) -> None:
     """Print each check, with its remedy below it."""
     if as_json:
         print_json({"schema": 1, **msgspec.structs.asdict(checkup)})
@@ -60,24 +60,26 @@ def _checks(checks: list[Check]) -> Facts:
     return Facts(rows)
 
 
-def show_kernel(survey: KernelSurvey, *, as_json: bool = False) -> None:
+def show_kernel(checkup: KernelCheckup, *, as_json: bool = False) -> None:
     """Print the binary's identity, and its probe points under the programs that use them."""
     if as_json:
-        print_json({"schema": 1, "kernel": msgspec.to_builtins(survey)})
+        print_json({"schema": 1, "kernel": msgspec.to_builtins(checkup)})
         return
-    identity = Facts([("File", survey.path), ("Build id", survey.build_id or "none")])
+    identity = Facts([("File", checkup.path), ("Build id", checkup.build_id or "none")])
     body = (
-        _points(survey.points) if survey.points else Paragraph("No probe attaches to this module.")
+        _points(checkup.points)
+        if checkup.points
+        else Paragraph("No probe attaches to this module.")
     )
     print_blocks(
         [
-            Section(f"{survey.system} {survey.kind}", [identity]),
-            Section("Probe points", [body, _note(survey)]),
+            Section(f"{checkup.system} {checkup.kind}", [identity]),
+            Section("Probe points", [body, _note(checkup)]),
         ]
     )
 
 
-def _points(points: list[Point]) -> Facts:
+def _points(points: list[ProbePoint]) -> Facts:
     rows = []
     for probe in sorted({probe for point in points for probe in point.probes}):
         for index, point in enumerate(point for point in points if probe in point.probes):
@@ -86,12 +88,12 @@ def _points(points: list[Point]) -> Facts:
     return Facts(rows)
 
 
-def _note(survey: KernelSurvey) -> Paragraph | None:
-    if not any(point.status == "absent" for point in survey.points):
+def _note(checkup: KernelCheckup) -> Paragraph | None:
+    if not any(point.status == "absent" for point in checkup.points):
         return None
     note = "An absent point may be in " + (
-        "a module." if survey.kind == "kernel" else "the kernel or another module."
+        "a module." if checkup.kind == "kernel" else "the kernel or another module."
     )
-    if not survey.debug_info:
+    if not checkup.debug_info:
         note += " This file has no DWARF, so an inlined function also reads as absent."
     return Paragraph(note)

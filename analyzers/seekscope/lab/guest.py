@@ -33,17 +33,17 @@ from seekscope.lab.kernels import Kernel
 SCRATCH_DISK = "/dev/vda"
 SHARED = "/mnt/shared"
 
-# Under a KVM that works, a guest boots in a second or two.
+# Where KVM works, a guest boots in a second or two.
 _KVM_BOOT_SECONDS = 15
 _POLL_SECONDS = 0.1
-# A fault ends the guest at once. On a busy host the timer check fails with no fault.
-_ARGUMENTS = "console=ttyS0 quiet oops=panic panic=-1 mitigations=off no_timer_check"
+# An oops or a panic ends the guest at once. The timer check would fail on a busy host.
+_KERNEL_ARGUMENTS = "console=ttyS0 quiet oops=panic panic=-1 mitigations=off no_timer_check"
 _FAULT = re.compile(r"^.*(?:seekscope: |ERROR|insmod: |mount: |BUG|Oops|Kernel panic).*$", re.M)
 
 
 @dataclass(frozen=True)
 class GuestResult:
-    """What became of a job. Its files are in the shared directory."""
+    """A job's exit status and output. The files that it wrote are in the shared directory."""
 
     status: int
     output: str  # Its stdout and stderr together.
@@ -61,8 +61,8 @@ class GuestError(SeekscopeError):
 
 
 @dataclass
-class _Job:
-    work: Path
+class _GuestRun:
+    work: Path  # Holds the initramfs, the console's log and control/, which the guest mounts.
     shared: Path
     timeout: float
     cancel: threading.Event
@@ -82,9 +82,6 @@ class Guest:
     memory: int = 2 << 30
     cpus: int = 1
     arguments: str = ""  # For the kernel's command line.
-    # Under emulation, count a nanosecond for each instruction instead of following the host's
-    # clock. Otherwise, on a busy host, timers and polling loops leave the job no time.
-    own_clock: bool = False
     emulated: bool | None = None  # None: try KVM, and remember whether it worked.
 
     def run(
@@ -103,7 +100,7 @@ class Guest:
         if not shared.is_dir():
             raise SeekscopeError(f"no directory {printable(shared)} to share", "Create it first.")
         with tempfile.TemporaryDirectory(prefix="seekscope-") as name:
-            job = _Job(Path(name), shared, timeout, cancel or threading.Event())
+            job = _GuestRun(Path(name), shared, timeout, cancel or threading.Event())
             try:
                 self._prepare(script, job.work)
             except OSError as error:
@@ -125,11 +122,11 @@ class Guest:
         for name, raw in replacements.items():
             (work / f"control/modules/{name}.ko").write_bytes(raw)
 
-    def _boot(self, job: _Job, boot_timeout: float, *, emulated: bool) -> bool:
-        # Returns whether QEMU ended by itself. The disk has no name, so it cannot be left behind.
+    def _boot(self, job: _GuestRun, boot_timeout: float, *, emulated: bool) -> bool:
+        """Run QEMU. Return False if it had to be killed, after a time-out or a cancellation."""
         started = time.monotonic()
         with (
-            tempfile.TemporaryFile(dir=work_directory()) as disk,
+            tempfile.TemporaryFile(dir=work_directory()) as disk,  # Unnamed, so never left behind.
             (job.work / "console").open("wb") as console,
         ):
             disk.truncate(self.disk_size)
@@ -151,30 +148,28 @@ class Guest:
             qemu.wait()
 
     def _command(self, work: Path, shared: Path, disk: int, *, emulated: bool) -> list[str]:
-        arguments = f"{_ARGUMENTS} {self.arguments}"
         processor = (
             ["-accel", "tcg", "-cpu", "qemu64"] if emulated else ["-enable-kvm", "-cpu", "host"]
         )
-        if emulated and self.own_clock:
-            processor += ["-icount", "shift=0"]
         modules = self.kernel.modules
         return [
-            # QEMU dies with us, even of a kill -9.
+            # setpriv kills QEMU when this process ends, even by kill -9.
             find_tool("setpriv"), "--pdeathsig", "KILL", find_tool("qemu-system-x86_64"),
             *processor, "-smp", str(self.cpus), "-m", f"{self.memory >> 20}M",
             "-nodefaults", "-display", "none", "-nic", "none", "-no-reboot", "-serial", "stdio",
             "-kernel", str(self.kernel.image), "-initrd", str(work / "initramfs.cpio"),
-            "-append", arguments,
+            "-append", f"{_KERNEL_ARGUMENTS} {self.arguments}",
             "-drive", f"file=/dev/fd/{disk},format=raw,if=virtio,cache=unsafe,discard=unmap",
-            *_share("root", Path("/"), ",readonly=on"),
-            *_share("control", work / "control"),
-            *_share("shared", shared),
-            *(_share("modules", modules, ",readonly=on") if modules else []),
+            *_share_arguments("root", Path("/"), ",readonly=on"),
+            *_share_arguments("control", work / "control"),
+            *_share_arguments("shared", shared),
+            *(_share_arguments("modules", modules, ",readonly=on") if modules else []),
         ]  # fmt: skip
 
-    def _result(self, job: _Job, *, in_time: bool) -> GuestResult:
+    def _result(self, job: _GuestRun, *, in_time: bool) -> GuestResult:
+        """Return the job's result, or raise a GuestError that says how far the guest got."""
         status, output, console = (
-            _text(job.work / name) for name in ("control/status", "control/output", "console")
+            _read_log(job.work / name) for name in ("control/status", "control/output", "console")
         )
         if status.strip().isdecimal():
             return GuestResult(int(status), output, console, bool(self.emulated))
@@ -197,19 +192,19 @@ class Guest:
 
 
 def _kvm_offered() -> bool:
-    # A /dev/kvm without the processor's help (PVM) runs only kernels that were built for it.
+    """Return whether KVM is worth trying: without VT-x or AMD-V it cannot run a stock kernel."""
     if not os.access("/dev/kvm", os.R_OK | os.W_OK):
         return False
     return bool(re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text()))
 
 
-def _share(tag: str, path: Path, options: str = "") -> list[str]:
+def _share_arguments(tag: str, path: Path, options: str = "") -> list[str]:
     quoted = str(path.resolve()).replace(",", ",,")
     model = "security_model=none,multidevs=remap"
     return ["-virtfs", f"local,path={quoted},mount_tag={tag},{model}{options}"]
 
 
-def _text(path: Path) -> str:
+def _read_log(path: Path) -> str:
     try:
         return path.read_bytes().decode(errors="replace").replace("\r\n", "\n")
     except FileNotFoundError:

@@ -4,15 +4,17 @@
 # shellcheck shell=dash
 #
 # The guest's first process. It puts the host's root under an overlay in memory, runs the job there
-# and powers off. Any failure before the job ends this process, and with it the guest.
+# and powers off. A failure before the job starts ends this process, and with it the guest.
 set -e
 
+# The second stage, which the last line starts inside the new root.
 if [ "${1:-}" = job ]; then
     cd /mnt/shared
     for module in /run/guest/modules/*.ko; do
         [ -e "$module" ] || break
         name=$(basename "$module" .ko)
-        # Not an `install` line for modprobe: it ignores those for a module with a softdep, as ext4.
+        # Load it and its dependencies by hand. An `install` rule would be simpler, but modprobe
+        # ignores those for a module that has a softdep, such as ext4.
         for path in $(modprobe --show-depends "$name" | awk '$1 == "insmod" { print $2 }'); do
             needed=$(basename "${path%.ko*}" | tr - _)
             if grep -q "^$needed " /proc/modules; then
@@ -20,7 +22,7 @@ if [ "${1:-}" = job ]; then
             elif [ -e "/run/guest/modules/$needed.ko" ]; then
                 insmod "/run/guest/modules/$needed.ko"
             else
-                insmod "$path" 2>/dev/null || true # A soft one may not suit this processor.
+                insmod "$path" 2>/dev/null || true # A softdep may not suit this processor.
             fi
         done
         grep -q "^$name " /proc/modules || {

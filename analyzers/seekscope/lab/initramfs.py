@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The small first file system of a guest: busybox, a start-up script and the drivers it needs."""
+"""Building a guest's initramfs: busybox, the init script and the drivers that it needs."""
 
 import importlib.resources
 import io
@@ -24,7 +24,7 @@ _MODULE_REMEDY = "Name a .ko file that was built for this kernel."
 
 
 def read_modules(paths: Sequence[Path]) -> dict[str, bytes]:
-    """Return kernel modules, unpacked, by the names that the kernel knows them by."""
+    """Return the decompressed contents of each module, by the name in its .modinfo."""
     modules = {}
     for path in paths:
         with open_stream(path) as stream:
@@ -45,8 +45,8 @@ def _module_name(raw: bytes) -> str | None:
     return match[1].decode() if match else None
 
 
-def write_initramfs(kernel: Kernel, replacements: Mapping[str, bytes], work: Path) -> Path:
-    """Build the initramfs for `kernel` in the directory `work`, and return it."""
+def write_initramfs(kernel: Kernel, replacements: Mapping[str, bytes], work: Path) -> None:
+    """Build `work`/initramfs.cpio for `kernel`. `replacements` override drivers, by name."""
     root = work / "initramfs"
     (root / "bin").mkdir(parents=True)
     (root / "modules").mkdir()
@@ -60,7 +60,6 @@ def write_initramfs(kernel: Kernel, replacements: Mapping[str, bytes], work: Pat
         (root / f"modules/{number:02d}-{name}.ko").write_bytes(replacements.get(name, raw))
     archive = 'cd "$1" && find . | bin/busybox cpio -o -H newc >../initramfs.cpio'
     run_tool(["sh", "-c", archive, "sh", root])
-    return work / "initramfs.cpio"
 
 
 def _static_busybox() -> str:
@@ -80,6 +79,7 @@ def _static_busybox() -> str:
 
 
 def _drivers(kernel: Kernel) -> list[Path]:
+    """Return the modules of _DRIVERS that are not built in, with dependencies, in load order."""
     if not kernel.prefix:
         return []
     where = ["--config", "/dev/null", "--dirname", str(kernel.prefix), "-S", kernel.release]

@@ -30,7 +30,7 @@ class Kernel:
 
     image: Path
     release: str  # As `uname -r` prints it.
-    # The directory that holds lib/modules/RELEASE. Without one, all must be built in.
+    # The directory that holds lib/modules/RELEASE. None if the kernel has no modules.
     prefix: Path | None
 
     @property
@@ -49,17 +49,17 @@ def open_kernel(path: Path) -> Iterator[Kernel]:
             run_tool(["dpkg-deb", "--extract", path, work / "package"], _REMEDY)
             path = work / "package"
         image = _only_image(path) if path.is_dir() else path
-        release = _release(image)
+        release = _read_release(image)
         tree = path if path.is_dir() else image.parent.parent
         prefixes = (tree / "usr", tree, Path("/"))
         prefix = next((p for p in prefixes if _has_modules(p / "lib/modules" / release)), None)
         if prefix and not (prefix / "lib/modules" / release / "modules.dep").exists():
-            prefix = _indexed(prefix, release, work)
+            prefix = _run_depmod(prefix, release, work)
         yield Kernel(image, release, prefix)
 
 
 def _has_modules(directory: Path) -> bool:
-    # A package of headers makes the directory too.
+    """Return whether `directory` holds modules. A package of headers makes it too, with none."""
     return (directory / "kernel").is_dir()
 
 
@@ -76,7 +76,7 @@ def _only_image(tree: Path) -> Path:
     raise SeekscopeError(f"{printable(tree)} holds no kernel image", _REMEDY)
 
 
-def _release(image: Path) -> str:
+def _read_release(image: Path) -> str:
     if not image.is_file():
         raise SeekscopeError(f"no kernel at {printable(image)}", _REMEDY)
     try:
@@ -91,8 +91,8 @@ def _release(image: Path) -> str:
     return printable(words[0])
 
 
-def _indexed(prefix: Path, release: str, work: Path) -> Path:
-    # A package gets its index of modules only when it is installed.
+def _run_depmod(prefix: Path, release: str, work: Path) -> Path:
+    """Return a prefix under `work` whose modules have an index, which an unpacked .deb lacks."""
     if not prefix.is_relative_to(work):
         modules = Path("lib/modules", release)
         shutil.copytree(prefix / modules, work / modules, symlinks=True)

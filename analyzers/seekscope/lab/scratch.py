@@ -27,10 +27,10 @@ _FIRST_PARTITION_OFFSET = 1 << 20
 _BLKFLSBUF = 0x1261
 _RELEASE_SECONDS = 60
 
-# The only clean-up there is. It waits in a session of its own for a line or for the end of its
-# input, so it also runs after a kill -9. It finds the loop device by the image, never by number,
-# and removes nothing recursively.
-_JANITOR = """
+# Releases a scratch file system, on every path. It runs in its own session and waits for a line or
+# the end of its stdin, so it also works after a kill -9. To be safe, it finds the loop device by
+# its image, never by number, and removes nothing recursively.
+_CLEAN_UP = """
 trap '' HUP INT TERM
 PATH=$PATH:/usr/sbin:/sbin
 read -r _
@@ -52,7 +52,7 @@ class Scratch:
     disk: Path  # The loop device.
     image: Path
     mount_options: Sequence[str]
-    _lifeline: int
+    _cleaner_pipe: int
 
     def remount(self, mount_options: Sequence[str] | None = None) -> None:
         """Write everything out and mount again with cold caches, with new options if given."""
@@ -60,7 +60,7 @@ class Scratch:
         self.mount(mount_options)
 
     def unmount(self) -> None:
-        """Unmount, and wait until the kernel has forgotten the file system."""
+        """Unmount, wait until the kernel has released the device, and drop its cached blocks."""
         run_tool(["umount", self.path], "Close its files and leave its directories first.")
         # A mount namespace that anyone has made since holds a copy of the mount, which would keep
         # the caches warm. Removing the mount point detaches every copy.
@@ -77,12 +77,12 @@ class Scratch:
         options = self.mount_options if mount_options is None else mount_options
         command = filesystem_named(self.fs).mount_command(str(self.device), str(self.path), options)
         remedy = f"Check the mount options, and that this kernel has {self.fs}."
-        run_tool(command, remedy, pass_fds=[self._lifeline])
+        run_tool(command, remedy, pass_fds=[self._cleaner_pipe])
         self.mount_options = options
 
 
 def check_scratch() -> None:
-    """Fail, with the reason, where no scratch file system can be made."""
+    """Raise an error that says why, if no scratch file system can be made here."""
     if os.geteuid() != 0:
         raise SeekscopeError("a scratch file system needs root", "Run this with sudo.")
     if not os.path.exists("/dev/loop-control"):
@@ -105,8 +105,8 @@ def scratch_filesystem(
 ) -> Iterator[Scratch]:
     """Yield a new file system of `size` bytes, and release it however the process ends.
 
-    One `seed` gives one layout. With `partition` it lies on the second partition of its disk, at
-    SECOND_PARTITION_OFFSET. The image goes under `directory`, by default $TMPDIR or /var/tmp.
+    The same `seed` gives the same layout. With `partition` it lies on the second partition of its
+    disk, at SECOND_PARTITION_OFFSET. The image goes under `directory`, or $TMPDIR, or /var/tmp.
     """
     if fs not in loop_types():
         raise SeekscopeError(
@@ -115,43 +115,46 @@ def scratch_filesystem(
         )
     find_tool(filesystem_named(fs).mkfs_command("")[0])
     check_scratch()
-    with _watched_directory(directory) as (home, lifeline):
+    with _self_cleaning_directory(directory) as (home, cleaner_pipe):
         image = home / "image"
         _make_image(image, size, partition)
         attach = ["losetup", "--find", "--show", *(["--partscan"] if partition else []), str(image)]
-        disk = Path(run_tool(attach, pass_fds=[lifeline]).strip())
+        disk = Path(run_tool(attach, pass_fds=[cleaner_pipe]).strip())
         device = _second_partition(disk) if partition else disk
         command = filesystem_named(fs).mkfs_command(str(device), mkfs_options, seed)
         remedy = f"Check the mkfs options, and that {format_bytes(size)} is enough for {fs}."
-        run_tool(command, remedy, pass_fds=[lifeline])
-        scratch = Scratch(fs, home / "mnt", device, disk, image, mount_options, lifeline)
+        run_tool(command, remedy, pass_fds=[cleaner_pipe])
+        scratch = Scratch(fs, home / "mnt", device, disk, image, mount_options, cleaner_pipe)
         scratch.path.mkdir()
         scratch.mount()
         yield scratch
 
 
 @contextlib.contextmanager
-def _watched_directory(parent: Path | None) -> Iterator[tuple[Path, int]]:
-    # Also yields the janitor's input. A child that inherits it delays the clean-up until it ends,
-    # so that a mount still under way when we are killed is not left behind.
+def _self_cleaning_directory(parent: Path | None) -> Iterator[tuple[Path, int]]:
+    """Yield a new directory, and the pipe to the stdin of the process that will clean it up.
+
+    A child that inherits the pipe delays the clean-up until it ends, so that a mount still under
+    way when this process is killed is not left behind.
+    """
     parent = parent or work_directory()
     try:
         home = Path(tempfile.mkdtemp(prefix="seekscope-", dir=parent)).resolve()
     except OSError as error:
         raise write_error(parent, error) from error
     with subprocess.Popen(
-        ["/bin/sh", "-c", _JANITOR, "seekscope-janitor", home],
+        ["/bin/sh", "-c", _CLEAN_UP, "seekscope-janitor", home],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         cwd="/",
         start_new_session=True,
-    ) as janitor:
-        assert janitor.stdin
+    ) as cleaner:
+        assert cleaner.stdin
         try:
-            yield home, janitor.stdin.fileno()
+            yield home, cleaner.stdin.fileno()
         finally:
-            janitor.communicate(b"\n")
+            cleaner.communicate(b"\n")
 
 
 def _make_image(image: Path, size: int, partition: bool) -> None:
@@ -175,7 +178,7 @@ def _second_partition(disk: Path) -> Path:
 
 
 def _open_when_free(device: Path) -> int:
-    # A block device refuses an exclusive open for as long as a file system is on it.
+    """Open `device` exclusively, which fails with EBUSY while a file system is still on it."""
     deadline = time.monotonic() + _RELEASE_SECONDS
     while True:
         try:

@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Seeded directory trees. A plan needs no disk; it can become a tar file or be written out."""
+"""Generating directory trees from a seed, and writing them to a disk or to a tar file."""
 
 import errno
 import functools
@@ -38,7 +38,7 @@ class PlannedEntry(NamedTuple):
 
 @dataclass(frozen=True)
 class TreePlan:
-    """A plan: entries depth first, in the order of their creation. The first is the top."""
+    """A tree's entries, depth first in the order of their creation. The first is the top."""
 
     entries: Sequence[PlannedEntry]
 
@@ -66,30 +66,30 @@ class TreePlan:
 def ports_tree(scale: float = 1.0, seed: int = 0) -> TreePlan:
     """Plan ports/CATEGORY/PORT/...: at scale 1, 6,596 directories and 13,868 files of 1.8 KB."""
     dirs, files = _scaled(scale, _PORTS_DIRS, _PORTS_FILES)
-    draw = random.Random(f"ports {seed}")
+    rng = random.Random(f"ports {seed}")
     count = min(math.ceil(_PORTS_CATEGORIES * math.sqrt(scale)), dirs // 4)
     categories = [f"ports/cat{number:02d}" for number in range(count)]
-    inner: list[str] = []
+    port_dirs: list[str] = []
     wanted = dirs - 1 - count
-    while len(inner) < wanted:
-        port = f"{draw.choice(categories)}/port{len(inner):05d}"
-        parts = ["files", "pkg", "patches"][: draw.choice((2, 3, 3))]
-        inner += [port, *(f"{port}/{part}" for part in parts)]
-    del inner[wanted:]
+    while len(port_dirs) < wanted:
+        port = f"{rng.choice(categories)}/port{len(port_dirs):05d}"
+        subdirs = ["files", "pkg", "patches"][: rng.choice((2, 3, 3))]
+        port_dirs += [port, *(f"{port}/{subdir}" for subdir in subdirs)]
+    del port_dirs[wanted:]
     # A log-normal with this median and spread has the mean of a real ports tree's files.
-    return _plan(["ports", *categories], inner, files, draw, median=870, spread=1.2, suffix="")
+    return _plan(["ports", *categories], port_dirs, files, rng, median=870, spread=1.2, suffix="")
 
 
 def source_tree(scale: float = 1.0, seed: int = 0) -> TreePlan:
     """Plan src/...: at scale 1, 400 directories and 6,000 files of 16 KB, most of many blocks."""
     dirs, files = _scaled(scale, _SOURCE_DIRS, _SOURCE_FILES)
-    draw = random.Random(f"source {seed}")
+    rng = random.Random(f"source {seed}")
     paths = ["src"]
     while len(paths) < dirs:
-        parent = draw.choice(paths)
+        parent = rng.choice(paths)
         if parent.count("/") < 5:
             paths.append(f"{parent}/dir{len(paths):03d}")
-    return _plan([], paths, files, draw, median=8700, spread=1.1, suffix=".c")
+    return _plan([], paths, files, rng, median=8700, spread=1.1, suffix=".c")
 
 
 def _scaled(scale: float, dirs: int, files: int) -> tuple[int, int]:
@@ -101,20 +101,23 @@ def _scaled(scale: float, dirs: int, files: int) -> tuple[int, int]:
 
 
 def _plan(
-    bare: list[str],
-    filled: list[str],
+    dirs_without_files: list[str],
+    dirs_with_files: list[str],
     files: int,
-    draw: random.Random,
+    rng: random.Random,
     *,
     median: int,
     spread: float,
     suffix: str,
 ) -> TreePlan:
-    entries = [PlannedEntry(path, is_dir=True) for path in bare + filled]
-    homes = filled[:files] + draw.choices(filled, k=max(0, files - len(filled)))
-    for number, home in enumerate(homes):
-        size = min(math.ceil(draw.lognormvariate(math.log(median), spread)), _MAX_FILE_BYTES)
-        entries.append(PlannedEntry(f"{home}/f{number:05d}{suffix}", is_dir=False, size=size))
+    """Return a tree of these directories, with `files` files of log-normal sizes among them."""
+    entries = [PlannedEntry(path, is_dir=True) for path in dirs_without_files + dirs_with_files]
+    parents = dirs_with_files[:files] + rng.choices(
+        dirs_with_files, k=max(0, files - len(dirs_with_files))
+    )
+    for number, parent in enumerate(parents):
+        size = min(math.ceil(rng.lognormvariate(math.log(median), spread)), _MAX_FILE_BYTES)
+        entries.append(PlannedEntry(f"{parent}/f{number:05d}{suffix}", is_dir=False, size=size))
     return TreePlan(sorted(entries, key=lambda entry: entry.path.split("/")))
 
 
@@ -158,7 +161,7 @@ def write_tree(tree: TreePlan, under: Path, *, scatter: bool = False) -> Path:
             if entry.is_dir:
                 path.mkdir()
                 if scatter:
-                    mark_top_directory(path)
+                    _mark_top_directory(path)
             else:
                 with path.open("xb") as file:
                     file.writelines(contents(entry))
@@ -167,8 +170,8 @@ def write_tree(tree: TreePlan, under: Path, *, scatter: bool = False) -> Path:
     return under / tree.name
 
 
-def mark_top_directory(path: Path) -> None:
-    """Do what chattr +T does. New subdirectories do not inherit the mark."""
+def _mark_top_directory(path: Path) -> None:
+    """Set the flag of chattr +T on `path`. New subdirectories do not inherit it."""
     descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
     try:
         set_flag(descriptor, InodeFlag.TOP_DIRECTORY)

@@ -10,35 +10,37 @@ from pathlib import Path
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.output import output_file
+from seekscope.bench.runner import BenchOptions
 from seekscope.heatmap.choice import survey_heatmap
 from seekscope.heatmap.draw.image import draw_image
 from seekscope.heatmap.draw.terminal import plain_lines
 from seekscope.render.blocks import Facts
 from seekscope.render.markdown import markdown_lines, markdown_text
 from seekscope.review.output import finding_lines, headline, method_facts, metric_table
-from seekscope.review.runs import SIDES, Review, ReviewPlan
+from seekscope.review.runs import SIDES, CapturePaths, Review
 from seekscope.review.verdict import Judgement
 from seekscope.sources.open import open_input
 
 
 def comment_files(path: Path) -> tuple[Path, Path]:
-    """Return the comment's file and its picture's."""
+    """Return the paths of the comment and of its picture."""
     return path, path.with_name(f"{path.stem}-heatmap.png")
 
 
-def write_comment(review: Review, trial: ReviewPlan, path: Path, *, force: bool) -> None:
+def write_comment(
+    review: Review, options: BenchOptions, captures: CapturePaths, path: Path, *, force: bool
+) -> None:
     """Write the comment, and heatmaps of the first pair of the workload that changed most."""
     path, picture = comment_files(path)
-    workload = _most_changed(review)
+    metric, first = review.judgement.most_changed, review.pairings[0].base
+    workload = metric.name.rsplit(".", 2)[0] if metric else first.workload  # WORKLOAD.PHASE.FIGURE
     heatmap = []
     with contextlib.ExitStack() as stack:
         assessments = []
         for side in SIDES:
-            capture = stack.enter_context(
-                open_input(trial.captures[side, workload][trial.seeds[0]])
-            )
-            assessments.append(Assessment.on_disk(capture, trial.method.disk, trial.method.span))
-        if all("io" in one.capture.tables for one in assessments):
+            capture = stack.enter_context(open_input(captures[side, workload][first.runs[0].seed]))
+            assessments.append(Assessment.on_disk(capture, options.disk, options.span))
+        if all("io" in assessment.capture.tables for assessment in assessments):
             surveyed = survey_heatmap(assessments, kinds=["offset"], labels=SIDES)
             with output_file(picture, force=force) as file:
                 draw_image(surveyed, file, "png")
@@ -66,22 +68,13 @@ def comment_text(review: Review, heatmap: Sequence[str] = ()) -> str:
             for word, name, evidence in finding_lines(judgement)
         ],
         heatmap,
-        _folded(
+        _collapsed(
             "Method and other figures",
             markdown_lines(Facts([fact for fact in method if fact[0] != "Warning"])),
             _table(judgement, decides=False),
         ),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
-
-
-def _most_changed(review: Review) -> str:
-    judgement = review.judgement
-    changed = judgement.regressed or judgement.improved
-    metrics = [metric for metric in judgement.metrics if metric.name in changed]
-    if not metrics:
-        return review.pairings[0].base.workload
-    return max(metrics, key=lambda metric: abs(metric.percent or 0)).name.rsplit(".", 2)[0]
 
 
 def _table(judgement: Judgement, *, decides: bool) -> list[str]:
@@ -93,9 +86,9 @@ def _heatmap(picture: Path, workload: str, text: Sequence[str]) -> list[str]:
     # A comment can show the picture only once it is uploaded, so the text comes too.
     target = urllib.parse.quote(os.fsencode(picture.name))
     link = f"![Disk requests of {markdown_text(workload)}]({target})"
-    return [link, "", *_folded("The heatmaps as text", ["```text", *text, "```"])]
+    return [link, "", *_collapsed("The heatmaps as text", ["```text", *text, "```"])]
 
 
-def _folded(summary: str, *blocks: Sequence[str]) -> list[str]:
+def _collapsed(summary: str, *blocks: Sequence[str]) -> list[str]:
     body = [line for block in blocks if block for line in (*block, "")]
     return [f"<details><summary>{summary}</summary>", "", *body, "</details>"]

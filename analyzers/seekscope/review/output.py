@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""What `review` prints. The comment for a code review shares its wording."""
+"""What `review` prints. The Markdown comment is made from the same parts."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -23,10 +23,10 @@ from seekscope.render.blocks import (
 from seekscope.render.console import print_json
 from seekscope.render.terminal import print_blocks
 from seekscope.review.runs import SIDES, Review
-from seekscope.review.verdict import Judgement, ReviewMetric
+from seekscope.review.verdict import Judgement, ReviewedMetric
 
 _TONES: dict[str, Tone] = {"regression": "bad", "improvement": "good", "inconclusive": "warning"}
-_PLACES = {
+_PATCH_STATUSES = {
     "differs": "differs in {}",
     "inlined": "inlined; other code in {} differs",
     "same": "the same in {}",
@@ -50,14 +50,12 @@ def review_document(review: Review) -> dict[str, Any]:
 
 def headline(judgement: Judgement) -> tuple[str, str]:
     """Return the verdict in a few words, and a sentence that says why."""
-    changed = judgement.regressed or judgement.improved
+    changed, most_changed = judgement.regressed or judgement.improved, judgement.most_changed
     if judgement.verdict == "inconclusive":
         return "No verdict", " ".join(judgement.doubts)
-    if not changed:
-        most = max(metric.most_percent for metric in judgement.metrics if metric.decides)
+    if most_changed is None:
+        most = max(metric.upper_percent for metric in judgement.metrics if metric.decides)
         return "No difference proven", f"The runs rule out a rise of more than {max(most, 0):.1f}%."
-    metrics = (metric for metric in judgement.metrics if metric.name in changed)
-    most_changed = max(metrics, key=lambda metric: abs(metric.percent or 0))
     others = f", and {format_count(len(changed) - 1, 'other cost')} with it" if changed[1:] else ""
     verb = "rose" if judgement.regressed else "fell"
     why = f"{most_changed.name} {verb} by {abs(most_changed.percent or 0):.1f}%"
@@ -74,7 +72,7 @@ def metric_table(judgement: Judgement, *, decides: bool) -> Listing | None:
     return listing_if_any(("metric", *SIDES, "change", ""), rows)
 
 
-def _row(metric: ReviewMetric, judgement: Judgement) -> list[Cell]:
+def _row(metric: ReviewedMetric, judgement: Judgement) -> list[Cell]:
     mark: Cell = ""
     if metric.name in judgement.regressed:
         mark = Span("worse", "bad", strong=True)
@@ -102,9 +100,9 @@ def method_facts(review: Review) -> Iterator[tuple[str, str]]:
         ids = [f"{binary} {(id_ or 'unknown')[:12]}" for binary, id_ in bench.build_ids.items()]
         machine = f"{bench.side.fs} on {run.kernel}{' (emulated)' if run.emulated else ''}"
         yield name.capitalize(), machine + (f"; build ids: {', '.join(ids)}" if ids else "")
-    for place in review.patch or ():
-        status = _PLACES[place.status].format(place.binary)
-        yield "Patch", f"{place.function or place.file}: {status}"
+    for change in review.patch or ():
+        status = _PATCH_STATUSES[change.status].format(change.binary)
+        yield "Patch", f"{change.function or change.file}: {status}"
     if first.base.runs[0].phases[0].modelled_seconds is not None:
         yield "Disk time", f"modelled on {first.base.runs[0].model}, not measured"
     yield "Threshold", f"{rules.threshold:g}%, at {rules.confidence:g}% confidence"

@@ -4,20 +4,24 @@
 
 import contextlib
 import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from seekscope.base.errors import SeekscopeError
-from seekscope.bench.results import Bench
-from seekscope.bench.runner import Method, Runner, check_run, open_runner
+from seekscope.bench.results import BenchResult
+from seekscope.bench.runner import BenchOptions, SideRunner, capture_paths, check_runs, open_runner
 from seekscope.bench.side import Side
-from seekscope.bench.workload import BenchWorkload, check_parameters, find_workload, workloads_for
-from seekscope.review.functions import PatchedPlace, check_changes
-from seekscope.review.verdict import Judgement, Pairing, Rules, judge
+from seekscope.bench.workload import BenchWorkload, find_workload, workloads_for
+from seekscope.render.console import notice
+from seekscope.review.patch_check import CheckedChange, check_changes, patch_doubts, patch_warnings
+from seekscope.review.verdict import Judgement, PairedResults, VerdictRules, judge_runs
 from seekscope.sources.kernel.patch import PatchedFunction
 
 SIDES = ("base", "candidate")
+# Where captures are saved: by side and workload, then by seed.
+CapturePaths = Mapping[tuple[str, str], Mapping[int, Path]]
 
 
 class UntestableError(SeekscopeError):
@@ -26,33 +30,32 @@ class UntestableError(SeekscopeError):
     status = 125
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class ReviewPlan:
-    """What to run. `sides` is keyed by SIDES; `captures` by side and workload, then seed."""
+    """What a review runs."""
 
-    sides: Mapping[str, Side]
+    sides: Mapping[str, Side]  # Keyed by SIDES.
     workloads: Sequence[BenchWorkload]
-    method: Method
+    options: BenchOptions
     seeds: Sequence[int]
-    changes: Sequence[PatchedFunction] | None
-    captures: Mapping[tuple[str, str], Mapping[int, Path]]
+    changes: Sequence[PatchedFunction] | None  # None if no patch was given.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Review:
-    """The outcome of a trial."""
+    """The verdict, with the runs and the checks behind it."""
 
     judgement: Judgement
-    rules: Rules
-    pairings: list[Pairing]
-    patch: list[PatchedPlace] | None
+    rules: VerdictRules
+    pairings: list[PairedResults]
+    patch: list[CheckedChange] | None
     warnings: list[str]
 
 
 def choose_workloads(
     names: Sequence[str], changes: Sequence[PatchedFunction] | None, sides: Mapping[str, Side]
 ) -> list[BenchWorkload]:
-    """Return the workloads that were named, else those that the patch calls for, else a default."""
+    """Return the named workloads, else those that exercise the patch, else the default ones."""
     exercising = [name for change in changes or () for name in workloads_for(*change)]
     if any(side.filesystem.remote for side in sides.values()):
         default = ["dotdot"]
@@ -64,7 +67,7 @@ def choose_workloads(
     return workloads
 
 
-def turns(seeds: Sequence[int]) -> list[tuple[int, str]]:
+def run_order(seeds: Sequence[int]) -> list[tuple[int, str]]:
     """Return (seed, side) in the order of running.
 
     A pair runs back to back and each side goes first in half of them, so drift favours neither.
@@ -74,32 +77,48 @@ def turns(seeds: Sequence[int]) -> list[tuple[int, str]]:
     return [(seed, side) for seed, order in zip(seeds, orders, strict=True) for side in order]
 
 
-def run_review(trial: ReviewPlan, rules: Rules, progress: Callable[[str], None]) -> Review:
-    """Run and judge `trial`, telling `progress` of each step."""
-    for side in trial.sides.values():
-        check_parameters(trial.workloads, [*trial.method.parameters, *side.parameters])
-        for workload in trial.workloads:
-            check_run(workload, side, trial.method)
+@contextlib.contextmanager
+def kept_captures(
+    plan: ReviewPlan, directory: Path | None, *, force: bool
+) -> Iterator[CapturePaths]:
+    """Yield a path under `directory` for each run's capture.
+
+    With no `directory`, yield temporary paths for the first pairs only, which the comment draws.
+    """
+    with tempfile.TemporaryDirectory(prefix="seekscope-") as temporary:
+        top, seeds = (directory, plan.seeds) if directory else (Path(temporary), plan.seeds[:1])
+        yield {
+            (side, workload.name): capture_paths(top / side, workload, seeds, force=force)
+            for side in SIDES
+            for workload in plan.workloads
+        }
+
+
+def run_review(plan: ReviewPlan, rules: VerdictRules, captures: CapturePaths) -> Review:
+    """Run each workload on both sides, and return the verdict. Progress goes to stderr."""
+    for side in plan.sides.values():
+        check_runs(plan.workloads, side, plan.options)
     with contextlib.ExitStack() as stack:
         runners = {}
-        for name, side in trial.sides.items():
-            with _blaming(name):
-                runners[name] = stack.enter_context(open_runner(side, trial.method))
+        for name, side in plan.sides.items():
+            with _untestable_on_error(name):
+                runners[name] = stack.enter_context(open_runner(side, plan.options))
         base, candidate = (runners[name] for name in SIDES)
         patch = None
-        if trial.changes is not None:
-            patch = check_changes(trial.changes, base.binaries, candidate.binaries)
-        warnings = [*_same_code(base, candidate), *_patch_warnings(patch)]
-        doubts = list(_doubts(patch))
+        if plan.changes is not None:
+            patch = check_changes(plan.changes, base.binaries, candidate.binaries)
+        warnings = [*_same_code_warning(base, candidate), *patch_warnings(patch)]
+        doubts = list(patch_doubts(patch))
         for line in warnings + doubts:
-            progress(f"warning: {line}")
-        pairings = [_run_pairs(trial, one, runners, progress) for one in trial.workloads]
-    # A host tells its ids only once it runs. Two sides on one machine are expected to share them.
+            notice(f"warning: {line}")
+        pairings = [_run_pairs(plan, workload, runners, captures) for workload in plan.workloads]
+    # A host's build ids are known only after a run. Two sides on one machine share them anyway, so
+    # that is worth a warning only with a patch.
     if patch is not None or base.side.host != candidate.side.host:
-        warnings += _same_code(*pairings[0])
+        warnings += _same_code_warning(*pairings[0])
     warnings += _run_warnings(pairings, rules)
     return Review(
-        judgement=judge(pairings, rules, doubts),
+        judgement=judge_runs(pairings, rules, doubts),
         rules=rules,
         pairings=pairings,
         patch=patch,
@@ -108,7 +127,7 @@ def run_review(trial: ReviewPlan, rules: Rules, progress: Callable[[str], None])
 
 
 @contextlib.contextmanager
-def _blaming(side: str) -> Iterator[None]:
+def _untestable_on_error(side: str) -> Iterator[None]:
     try:
         yield
     except SeekscopeError as error:
@@ -116,57 +135,40 @@ def _blaming(side: str) -> Iterator[None]:
 
 
 def _run_pairs(
-    trial: ReviewPlan,
+    plan: ReviewPlan,
     workload: BenchWorkload,
-    runners: Mapping[str, Runner],
-    progress: Callable[[str], None],
-) -> Pairing:
-    progress(f"{workload.name}: starting both sides")
+    runners: Mapping[str, SideRunner],
+    captures: CapturePaths,
+) -> PairedResults:
+    notice(f"{workload.name}: starting both sides")
     with contextlib.ExitStack() as stack:
         series = {
-            name: stack.enter_context(runners[name].start(workload, trial.seeds)) for name in SIDES
+            name: stack.enter_context(runners[name].start(workload, plan.seeds)) for name in SIDES
         }
         for name in SIDES:
-            with _blaming(name):
+            with _untestable_on_error(name):
                 series[name].wait()
-        order = turns(trial.seeds)
+        order = run_order(plan.seeds)
         for number, (seed, name) in enumerate(order, start=1):
-            progress(f"{workload.name}: run {number} of {len(order)}, the {name} with seed {seed}")
-            with _blaming(name):
+            notice(f"{workload.name}: run {number} of {len(order)}, the {name} with seed {seed}")
+            with _untestable_on_error(name):
                 series[name].run()
         benches = []
         for name in SIDES:
-            with _blaming(name):
-                benches.append(series[name].finish(trial.captures[name, workload.name]))
-    return Pairing(*benches)
+            with _untestable_on_error(name):
+                benches.append(series[name].finish(captures[name, workload.name]))
+    return PairedResults(*benches)
 
 
-def _same_code(base: Runner | Bench, candidate: Runner | Bench) -> Iterator[str]:
+def _same_code_warning(
+    base: SideRunner | BenchResult, candidate: SideRunner | BenchResult
+) -> Iterator[str]:
     ids = base.build_ids
     if ids and ids == candidate.build_ids and None not in ids.values():
         yield f"Both sides have the same build id for {' and '.join(ids)}: they run the same code."
 
 
-def _patch_warnings(patch: list[PatchedPlace] | None) -> Iterator[str]:
-    if patch is None:
-        return
-    for place in patch:
-        if place.status in ("same", "not-found"):
-            where = "is the same in both" if place.status == "same" else "is in neither"
-            yield f"The patch changes {place.function}, which {where} of the sides' binaries."
-    if all(place.status == "unchecked" for place in patch):
-        yield "The patch was not checked against binaries: that takes functions and their symbols."
-    if not any(place.workloads for place in patch):
-        yield "No standard workload is known to exercise the patch."
-
-
-def _doubts(patch: list[PatchedPlace] | None) -> Iterator[str]:
-    statuses = {place.status for place in patch or () if place.function}
-    if statuses and statuses <= {"same", "not-found"}:
-        yield "No function of the patch differs between the sides: was the candidate rebuilt?"
-
-
-def _run_warnings(pairings: Sequence[Pairing], rules: Rules) -> Iterator[str]:
+def _run_warnings(pairings: Sequence[PairedResults], rules: VerdictRules) -> Iterator[str]:
     runs = [run for pairing in pairings for side in pairing for run in side.runs]
     for run in runs:
         yield from run.warnings

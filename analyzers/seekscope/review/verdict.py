@@ -9,55 +9,63 @@ and extents explain a change, and can each rise while the disk does less work.
 import math
 import statistics
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from seekscope.bench.results import Bench, Run, why_runs_incomplete
-from seekscope.compare.comparison import Metric
-from seekscope.compare.runs import sample_of
+from seekscope.base.errors import SeekscopeError
+from seekscope.bench.results import BenchResult, Run, why_runs_incomplete
+from seekscope.compare.comparison import ComparedMetric
+from seekscope.compare.sample import sample_of_runs
 from seekscope.compare.statistics import MIN_RUNS, holm, paired_log_ratio, summarise
 from seekscope.findings.finding import SEVERITIES, Finding
 
 Verdict = Literal["regression", "improvement", "no-difference", "inconclusive"]
 
-# The figures that decide, each with the least value that matters. Smaller ones count as equal.
+# The figures that decide, each with a floor: all values below it count as equal.
 _COSTS = {"modelled_seconds": 0.05, "name_misses": 10.0, "rpcs": 10.0}
 _WALL_TIME = {"real": 0.05}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rules:
+class VerdictRules:
     """What counts as a change. Both figures are percentages."""
 
     threshold: float
     confidence: float
     wall_time: bool = False
 
+    def __post_init__(self) -> None:
+        if not (50 <= self.confidence <= 99.999 and 0 <= self.threshold < 1e6):
+            raise SeekscopeError(
+                f"cannot judge a change of {self.threshold:g}% at {self.confidence:g}% confidence",
+                "Give a threshold of 0 or more, and a confidence from 50 to 99.999.",
+            )
 
-class Pairing(NamedTuple):
+
+class PairedResults(NamedTuple):
     """One workload's results on both sides. Runs at the same index share a seed."""
 
-    base: Bench
-    candidate: Bench
+    base: BenchResult
+    candidate: BenchResult
 
 
 @dataclass(frozen=True)
-class ReviewMetric(Metric):
-    """Only a metric that `decides` is tested. Its p-value is corrected for the number of those."""
+class ReviewedMetric(ComparedMetric):
+    """A metric of a review. Only one that `decides` is tested, and has a corrected p-value."""
 
     decides: bool = False
 
     @property
-    def most_percent(self) -> float:
-        """The upper end of the change's interval, which lies further away than the lower."""
+    def upper_percent(self) -> float:
+        """The upper end of the change's confidence interval, which is symmetric in logarithms."""
         half = self.percent_margin or 0
         return half + math.hypot(100 * _ratio(self), half) - 100
 
 
 @dataclass(frozen=True)
 class Judgement:
-    """The verdict and its grounds. `doubts` say why there could be no clean pass."""
+    """The verdict and its evidence. `doubts` are the reasons why it cannot be a pass."""
 
     verdict: Verdict
     regressed: list[str]
@@ -67,49 +75,60 @@ class Judgement:
     doubts: list[str]
     lost_events: int
     complete: bool
-    metrics: list[ReviewMetric]
+    metrics: list[ReviewedMetric]
+
+    @property
+    def most_changed(self) -> ReviewedMetric | None:
+        """The cost that regressed most, else the one that improved most, else None."""
+        names = self.regressed or self.improved
+        changed = (metric for metric in self.metrics if metric.name in names)
+        return max(changed, key=lambda metric: abs(metric.percent or 0), default=None)
 
 
-def judge(pairings: Sequence[Pairing], rules: Rules, doubts: Sequence[str] = ()) -> Judgement:
-    """Judge all workloads together. A regression stands despite doubts; nothing else does."""
-    metrics = _corrected([one for pairing in pairings for one in _metrics(pairing, rules)], rules)
+def judge_runs(
+    pairings: Sequence[PairedResults], rules: VerdictRules, doubts: Sequence[str] = ()
+) -> Judgement:
+    """Return one verdict for all workloads. A doubt prevents a pass, but not a regression."""
+    metrics = [metric for pairing in pairings for metric in _metrics(pairing, rules)]
+    metrics = _with_holm_correction(metrics, rules)
     proven = [metric for metric in metrics if metric.significant]
     # The same ratio either way, so that swapping the sides mirrors the verdict.
     factor = 1 + rules.threshold / 100
     regressed = [metric.name for metric in proven if _ratio(metric) > factor]
     improved = [metric.name for metric in proven if _ratio(metric) < 1 / factor]
-    doubts = [*doubts, *(doubt for one in pairings for doubt in _doubts(one, metrics))]
+    doubts = [*doubts, *(doubt for pairing in pairings for doubt in _doubts(pairing, metrics))]
     verdict: Verdict = "improvement" if improved else "no-difference"
     if regressed or doubts:
         verdict = "regression" if regressed else "inconclusive"
+    runs = [run for pairing in pairings for side in pairing for run in side.runs]
     return Judgement(
         verdict=verdict,
         regressed=regressed,
         improved=improved,
-        findings=_distinct([_gained(one.base.runs, one.candidate.runs) for one in pairings]),
-        resolved_findings=_distinct([_gained(b.runs, a.runs) for a, b in pairings]),
+        findings=_new_findings(pairings),
+        resolved_findings=_new_findings((candidate, base) for base, candidate in pairings),
         doubts=list(dict.fromkeys(doubts)),
-        lost_events=sum(run.lost_events for one in pairings for side in one for run in side.runs),
-        complete=all(run.complete for one in pairings for side in one for run in side.runs),
+        lost_events=sum(run.lost_events for run in runs),
+        complete=all(run.complete for run in runs),
         metrics=metrics,
     )
 
 
-def _ratio(metric: Metric) -> float:
+def _ratio(metric: ComparedMetric) -> float:
     return 1 + (metric.percent or 0) / 100
 
 
-def _whole_pairs(pairing: Pairing) -> list[tuple[Run, Run]]:
-    # An incomplete run looks cheaper than it was, so the other side would seem to regress.
+def _complete_pairs(pairing: PairedResults) -> list[tuple[Run, Run]]:
+    """Return the pairs in which both runs are complete. An incomplete run looks too cheap."""
     pairs = zip(pairing.base.runs, pairing.candidate.runs, strict=True)
     return [(a, b) for a, b in pairs if a.complete and b.complete]
 
 
-def _metrics(pairing: Pairing, rules: Rules) -> Iterator[ReviewMetric]:
-    pairs = _whole_pairs(pairing)
+def _metrics(pairing: PairedResults, rules: VerdictRules) -> Iterator[ReviewedMetric]:
+    pairs = _complete_pairs(pairing)
     if not pairs:
         return
-    base, candidate = (sample_of(runs, "") for runs in zip(*pairs, strict=True))
+    base, candidate = (sample_of_runs(runs, "") for runs in zip(*pairs, strict=True))
     floors = _COSTS | (_WALL_TIME if rules.wall_time else {})
     for name, before in base.metrics.items():
         if name in candidate.metrics:
@@ -120,11 +139,12 @@ def _metrics(pairing: Pairing, rules: Rules) -> Iterator[ReviewMetric]:
 
 
 def _metric(
-    name: str, before: list[float], after: list[float], floor: float | None, rules: Rules
-) -> ReviewMetric:
+    name: str, before: list[float], after: list[float], floor: float | None, rules: VerdictRules
+) -> ReviewedMetric:
+    """Return the change in one metric. It is tested, and decides, only if it has a `floor`."""
     a, b = summarise(before), summarise(after)
     percent = 100 * (b.mean - a.mean) / abs(a.mean) if a.mean else None
-    shown = ReviewMetric(name, b.mean - a.mean, None, percent, None, None, None, a, b)
+    shown = ReviewedMetric(name, b.mean - a.mean, None, percent, None, None, None, a, b)
     if floor is None:
         return shown
     estimate = paired_log_ratio(before, after, rules.confidence / 100, floor=floor)
@@ -132,12 +152,14 @@ def _metric(
     shown = replace(shown, decides=True, percent=100 * (ratio - 1), p_value=estimate.p_value)
     if estimate.margin is None:
         return shown
-    # Half the width of the ratio's interval, which is lopsided. The bound keeps it finite.
+    # Half the width of the ratio's asymmetric interval. The cap keeps sinh from overflowing.
     half = ratio * math.sinh(min(estimate.margin, 100))
     return replace(shown, margin=half * a.mean, percent_margin=100 * half)
 
 
-def _corrected(metrics: list[ReviewMetric], rules: Rules) -> list[ReviewMetric]:
+def _with_holm_correction(
+    metrics: list[ReviewedMetric], rules: VerdictRules
+) -> list[ReviewedMetric]:
     raw = {metric.name: metric.p_value for metric in metrics if metric.p_value is not None}
     corrected = dict(zip(raw, holm(list(raw.values())), strict=True))
     level = 1 - rules.confidence / 100
@@ -149,7 +171,7 @@ def _corrected(metrics: list[ReviewMetric], rules: Rules) -> list[ReviewMetric]:
     ]
 
 
-def _doubts(pairing: Pairing, metrics: Sequence[ReviewMetric]) -> Iterator[str]:
+def _doubts(pairing: PairedResults, metrics: Sequence[ReviewedMetric]) -> Iterator[str]:
     workload = pairing.base.workload
     for name, side in pairing._asdict().items():
         if reason := why_runs_incomplete(side.runs):
@@ -157,30 +179,28 @@ def _doubts(pairing: Pairing, metrics: Sequence[ReviewMetric]) -> Iterator[str]:
         for probe in ("io", "nfs"):
             if why := side.runs[0].not_recorded.get(probe):
                 yield f"The {name} could not record {probe}: {why}."
-    pairs = len(_whole_pairs(pairing))
+    pairs = len(_complete_pairs(pairing))
     if pairs < MIN_RUNS:
         yield f"A verdict needs {MIN_RUNS} whole pairs of runs, and {workload} has {pairs}."
     elif not any(metric.decides and metric.name.startswith(f"{workload}.") for metric in metrics):
         yield f"No cost of {workload} was recorded in every run of both sides."
 
 
-def _severities(runs: Sequence[Run]) -> dict[str, float]:
-    # The median over the runs, where 0 is absent: one odd run neither adds a finding nor hides it.
+def _median_severities(runs: Sequence[Run]) -> dict[str, float]:
+    """Return each finding's median rank, 0 for absent, so that one odd run changes nothing."""
     ranks = [
         Counter({finding.id: SEVERITIES.index(finding.severity) + 1 for finding in run.findings})
         for run in runs
     ]
-    return {name: statistics.median(one[name] for one in ranks) for run in ranks for name in run}
+    return {name: statistics.median(rank[name] for rank in ranks) for run in ranks for name in run}
 
 
-def _gained(before: Sequence[Run], after: Sequence[Run]) -> list[Finding]:
-    old, new = _severities(before), _severities(after)
-    findings = (finding for run in after for finding in run.findings)
-    return [finding for finding in findings if new[finding.id] >= old.get(finding.id, 0) + 1]
-
-
-def _distinct(groups: Sequence[Sequence[Finding]]) -> list[Finding]:
-    first: dict[str, Finding] = {}
-    for finding in (finding for group in groups for finding in group):
-        first.setdefault(finding.id, finding)
-    return list(first.values())
+def _new_findings(pairs: Iterable[tuple[BenchResult, BenchResult]]) -> list[Finding]:
+    """Return the findings that are new or more severe in the second of a pair, once for each id."""
+    found: dict[str, Finding] = {}
+    for before, after in pairs:
+        old, new = _median_severities(before.runs), _median_severities(after.runs)
+        for finding in (finding for run in after.runs for finding in run.findings):
+            if new[finding.id] >= old.get(finding.id, 0) + 1:
+                found.setdefault(finding.id, finding)
+    return list(found.values())

@@ -1,10 +1,7 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The standard workloads, one a module. Its docstring's first line describes it, and it has:
+"""The standard workloads. Each module defines one subclass of `Planner`, and gives it its name.
 
-    Parameters   a msgspec struct of what --set may change
-    EXERCISES    a regular expression for the "file:function" places that it puts to work
-    plan(scale, seed, parameters) -> Plan
-
-Phases are POSIX sh, so they run alike on Linux, on FreeBSD and where Python is slow or absent.
+`bench --list` shows the first line of the module's docstring. Phases are POSIX sh, so they run
+alike on Linux, on FreeBSD and where Python is slow or absent.
 """

@@ -2,24 +2,20 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Unpack, read, list and remove a tree of many small directories."""
 
-import msgspec
-
-from seekscope.bench.plan import Phase, Plan, read_tree
+from seekscope.bench.workload import Phase, Planner, RunPlan, tar_phase
 from seekscope.lab.trees import ports_tree
 
-EXERCISES = r"ialloc|orlov|dirpref|dialloc|valloc|new_inode|find_group|mkdir|atime|readdir"
 
+class PortsPlanner(Planner):
+    """At scale 1, the tree has the size of the one on which the dirpref policy was measured."""
 
-class Parameters(msgspec.Struct):
-    """There are none."""
+    exercises = r"ialloc|orlov|dirpref|dialloc|valloc|new_inode|find_group|mkdir|atime|readdir"
 
-
-def plan(scale: float, seed: int, parameters: Parameters) -> Plan:
-    """At scale 1, the tree on which the dirpref policy was measured."""
-    phases = [
-        Phase("untar", 'tar -xf "$DATA/ports.tar"'),
-        read_tree("tar", "ports"),
-        Phase("find", "find ports >/dev/null"),
-        Phase("rm", "rm -rf ports"),
-    ]
-    return Plan(phases, {"ports.tar": ports_tree(scale, seed)})
+    def plan(self, scale: float, seed: int) -> RunPlan:
+        phases = [
+            Phase("untar", 'tar -xf "$DATA/ports.tar"'),
+            tar_phase("tar", "ports"),
+            Phase("find", "find ports >/dev/null"),
+            Phase("rm", "rm -rf ports"),
+        ]
+        return RunPlan(phases, {"ports.tar": ports_tree(scale, seed)})

@@ -2,22 +2,18 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Copy in a source tree, whose files have several blocks each, and read it."""
 
-import msgspec
-
-from seekscope.bench.plan import Phase, Plan, read_tree
+from seekscope.bench.workload import Phase, Planner, RunPlan, tar_phase
 from seekscope.lab.trees import source_tree
 
-EXERCISES = (
-    r"balloc|blkpref|alloccg|mapsearch|bmap|extent|indirect|goal|readahead|readpage|cluster"
-    r"|xfs_alloc|(ffs|ext2)_alloc$"
-)
 
+class SrctreePlanner(Planner):
+    """The copy comes from a tar file, so that reading the source adds nothing to the trace."""
 
-class Parameters(msgspec.Struct):
-    """There are none."""
+    exercises = (
+        r"balloc|blkpref|alloccg|mapsearch|bmap|extent|indirect|goal|readahead|readpage|cluster"
+        r"|xfs_alloc|(ffs|ext2)_alloc$"
+    )
 
-
-def plan(scale: float, seed: int, parameters: Parameters) -> Plan:
-    """The copy comes from a tar file, so that the source adds nothing to the trace."""
-    phases = [Phase("copy", 'tar -xf "$DATA/src.tar"'), read_tree("read", "src")]
-    return Plan(phases, {"src.tar": source_tree(scale, seed)})
+    def plan(self, scale: float, seed: int) -> RunPlan:
+        phases = [Phase("copy", 'tar -xf "$DATA/src.tar"'), tar_phase("read", "src")]
+        return RunPlan(phases, {"src.tar": source_tree(scale, seed)})

@@ -7,9 +7,7 @@ from typing import Annotated
 
 import msgspec
 
-from seekscope.bench.plan import Phase, Plan, lines
-
-EXERCISES = r"prealloc|reserv|rsv|realloc|_pa$|normalize|delalloc|writepages|iomap"
+from seekscope.bench.workload import Phase, Planner, RunPlan, as_lines
 
 _APPENDS = 4096  # Of 64 KiB each.
 
@@ -20,19 +18,21 @@ while read -r name; do
 done <"$DATA/turns\""""
 
 
-class Parameters(msgspec.Struct):
-    """With `fsync`, each append is placed at once, as a log's or a database's is."""
+class WritersPlanner(Planner):
+    """At scale 1, the files total 256 MiB, however many `writers` there are.
 
+    With `fsync`, each append is allocated at once, as a log's or a database's is.
+    """
+
+    exercises = r"prealloc|reserv|rsv|realloc|_pa$|normalize|delalloc|writepages|iomap"
     writers: Annotated[int, msgspec.Meta(ge=1, le=16)] = 4
     fsync: bool = True
 
-
-def plan(scale: float, seed: int, parameters: Parameters) -> Plan:
-    """At scale 1, the files come to 256 MiB however many they are."""
-    draw = random.Random(f"writers {seed}")
-    names = [f"log{number:02d}" for number in range(parameters.writers)]
-    rounds = max(2, round(_APPENDS * scale / len(names)))
-    turns = [name for _ in range(rounds) for name in draw.sample(names, len(names))]
-    write = _WRITE.format(conversion="conv=fsync" if parameters.fsync else "")
-    phases = [Phase("write", write), Phase("read", "cat logs/* >/dev/null")]
-    return Plan(phases, {"turns": lines(turns)})
+    def plan(self, scale: float, seed: int) -> RunPlan:
+        rng = random.Random(f"writers {seed}")
+        names = [f"log{number:02d}" for number in range(self.writers)]
+        rounds = max(2, round(_APPENDS * scale / len(names)))
+        turns = [name for _ in range(rounds) for name in rng.sample(names, len(names))]
+        write = _WRITE.format(conversion="conv=fsync" if self.fsync else "")
+        phases = [Phase("write", write), Phase("read", "cat logs/* >/dev/null")]
+        return RunPlan(phases, {"turns": as_lines(turns)})

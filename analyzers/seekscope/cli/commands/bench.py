@@ -2,14 +2,11 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The `bench` command."""
 
-import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from seekscope.base.errors import SeekscopeError
-from seekscope.base.escape import printable, shell_word
 from seekscope.cli.options import (
     CapturesOption,
     DiskOption,
@@ -20,9 +17,6 @@ from seekscope.cli.options import (
     SetOption,
     SpanOption,
 )
-
-if TYPE_CHECKING:
-    from seekscope.bench.side import Side
 
 
 def _list(wanted: bool) -> None:
@@ -40,12 +34,12 @@ def command(
     scale: ScaleOption = 1,
     assignments: SetOption = None,
     runs: Annotated[
-        int, typer.Option(metavar="N", min=1, max=1000, help="How often to run it.")
+        int, typer.Option(metavar="N", min=1, max=1000, help="How many times to run it.")
     ] = 1,
     seed: SeedOption = 1,
     side_file: Annotated[
         Path | None,
-        typer.Option("--side", metavar="FILE", help="A side, as for review. Options override it."),
+        typer.Option("--side", metavar="FILE", help="A side's TOML file. Flags override it."),
     ] = None,
     fs: Annotated[
         str | None,
@@ -54,11 +48,17 @@ def command(
         ),
     ] = None,
     size: Annotated[
-        str | None, typer.Option("--size", metavar="SIZE", help="Of the file system (16G).")
+        str | None, typer.Option("--size", metavar="SIZE", help="The file system's size (16G).")
     ] = None,
-    mkfs_options: Annotated[str | None, typer.Option(metavar="WORDS", help="For mkfs.")] = None,
-    mount_options: Annotated[str | None, typer.Option(metavar="LIST", help="For mount.")] = None,
-    delay: Annotated[str | None, typer.Option(metavar="TIME", help="NFS's round trip.")] = None,
+    mkfs_options: Annotated[
+        str | None, typer.Option(metavar="WORDS", help="Options for mkfs.")
+    ] = None,
+    mount_options: Annotated[
+        str | None, typer.Option(metavar="LIST", help="Options for mount.")
+    ] = None,
+    delay: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Round-trip time to add for NFS.")
+    ] = None,
     kernel: Annotated[
         str | None, typer.Option(metavar="PATH", help="Run in a guest with this Linux kernel.")
     ] = None,
@@ -73,7 +73,8 @@ def command(
         str | None, typer.Option(metavar="PATH", help="ERASE this unmounted device and use it.")
     ] = None,
     confirm: Annotated[
-        str | None, typer.Option(metavar="PATH", help="The device again, in place of a prompt.")
+        str | None,
+        typer.Option(metavar="PATH", help="Repeat the --device path to skip the prompt."),
     ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Save JSON, for compare.")
@@ -89,65 +90,39 @@ def command(
 ) -> None:
     """Run a seeded workload on a scratch file system.
 
-    Each phase starts cold, and is timed and traced. The file system lies on a sparse image, which
-    is removed afterwards. It needs root, except in a guest.
+    Each phase starts with cold caches, and is timed and traced. The file system lies on a sparse
+    image, which is removed afterwards. It needs root, except in a guest.
     """
     from seekscope.base.output import check_output
+    from seekscope.bench.machines import confirm_erasure
     from seekscope.bench.output import show_bench
-    from seekscope.bench.runner import Method, capture_paths, check_run, open_runner
-    from seekscope.bench.workload import check_parameters, find_workload, parse_assignments
-    from seekscope.render.console import notice, save_json
+    from seekscope.bench.runner import (
+        BenchOptions,
+        capture_paths,
+        check_runs,
+        open_runner,
+        run_bench,
+    )
+    from seekscope.bench.side import build_side
+    from seekscope.bench.workload import find_workload, parse_assignments
+    from seekscope.render.console import save_json
 
     workload = find_workload(name)
-    side = _side(
+    side = build_side(
         side_file, fs=fs, size=size, mkfs_options=mkfs_options, mount_options=mount_options,
         delay=delay, kernel=kernel, modules=modules, host=host,
     )  # fmt: skip
     parameters = parse_assignments(assignments or [])
-    check_parameters([workload], [*parameters, *side.parameters])
-    method = Method(scale=scale, parameters=parameters, disk=disk, span=span)
-    check_run(workload, side, method)
+    options = BenchOptions(scale=scale, parameters=parameters, disk=disk, span=span)
+    check_runs([workload], side, options)
     if output:
         check_output(output, force=force)
     seeds = range(seed, seed + runs)
-    kept = capture_paths(captures, workload, seeds, force=force)
+    keep = capture_paths(captures, workload, seeds, force=force)
     if device:
-        _confirm_erasure(device, confirm, side)
-    with open_runner(side, method, device) as runner, runner.start(workload, seeds) as series:
-        notice(f"Starting {workload.name} on {side.fs}")
-        series.wait()
-        for number, one in enumerate(seeds, start=1):
-            notice(f"Run {number} of {runs}, with seed {one}")
-            series.run()
-        bench = series.finish(kept)
+        confirm_erasure(device, confirm, side)
+    with open_runner(side, options, device) as runner:
+        result = run_bench(runner, workload, seeds, keep)
     if output:
-        save_json(bench, output, force=force)
-    show_bench(bench, as_json=as_json)
-
-
-def _side(path: Path | None, **options: object) -> "Side":
-    from msgspec.structs import replace
-
-    from seekscope.bench.side import Side, check_side, read_side
-    from seekscope.filesystems.filesystem import DEFAULT_TYPE
-
-    given = {name: value for name, value in options.items() if value not in (None, [])}
-    side = replace(read_side(path) if path else Side(fs=DEFAULT_TYPE), **given)
-    check_side(side)
-    return side
-
-
-def _confirm_erasure(device: str, confirmation: str | None, side: "Side") -> None:
-    if side.kernel or side.size:
-        raise SeekscopeError("a real device goes with neither a guest nor a size", "Drop one.")
-    if not device.startswith("/"):
-        raise SeekscopeError(f"{printable(device)} is not a full path", "Write it like /dev/sdb1.")
-    if confirmation is None and sys.stdin.isatty():
-        place = printable(device) + (f" on {printable(side.host)}" if side.host else "")
-        print(f"This erases {place}. Type its path to go on: ", end="", file=sys.stderr, flush=True)
-        confirmation = sys.stdin.readline().strip()
-    if confirmation != device:
-        raise SeekscopeError(
-            f"erasing {printable(device)} was not confirmed",
-            f"Nothing was written. To go on, add --confirm {shell_word(device)}",
-        )
+        save_json(result, output, force=force)
+    show_bench(result, as_json=as_json)

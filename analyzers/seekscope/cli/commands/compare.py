@@ -21,7 +21,9 @@ class _Test(enum.StrEnum):
 def command(
     a: Annotated[Path, typer.Argument(metavar="A", help="The runs before; - for stdin.")],
     b: Annotated[Path | None, typer.Argument(metavar="[B]", help="The runs after.")] = None,
-    test: Annotated[_Test, typer.Option(help="student is ministat's test.")] = _Test.STUDENT,
+    test: Annotated[
+        _Test, typer.Option(help="The statistical test; student is ministat's.")
+    ] = _Test.STUDENT,
     confidence: Annotated[
         float, typer.Option("--confidence", "-c", metavar="PERCENT", help="From 50 to 99.999.")
     ] = 95,
@@ -36,7 +38,7 @@ def command(
     delimiter: Annotated[
         str | None,
         typer.Option(
-            "--delimiter", "-d", metavar="CHAR", help="What parts columns, if not blanks."
+            "--delimiter", "-d", metavar="CHAR", help="The column separator; blanks by default."
         ),
     ] = None,
     disk: DiskOption = None,
@@ -46,15 +48,16 @@ def command(
     """Test whether two sets of runs differ.
 
     A set is a result of bench, a capture or a directory of them, a column of numbers, the output
-    of time, or hyperfine's JSON. Differences are B minus A. One set alone is described.
+    of time, or hyperfine's JSON. Differences are B minus A. A single set is only summarised.
     """
     from seekscope.compare.comparison import compare_samples
-    from seekscope.compare.inputs import Reading, read_samples, select_metrics
+    from seekscope.compare.inputs import ReadOptions, read_samples
     from seekscope.compare.output import show_comparison, show_sample
+    from seekscope.compare.sample import select_metrics
 
     if not 50 <= confidence <= 99.999:
         raise SeekscopeError(f"cannot test at {confidence:g}%", "Give a confidence such as 95.")
-    samples = read_samples([a, b] if b else [a], Reading(column, delimiter, disk, span))
+    samples = read_samples([a, b] if b else [a], ReadOptions(column, delimiter, disk, span))
     if metric:
         for sample in samples:
             select_metrics(sample, metric)

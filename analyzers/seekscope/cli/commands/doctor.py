@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""seekscope doctor."""
+"""The `doctor` command."""
 
 from pathlib import Path
 from typing import Annotated
@@ -23,7 +23,7 @@ def command(
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Say what can be recorded here, why not the rest, and how to mend it.
+    """Say what can be recorded here, why not the rest, and how to fix that.
 
     With PATH, and as root, it attaches each probe for a moment.
 
@@ -41,7 +41,7 @@ def command(
         return
     if path is not None or host is not None:
         raise SeekscopeError("--kernel does not go with PATH or --host", "It reads a local file.")
-    from seekscope.doctor.kernel import survey_kernel
+    from seekscope.doctor.kernel import check_kernel
     from seekscope.doctor.output import show_kernel
 
-    show_kernel(survey_kernel(kernel), as_json=as_json)
+    show_kernel(check_kernel(kernel), as_json=as_json)

@@ -2,13 +2,11 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The `review` command."""
 
-import tempfile
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from seekscope.base.errors import SeekscopeError
 from seekscope.cli.options import (
     CapturesOption,
     DiskOption,
@@ -20,7 +18,7 @@ from seekscope.cli.options import (
     SpanOption,
 )
 
-_STATUS = {"regression": 1, "inconclusive": 125}
+_EXIT_STATUS = {"regression": 1, "inconclusive": 125}
 
 
 def command(
@@ -29,25 +27,25 @@ def command(
     names: Annotated[
         list[str] | None,
         typer.Option(
-            "--workload", metavar="W", help="As for bench; ports by default. May be repeated."
+            "--workload", metavar="W", help="A workload of bench; ports by default. Repeatable."
         ),
     ] = None,
     patch: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="The diff: it is checked, and picks the workloads."),
+        typer.Option(metavar="FILE", help="The diff, to check the sides and pick workloads."),
     ] = None,
     scale: ScaleOption = 0.2,
     assignments: SetOption = None,
     runs: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="Runs of each side.")] = 6,
     seed: SeedOption = 1,
     threshold: Annotated[
-        float, typer.Option(metavar="PERCENT", help="The least change that counts.")
+        float, typer.Option(metavar="PERCENT", help="The smallest change that counts.")
     ] = 5,
     confidence: Annotated[
-        float, typer.Option(metavar="PERCENT", help="For all metrics together.")
+        float, typer.Option(metavar="PERCENT", help="Confidence, over all metrics together.")
     ] = 99,
     wall_time: Annotated[
-        bool, typer.Option("--wall-time", help="Let real time decide too, unless it is emulated.")
+        bool, typer.Option("--wall-time", help="Also judge real time, except under emulation.")
     ] = False,
     markdown: Annotated[
         Path | None,
@@ -69,47 +67,30 @@ def command(
     tested or there is no verdict.
     """
     from seekscope.base.output import check_output
-    from seekscope.bench.runner import Method, capture_paths
+    from seekscope.bench.runner import BenchOptions
     from seekscope.bench.side import read_side
     from seekscope.bench.workload import parse_assignments
-    from seekscope.render.console import notice, save_json
+    from seekscope.render.console import save_json
     from seekscope.review.comment import comment_files, write_comment
     from seekscope.review.output import review_document, show_review
-    from seekscope.review.runs import SIDES, ReviewPlan, choose_workloads, run_review
-    from seekscope.review.verdict import Rules
+    from seekscope.review.runs import ReviewPlan, choose_workloads, kept_captures, run_review
+    from seekscope.review.verdict import VerdictRules
     from seekscope.sources.kernel.patch import read_patch
 
-    if not (50 <= confidence <= 99.999 and 0 <= threshold < 1e6):
-        raise SeekscopeError(
-            f"cannot judge a change of {threshold:g}% at {confidence:g}% confidence",
-            "Give a threshold of 0 or more, and a confidence from 50 to 99.999.",
-        )
-    sides = dict(zip(SIDES, (read_side(base), read_side(candidate)), strict=True))
+    rules = VerdictRules(threshold=threshold, confidence=confidence, wall_time=wall_time)
+    sides = {"base": read_side(base), "candidate": read_side(candidate)}
     changes = read_patch(patch) if patch else None
     workloads = choose_workloads(names or [], changes, sides)
-    method = Method(
-        scale=scale, parameters=parse_assignments(assignments or []), disk=disk, span=span
-    )
-    for path in [*([output] if output else []), *(comment_files(markdown) if markdown else [])]:
+    parameters = parse_assignments(assignments or [])
+    options = BenchOptions(scale=scale, parameters=parameters, disk=disk, span=span)
+    for path in filter(None, [output, *(comment_files(markdown) if markdown else ())]):
         check_output(path, force=force)
-    seeds = range(seed, seed + runs)
-    with tempfile.TemporaryDirectory(prefix="seekscope-") as temporary:
-        # The comment draws the first pair, so that one is kept in any case.
-        home, kept = (captures, seeds) if captures else (Path(temporary), seeds[:1])
-        paths = {
-            (side, workload.name): capture_paths(home / side, workload, kept, force=force)
-            for side in SIDES
-            for workload in workloads
-        }
-        trial = ReviewPlan(
-            sides=sides, workloads=workloads, method=method, seeds=seeds, changes=changes,
-            captures=paths,
-        )  # fmt: skip
-        rules = Rules(threshold=threshold, confidence=confidence, wall_time=wall_time)
-        review = run_review(trial, rules, notice)
+    plan = ReviewPlan(sides, workloads, options, range(seed, seed + runs), changes)
+    with kept_captures(plan, captures, force=force) as paths:
+        review = run_review(plan, rules, paths)
         show_review(review, as_json=as_json)
         if output:
             save_json(review_document(review), output, force=force)
         if markdown:
-            write_comment(review, trial, markdown, force=force)
-    raise typer.Exit(_STATUS.get(review.judgement.verdict, 0))
+            write_comment(review, options, paths, markdown, force=force)
+    raise typer.Exit(_EXIT_STATUS.get(review.judgement.verdict, 0))
