@@ -18,8 +18,6 @@ from seekscope.render.console import notice, results
 from seekscope.sources.agent.options import RecordOptions
 from seekscope.sources.record.session import recording
 
-__all__ = ["main"]
-
 _ROOT = Path(__file__).resolve().parents[1]
 _SIDES = {"together": "ext4's own policy", "scattered": "chattr +T on every directory"}
 _DISK_BYTES = 16 << 30  # The image is sparse.

@@ -11,8 +11,6 @@ import typer.main
 from seekscope.base.version import VERSION
 from seekscope.cli.main import build_app
 
-__all__ = ["manpage"]
-
 _STATUSES = {
     "0": "Fine.",
     "1": "A regression, or a crossed threshold.",

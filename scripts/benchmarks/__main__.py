@@ -10,8 +10,6 @@ from pathlib import Path
 from benchmarks.harness import Row, UnavailableError
 from seekscope.base.plugins import modules_of
 
-__all__ = ["main"]
-
 
 def _figure(value: float, unit: str) -> str:
     return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
@@ -25,7 +23,7 @@ def _line(row: Row) -> str:
         row.job,
         _figure(row.ours, row.unit),
         f"{row.peer}: {_figure(row.theirs, row.unit)}" if row.theirs else "",
-        _figure(row.judged, "x") if row.theirs else "",
+        _figure(row.bounded_figure, "x") if row.theirs else "",
         target if row.met else f"{target}: **missed**",
     )
     return f"| {' | '.join(cells)} |".replace(" x", "x")

@@ -14,8 +14,6 @@ from benchmarks.harness import UnavailableError, require
 from seekscope.base.errors import SeekscopeError
 from seekscope.lab.scratch import Scratch, check_scratch, scratch_filesystem
 
-__all__ = ["fio_command", "fio_iops", "loaded_disk", "running"]
-
 _FILE_BYTES = 256 << 20
 
 
@@ -34,7 +32,7 @@ def loaded_disk() -> Iterator[Scratch]:
 
 
 def fio_command(scratch: Scratch, seconds: float, report: Path, *more: str) -> list[str]:
-    """Direct random reads of 4 KiB, 32 at a time, with the figures written to `report`."""
+    """Return a command for direct random reads of 4 KiB, 32 at a time, that writes `report`."""
     return [
         *("fio", "--name=load", f"--filename={scratch.path / 'data'}", "--rw=randread", "--bs=4k"),
         *("--direct=1", "--ioengine=libaio", "--iodepth=32", "--time_based"),
@@ -44,7 +42,7 @@ def fio_command(scratch: Scratch, seconds: float, report: Path, *more: str) -> l
 
 
 def fio_iops(report: Path) -> tuple[float, int]:
-    """The reads a second, and all the reads, of a finished run."""
+    """Return the reads a second, and the total reads, of a finished run."""
     reads = json.loads(report.read_text())["jobs"][0]["read"]
     return reads["iops"], reads["total_ios"]
 

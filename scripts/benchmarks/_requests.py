@@ -10,8 +10,6 @@ import polars as pl
 from seekscope.capture.manifest import Disk, Manifest
 from seekscope.capture.writer import PART_ROWS, CaptureWriter, write_capture
 
-__all__ = ["write_requests"]
-
 _DISK_SECTORS = 1 << 31
 _NANOSECONDS_APART = 20_000
 

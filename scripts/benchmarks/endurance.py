@@ -13,8 +13,6 @@ from benchmarks._load import fio_command, fio_iops, loaded_disk, running
 from benchmarks.harness import SEEKSCOPE, Row
 from seekscope.capture.reader import open_capture
 
-__all__ = ["SCALES", "run"]
-
 SCALES = (1,)
 
 _SECONDS = 600
@@ -24,7 +22,7 @@ _GROWTH = 1.05
 
 
 def _mebibytes(pid: int | str) -> float:
-    """The resident memory of a process and its descendants, less files that the kernel can drop."""
+    """Return the resident memory of a process and its descendants, without file pages."""
     total = 0.0
     with contextlib.suppress(FileNotFoundError, ProcessLookupError):
         for line in Path(f"/proc/{pid}/status").read_text().splitlines():
@@ -36,7 +34,7 @@ def _mebibytes(pid: int | str) -> float:
 
 
 def run(work: Path, scale: float) -> Iterator[Row]:
-    """Memory in the last tenth of the run, beside that in the second tenth."""
+    """Compare memory in the last tenth of the run with that in the second tenth."""
     seconds, output, report = _SECONDS * scale, work / "long.seek", work / "fio.json"
     samples: dict[str, list[float]] = {"record": [], "serve": []}
     with loaded_disk() as scratch, contextlib.ExitStack() as stack:

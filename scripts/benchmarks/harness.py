@@ -12,8 +12,6 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-__all__ = ["SEEKSCOPE", "Cost", "Row", "UnavailableError", "measure", "race", "require"]
-
 SEEKSCOPE = str(Path(sys.executable).with_name("seekscope"))
 
 Command = Sequence[str | Path]
@@ -39,15 +37,15 @@ class Row:
     at_least: float | None = None
 
     @property
-    def judged(self) -> float:
+    def bounded_figure(self) -> float:
         """The figure that the target bounds."""
         return self.ours / self.theirs if self.theirs else self.ours
 
     @property
     def met(self) -> bool:
         """Whether the target holds, if there is one."""
-        too_high = self.at_most is not None and self.judged > self.at_most
-        too_low = self.at_least is not None and self.judged < self.at_least
+        too_high = self.at_most is not None and self.bounded_figure > self.at_most
+        too_low = self.at_least is not None and self.bounded_figure < self.at_least
         return not (too_high or too_low)
 
 
@@ -66,7 +64,7 @@ def require(*programs: str) -> None:
 
 
 def measure(command: Command, cwd: Path | None = None) -> Cost:
-    """Run `command` once, discarding its output."""
+    """Run `command` once, discarding its output, and return its time and peak memory."""
     require("/usr/bin/time")
     # A direct child would inherit this process's peak size; GNU time's child starts small.
     with tempfile.NamedTemporaryFile("r") as peak:
@@ -84,7 +82,7 @@ def measure(command: Command, cwd: Path | None = None) -> Cost:
         return Cost(seconds, int(peak.read()) / 1024)
 
 
-def race(*commands: Command, runs: int = 3, cwd: Path | None = None) -> list[Cost]:
+def median_costs(*commands: Command, runs: int = 3, cwd: Path | None = None) -> list[Cost]:
     """Run `commands` in turn, `runs` times over, and return the median cost of each."""
     rounds = [[measure(command, cwd) for command in commands] for _ in range(runs)]
     return [

@@ -8,11 +8,9 @@ from pathlib import Path
 from benchmarks._requests import write_requests
 from benchmarks.harness import SEEKSCOPE, Row, measure
 
-__all__ = ["run"]
-
 
 def run(work: Path, scale: float) -> Iterator[Row]:
-    """Ten million requests at scale 1."""
+    """Measure `report` on ten million requests, at scale 1."""
     count = round(10_000_000 * scale)
     write_requests(work / "a.seek", count)
     cost = measure([SEEKSCOPE, "report", work / "a.seek"])

@@ -22,8 +22,6 @@ from seekscope.analyses.io import analyse_io
 from seekscope.capture.reader import open_capture
 from seekscope.lab.scratch import Scratch
 
-__all__ = ["SCALES", "run"]
-
 SCALES = (1,)
 
 _ROUNDS = 9
@@ -71,7 +69,7 @@ class _Runs:
     def printf(self) -> float:
         number = self._scratch.disk.stat().st_rdev
         dev = os.major(number) << 20 | os.minor(number)
-        return self._beside(["bpftrace", "-B", "line", "-e", _PRINTF, str(dev)], b"ready\n")
+        return self._under_tracer(["bpftrace", "-B", "line", "-e", _PRINTF, str(dev)], b"ready\n")
 
     def biosnoop(self) -> float:
         search = f"{os.environ['PATH']}:/usr/sbin:/usr/share/bcc/tools"
@@ -79,9 +77,9 @@ class _Runs:
         if not program:
             raise UnavailableError("it is not installed")
         command = ["env", "PYTHONUNBUFFERED=1", program, "-d", self._scratch.disk.name]
-        return self._beside(command, b"LAT(ms)")
+        return self._under_tracer(command, b"LAT(ms)")
 
-    def _beside(self, tracer: list[str], ready: bytes) -> float:
+    def _under_tracer(self, tracer: list[str], ready: bytes) -> float:
         with running([*_WITH_TRACEFS, *tracer], self._work / "tracer.log", ready):
             return self.untraced()
 
@@ -106,10 +104,10 @@ def _ratios(
 
 
 def run(work: Path, scale: float) -> Iterator[Row]:
-    """IOPS under each tracer, as a share of untraced IOPS."""
+    """Measure IOPS under each tracer, as a share of untraced IOPS."""
     with loaded_disk() as scratch:
         runs = _Runs(scratch, work)
-        judged: dict[str, Callable[[], float]] = {
+        with_target: dict[str, Callable[[], float]] = {
             "record, default": runs.recorded,
             "record --mode summary": functools.partial(runs.recorded, "--mode=summary"),
         }
@@ -120,13 +118,13 @@ def run(work: Path, scale: float) -> Iterator[Row]:
             "peer: bpftrace, a printf per request": runs.printf,
             "peer: bcc's biosnoop": runs.biosnoop,
         }
-        ratios = _ratios(runs, judged | others, max(round(_ROUNDS * scale), 1))
+        ratios = _ratios(runs, with_target | others, max(round(_ROUNDS * scale), 1))
         yield Row("overhead: untraced 4 KiB random reads", "IOPS", runs.untraced())
     for name, found in ratios.items():
         yield Row(
             f"overhead: {name} ({min(found):.2f} to {max(found):.2f})",
             "of untraced IOPS",
             statistics.median(found),
-            at_least=_TARGET if name in judged else None,
+            at_least=_TARGET if name in with_target else None,
         )
     yield Row("overhead: record, default, worst run", "of reads kept", min(runs.kept), at_least=1)

@@ -14,16 +14,14 @@ from seekscope.policies.shape import Shape
 from seekscope.replay.result import capture_of
 from seekscope.replay.tuned_policy import DEFAULT_POLICIES, choose_policy
 
-__all__ = ["run"]
-
 _FILES = 1_000_000
-_FILES_AT_SCALE_1 = 6000
+_SOURCE_TREE_FILES = 6000
 _SHAPE = Shape().changed(size=256 << 30)
 
 
 def run(work: Path, scale: float) -> Iterator[Row]:
     """Time each replay, and the whole command, which also ages and prices what it replayed."""
-    tree = source_tree(scale * _FILES / _FILES_AT_SCALE_1)
+    tree = source_tree(scale * _FILES / _SOURCE_TREE_FILES)
     workload, files = workload_of(tree.entries), f"{tree.files:,} files"
     del tree
     scan = work / "tree.seek"

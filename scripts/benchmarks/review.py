@@ -8,8 +8,6 @@ from pathlib import Path
 
 from benchmarks.harness import SEEKSCOPE, Row, UnavailableError, measure, require
 
-__all__ = ["SCALES", "run"]
-
 SCALES = (1,)
 
 

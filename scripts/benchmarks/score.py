@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from benchmarks.harness import SEEKSCOPE, Row, UnavailableError, race, require
+from benchmarks.harness import SEEKSCOPE, Row, UnavailableError, median_costs, require
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io
 from seekscope.base.errors import SeekscopeError
@@ -15,8 +15,6 @@ from seekscope.lab.scratch import Scratch, check_scratch, scratch_filesystem
 from seekscope.lab.trees import ports_tree, write_tar
 from seekscope.sources.agent.options import RecordOptions
 from seekscope.sources.record.session import recording
-
-__all__ = ["run"]
 
 _USUAL_FILES = 200_000
 _FILES_PER_COPY = 20_000
@@ -50,7 +48,7 @@ def run(work: Path, scale: float) -> Iterator[Row]:
             cold[1],
             at_most=0.1,
         )
-        ours, theirs = race(score, ["e4defrag", "-c", scratch.path])
+        ours, theirs = median_costs(score, ["e4defrag", "-c", scratch.path])
         yield Row(f"score, warm, {files}", "s", ours.seconds, "e4defrag -c", theirs.seconds, 1)
         yield Row(f"score, {files}: memory", "MiB", ours.mebibytes, at_most=1024)
 

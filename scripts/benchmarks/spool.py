@@ -11,20 +11,19 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.harness import Row, race
+from benchmarks.harness import Row, median_costs
 from seekscope.sources.spool.requests import RECORD
 
-__all__ = ["run"]
-
 _REQUESTS = 3_000_000
-_BATCH = 47 * 10_000
+_RECORDS_PER_LINE = 47
+_BATCH = _RECORDS_PER_LINE * 10_000
 _DISK = 8 << 20
 _HEADER = f"seekscope-spool\t1\ndisk\t{_DISK}\tsda\t{1 << 40}\trotating\nstart\t0\n".encode()
 _CONVERT = """
 import sys
 from pathlib import Path
 from seekscope.capture.writer import write_capture
-from seekscope.sources.spool import read_spool
+from seekscope.sources.spool.convert import read_spool
 with open(sys.argv[1], "rb") as spool:
     write_capture(Path(sys.argv[2]), lambda to: read_spool(spool, "", to.add), force=True)
 """
@@ -38,7 +37,7 @@ lines.select(pl.all().null_count()).collect(engine="streaming")
 
 
 def run(work: Path, scale: float) -> Iterator[Row]:
-    """Random reads of a 1 TiB disk at 100,000 a second, which is the worst case for size."""
+    """Convert random reads of a 1 TiB disk at 100,000 a second: the worst case for size."""
     requests = round(_REQUESTS * scale)
     spool, capture = work / "x.seek.spool", work / "x.seek"
     for name, write, lines_each in (("bpftrace", _as_lines, 2), ("bcc", _as_packed, 1)):
@@ -46,7 +45,7 @@ def run(work: Path, scale: float) -> Iterator[Row]:
             file.write(_HEADER)
             file.writelines(map(write, _batches(requests)))
             file.write(b"end\n")
-        ours, peer = race(
+        ours, peer = median_costs(
             [sys.executable, "-c", _CONVERT, spool, capture], [sys.executable, "-c", _SPLIT, spool]
         )
         job = f"{name} spool to capture, {requests:,} requests"
@@ -75,7 +74,8 @@ def _batches(requests: int) -> Iterator[np.ndarray]:
 
 
 def _as_packed(records: np.ndarray) -> bytes:
-    chunks = (records[at : at + 47].tobytes() for at in range(0, len(records), 47))
+    starts = range(0, len(records), _RECORDS_PER_LINE)
+    chunks = (records[start : start + _RECORDS_PER_LINE].tobytes() for start in starts)
     return b"".join(b"packed\t" + base64.b64encode(chunk) + b"\n" for chunk in chunks)
 
 

@@ -6,15 +6,15 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.harness import SEEKSCOPE, Row, race
-
-__all__ = ["SCALES", "run"]
+from benchmarks.harness import SEEKSCOPE, Row, median_costs
 
 SCALES = (1,)
 
 
 def run(work: Path, scale: float) -> Iterator[Row]:
-    """--help, beside a Python that only imports the argument parser."""
-    ours, theirs = race([SEEKSCOPE, "--help"], [sys.executable, "-c", "import typer"], runs=11)
+    """Time --help, beside a Python that only imports the argument parser."""
+    ours, theirs = median_costs(
+        [SEEKSCOPE, "--help"], [sys.executable, "-c", "import typer"], runs=11
+    )
     yield Row("`--help`", "s", ours.seconds, at_most=0.3)
     yield Row("`--help`", "s", ours.seconds, "import typer", theirs.seconds)

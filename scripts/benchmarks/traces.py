@@ -12,10 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks._requests import write_requests
-from benchmarks.harness import SEEKSCOPE, Row, measure, race, require
+from benchmarks.harness import SEEKSCOPE, Row, measure, median_costs, require
 from seekscope.capture.blktrace_format import RECORDS
-
-__all__ = ["run"]
 
 _CPUS = 4
 
@@ -41,11 +39,11 @@ def _split_by_cpu(merged: Path) -> None:
 
 
 def _heatmaps(work: Path, trace: str, job: str, runs: int) -> Iterator[Row]:
-    # iowatcher would take a dump that it made earlier in place of the files of a set.
+    # Remove iowatcher's earlier dump, or it would read that and skip the per-CPU files.
     iowatcher = ["sh", "-c", 'rm -f sda.dump && exec iowatcher -t "$0" -o b.svg', trace]
     forms = ("SVG", "PNG")
     commands = ([SEEKSCOPE, "heatmap", trace, "-o", f"a.{form}", "--force"] for form in forms)
-    *costs, theirs = race(*commands, iowatcher, runs=runs, cwd=work)
+    *costs, theirs = median_costs(*commands, iowatcher, runs=runs, cwd=work)
     for form, ours in zip(forms, costs, strict=True):
         name = f"`heatmap` as {form}, {job}"
         yield Row(name, "s", ours.seconds, "iowatcher", theirs.seconds, at_most=0.7)
@@ -54,7 +52,7 @@ def _heatmaps(work: Path, trace: str, job: str, runs: int) -> Iterator[Row]:
 
 
 def run(work: Path, scale: float) -> Iterator[Row]:
-    """Three million requests at scale 1. iowatcher writes only SVG."""
+    """Time both pairs on three million requests, at scale 1. iowatcher writes only SVG."""
     require("iowatcher", "btt")
     count = round(3_000_000 * scale)
     size = f"{count / 1e6:g} million requests"
@@ -64,7 +62,9 @@ def run(work: Path, scale: float) -> Iterator[Row]:
     runs = 3 if scale <= 1 else 1
     yield from _heatmaps(work, "sda", f"per-CPU blktrace of {size}", runs)
     yield from _heatmaps(work, "a.bin", f"merged blktrace of {size}", runs)
-    ours, theirs = race([SEEKSCOPE, "report", "a.bin"], ["btt", "-i", "a.bin"], runs=1, cwd=work)
+    ours, theirs = median_costs(
+        [SEEKSCOPE, "report", "a.bin"], ["btt", "-i", "a.bin"], runs=1, cwd=work
+    )
     yield Row(
         f"`report`, blktrace of {size}", "s", ours.seconds, "btt", theirs.seconds, at_most=0.1
     )

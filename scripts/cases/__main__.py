@@ -7,37 +7,34 @@ import inspect
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from . import lessons, reports
+from . import reports, synthetic
 
-__all__ = ["main", "table"]
-
-_REPORTS = {"1": reports.mascott, "2": reports.orlov, "3": reports.evans}
-_LESSONS = {"dirs-first": lessons.dirs_first, "writers": lessons.writers}
+REPORTS = {"1": reports.mascott, "2": reports.orlov, "3": reports.evans}
+SYNTHETIC = {"dirs-first": synthetic.dirs_first, "writers": synthetic.writers}
 
 
-def table(case: str, directory: Path | None = None) -> str:
-    """Replay `case`, and save its layouts if there is a `directory`."""
-    cells = _LESSONS[case](directory) if case in _LESSONS else _rows(_REPORTS[case](directory))
-    header, *rows = cells
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+def markdown_table(rows: Iterable[Sequence[str]]) -> str:
+    """Return `rows` as a table. The first is its header."""
+    header, *body = rows
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *body])
 
 
-def _rows(cells: Iterable[reports.Cell]) -> Iterator[Sequence[str]]:
+def report_rows(speedups: Iterable[reports.Speedup]) -> Iterator[Sequence[str]]:
+    """Yield a header, and a row for each of `speedups`."""
     yield "Old / new", "Reported, s", "Modelled, s", "Reported ratio", "Modelled ratio", "Miss"
-    for cell in cells:
+    for speedup in speedups:
         yield (
-            cell.label,
-            *(f"{old:.1f} / {new:.1f}" for old, new in (cell.reported, cell.modelled)),
-            f"{cell.reported_ratio:.2f}",
-            f"{cell.modelled_ratio:.2f}",
-            "rank" if not cell.ranks else "" if cell.close else "over 2x",
+            speedup.label,
+            *(f"{old:.1f} / {new:.1f}" for old, new in (speedup.reported, speedup.modelled)),
+            f"{speedup.reported_ratio:.2f}",
+            f"{speedup.modelled_ratio:.2f}",
+            speedup.miss,
         )
 
 
 def main() -> None:
     """Replay the cases on the command line, or all."""
-    known = {**_REPORTS, **_LESSONS}
+    known = {**REPORTS, **SYNTHETIC}
     parser = argparse.ArgumentParser(prog="scripts/replay-case", description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"{', '.join(known)}; default all")
     parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="save the layouts there")
@@ -47,7 +44,11 @@ def main() -> None:
     if arguments.output and not arguments.output.is_dir():
         parser.error(f"{arguments.output} is not a directory")
     for case in arguments.cases or known:
-        print(inspect.getdoc(known[case]), table(case, arguments.output), sep="\n\n", end="\n\n")
+        if case in REPORTS:
+            rows = report_rows(REPORTS[case](arguments.output))
+        else:
+            rows = SYNTHETIC[case](arguments.output)
+        print(inspect.getdoc(known[case]), markdown_table(rows), sep="\n\n", end="\n\n")
 
 
 if __name__ == "__main__":

@@ -1,32 +1,23 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Each case: what its reporter measured, and the replays that stand for those runs."""
+"""The historical cases: what each reporter measured, and the replays that model those runs."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from seekscope.capture.reader import Capture
-from seekscope.capture.writer import save_capture
-from seekscope.disk.models import DISKS, DiskSpec
+from seekscope.disk.models import DISKS
 from seekscope.lab.trees import ports_tree, source_tree
-from seekscope.policies.shape import Shape
-from seekscope.replay.scenario import Scenario
-from seekscope.replay.tuned_policy import choose_policy
-from seekscope.replay.workload import Workload
-from seekscope.replay.write_cost import DEFAULT_CACHE_BYTES
-from seekscope.whatif.replayer import Outcome, Replayer
+from seekscope.whatif.comparison import LayoutCosts
 
-from .setups import HAWK, ext2, ffs, filled, ports, workload_of
-
-__all__ = ["Cell", "Runner", "evans", "in_mode", "mascott", "orlov"]
+from .setups import HAWK, CaseReplayer, ext2, ffs, filled, in_mode, ports, workload_of
 
 _MIB = 1 << 20
 _Pair = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Cell:
+class Speedup:
     """One comparison of a slower setting (old) with a faster (new), in seconds."""
 
     label: str
@@ -44,68 +35,40 @@ class Cell:
         return self.modelled[0] / self.modelled[1]
 
     @property
-    def ranks(self) -> bool:
-        """Whether the model has old slower than new, by enough to show."""
-        return round(self.modelled_ratio, 2) > 1
-
-    @property
-    def close(self) -> bool:
-        """Whether the two ratios are within a factor of two."""
-        return 0.5 <= self.modelled_ratio / self.reported_ratio <= 2
+    def miss(self) -> str:
+        """How the model misses: "rank" if old is not the slower, "over 2x", or not at all."""
+        if round(self.modelled_ratio, 2) <= 1:
+            return "rank"
+        return "" if 0.5 <= self.modelled_ratio / self.reported_ratio <= 2 else "over 2x"
 
 
-class Runner:
-    """Replays one workload on one file system, and saves each layout if it has a `directory`."""
-
-    def __init__(
-        self,
-        directory: Path | None,
-        label: str,
-        workload: Workload,
-        shape: Shape,
-        disk: DiskSpec,
-        cache_bytes: int = DEFAULT_CACHE_BYTES,
-    ) -> None:
-        self.layouts: dict[str, Capture] = {}
-        self._directory, self._label = directory, label
-        self._replayer = Replayer(Scenario(workload, shape), disk, cache_bytes=cache_bytes)
-
-    def __call__(self, policy: str) -> Outcome:
-        return self._replayer.outcome(choose_policy(policy), self._keep)
-
-    def _keep(self, layout: Capture) -> None:
-        self.layouts[layout.name] = layout
-        if self._directory:
-            save_capture(layout, self._directory / f"{self._label}-{layout.name}.seek", force=True)
-
-
-def mascott(directory: Path | None) -> Iterator[Cell]:
+def mascott(directory: Path | None) -> Iterator[Speedup]:
     """Case 1, scattered directories. Carl Mascott, freebsd-hackers, 1998.
 
     Seconds to tar 10 MiB of a ports tree, from the reported rates. Both trees are under ffs-old.
     """
     reported, modelled = {}, {}
-    for groups, totals, group_bytes, share, disk, rates in (
+    # The rates are in KiB/s, with atimes and without.
+    for groups, (dirs, files, kilobytes), group_bytes, fill, disk, rates in (
         (16, (12361, 32575, 58243), 32 * _MIB, 0.50, DISKS["barracuda-2lp"], (142.4, 192.2)),
         (1, (1647, 4328, 8753), 30 * _MIB, 0.46, HAWK, (336.7, 564.7)),
     ):
-        workload = ports(*totals)
-        shape = filled(ffs(groups, group_bytes, 2 * 10**9), workload, share)
-        outcome = Runner(directory, f"groups{groups}", workload, shape, disk, 8 * _MIB)("ffs-old")
-        assert outcome.atime_seconds is not None
-        read = outcome.layout.walk_seconds
-        for atime, rate, seconds in zip(
-            (True, False), rates, (read + outcome.atime_seconds, read), strict=True
-        ):
-            reported[groups, atime] = 10240 / rate
-            modelled[groups, atime] = 10240 / totals[2] * seconds
+        workload = ports(dirs, files, kilobytes)
+        shape = filled(ffs(groups, group_bytes, 2 * 10**9), workload, fill)
+        run = CaseReplayer(directory, f"groups{groups}", workload, shape, disk, 8 * _MIB)
+        costs = run("ffs-old")
+        assert costs.atime_seconds is not None
+        extra_seconds = {"atime": costs.atime_seconds, "noatime": 0}
+        for (mount, extra), rate in zip(extra_seconds.items(), rates, strict=True):
+            reported[groups, mount] = 10240 / rate
+            modelled[groups, mount] = 10240 / kilobytes * (costs.layout.walk_seconds + extra)
     for label, old, new in (
-        ("16 groups / 1 group", (16, True), (1, True)),
-        ("16 groups / 1 group, noatime", (16, False), (1, False)),
-        ("atime / noatime, 16 groups", (16, True), (16, False)),
-        ("atime / noatime, 1 group", (1, True), (1, False)),
+        ("16 groups / 1 group", (16, "atime"), (1, "atime")),
+        ("16 groups / 1 group, noatime", (16, "noatime"), (1, "noatime")),
+        ("atime / noatime, 16 groups", (16, "atime"), (16, "noatime")),
+        ("atime / noatime, 1 group", (1, "atime"), (1, "noatime")),
     ):
-        yield Cell(label, (reported[old], reported[new]), (modelled[old], modelled[new]))
+        yield Speedup(label, (reported[old], reported[new]), (modelled[old], modelled[new]))
 
 
 # By system and mode, old and new seconds for the untar and then for rm -rf.
@@ -125,7 +88,7 @@ _ORLOV: dict[str, dict[str, tuple[_Pair, _Pair]]] = {
 }
 
 
-def orlov(directory: Path | None) -> Iterator[Cell]:
+def orlov(directory: Path | None) -> Iterator[Speedup]:
     """Case 2, the dirpref fix. Grigoriy Orlov, 2001.
 
     Seconds under ffs-old / ffs-dirpref.
@@ -136,12 +99,14 @@ def orlov(directory: Path | None) -> Iterator[Cell]:
         ("40 GB", ffs(5324, 8 * _MIB, 45 * 10**9), "dtla-307045", 0.50),
     ):
         cache_bytes = int(128 * _MIB * cache_share)
-        run = Runner(directory, f"groups{shape.groups}", workload, shape, DISKS[disk], cache_bytes)
+        run = CaseReplayer(
+            directory, f"groups{shape.groups}", workload, shape, DISKS[disk], cache_bytes
+        )
         old, new = run("ffs-old"), run("ffs-dirpref")
         for mode, (untar, remove) in _ORLOV[system].items():
-            yield Cell(f"{system}, {mode}, untar", untar, _creating(old, new, mode))
+            yield Speedup(f"{system}, {mode}, untar", untar, _creating(old, new, mode))
             removed = in_mode(old.remove_seconds, mode), in_mode(new.remove_seconds, mode)
-            yield Cell(f"{system}, {mode}, rm -rf", remove, removed)
+            yield Speedup(f"{system}, {mode}, rm -rf", remove, removed)
 
 
 # By block size and mode, old and new seconds for the copy and then for the read.
@@ -151,14 +116,14 @@ _EVANS = {
 }
 
 
-def evans(directory: Path | None) -> Iterator[Cell]:
+def evans(directory: Path | None) -> Iterator[Speedup]:
     """Case 3, one block in eight. Bruce Evans, freebsd-fs, 2010.
 
     Seconds for a source tree.
     """
     workload = workload_of(source_tree(5).entries)
     runs = {
-        block: Runner(directory, f"block{block}", workload, ext2(block), DISKS["dtla-307045"])
+        block: CaseReplayer(directory, f"block{block}", workload, ext2(block), DISKS["dtla-307045"])
         for block in _EVANS
     }
     fixed = {block: run("ext2-fixed") for block, run in runs.items()}
@@ -168,25 +133,19 @@ def evans(directory: Path | None) -> Iterator[Cell]:
         ("both faults / skip removed", both, goal_lost, (101.16, 63.46), (172.03, 50.70)),
         ("skip removed / before", goal_lost, fixed[4096], (63.46, 59.17), (50.70, 19.52)),
     ):
-        yield Cell(f"{label}, untar", untar, _creating(old, new, "normal"))
-        yield Cell(f"{label}, tar", tar, _reading(old, new))
+        yield Speedup(f"{label}, untar", untar, _creating(old, new, "normal"))
+        yield Speedup(f"{label}, tar", tar, _reading(old, new))
     for block, modes in _EVANS.items():
         old, new = runs[block]("ext2-goal"), fixed[block]
         for mode, (copy, read) in modes.items():
-            label = f"gaps / mended, {block >> 10}K, {mode}"
-            yield Cell(f"{label}, copy", copy, _creating(old, new, mode))
-            yield Cell(f"{label}, read", read, _reading(old, new))
+            label = f"gaps / fixed, {block >> 10}K, {mode}"
+            yield Speedup(f"{label}, copy", copy, _creating(old, new, mode))
+            yield Speedup(f"{label}, read", read, _reading(old, new))
 
 
-def in_mode(seconds: dict[str, float] | None, mode: str) -> float:
-    """One of a replay's times for writing, which are never unknown."""
-    assert seconds
-    return seconds[mode]
-
-
-def _creating(old: Outcome, new: Outcome, mode: str) -> _Pair:
+def _creating(old: LayoutCosts, new: LayoutCosts, mode: str) -> _Pair:
     return in_mode(old.create_seconds, mode), in_mode(new.create_seconds, mode)
 
 
-def _reading(old: Outcome, new: Outcome) -> _Pair:
+def _reading(old: LayoutCosts, new: LayoutCosts) -> _Pair:
     return old.layout.walk_seconds, new.layout.walk_seconds

@@ -175,7 +175,7 @@ def test_a_known_workload_and_comparing_its_results(cli, tmp_path, home):
     cli(*arguments).assert_refused("exists", "--force")
 
     for path, name in ((saved, "direct.requests"), (captures, "requests")):
-        metrics = {one["name"]: one for one in cli("compare", path, path, "--json").json["metrics"]}
+        metrics = {row["name"]: row for row in cli("compare", path, path, "--json").json["metrics"]}
         assert (metrics[name]["a"]["n"], metrics[name]["significant"]) == (3, False)
     single = cli("compare", captures / "mine-1.seek", captures / "mine-2.seek")
     assert "No verdict: too few runs" in single.out
@@ -189,7 +189,7 @@ def test_a_failing_mkfs_is_explained(cli, home):
 
 @pytest.mark.live
 def test_on_a_host(cli, tmp_path, home, monkeypatch):
-    # It stands in for ssh to a host whose login script prints, and runs the last argument.
+    # A mock ssh: it prints a login banner, and runs its last argument here.
     (tmp_path / "ssh").write_text('for last; do :; done; echo Welcome; exec sh -c "$last"')
     monkeypatch.setenv("SEEKSCOPE_SSH", f"sh {tmp_path / 'ssh'}")
     check_known(cli(*known_arguments(tmp_path, host="example")).json, runs=1)

@@ -64,7 +64,7 @@ def test_json_is_b_minus_a(cli, files):
 
 def test_evanss_lines_give_their_dead_times(cli, files):
     (path,) = files(BUILDS)
-    metrics = {one["name"]: one for one in cli("compare", path, "--json").json["metrics"]}
+    metrics = {metric["name"]: metric for metric in cli("compare", path, "--json").json["metrics"]}
     assert metrics["dead"]["a"]["values"] == [12.53, 15.21, 21.91, 18.52, 23.39]
     assert re.search(r"89.53 +62.18 +5.44 +21.91", cli("compare", path).out)
 
@@ -138,7 +138,7 @@ def test_one_hyperfine_file_holds_both_sets(cli, files):
 def test_two_hyperfine_files_pair_their_commands(cli, files):
     paths = files(*(hyperfine(("a", REAL_MKDIR[n]), ("b", REAL_WRITE[n])) for n in (0, 1)))
     metrics = cli("compare", *paths, "--json").json["metrics"]
-    assert [(one["name"], one["significant"]) for one in metrics] == [
+    assert [(metric["name"], metric["significant"]) for metric in metrics] == [
         ("1.real", True),
         ("2.real", False),
     ]

@@ -37,11 +37,11 @@ def test_each_form_of_time(text):
     assert metrics == {name: pytest.approx([value] * 2) for name, value in expected.items()}
 
 
-def test_hours():
-    assert read_time_output("1.00user 2.00system 1:11:42elapsed", "log").metrics["real"] == [4302]
-    assert read_time_output("1h11m42.00s real 1.00s user 2.00s sys", "log").metrics["real"] == [
-        4302
-    ]
+@pytest.mark.parametrize(
+    "text", ["1.00user 2.00system 1:11:42elapsed", "1h11m42.00s real 1.00s user 2.00s sys"]
+)
+def test_hours(text):
+    assert read_time_output(text, "log").metrics["real"] == [4302]
 
 
 @pytest.mark.parametrize("flags", [[], ["-p"], ["-v"]])

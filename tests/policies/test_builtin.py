@@ -29,21 +29,26 @@ def scenarios():
     return {release: scenario_of(recordings.untar(release)) for release in KERNELS}
 
 
-def test_replays_match_the_real_kernels(scenarios):
-    real, modelled = {}, {}
-    for release, policy in KERNELS.items():
-        scenario = scenarios[release]
-        result = layout(replayed(policy, scenario.workload, scenario.shape))
-        real[release] = Assessment(recordings.cold_read(release)).of(analyse_io).modelled_seconds
-        assert scenario.shape.type == "ufs", "both sides must be walked alike"
-        modelled[release] = result.walk_seconds
-        print(release, recordings.locality(release), result.dir_locality)
-        print(release, real[release], result.walk_seconds, layout(scenario.actual).walk_seconds)
-        assert (result.files, result.dirs) == (2034, 287)
-        assert result.dir_locality == pytest.approx(recordings.locality(release), abs=0.10)
-        assert layout(scenario.actual).dir_locality == pytest.approx(recordings.locality(release))
-    assert real["13.2"] < real["15.1"]
-    assert modelled["13.2"] < modelled["15.1"]
+@pytest.mark.parametrize(("release", "policy"), KERNELS.items())
+def test_a_replay_places_directories_as_the_real_kernel_did(scenarios, release, policy):
+    scenario = scenarios[release]
+    result = layout(replayed(policy, scenario.workload, scenario.shape))
+    assert (result.files, result.dirs) == (2034, 287)
+    assert layout(scenario.actual).dir_locality == pytest.approx(recordings.locality(release))
+    assert result.dir_locality == pytest.approx(recordings.locality(release), abs=0.05)
+
+
+# The bounds are those of docs/policies.md. If one fails, do not tune the model to pass it.
+@pytest.mark.parametrize(("release", "most_below"), [("13.2", 0.36), ("15.1", 0.15)])
+def test_a_replays_read_time_is_near_that_of_the_real_trace(scenarios, release, most_below):
+    scenario = scenarios[release]
+    assert scenario.shape.type == "ufs", "both sides must be walked alike"
+    traced = Assessment(recordings.cold_read(release)).of(analyse_io).modelled_seconds
+    replay = layout(replayed(KERNELS[release], scenario.workload, scenario.shape)).walk_seconds
+    real_layout = layout(scenario.actual).walk_seconds
+    print(f"{release}: traced {traced:.2f} s, replay {replay:.2f} s, layout {real_layout:.2f} s")
+    assert traced * (1 - most_below) <= replay <= traced
+    assert replay == pytest.approx(real_layout, rel=0.12)
 
 
 # What FreeBSD 15.1 did with the same tree, unpacked further down.
@@ -52,7 +57,7 @@ def test_depth_keeps_directories_together_as_on_freebsd_15(scenarios, depth, bes
     scenario = scenarios["15.1"]
     workload = dataclasses.replace(scenario.workload, depth=depth)
     result = layout(replayed("ffs-depth", workload, scenario.shape))
-    assert result.dir_locality == pytest.approx(beside_parent / 286, abs=0.10)
+    assert result.dir_locality == pytest.approx(beside_parent / 286, abs=0.05)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The engine's books must balance under every policy, whatever is made, grown and deleted."""
+"""Under every policy, no block or inode is lost or given out twice, whatever the workload."""
 
 import dataclasses
 import itertools
@@ -23,7 +23,7 @@ from tests.support.replays import SMALL, data_blocks, flat, ports, replayed
 POLICIES = list(builtin_policies())
 
 
-def assert_sound(capture):
+def assert_consistent(capture):
     columns = ["offset", "length"]
     held = pl.concat(capture.table(name, columns) for name in ("extents", "free", "regions"))
     offsets, lengths = (column.to_numpy() for column in held.sort("offset"))
@@ -41,13 +41,13 @@ def assert_sound(capture):
 
 @pytest.mark.parametrize("policy", POLICIES)
 def test_a_tree_survives_ageing_with_no_block_given_twice(policy):
-    workload, choice = ports().concurrent(3), choose_policy(policy)
-    replay = choice.replay(workload, dataclasses.replace(SMALL, fill=0.3))
+    workload, tuned = ports().concurrent(3), choose_policy(policy)
+    replay = tuned.replay(workload, dataclasses.replace(SMALL, fill=0.3))
     before = capture_of(replay, policy)
-    choice.resume(replay, workload.ageing())
+    tuned.resume(replay, workload.ageing())
     after = capture_of(replay, policy)
-    assert_sound(before)
-    assert_sound(after)
+    assert_consistent(before)
+    assert_consistent(after)
     assert after.table("files", ["name", "size"]).equals(before.table("files", ["name", "size"]))
     assert not after.table("extents").equals(before.table("extents"))
 
@@ -58,12 +58,12 @@ def test_a_tree_survives_ageing_with_no_block_given_twice(policy):
     st.lists(st.tuples(st.integers(1, 4), st.integers(0, 20_000) | st.integers(0, 700_000))),
 )
 def test_deleting_everything_gives_all_the_space_back(policy, writes):
-    workload, choice = flat(0, 0, 0, 0), choose_policy(policy)
-    replay = choice.replay(workload, ffs(8, 1 << 20))
+    workload, tuned = flat(0, 0, 0, 0), choose_policy(policy)
+    replay = tuned.replay(workload, ffs(8, 1 << 20))
     free = list(replay.volume.free_runs())
-    choice.resume(replay, Steps(*np.array(writes, np.int64).reshape(-1, 2).T))
-    assert_sound(capture_of(replay, policy))
-    choice.resume(replay, Steps(np.arange(1, 5), np.full(4, DELETE)))
+    tuned.resume(replay, Steps(*np.array(writes, np.int64).reshape(-1, 2).T))
+    assert_consistent(capture_of(replay, policy))
+    tuned.resume(replay, Steps(np.arange(1, 5), np.full(4, DELETE)))
     assert list(replay.volume.free_runs()) == free
 
 
@@ -127,7 +127,7 @@ def test_what_does_not_fit_says_what_ran_out(workload, what):
 def test_addresses_on_a_petabyte_are_exact():
     shape = Shape().changed(size=1 << 50, groups=1024)
     capture = replayed("ffs-old", ports(), shape)
-    assert_sound(capture)
+    assert_consistent(capture)
     assert capture.table("extents")["offset"].max() > 1 << 47
 
 

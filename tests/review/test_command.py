@@ -125,7 +125,9 @@ def test_twenty_reviews_of_a_side_against_itself_raise_no_alarm(review):
             outcomes = [review(*arguments, "--seed", 100 * n) for n in range(20)]
         finally:
             busy.kill()
-    assert [(one.status, one.json["verdict"]) for one in outcomes] == [(0, "no-difference")] * 20
+    assert [(outcome.status, outcome.json["verdict"]) for outcome in outcomes] == [
+        (0, "no-difference")
+    ] * 20
 
 
 @pytest.mark.live

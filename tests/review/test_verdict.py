@@ -71,13 +71,13 @@ def test_lost_events_never_pass():
     assert (judgement.verdict, judgement.lost_events) == ("inconclusive", 7)
 
 
-def test_whole_pairs_still_prove_a_regression():
+def test_complete_pairs_still_prove_a_regression():
     sides = pairing(SECONDS, scaled(2))
     sides.base.runs[0].lost_events = 1
     assert judge_runs([sides], RULES).verdict == "regression"
 
 
-def test_a_base_that_lost_events_does_not_frame_the_candidate():
+def test_a_base_that_lost_events_does_not_make_a_regression():
     sides = pairing(scaled(0.5), SECONDS)
     for run in sides.base.runs:
         run.lost_events = 1000
@@ -97,10 +97,8 @@ def test_wall_time_decides_only_if_asked_and_real(wall_time, emulated, verdict):
         bench(modelled_seconds=SECONDS, real=SECONDS),
         bench(modelled_seconds=SECONDS, real=scaled(2), emulated=emulated),
     )
-    assert (
-        judge_runs([sides], VerdictRules(threshold=5, confidence=99, wall_time=wall_time)).verdict
-        == verdict
-    )
+    rules = VerdictRules(threshold=5, confidence=99, wall_time=wall_time)
+    assert judge_runs([sides], rules).verdict == verdict
 
 
 def test_fewer_groups_and_more_extents_are_judged_on_disk_time():
@@ -129,12 +127,12 @@ def test_a_finding_is_new_if_most_runs_gain_it():
 
 def test_drift_and_noise_seldom_raise_an_alarm():
     alarms = 0
-    for trial in range(200):
-        draw = random.Random(trial)
+    for first_seed in range(200):
+        draw = random.Random(first_seed)
         pairings = []
         for workload in "abcd":
             values = {"base": [], "candidate": []}
-            for step, (seed, side) in enumerate(run_order(range(trial, trial + 6))):
+            for step, (seed, side) in enumerate(run_order(range(first_seed, first_seed + 6))):
                 values[side].append(SECONDS[seed % 6] * 1.03**step * draw.lognormvariate(0, 0.2))
             pairings.append(
                 PairedResults(*(bench(workload, modelled_seconds=v) for v in values.values()))
@@ -143,7 +141,7 @@ def test_drift_and_noise_seldom_raise_an_alarm():
     assert alarms <= 5  # 2 are expected at 99%; without the correction, 8.
 
 
-def test_turns_are_paired_balanced_and_shuffled():
+def test_the_order_is_paired_balanced_and_shuffled():
     orders = [run_order(range(first, first + 6)) for first in range(10)]
     for order in orders:
         assert [seed for seed, _ in order[::2]] == [seed for seed, _ in order[1::2]]

@@ -25,10 +25,10 @@ def test_every_policy_stands_beside_the_actual_layout(cli, scan):
     # The input was made by ffs-old, so replaying it there must change nothing.
     for key in ("walk_seconds", "dir_locality", "files", "dirs"):
         assert policies["ffs-old"]["layout"][key] == pytest.approx(result["actual"]["layout"][key])
-    old, new, packed = (policies[name] for name in ("ffs-old", "ffs-dirpref", "sequential"))
+    old, new, sequential = (policies[name] for name in ("ffs-old", "ffs-dirpref", "sequential"))
     assert new["layout"]["walk_seconds"] * 2 < old["layout"]["walk_seconds"]
     assert new["create_seconds"]["async"] < new["create_seconds"]["normal"]
-    assert packed["group_imbalance"] > 5 * old["group_imbalance"]
+    assert sequential["group_imbalance"] > 5 * old["group_imbalance"]
     assert new["aged_walk_seconds"] > new["layout"]["walk_seconds"]
     assert policies["ext2-goal"]["free_extents"] > 5 * policies["ext2-fixed"]["free_extents"]
 

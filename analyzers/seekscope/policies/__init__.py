@@ -1,3 +1,3 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Allocation policies, and the engine that replays a workload on them."""
+"""Allocation policies: the class that users subclass, what it can see, and the built-in ones."""

@@ -26,7 +26,7 @@ class Inode:
     is_dir: bool
     top: bool = False  # Marked as the top of unrelated trees, as by chattr +T.
     subdirs: int = 0  # How many directories it holds.
-    size: int = 0  # Bytes, with the write that is being placed.
+    size: int = 0  # Bytes, including the write that is being placed.
     growing: bool = False  # More writes follow this one.
     blocks: int = 0  # How many whole blocks of contents it has.
     goal: int | None = None  # The block after its last one.
@@ -37,14 +37,15 @@ class Inode:
 
 
 class Policy:
-    """Decides where inodes and blocks go. Every answer is a wish: the engine takes the next free.
+    """Chooses where inodes and blocks go.
 
-    As it stands, it keeps everything in the parent's group and each block after the one before.
+    Each method returns a preferred place. If it is taken, the engine uses the next free one. By
+    default, an inode goes in its parent's group and each block follows the one before.
     """
 
     # The attributes that users may set, each with the values that --sweep tries.
     tunables: ClassVar[Mapping[str, Sequence[int]]] = {}
-    switches: ClassVar[Sequence[str]] = ()  # Those of a built-in policy that may be 0.
+    switches: ClassVar[Sequence[str]] = ()  # The tunables of a built-in policy that may be 0.
 
     def __init__(self, volume: Volume, seed: int = 0) -> None:
         self.volume = volume
@@ -52,26 +53,26 @@ class Policy:
 
     @classmethod
     def adapt(cls, shape: Shape) -> Shape:
-        """The geometry that this policy's file system would make of `shape`."""
+        """Return the geometry that this policy's file system would make of `shape`."""
         return shape
 
     def place_directory(self, parent: Inode) -> int:
-        """The group for a new directory."""
+        """Return the group for a new directory."""
         return parent.group
 
     def place_file(self, parent: Inode) -> int:
-        """The group for the inode of any other new file."""
+        """Return the group for any new inode that is not a directory."""
         return parent.group
 
     def place_blocks(self, file: Inode, count: int) -> tuple[int, int]:
-        """Where the next `count` blocks of `file` go, and how many before it is asked again."""
+        """Return an address for the next `count` blocks of `file`, and how many to put there."""
         return self.volume.start(file.group) if file.goal is None else file.goal, count
 
     def close(self, file: Inode) -> None:
         """Called when `file` has stopped growing."""
 
     def emptiest_group(self, start: int = 0) -> int:
-        """Of the groups with at least the average of free inodes, the one with fewest directories.
+        """Return the group with the fewest directories, of those with average free inodes or more.
 
         The first from `start` on wins a tie.
         """
@@ -82,7 +83,7 @@ class Policy:
 
 
 def first_from(wanted: NDArray[np.bool_], group: int) -> int | None:
-    """The first `wanted` group from `group` on, wrapping round the end."""
+    """Return the first `wanted` group from `group` on, wrapping round the end, or None."""
     for found in (group + int(wanted[group:].argmax()), int(wanted.argmax())):
         if wanted[found]:
             return found

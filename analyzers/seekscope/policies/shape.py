@@ -23,7 +23,7 @@ _HEADER_BLOCKS = 2
 class Shape:
     """A geometry. The defaults are those of FreeBSD's newfs on 16 GiB."""
 
-    # "ufs" or "ext2fs" has a replay walked as FreeBSD's tools walk the layout beside it.
+    # The file system's type if FreeBSD's tools read it, so that a replay is walked in their order.
     type: str = "model"
     size: int = 16 << 30
     group_bytes: int = 20007 * 32768
@@ -79,7 +79,7 @@ class Shape:
         return (_HEADER_BLOCKS + -(-table // self.block_bytes)) * self.flex
 
     def without_fragments(self) -> Self:
-        """The same geometry for a file system that allocates only whole blocks."""
+        """Return this geometry with no fragments: its blocks get the fragments' size."""
         return dataclasses.replace(self, block_bytes=self.fragment_bytes)
 
     def changed(
@@ -92,7 +92,7 @@ class Shape:
         inodes_per_group: int | None = None,
         fill: float | None = None,
     ) -> Self:
-        """Apply what the user asked for. The density of inodes stays unless they are counted."""
+        """Return a copy with the given values. Inodes and fragments scale with what holds them."""
         size = self.size if size is None else size
         block = self.block_bytes if block_bytes is None else block_bytes
         if fragment_bytes is None:
@@ -128,11 +128,13 @@ def shape_of(manifest: Manifest, own_bytes: int = 0) -> Shape:
     segments = filesystem.addresses.segments
     if geometry := filesystem.geometry:
         # statfs leaves out the metadata, so the groups reach beyond the size that it gives.
-        device = max((segment.offset + segment.length for segment in segments), default=0)
-        whole = geometry.groups * geometry.group_bytes
+        device_bytes = max((segment.offset + segment.length for segment in segments), default=0)
+        all_groups_bytes = geometry.groups * geometry.group_bytes
         shape = dataclasses.replace(
             shape,
-            size=min(device, whole) if device >= info.size else whole,
+            size=min(device_bytes, all_groups_bytes)
+            if device_bytes >= info.size
+            else all_groups_bytes,
             group_bytes=max(geometry.group_bytes // block, 1) * block,
             inodes_per_group=filesystem.inodes_per_group(geometry),
             inode_bytes=geometry.inode_bytes or shape.inode_bytes,
@@ -151,6 +153,7 @@ def shape_of(manifest: Manifest, own_bytes: int = 0) -> Shape:
 
 
 def _fill(shape: Shape, free: int | None, own_bytes: int) -> float:
+    """Return the share of the data space that other files use, up to 99%."""
     room = shape.size - shape.groups * shape.metadata_blocks * shape.block_bytes
     if free is None or room <= 0:
         return 0.0

@@ -54,7 +54,8 @@ class Volume:
         # One byte per block from the group's start on, 0 if free. All beyond its end is free too,
         # so that a large, empty file system takes no memory.
         self._maps = [bytearray() for _ in range(self.groups)]
-        # For each kind of search, the place in the map below which it is known to fail.
+        # By group and kind of search, the index in the map below which it is known to fail. The
+        # kind is the run's length, negated if it must be aligned.
         self._hints: list[dict[int, int]] = [{} for _ in range(self.groups)]
         self._has_blocks = bytearray((blocks > 0).tobytes())
         self._has_inodes = bytearray((inodes > 0).tobytes())
@@ -62,15 +63,15 @@ class Volume:
         self._freed_inodes: list[list[int]] = [[] for _ in range(self.groups)]
 
     def start(self, group: int) -> int:
-        """The first block of `group` that the replay may use."""
+        """Return the first block of `group` that the replay may use."""
         return self._starts[group]
 
     def group_of(self, block: int) -> int:
-        """The group that holds `block`. Addresses wrap round the end."""
+        """Return the group that holds `block`. Addresses wrap round the end."""
         return block // self.blocks_per_group % self.groups
 
     def is_free(self, block: int) -> bool:
-        """Whether `block` can be allocated."""
+        """Return whether `block` can be allocated."""
         group = self.group_of(block)
         if not self._starts[group] <= block < self._ends[group]:
             return False
@@ -78,9 +79,10 @@ class Volume:
         return index >= len(used) or not used[index]
 
     def find(self, goal: int, run: int = 1, *, aligned: bool = False) -> int | None:
-        """The first of `run` free blocks in the group of `goal`: from there on, else before it.
+        """Return the start of `run` free blocks in the group of `goal`, or None if it has none.
 
-        An `aligned` run starts at a multiple of its length. None means that there is no such run.
+        The search goes from `goal` on, then from the group's start. An `aligned` run starts at a
+        multiple of its length.
         """
         group = goal // self.blocks_per_group % self.groups
         hints, kind = self._hints[group], -run if aligned else run
@@ -94,6 +96,7 @@ class Volume:
         return start + lowest if start + lowest + run <= end else None
 
     def _search(self, group: int, index: int, run: int, aligned: bool) -> int:
+        """Return the map index of the first free run from `index` on. It may overrun the group."""
         used, start, step = self._maps[group], self._starts[group], run if aligned else 1
         while index + run <= len(used) and (found := used.find(bytes(run), index)) >= 0:
             index = found + -(start + found) % step
@@ -103,14 +106,14 @@ class Volume:
         return index + -(start + index) % step
 
     def take_blocks(self, goal: int, count: int) -> tuple[int, int]:
-        """Take up to `count` blocks in a row, as near after `goal` as any is free."""
+        """Allocate up to `count` blocks in a row, at or near `goal`. Return start and length."""
         group = goal // self.blocks_per_group % self.groups
         used, start, end = self._maps[group], self._starts[group], self._ends[group]
         index = goal - start
         if not (start <= goal < end and (index >= len(used) or not used[index])):
             found = self.find(goal)
             if found is None:
-                group = _next_set(self._has_blocks, group, "blocks")
+                group = _next_group_with(self._has_blocks, group, "blocks")
                 return self.take_blocks(self._starts[group], count)
             index = found - start
         block = start + index
@@ -142,9 +145,9 @@ class Volume:
         self._has_blocks[group] = 1
 
     def take_inode(self, group: int, *, directory: bool) -> int:
-        """Take the lowest free inode of `group`, or of the next group that has one."""
+        """Allocate and return the lowest free inode of `group`, or of the next that has one."""
         if not self._has_inodes[group]:
-            group = _next_set(self._has_inodes, group, "inodes")
+            group = _next_group_with(self._has_inodes, group, "inodes")
         if freed := self._freed_inodes[group]:
             index = heapq.heappop(freed)
         else:
@@ -181,11 +184,13 @@ class Volume:
 
 
 def _counters(values: Integers) -> tuple["array.array[int]", Integers]:
+    """Return `values` as an array that is quick to index, and a NumPy view of the same memory."""
     counters = array.array("q", values.astype(np.int64).tobytes())
     return counters, np.frombuffer(counters, np.int64)
 
 
-def _next_set(flags: bytearray, group: int, what: str) -> int:
+def _next_group_with(flags: bytearray, group: int, what: str) -> int:
+    """Return the first group from `group` on that has free `what`, wrapping round the end."""
     found = flags.find(1, group)
     if found < 0 and (found := flags.find(1)) < 0:
         raise DoesNotFitError(

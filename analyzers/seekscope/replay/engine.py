@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The replay: takes a workload's steps, asks a policy where things go, and keeps the books."""
+"""The replay engine: runs a workload's steps, and allocates where a policy asks it to."""
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from seekscope.policies.volume import DoesNotFitError
 from seekscope.replay.fragments import Fragments
 from seekscope.replay.workload import Workload
 
-INDIRECT = -1  # In place of an extent's position in its file.
+INDIRECT = -1  # The position that marks an extent as an indirect block.
 
 _DIRECT_BLOCKS = 12
 _POINTER_BYTES = 4
@@ -21,12 +21,16 @@ _MAX_EXTENTS = 20_000_000
 
 
 def entry_bytes(name: pl.Expr) -> pl.Expr:
-    """The room that each name takes in its directory."""
+    """Return the size of each name's directory entry."""
     return 8 + (name.bin.size().fill_null(0).cast(pl.Int64) + 4) // 4 * 4
 
 
 class Replay:
-    """One workload under one policy. `inodes` has an entry per row of the tree, None if absent."""
+    """One workload under one policy. `inodes` has an entry per row of the tree, None if absent.
+
+    For speed, `Inode.extents` is a flat list of position, address and length, all in fragments.
+    So items -3, -2 and -1 are those of the last extent.
+    """
 
     def __init__(self, workload: Workload, policy: Policy) -> None:
         self.workload = workload
@@ -40,13 +44,18 @@ class Replay:
         self._parents: list[int] = tree["parent"].fill_null(0).to_list()
         self._is_dir: list[bool] = (tree["kind"] == "dir").to_list()
         self._top: list[bool] = (tree["flags"] & FileFlag.TOP_DIRECTORY != 0).to_list()
-        self._entries: list[int] = tree.select(entry_bytes(pl.col("name"))).to_series().to_list()
+        self._entry_bytes: list[int] = (
+            tree.select(entry_bytes(pl.col("name"))).to_series().to_list()
+        )
         self._fragments = Fragments(self.volume)
         self._fragment_bytes = shape.fragment_bytes
         self._per_block = shape.block_bytes // shape.fragment_bytes
-        self._pointers = shape.block_bytes // _POINTER_BYTES if shape.indirect_blocks else 0
-        self._extents = 0
+        self._pointers_per_block = (
+            shape.block_bytes // _POINTER_BYTES if shape.indirect_blocks else 0
+        )
+        self._extent_count = 0
 
+        # Make the file system's root, and the chain of directories down to the tree's.
         root = self._new_inode(0, 0, is_dir=True)
         for _ in range(workload.depth):
             root = self._new_directory(root)
@@ -54,7 +63,7 @@ class Replay:
         self.inodes[0] = root
 
     def run(self, steps: Steps) -> None:
-        """Carry out `steps`."""
+        """Create, resize and delete files as `steps` says."""
         inodes, close = self.inodes, self.policy.close
         events = zip(steps.nodes.tolist(), steps.sizes.tolist(), _last_writes(steps), strict=True)
         for node, size, last in events:
@@ -81,8 +90,8 @@ class Replay:
         self.inodes[node] = inode
         # Directories never shrink, so a name that comes back takes no more room.
         before, unit = parent.size, self._fragment_bytes
-        parent.size += self._entries[node]
-        self._entries[node] = 0
+        parent.size += self._entry_bytes[node]
+        self._entry_bytes[node] = 0
         if (parent.size - 1) // unit > (before - 1) // unit:
             self._grow(parent)
             self.policy.close(parent)
@@ -104,6 +113,7 @@ class Replay:
         return inode
 
     def _place_chunk(self, inode: Inode) -> None:
+        """Allocate the chunk of inodes that holds `inode`, unless it exists."""
         volume, shape = self.volume, self.volume.shape
         chunk = inode.ino * shape.inode_bytes // shape.inode_chunk_bytes
         if chunk not in self.chunks:
@@ -130,8 +140,9 @@ class Replay:
         self._grow(inode)
 
     def _grow(self, inode: Inode) -> None:
+        """Allocate the whole blocks and the tail of fragments that `inode.size` needs."""
         blocks, tail = divmod(-(-inode.size // self._fragment_bytes), self._per_block)
-        if tail and blocks >= _DIRECT_BLOCKS:
+        if tail and blocks >= _DIRECT_BLOCKS:  # Only a small file may end in fragments.
             blocks, tail = blocks + 1, 0
         if inode.tail:
             if (blocks, tail) == (inode.blocks, inode.tail):
@@ -146,31 +157,34 @@ class Replay:
             inode.tail = tail
 
     def _add_blocks(self, inode: Inode, blocks: int) -> None:
-        if not self._pointers or blocks <= _DIRECT_BLOCKS:
+        """Extend `inode` to `blocks` blocks, with an indirect block wherever one is needed."""
+        if not self._pointers_per_block or blocks <= _DIRECT_BLOCKS:
             self._add_extents(inode, blocks)
             return
         self._add_extents(inode, _DIRECT_BLOCKS)
         while inode.blocks < blocks:
-            mapped = (inode.blocks - _DIRECT_BLOCKS) % self._pointers
-            if not mapped:
+            pointers_used = (inode.blocks - _DIRECT_BLOCKS) % self._pointers_per_block
+            if not pointers_used:
                 goal, _ = self.policy.place_blocks(inode, 1)
                 block, _ = self.volume.take_blocks(int(goal), 1)
                 inode.extents += (INDIRECT, block * self._per_block, self._per_block)
                 inode.goal = block + 1
-            self._add_extents(inode, min(blocks, inode.blocks + self._pointers - mapped))
+            pointers_left = self._pointers_per_block - pointers_used
+            self._add_extents(inode, min(blocks, inode.blocks + pointers_left))
 
     def _add_extents(self, inode: Inode, blocks: int) -> None:
+        """Extend `inode` to `blocks` blocks, asking the policy for each run."""
         place, take = self.policy.place_blocks, self.volume.take_blocks
         extents, per_block = inode.extents, self._per_block
         while (wanted := blocks - inode.blocks) > 0:
             goal, count = place(inode, wanted)
             block, count = take(int(goal), int(count) if 1 <= count < wanted else wanted)
             if block == inode.goal and extents[-3] != INDIRECT:
-                extents[-1] += count * per_block
+                extents[-1] += count * per_block  # It continues the last extent.
             else:
                 extents += (inode.blocks * per_block, block * per_block, count * per_block)
-                self._extents += 1
-                if self._extents > _MAX_EXTENTS:
+                self._extent_count += 1
+                if self._extent_count > _MAX_EXTENTS:
                     raise DoesNotFitError(
                         f"the policy breaks the files into more than {_MAX_EXTENTS:,} pieces",
                         "Replay a smaller tree, or leave this policy out.",
@@ -184,6 +198,7 @@ class Replay:
         inode.tail = 0
 
     def _truncate(self, inode: Inode, blocks: int) -> None:
+        """Free all of `inode` after its first `blocks` blocks."""
         if inode.tail:
             self._release_tail(inode)
         extents, per_block = inode.extents, self._per_block
@@ -198,7 +213,7 @@ class Replay:
 
 
 def _last_writes(steps: Steps) -> list[bool]:
-    # True for each step after which its file is next deleted or never touched again.
+    """Return, for each step, whether its file is next deleted or never touched again."""
     order = np.argsort(steps.nodes, kind="stable")
     nodes, sizes = steps.nodes[order], steps.sizes[order]
     last = np.ones(order.size, bool)

@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The outcome of a replay as an ordinary capture, which every analysis and picture takes."""
+"""Turning a finished replay into an ordinary capture, which every analysis and picture takes."""
 
 import itertools
 
@@ -18,7 +18,7 @@ from seekscope.replay.engine import INDIRECT, Replay
 
 
 def capture_of(replay: Replay, name: str) -> Capture:
-    """The layout that `replay` has reached, under the name of its policy."""
+    """Return the current layout of `replay`, as a capture called `name`."""
     inodes = [inode for inode in replay.inodes if inode]
     files = _files(replay, inodes)
     block = replay.volume.shape.block_bytes
@@ -42,7 +42,7 @@ def capture_of(replay: Replay, name: str) -> Capture:
 def _files(replay: Replay, inodes: list[Inode]) -> pl.DataFrame:
     present = np.array([inode is not None for inode in replay.inodes])
     tree = replay.workload.tree.filter(present)
-    numbers = np.array([inode.ino for inode in inodes])
+    inos = np.array([inode.ino for inode in inodes])
     parents = (np.cumsum(present) - 1)[tree["parent"].fill_null(0).to_numpy()]
     return tree.select(
         "name",
@@ -50,26 +50,26 @@ def _files(replay: Replay, inodes: list[Inode]) -> pl.DataFrame:
         "depth",
         "flags",
         parent=pl.Series(parents).scatter(0, None),
-        ino=numbers,
+        ino=inos,
         links=np.array([2 + inode.subdirs if inode.is_dir else 1 for inode in inodes]),
         size=np.array([inode.size for inode in inodes]),
-        inode_offset=_inode_offsets(replay, numbers),
-        group=numbers // replay.volume.shape.inodes_per_group,
+        inode_offset=_inode_offsets(replay, inos),
+        group=inos // replay.volume.shape.inodes_per_group,
     )
 
 
-def _inode_offsets(replay: Replay, numbers: Integers) -> Integers:
+def _inode_offsets(replay: Replay, inos: Integers) -> Integers:
     volume, shape = replay.volume, replay.volume.shape
     if shape.inode_tables:
-        groups, indexes = np.divmod(numbers, volume.inodes_per_group)
+        groups, indexes = np.divmod(inos, volume.inodes_per_group)
         tables = groups * volume.blocks_per_group * shape.block_bytes + shape.table_offset
         return np.asarray(tables + indexes * shape.inode_bytes)
-    chunks, within = np.divmod(numbers * shape.inode_bytes, shape.inode_chunk_bytes)
+    chunks, within = np.divmod(inos * shape.inode_bytes, shape.inode_chunk_bytes)
     return np.asarray([replay.chunks[chunk] for chunk in chunks.tolist()] + within)
 
 
-def _extents(inodes: list[Inode], files: pl.DataFrame, unit: int) -> pl.DataFrame:
-    numbers = np.fromiter(itertools.chain.from_iterable(i.extents for i in inodes), np.int64)
+def _extents(inodes: list[Inode], files: pl.DataFrame, fragment_bytes: int) -> pl.DataFrame:
+    triples = np.fromiter(itertools.chain.from_iterable(i.extents for i in inodes), np.int64)
     owners = np.repeat(np.arange(len(inodes)), [len(inode.extents) // 3 for inode in inodes])
     indirect = pl.col("position") == INDIRECT
     contents = pl.when(pl.col("kind") == "dir").then(pl.lit("dir")).otherwise(pl.lit("data"))
@@ -77,13 +77,13 @@ def _extents(inodes: list[Inode], files: pl.DataFrame, unit: int) -> pl.DataFram
         {
             "file": owners,
             "kind": files["kind"].gather(owners),
-            "position": numbers[0::3],
-            "offset": numbers[1::3] * unit,
-            "length": numbers[2::3] * unit,
+            "position": triples[0::3],
+            "offset": triples[1::3] * fragment_bytes,
+            "length": triples[2::3] * fragment_bytes,
         }
     ).with_columns(
         role=pl.when(indirect).then(pl.lit("indirect")).otherwise(contents),
-        logical=pl.when(~indirect).then(pl.col("position") * unit).backward_fill(),
+        logical=pl.when(~indirect).then(pl.col("position") * fragment_bytes).backward_fill(),
         flags=0,
     )
 
@@ -105,7 +105,7 @@ def _regions(volume: Volume) -> pl.DataFrame:
 
 
 def manifest_of(shape: Shape, free: int | None = None) -> Manifest:
-    """The facts of a replay on `shape`."""
+    """Return the manifest of a replay on `shape`, with `free` bytes left."""
     return Manifest(
         source="replay",
         probes=["layout"],

@@ -4,6 +4,7 @@
 
 import dataclasses
 from dataclasses import dataclass
+from typing import Self
 
 import polars as pl
 
@@ -14,7 +15,7 @@ from seekscope.capture.reader import Capture
 from seekscope.filesystems.known import filesystem_of
 from seekscope.policies.builtin.ext4 import Ext4
 from seekscope.policies.shape import Shape, shape_of
-from seekscope.replay.workload import Workload, depth_of, tree_of
+from seekscope.replay.workload import Workload, depth_of, scanned_tree
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,25 @@ class Scenario:
 
     workload: Workload
     shape: Shape
-    actual: Capture | None = None  # What the real file system made of it.
-    recorded: bool = False  # The steps are as they happened, and not those of a copy.
+    actual: Capture | None = None  # The real file system's layout, if it is known.
+    recorded: bool = False  # True if the steps were recorded, False if they imitate a copy.
     warnings: tuple[str, ...] = ()
+
+    def reordered(self, *, dirs_first: bool, writers: int, depth: int | None) -> Self:
+        """Return this scenario with its tree made in another order, or at another depth."""
+        workload = self.workload
+        if depth is not None:
+            workload = dataclasses.replace(workload, depth=depth)
+        if dirs_first:
+            workload = workload.directories_first()
+        if writers > 1:
+            workload = workload.concurrent(writers)
+        recorded = self.recorded and workload.steps is self.workload.steps
+        return dataclasses.replace(self, workload=workload, recorded=recorded)
 
 
 def scenario_of(capture: Capture) -> Scenario:
-    """The recorded allocations of `capture`, or else a copy of its scanned tree."""
+    """Return a scenario of the recorded allocations of `capture`, or else of its scan."""
     history = History(capture)
     if history.survivors:
         scenario = recorded_scenario(capture, history)
@@ -44,20 +57,20 @@ def scenario_of(capture: Capture) -> Scenario:
     if reason := capture.manifest.why_incomplete:
         warnings.append(f"The replay may lack files, as {reason}.")
     if not (capture.manifest.filesystem and capture.manifest.filesystem.geometry):
-        warnings.append("The input does not give its groups; the geometry shown stands in.")
+        warnings.append("The input does not give its groups; the geometry shown is assumed.")
     return dataclasses.replace(scenario, warnings=tuple(warnings))
 
 
 def scanned_scenario(capture: Capture) -> Scenario:
-    """A copy of the scanned tree of `capture`, made in the order of a walk."""
-    workload = Workload.of_tree(tree_of(capture), depth_of(capture.manifest))
+    """Return a scenario that copies the scanned tree of `capture`, in the order of a walk."""
+    workload = Workload.of_tree(scanned_tree(capture), depth_of(capture.manifest))
     own_bytes = capture.table("extents", ["length"]).select(pl.sum("length")).item()
     return Scenario(workload, shape_of(capture.manifest, own_bytes), actual=capture)
 
 
 def recorded_scenario(capture: Capture, history: History) -> Scenario:
-    """The allocations of `history`, as they happened."""
-    # The free space was noted before the first event, so none of the rest is the workload's own.
+    """Return a scenario that repeats the allocations of `history` in their order."""
+    # Free space was measured before the first event, so all used space belongs to other files.
     shape = shape_of(capture.manifest)
     pooled = filesystem_of(capture.manifest).pools_inode_tables
     warnings = []

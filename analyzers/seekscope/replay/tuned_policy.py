@@ -40,52 +40,53 @@ _POSITIVE = re.compile(r"[1-9][0-9]{0,8}")
 class TunedPolicy:
     """A policy with the tunables that differ from its defaults."""
 
-    policy: str
-    kind: type[Policy]
+    base_name: str
+    policy_class: type[Policy]
     settings: Mapping[str, int] = field(default_factory=dict)
     source: str | None = None  # The user's file that it came from.
-    inherited: Mapping[str, int] = field(default_factory=dict)  # What the real file system has set.
+    inherited: Mapping[str, int] = field(default_factory=dict)  # The real file system's values.
 
     @property
     def name(self) -> str:
-        """As --policy spells it."""
+        """The name and settings, as --policy spells them."""
         settings = ",".join(f"{key}={value}" for key, value in self.settings.items())
-        return f"{self.policy}:{settings}" if settings else self.policy
+        return f"{self.base_name}:{settings}" if settings else self.base_name
 
     @property
     def tunables(self) -> dict[str, int]:
         """The value of every tunable."""
-        defaults = {key: getattr(self.kind, key) for key in self.kind.tunables}
+        defaults = {key: getattr(self.policy_class, key) for key in self.policy_class.tunables}
         return {**defaults, **self.inherited, **self.settings}
 
     def tuned(self, settings: Mapping[str, int]) -> Self:
-        """The same policy with `settings` on top of its own."""
+        """Return this policy with `settings` on top of its own."""
         changed = {key: value for key, value in settings.items() if value != self.tunables[key]}
         return dataclasses.replace(self, settings={**self.settings, **changed})
 
     def on(self, manifest: Manifest) -> Self:
-        """The same policy, with the tunables of a real file system in place of its defaults."""
-        texts = {key: manifest.settings.get(key, "") for key in self.kind.tunables}
+        """Return this policy with the tunables of a real file system in place of its defaults."""
+        texts = {key: manifest.settings.get(key, "") for key in self.policy_class.tunables}
         known = {key: int(text) for key, text in texts.items() if _POSITIVE.fullmatch(text)}
         # A replay's own settings belong to the policy that made it.
         return self if manifest.source == "replay" else dataclasses.replace(self, inherited=known)
 
     def replay(self, workload: Workload, shape: Shape, seed: int = 0) -> Replay:
-        """Run `workload` on a new file system of `shape`."""
-        with _blamed_on(self.source), _collector_paused():
-            tuned = type(self.kind.__name__, (self.kind,), self.tunables)
-            replay = Replay(workload, tuned(Volume(self.kind.adapt(shape)), seed))
+        """Run `workload` on a new file system of `shape`, and return the finished replay."""
+        with _user_errors(self.source), _gc_paused():
+            # A subclass, so that the tunables already hold when the policy's __init__ runs.
+            tuned_class = type(self.policy_class.__name__, (self.policy_class,), self.tunables)
+            replay = Replay(workload, tuned_class(Volume(self.policy_class.adapt(shape)), seed))
         self.resume(replay, workload.steps)
         return replay
 
     def resume(self, replay: Replay, steps: Steps) -> None:
         """Run more `steps` on what `replay` has built."""
-        with _blamed_on(self.source), _collector_paused():
+        with _user_errors(self.source), _gc_paused():
             replay.run(steps)
 
 
 def builtin_policies() -> dict[str, type[Policy]]:
-    """The built-in policies by name."""
+    """Return the built-in policies by name."""
     return {
         name: _policies_in(vars(module), module.__name__)[0]
         for name, module in modules_of("seekscope.policies.builtin").items()
@@ -93,42 +94,44 @@ def builtin_policies() -> dict[str, type[Policy]]:
 
 
 def choose_policy(text: str) -> TunedPolicy:
-    """Read NAME or FILE.py, with any tunables after a colon: "ffs-dirpref:avgfpdir=8"."""
+    """Return the policy that --policy names: NAME or FILE.py, then any ":KEY=N,..."."""
     name, colon, settings = text.strip().rpartition(":")
     if not colon or text.endswith(".py"):
         name, settings = text.strip(), ""
     known = builtin_policies()
     if name.lower() in known:
-        choice = TunedPolicy(name.lower(), known[name.lower()])
+        policy = TunedPolicy(name.lower(), known[name.lower()])
     elif name.endswith(".py"):
-        choice = TunedPolicy(printable(Path(name).stem), _load(name), source=name)
+        policy = TunedPolicy(printable(Path(name).stem), _load_policy_file(name), source=name)
     else:
         raise SeekscopeError(
             f"no policy {printable(name)!r}", f"Give one of {', '.join(known)}, or a FILE.py."
         )
     words = filter(str.strip, settings.split(","))
-    return dataclasses.replace(choice, settings=dict(_setting(choice, word) for word in words))
+    return dataclasses.replace(
+        policy, settings=dict(_parse_setting(policy, word) for word in words)
+    )
 
 
-def _setting(choice: TunedPolicy, word: str) -> tuple[str, int]:
+def _parse_setting(policy: TunedPolicy, word: str) -> tuple[str, int]:
     key, equals, text = (part.strip() for part in word.partition("="))
-    if key not in choice.kind.tunables or not equals:
-        listed = ", ".join(f"{key}={value}" for key, value in choice.tunables.items())
+    if key not in policy.policy_class.tunables or not equals:
+        listed = ", ".join(f"{key}={value}" for key, value in policy.tunables.items())
         raise SeekscopeError(
-            f"{choice.policy} cannot set {printable(word)!r}",
+            f"{policy.base_name} cannot set {printable(word)!r}",
             f"Its tunables are {listed}." if listed else "It has no tunables.",
         )
-    least = 0 if choice.source or key in choice.kind.switches else 1
+    least = 0 if policy.source or key in policy.policy_class.switches else 1
     value = parse_size(text)
     if not least <= value <= _MAX_TUNABLE:
         raise SeekscopeError(f"{key} cannot be {value}", f"Give a number from {least} to 1G.")
     return key, value
 
 
-def _load(path: str) -> type[Policy]:
+def _load_policy_file(path: str) -> type[Policy]:
     if not Path(path).is_file():
         raise SeekscopeError(f"cannot read {printable(path)}: no such file")
-    with _blamed_on(path):
+    with _user_errors(path):
         found = _policies_in(runpy.run_path(path, run_name=_USER_MODULE), _USER_MODULE)
     if len(found) != 1:
         raise SeekscopeError(
@@ -152,8 +155,8 @@ def _policies_in(names: Mapping[str, object], module: str) -> list[type[Policy]]
 
 
 @contextlib.contextmanager
-def _blamed_on(source: str | None) -> Iterator[None]:
-    # A fault in the user's policy is bad input, and not a crash of ours.
+def _user_errors(source: str | None) -> Iterator[None]:
+    """Report an exception in the user's policy file as bad input, with its line number."""
     try:
         yield
     except (Exception, SystemExit) as error:
@@ -169,8 +172,8 @@ def _blamed_on(source: str | None) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    # A replay makes millions of objects and no cycles; looking for cycles would double its time.
+def _gc_paused() -> Iterator[None]:
+    """Pause garbage collection, which would double a replay's time and find no cycles."""
     enabled = gc.isenabled()
     gc.disable()
     try:

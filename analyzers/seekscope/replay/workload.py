@@ -19,7 +19,7 @@ from seekscope.capture.reader import Capture
 from seekscope.capture.schema import FileFlag
 
 _WRITE_BYTES = 64 << 10
-# However large a file is, writers take no more turns at it than this.
+# A very large file gets larger writes, so that it takes no more turns than this.
 _MAX_TURNS = 4096
 _AGEING_ROUNDS = 4
 _AGEING_SHARE = 1 / 8
@@ -39,41 +39,42 @@ class Workload:
 
     @classmethod
     def of_tree(cls, tree: pl.DataFrame, depth: int = 0, order: Integers | None = None) -> Self:
-        """Make each file of `tree` and write it whole: as it is walked, or else in `order`."""
+        """Return a workload that creates and fills each file in turn, in walk order or `order`."""
         nodes = np.arange(1, tree.height) if order is None else order[order > 0]
-        sizes = np.column_stack([np.full_like(nodes, CREATE), _contents(tree)[nodes]]).ravel()
+        sizes = np.column_stack([np.full_like(nodes, CREATE), _data_bytes(tree)[nodes]]).ravel()
         wanted = sizes != 0
         return cls(tree, Steps(np.repeat(nodes, 2)[wanted], sizes[wanted]), depth)
 
     @classmethod
     def of_history(cls, history: History, manifest: Manifest) -> Self:
-        """Repeat the steps of a recording, in their order."""
+        """Return a workload that repeats the steps of a recording."""
         depth = 0 if history.starts_at_root else depth_of(manifest)
         return cls(history.tree(), history.steps(), depth)
 
     def directories_first(self) -> Self:
-        """Make every directory and only then the files, as a cache or an unzip does."""
+        """Return a workload that makes every directory before any file, as a web cache does."""
         is_file = (self.tree["kind"] != "dir").to_numpy()
         order = np.argsort(is_file, kind="stable")
-        return self.of_tree(self.tree, self.depth, order[self._kept()[order]])
+        return self.of_tree(self.tree, self.depth, order[self._survives()[order]])
 
     def concurrent(self, writers: int) -> Self:
-        """Write the files `writers` at a time, taking turns of 64 KiB."""
+        """Return a workload that writes the files `writers` at a time, in turns of 64 KiB."""
         nodes = self.steps.nodes[self.steps.sizes == CREATE]
-        nodes = nodes[self._kept()[nodes]]
-        sizes = _contents(self.tree)[nodes]
+        nodes = nodes[self._survives()[nodes]]
+        sizes = _data_bytes(self.tree)[nodes]
         turn_bytes = np.maximum(_WRITE_BYTES, -(-sizes // _MAX_TURNS))
-        counts = 1 + -(-sizes // turn_bytes)
-        owner = np.repeat(np.arange(nodes.size), counts)
-        turn = np.arange(owner.size) - (np.cumsum(counts) - counts)[owner]
-        grown = np.where(turn == 0, CREATE, np.minimum(turn * turn_bytes[owner], sizes[owner]))
-        batch = np.maximum(np.cumsum(sizes > 0) - 1, 0) // writers
-        order = np.lexsort((turn, batch[owner]))
-        return dataclasses.replace(self, steps=Steps(nodes[owner][order], grown[order]))
+        steps_per_file = 1 + -(-sizes // turn_bytes)  # Turn 0 creates it.
+        batch = np.maximum(np.cumsum(sizes > 0) - 1, 0) // writers  # A batch is written together.
+        # From here on, the arrays have an item for each step.
+        file = np.repeat(np.arange(nodes.size), steps_per_file)
+        turn = np.arange(file.size) - (np.cumsum(steps_per_file) - steps_per_file)[file]
+        new_size = np.where(turn == 0, CREATE, np.minimum(turn * turn_bytes[file], sizes[file]))
+        order = np.lexsort((turn, batch[file]))
+        return dataclasses.replace(self, steps=Steps(nodes[file][order], new_size[order]))
 
     def ageing(self, seed: int = 0) -> Steps:
-        """Steps that age the tree: four times, delete one file in eight and write each again."""
-        sizes = _contents(self.tree)
+        """Return steps that age the tree: four times, delete and rewrite one file in eight."""
+        sizes = _data_bytes(self.tree)
         files = np.flatnonzero(sizes > 0)
         random = np.random.default_rng(seed)
         nodes, events = [], []
@@ -84,19 +85,20 @@ class Workload:
             events += [np.full_like(chosen, DELETE), rewritten]
         return Steps(np.concatenate(nodes), np.concatenate(events))
 
-    def _kept(self) -> NDArray[np.bool_]:
+    def _survives(self) -> NDArray[np.bool_]:
+        """Return, for each row of the tree, whether no step deletes it."""
         kept = np.ones(self.tree.height, np.bool_)
         kept[self.steps.nodes[self.steps.sizes == DELETE]] = False
         return kept
 
 
-def _contents(tree: pl.DataFrame) -> Integers:
+def _data_bytes(tree: pl.DataFrame) -> Integers:
     size = pl.when(pl.col("kind") == "file").then(pl.col("size")).otherwise(0)
     return tree.select(size.fill_null(0).cast(pl.Int64)).to_series().to_numpy()
 
 
 def depth_of(manifest: Manifest) -> int:
-    """How many directories below its mount point the scanned or traced path lies."""
+    """Return how many directories below its mount point the scanned or traced path lies."""
     mount_point = manifest.filesystem.mount_point if manifest.filesystem else None
     if not (manifest.path and mount_point):
         return 0
@@ -104,19 +106,22 @@ def depth_of(manifest: Manifest) -> int:
     return len(path.relative_to(mount_point).parts) if path.is_relative_to(mount_point) else 0
 
 
-def tree_of(capture: Capture) -> pl.DataFrame:
-    """The scanned tree of `capture`, for a `Workload`. The column "id" keeps each row's old id.
+def scanned_tree(capture: Capture) -> pl.DataFrame:
+    """Return the scanned tree of `capture`, for a `Workload`. The column "id" has the scan's ids.
 
-    Further names of a file are left out, and a sparse file counts only the bytes that it holds.
+    Extra hard links are left out, and a sparse file counts only the bytes that it holds.
     """
-    held = capture.table("extents").filter(role="data").group_by("file").agg(pl.sum("length"))
+    data_bytes = capture.table("extents").filter(role="data").group_by("file").agg(pl.sum("length"))
     flags, parent = pl.col("flags"), pl.col("parent")
     files = (
         capture.table("files").with_row_index("id").with_columns(pl.col("kind").fill_null("other"))
     )
-    holders = files.filter(pl.col("kind") == "dir", flags.fill_null(0) & FileFlag.LINK == 0)["id"]
-    placed = (parent < pl.col("id")) & parent.is_in(holders.implode())
-    if 0 not in holders or not files.slice(1).select(placed.all(ignore_nulls=False)).item():
+    directories = files.filter(pl.col("kind") == "dir", flags.fill_null(0) & FileFlag.LINK == 0)[
+        "id"
+    ]
+    follows_its_parent = (parent < pl.col("id")) & parent.is_in(directories.implode())
+    all_linked = files.slice(1).select(follows_its_parent.all(ignore_nulls=False)).item()
+    if 0 not in directories or not all_linked:
         raise SeekscopeError(
             f"{capture.name} is damaged: its files do not form a tree", "Scan again."
         )
@@ -125,7 +130,7 @@ def tree_of(capture: Capture) -> pl.DataFrame:
             flags.fill_null(0), pl.col("size").fill_null(0).clip(0), pl.col("name").fill_null(b"")
         )
         .filter(flags & FileFlag.LINK == 0)
-        .join(held, left_on="id", right_on="file", how="left", maintain_order="left")
+        .join(data_bytes, left_on="id", right_on="file", how="left", maintain_order="left")
         .with_columns(
             size=pl.when(flags & FileFlag.SPARSE != 0)
             .then(pl.min_horizontal("size", pl.col("length").fill_null(0)))

@@ -9,23 +9,22 @@ from seekscope.render.blocks import Block, Cell, Facts, Listing, Paragraph, Sect
 from seekscope.render.console import print_json
 from seekscope.render.terminal import print_blocks
 from seekscope.replay.write_cost import MODES
-from seekscope.whatif.replayer import Outcome, Sweep
-from seekscope.whatif.replaying import PolicyComparison
+from seekscope.whatif.comparison import LayoutCosts, PolicyComparison, Sweep
 
 
 def show_policies(comparison: PolicyComparison, *, as_json: bool) -> None:
-    """Print `comparison`."""
+    """Print the costs of reading, creating and removing the tree under each policy."""
     if as_json:
         print_json(_document(comparison))
         return
-    outcomes = [*filter(None, [comparison.actual]), *comparison.policies]
+    all_costs = [*filter(None, [comparison.actual]), *comparison.policies]
     parts = [
-        _setting(comparison),
-        _reading(outcomes),
-        _writing("Creating the tree", outcomes, lambda outcome: outcome.create_seconds),
-        _writing("Removing the tree", outcomes, lambda outcome: outcome.remove_seconds),
-        _price(outcomes),
-        *map(_sweep, comparison.sweeps),
+        _scenario_section(comparison),
+        _read_section(all_costs),
+        _write_section("Creating the tree", all_costs, lambda costs: costs.create_seconds),
+        _write_section("Removing the tree", all_costs, lambda costs: costs.remove_seconds),
+        _free_space_section(all_costs),
+        *map(_sweep_section, comparison.sweeps),
     ]
     print_blocks(parts)
 
@@ -46,7 +45,7 @@ def _document(comparison: PolicyComparison) -> dict[str, object]:
     }
 
 
-def _setting(comparison: PolicyComparison) -> Block:
+def _scenario_section(comparison: PolicyComparison) -> Block:
     scenario, layout = comparison.scenario, comparison.policies[0].layout
     shape, model = scenario.shape, comparison.model
     tree = (
@@ -67,7 +66,8 @@ def _setting(comparison: PolicyComparison) -> Block:
     return Section("Replay", [Facts(rows)])
 
 
-def _times(seconds: Sequence[float | None]) -> list[Span]:
+def _time_cells(seconds: Sequence[float | None]) -> list[Span]:
+    """Return a column of times, with the shortest highlighted."""
     least = min((value for value in seconds if value is not None), default=None)
     return [
         Span("-" if value is None else format_seconds(value), "good" if value == least else "plain")
@@ -79,63 +79,63 @@ def _figure(value: float | None, style: str) -> str:
     return "-" if value is None else format(value, style)
 
 
-def _reading(outcomes: list[Outcome]) -> Block:
-    layouts = [outcome.layout for outcome in outcomes]
-    rows = (
+def _read_section(all_costs: list[LayoutCosts]) -> Block:
+    times = _time_cells([costs.layout.walk_seconds for costs in all_costs])
+    rows = [
         (
-            outcome.name,
-            seconds,
-            "-" if layout.slowdown is None else f"{layout.slowdown:,.1f}x",
-            _figure(layout.seeks, ","),
-            _figure(layout.dir_locality, ".2f"),
-            _figure(layout.layout_score, ".2f"),
+            costs.name,
+            time,
+            "-" if costs.layout.slowdown is None else f"{costs.layout.slowdown:,.1f}x",
+            _figure(costs.layout.seeks, ","),
+            _figure(costs.layout.dir_locality, ".2f"),
+            _figure(costs.layout.layout_score, ".2f"),
         )
-        for outcome, layout, seconds in zip(
-            outcomes, layouts, _times([layout.walk_seconds for layout in layouts]), strict=True
-        )
-    )
+        for costs, time in zip(all_costs, times, strict=True)
+    ]
     headers = ("Policy", "Read", "Slowdown", "Seeks", "Dir locality", "Layout score")
-    return Section("Reading the tree, cold", [Listing(headers, list(rows))])
+    return Section("Reading the tree, cold", [Listing(headers, rows)])
 
 
-def _writing(
-    title: str, outcomes: list[Outcome], seconds: Callable[[Outcome], dict[str, float] | None]
+def _write_section(
+    title: str,
+    all_costs: list[LayoutCosts],
+    seconds: Callable[[LayoutCosts], dict[str, float] | None],
 ) -> Block:
     columns = [
-        _times([(seconds(outcome) or {}).get(mode) for outcome in outcomes]) for mode in MODES
+        _time_cells([(seconds(costs) or {}).get(mode) for costs in all_costs]) for mode in MODES
     ]
-    rows = zip([outcome.name for outcome in outcomes], *columns, strict=True)
+    rows = zip([costs.name for costs in all_costs], *columns, strict=True)
     headers = ("Policy", *(mode.replace("-", " ").capitalize() for mode in MODES))
     return Section(f"{title}, by how metadata is written", [Listing(headers, list(rows))])
 
 
-def _price(outcomes: list[Outcome]) -> Block:
-    aged = _times([outcome.aged_walk_seconds for outcome in outcomes])
+def _free_space_section(all_costs: list[LayoutCosts]) -> Block:
+    aged = _time_cells([costs.aged_walk_seconds for costs in all_costs])
     rows = (
         (
-            outcome.name,
-            _figure(outcome.layout.groups_used, ","),
-            "-" if outcome.group_imbalance is None else format_share(outcome.group_imbalance),
-            _figure(outcome.free_extents, ","),
+            costs.name,
+            _figure(costs.layout.groups_used, ","),
+            "-" if costs.group_imbalance is None else format_share(costs.group_imbalance),
+            _figure(costs.free_extents, ","),
             seconds,
         )
-        for outcome, seconds in zip(outcomes, aged, strict=True)
+        for costs, seconds in zip(all_costs, aged, strict=True)
     )
     headers = ("Policy", "Groups used", "Imbalance", "Free extents", "Read, aged")
     return Section("The price of locality", [Listing(headers, list(rows))])
 
 
-def _sweep(sweep: Sweep) -> Block:
+def _sweep_section(sweep: Sweep) -> Block:
     title = f"Tunables of {sweep.policy}"
     if len(sweep.trials) == 1:
         return Section(title, [Paragraph("It has none to search.")])
     rows = (
         (
-            Span(trial.name, "good" if trial.name == sweep.best else "plain"),
-            format_seconds(trial.walk_seconds),
-            format_seconds(trial.aged_walk_seconds),
+            Span(step.name, "good" if step.name == sweep.best else "plain"),
+            format_seconds(step.walk_seconds),
+            format_seconds(step.aged_walk_seconds),
         )
-        for trial in sweep.trials
+        for step in sweep.trials
     )
     verdict = "No other value is better." if sweep.best == sweep.policy else f"Best: {sweep.best}"
     return Section(

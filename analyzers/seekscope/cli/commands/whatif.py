@@ -1,24 +1,28 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""seekscope whatif"""
+"""The `whatif` command."""
 
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from seekscope.base.errors import SeekscopeError
 from seekscope.base.limits import MAX_DEPTH
+from seekscope.base.units import parse_size
 from seekscope.cli.options import DiskOption, ForceFlag, JsonFlag, SpanOption
 
 
 def command(
-    subject: Annotated[
+    path: Annotated[
         Path,
         typer.Argument(
             metavar="INPUT|PATH", help="A directory, a UFS image, a saved scan or a recording."
         ),
     ],
-    policies: Annotated[
+    policy_names: Annotated[
         list[str] | None,
         typer.Option(
             "--policy",
@@ -31,13 +35,15 @@ def command(
     size: Annotated[
         str | None, typer.Option("--size", metavar="SIZE", help="Size of the file system.")
     ] = None,
-    groups: Annotated[int | None, typer.Option(min=1, metavar="N", help="Its groups.")] = None,
-    block_size: Annotated[str | None, typer.Option(metavar="SIZE", help="Its blocks.")] = None,
+    groups: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Number of groups.")
+    ] = None,
+    block_size: Annotated[str | None, typer.Option(metavar="SIZE", help="Size of a block.")] = None,
     fragment_size: Annotated[
-        str | None, typer.Option(metavar="SIZE", help="Its fragments.")
+        str | None, typer.Option(metavar="SIZE", help="Size of a fragment.")
     ] = None,
     inodes_per_group: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Its inodes.")
+        int | None, typer.Option(min=1, metavar="N", help="Inodes in each group.")
     ] = None,
     fill: Annotated[
         str | None, typer.Option(metavar="SHARE", help="How full it is beforehand, like 50%.")
@@ -53,7 +59,7 @@ def command(
         int, typer.Option(min=1, max=1 << 20, metavar="N", help="Write this many files at once.")
     ] = 1,
     cache: Annotated[
-        str, typer.Option(metavar="SIZE", help="The buffer cache, for creating and removing.")
+        str, typer.Option(metavar="SIZE", help="Buffer cache for creating and removing.")
     ] = "64M",
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="Seeds all random choices.")] = 0,
     output: Annotated[
@@ -73,45 +79,42 @@ def command(
     """Replay a tree on other allocation policies.
 
     It prints the modelled time to read, create and remove the tree under each, beside the actual
-    layout. The geometry is the input's, but for what the flags change.
+    layout. The geometry is the input's, except where a flag changes it.
     """
-    import dataclasses
-
-    from seekscope.base.units import parse_size
     from seekscope.disk.models import select_model
     from seekscope.replay.scenario import scenario_of
     from seekscope.replay.tuned_policy import DEFAULT_POLICIES, choose_policy
     from seekscope.sources.open import open_tree_or_input
-    from seekscope.whatif import replaying
+    from seekscope.whatif.comparison import Replayer, compare_policies, output_paths
     from seekscope.whatif.output import show_policies
-    from seekscope.whatif.replayer import Replayer
 
-    choices = [choose_policy(text) for text in dict.fromkeys(policies or DEFAULT_POLICIES)]
-    outputs = replaying.output_paths(output, choices, force=force)
-    sizes = [replaying.optional_size(text) for text in (size, block_size, fragment_size)]
-    share, cache_bytes = replaying.parse_fill(fill), parse_size(cache)
-    with open_tree_or_input(subject) as capture:
+    policies = [choose_policy(name) for name in dict.fromkeys(policy_names or DEFAULT_POLICIES)]
+    outputs = output_paths(output, policies, force=force)
+    size_bytes, block_bytes, fragment_bytes = (
+        None if text is None else parse_size(text) for text in (size, block_size, fragment_size)
+    )
+    share, cache_bytes = None if fill is None else _parse_fill(fill), parse_size(cache)
+    with open_tree_or_input(path) as capture:
         scenario = scenario_of(capture)
         shape = scenario.shape.changed(
-            size=sizes[0],
+            size=size_bytes,
             groups=groups,
-            block_bytes=sizes[1],
-            fragment_bytes=sizes[2],
+            block_bytes=block_bytes,
+            fragment_bytes=fragment_bytes,
             inodes_per_group=inodes_per_group,
             fill=share,
         )
-        scenario = replaying.reordered(
-            dataclasses.replace(scenario, shape=shape),
-            dirs_first=dirs_first,
-            writers=writers,
-            depth=depth,
-        )
+        scenario = scenario.reordered(dirs_first=dirs_first, writers=writers, depth=depth)
         disk = disk or select_model(capture.manifest).name
-        comparison = replaying.compare_policies(
-            Replayer(scenario, disk, span, cache_bytes, seed),
-            [choice.on(capture.manifest) for choice in choices],
-            outputs,
-            sweep=sweep,
-            force=force,
-        )
+        replayer = Replayer(replace(scenario, shape=shape), disk, span, cache_bytes, seed)
+        policies = [policy.on(capture.manifest) for policy in policies]
+        comparison = compare_policies(replayer, policies, outputs, sweep=sweep, force=force)
     show_policies(comparison, as_json=as_json)
+
+
+def _parse_fill(text: str) -> float:
+    """Return the share in "50%" or "0.5"."""
+    match = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*", text)
+    if not match or (share := float(match[1]) / (100 if match[2] else 1)) >= 1:
+        raise SeekscopeError(f"--fill cannot be {text!r}", "Write it like 50% or 0.5, below 100%.")
+    return share

@@ -16,17 +16,18 @@ class Ffs(Policy):
 
     def place_blocks(self, file: Inode, count: int) -> tuple[int, int]:
         volume = self.volume
-        in_group = file.blocks % self.maxbpg
-        count = min(count, self.maxbpg - in_group)
+        blocks_in_group = file.blocks % self.maxbpg
+        count = min(count, self.maxbpg - blocks_in_group)
         if file.goal is None:
             return self._data_start(file, file.group), count
-        if in_group:
+        if blocks_in_group:
             return file.goal, count
+        # The file has had `maxbpg` blocks here: go to the next group with average room or more.
         roomy = volume.free_blocks_array * volume.groups >= volume.total_free_blocks
         after = (volume.group_of(file.goal - 1) + 1) % volume.groups
         return self._data_start(file, first_from(roomy, after) or 0), count
 
     def _data_start(self, file: Inode, group: int) -> int:
         shape = self.volume.shape
-        kept = 0 if file.is_dir else shape.metaspace // shape.block_bytes
-        return self.volume.start(group) + kept
+        reserved_for_directories = 0 if file.is_dir else shape.metaspace // shape.block_bytes
+        return self.volume.start(group) + reserved_for_directories

@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""FreeBSD's ext2fs with both faults of 2010 mended. Its two switches bring them back."""
+"""FreeBSD's ext2fs with both faults of 2010 fixed. Its two tunables bring them back."""
 
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
@@ -11,10 +11,10 @@ from seekscope.policies.shape import Shape
 
 
 class Ext2Fixed(FfsDirpref):
-    """ext2fs mended: each block after the one before, or else the next free."""
+    """ext2fs, fixed: each block follows the one before, or else takes the next free one."""
 
     keep_goal = 1  # 0 forgets where each file's last block went.
-    skip = 1  # A search passes on to a wholly free, aligned run of this many blocks.
+    skip = 1  # A search for a block skips to a wholly free, aligned run of this many.
     # Neither is a setting of a real kernel, so --sweep has no values to try.
     tunables: ClassVar[Mapping[str, Sequence[int]]] = {"keep_goal": (), "skip": ()}
     switches = ("keep_goal",)

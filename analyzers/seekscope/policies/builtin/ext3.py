@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""A sketch of ext2 and ext3 under Linux, from which `fix` predicts a new copy's layout."""
+"""An approximation of Linux's ext2 and ext3, from which `fix` predicts a new copy's layout."""
 
 from seekscope.policies.builtin.ext4 import Ext4
 from seekscope.policies.shape import Shape

@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""A sketch of Linux's ext4 as mkfs makes it, from which `fix` predicts a new copy's layout."""
+"""An approximation of Linux's default ext4, from which `fix` predicts a new copy's layout."""
 
 import dataclasses
 
@@ -9,7 +9,7 @@ from seekscope.policies.shape import Shape
 from seekscope.policies.volume import Volume
 
 _FLEX_GROUPS = 16
-# Small files are packed into a run of their own: mb_stream_req and mb_group_prealloc.
+# Small files share preallocated runs. These are ext4's mb_stream_req and mb_group_prealloc.
 _SMALL_BLOCKS = 16
 _RUN_BLOCKS = 512
 
@@ -19,7 +19,8 @@ class Ext4(Policy):
 
     def __init__(self, volume: Volume, seed: int = 0) -> None:
         super().__init__(volume, seed)
-        self._runs: dict[int, tuple[int, int]] = {}  # By group, what is left of the present run.
+        # By group, the next block and the end of the current run of small files.
+        self._runs: dict[int, tuple[int, int]] = {}
 
     @classmethod
     def adapt(cls, shape: Shape) -> Shape:
@@ -38,8 +39,8 @@ class Ext4(Policy):
         if file.goal is not None and not file.is_dir:
             return file.goal, count
         # The first group's worth of a pool is left to directories.
-        kept = volume.blocks_per_group // volume.shape.flex if volume.shape.flex > 1 else 0
-        cursor, end = self._runs.get(group, (volume.start(group) + kept,) * 2)
+        reserved = volume.blocks_per_group // volume.shape.flex if volume.shape.flex > 1 else 0
+        cursor, end = self._runs.get(group, (volume.start(group) + reserved,) * 2)
         if file.is_dir or file.size > _SMALL_BLOCKS * volume.shape.block_bytes:
             return end, count
         if cursor + count > end:

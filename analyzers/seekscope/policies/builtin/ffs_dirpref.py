@@ -42,20 +42,23 @@ class FfsDirpref(Ffs):
         return parent.group
 
     def choose_group(self, parent: Inode) -> int:
-        """Spread the top level, and keep the rest together."""
+        """Return a new directory's group: the top level spreads, and the rest stay together."""
         if parent.depth == 0:
             return self.emptiest_group(self.random.randrange(self.volume.groups))
         return self.group_with_room(parent.group, self.volume.inodes_per_group // 16)
 
     def maxcontigdirs(self) -> int:
-        """How many empty directories an average group could later find files' room for."""
+        """Return how many empty directories an average group can take and still fit their files."""
         volume = self.volume
         free_bytes = volume.total_free_blocks * volume.shape.block_bytes // volume.groups
         by_bytes = free_bytes // (self.avgfilesize * self.avgfpdir)
         return max(min(by_bytes, volume.inodes_per_group // self.avgfpdir), 1)
 
     def group_with_room(self, wanted: int, extra_dirs: int) -> int:
-        """The first group from `wanted` on with room, and under `extra_dirs` above the average."""
+        """Return the first group from `wanted` on that has room for another directory.
+
+        It must also have fewer directories than the average plus `extra_dirs`.
+        """
         volume = self.volume
         most_dirs = volume.total_dirs // volume.groups + extra_dirs
         least_inodes = _ROOM * volume.total_free_inodes / volume.groups

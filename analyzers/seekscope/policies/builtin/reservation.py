@@ -18,7 +18,7 @@ class Reservation(Ext2Fixed):
 
     def __init__(self, volume: Volume, seed: int = 0) -> None:
         super().__init__(volume, seed)
-        # What is left of each window. The volume counts it as taken, so other files avoid it.
+        # Each window's start and length. The volume counts it as taken, so other files avoid it.
         self._windows: dict[Inode, tuple[int, int]] = {}
 
     def place_blocks(self, file: Inode, count: int) -> tuple[int, int]:
@@ -27,10 +27,10 @@ class Reservation(Ext2Fixed):
         elif file.growing:
             start, length = self._reserve(file, count)
         else:
-            # A window that would be given back at once changes nothing.
+            # This is the file's last write, so it needs no window.
             return super().place_blocks(file, count)
         count = min(count, length)
-        self.volume.release_blocks(start, count)
+        self.volume.release_blocks(start, count)  # For the engine to take.
         if count < length:
             self._windows[file] = start + count, length - count
         return start, count

@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""A sketch of Linux's XFS, from which `fix` predicts a new copy's layout."""
+"""An approximation of Linux's XFS, from which `fix` predicts a new copy's layout."""
 
 import dataclasses
 import itertools

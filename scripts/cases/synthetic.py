@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Two workloads that show what a safeguard is for. Each yields a header, then rows."""
+"""Two synthetic workloads that show why a policy has a safeguard. Each yields a table's rows."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,10 +11,7 @@ from seekscope.base.units import format_seconds
 from seekscope.disk.models import DISKS
 from seekscope.lab.trees import PlannedEntry
 
-from .reports import Runner, in_mode
-from .setups import ext2, ffs, workload_of
-
-__all__ = ["dirs_first", "writers"]
+from .setups import CaseReplayer, ext2, ffs, in_mode, workload_of
 
 _DISK = DISKS["dtla-307045"]
 
@@ -33,17 +30,15 @@ def dirs_first(directory: Path | None) -> Iterator[Sequence[str]]:
                 PlannedEntry(f"{path}/{file}", is_dir=False, size=16384) for file in range(64)
             ]
     workload = workload_of(entries).directories_first()
-    run = Runner(directory, "dirs-first", workload, ffs(256, 32 << 20), _DISK)
+    run = CaseReplayer(directory, "dirs-first", workload, ffs(256, 32 << 20), _DISK)
     yield "Policy", "Files in their directory's group", "Read", "Create, normal"
     # With one tiny file expected in each directory, the cap is never reached.
     for policy in ("ffs-dirpref", "ffs-dirpref:avgfilesize=1,avgfpdir=1"):
-        outcome = run(policy)
+        costs = run(policy)
         files = run.layouts[policy].table("files")
-        at_home = files.with_columns(
-            home=pl.col("group") == pl.col("group").gather(pl.col("parent"))
-        )
-        share = at_home.filter(kind="file").select(pl.mean("home")).item()
-        seconds = outcome.layout.walk_seconds, in_mode(outcome.create_seconds, "normal")
+        with_parent = pl.col("group") == pl.col("group").gather(pl.col("parent"))
+        share = files.select(with_parent.filter(pl.col("kind") == "file").mean()).item()
+        seconds = costs.layout.walk_seconds, in_mode(costs.create_seconds, "normal")
         yield policy, f"{share:.0%}", *map(format_seconds, seconds)
 
 
@@ -56,6 +51,8 @@ def writers(directory: Path | None) -> Iterator[Sequence[str]]:
     workload = workload_of([PlannedEntry("logs", is_dir=True), *files])
     yield "Writers", "Read, ext2-fixed", "Read, reservation", "Gain"
     for count in (1, 2, 4, 8, 16):
-        run = Runner(directory, f"writers{count}", workload.concurrent(count), ext2(4096), _DISK)
+        run = CaseReplayer(
+            directory, f"writers{count}", workload.concurrent(count), ext2(4096), _DISK
+        )
         old, new = (run(policy).layout.walk_seconds for policy in ("ext2-fixed", "reservation"))
         yield str(count), format_seconds(old), format_seconds(new), f"{old / new:.1f}x"
