@@ -13,8 +13,9 @@ import pytest
 from seekscope.base.errors import SeekscopeError
 from seekscope.bench.binaries import check_build_ids
 from seekscope.bench.job import write_job
+from seekscope.bench.planners import STANDARD_PLANNERS
 from seekscope.bench.side import Side, read_side
-from seekscope.bench.workload import find_workload, standard_workloads
+from seekscope.bench.workload import find_workload
 from seekscope.lab.scratch import scratch_filesystem
 from tests.support.benches import side_file
 from tests.support.guests import kernel_tree
@@ -61,7 +62,7 @@ def test_lists_every_workload(cli):
     assert "--set layout=flat" in out
 
 
-@pytest.mark.parametrize("name", standard_workloads())
+@pytest.mark.parametrize("name", STANDARD_PLANNERS)
 def test_a_workload_is_seeded_and_its_phases_run(tmp_path, name):
     workload = find_workload(name)
     plan = workload.plan(0.002, 1, {})

@@ -10,8 +10,8 @@ from importlib import resources
 from pathlib import Path
 
 from seekscope.base.errors import SeekscopeError
+from seekscope.bench.planners import RunPlan, as_lines
 from seekscope.bench.side import Side
-from seekscope.bench.workload import RunPlan, as_lines
 from seekscope.lab.trees import TreePlan, write_tar
 from seekscope.sources.agent.script import agent_script
 

@@ -3,12 +3,13 @@
 """What `bench` prints."""
 
 import statistics
-import sys
 from collections.abc import Iterator, Sequence
 
+import msgspec
+
 from seekscope.base.units import format_share
+from seekscope.bench.planners import STANDARD_PLANNERS
 from seekscope.bench.results import TIMES, BenchResult, values_by_metric, why_runs_incomplete
-from seekscope.bench.workload import find_workload, standard_workloads
 from seekscope.render.blocks import Block, Cell, Facts, Listing, Section, Span
 from seekscope.render.console import print_json
 from seekscope.render.terminal import print_blocks
@@ -26,9 +27,9 @@ _HEADINGS = {
 def show_workloads() -> None:
     """List the standard workloads, with their parameters' defaults."""
     rows: list[list[Cell]] = []
-    for name, planner in standard_workloads().items():
-        summary = (sys.modules[planner.__module__].__doc__ or "").partition("\n")[0]
-        defaults = find_workload(name).parameters({}).items()
+    for name, planner in STANDARD_PLANNERS.items():
+        summary = (planner.__doc__ or "").partition("\n")[0]
+        defaults = msgspec.structs.asdict(planner()).items()
         flags = (Span(f"\n--set {key}={str(value).lower()}", "faint") for key, value in defaults)
         rows.append([name, (summary, *flags)])
     print_blocks([Facts(rows)])

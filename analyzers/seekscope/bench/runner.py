@@ -20,9 +20,10 @@ from seekscope.bench.binaries import binaries_of, build_ids, check_build_ids, ru
 from seekscope.bench.job import check_subdirectory_limit, probes_for, write_job
 from seekscope.bench.machines import GuestMachine, JobResult, Machine, RunningJob, open_machine
 from seekscope.bench.measure import cut_phases, cut_run, measure_allocations, measure_phase
+from seekscope.bench.planners import RunPlan
 from seekscope.bench.results import BenchResult, PhaseFigures, Run
 from seekscope.bench.side import Side
-from seekscope.bench.workload import BenchWorkload, ParameterValue, RunPlan, check_parameters
+from seekscope.bench.workload import BenchWorkload, ParameterValue, check_parameters
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
 from seekscope.capture.writer import save_capture

@@ -1,73 +1,26 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""What a workload consists of, and finding one by name or in a TOML file."""
+"""Finding a workload by name or in a TOML file, and setting its parameters."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 import msgspec
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
-from seekscope.base.plugins import modules_of
 from seekscope.base.text import read_toml
+from seekscope.bench.planners import STANDARD_PLANNERS, Phase, Planner, RunPlan
 from seekscope.lab.trees import TreePlan, ports_tree, source_tree
 
 ParameterValue = str | int | float | bool
 
-# Eight of ext4's flexible groups: with fewer, an allocator has nowhere to scatter to.
-DEFAULT_SIZE = 16 << 30
 
 _MAX_SCALE = 10
 _Name = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,39}\Z")]
-
-
-@dataclass(frozen=True)
-class Phase:
-    """Commands for `sh -e`, run with cold caches at the root of the file system.
-
-    They see $DATA (the plan's files), $SEED, $SCALE, and $SYNC, which flushes that file system.
-    """
-
-    name: str
-    run: str
-    measured: bool = True
-
-
-@dataclass(frozen=True)
-class RunPlan:
-    """One run's phases, and the files for $DATA: a tree becomes a tar file, a path is copied."""
-
-    phases: Sequence[Phase]
-    data: Mapping[str, TreePlan | str | Path] = field(default_factory=dict)
-    probes: Sequence[str] = ("io", "alloc")
-    size: int = DEFAULT_SIZE
-    subdirectories: int = 0  # The most in any one directory, to check against the link limit.
-
-
-def as_lines(items: Iterable[str]) -> str:
-    """Return `items` as the text of a file."""
-    return "".join(f"{item}\n" for item in items)
-
-
-def tar_phase(name: str, top: str) -> Phase:
-    """Return a phase that reads all of `top` with tar."""
-    # GNU tar notices an archive of /dev/null, and then reads no contents.
-    return Phase(name, f"tar -cf /dev/zero {top}")
-
-
-class Planner(msgspec.Struct):
-    """The base class of a workload's definition. Its fields are the parameters of --set."""
-
-    # A regular expression for the "file:function" names of the kernel code that it exercises.
-    exercises: ClassVar[str]
-
-    def plan(self, scale: float, seed: int) -> RunPlan:
-        """Return the phases and data of one run."""
-        raise NotImplementedError
 
 
 @dataclass(frozen=True)
@@ -98,24 +51,14 @@ class BenchWorkload:
             ) from error
 
 
-def standard_workloads() -> dict[str, type[Planner]]:
-    """Return the planner of each standard workload, by name."""
-    return {
-        name: planner
-        for name, module in modules_of("seekscope.bench.workloads").items()
-        for planner in Planner.__subclasses__()
-        if planner.__module__ == module.__name__
-    }
-
-
 def find_workload(name: str) -> BenchWorkload:
     """Return the standard workload `name`, or the one in the TOML file of that name."""
-    standard = standard_workloads()
-    if name in standard:
-        return BenchWorkload(name, standard[name])
+    if name in STANDARD_PLANNERS:
+        return BenchWorkload(name, STANDARD_PLANNERS[name])
     if not Path(name).exists():
         raise SeekscopeError(
-            f"no workload {printable(name)}", f"Give one of {', '.join(standard)}, or a TOML file."
+            f"no workload {printable(name)}",
+            f"Give one of {', '.join(STANDARD_PLANNERS)}, or a TOML file.",
         )
     return _read_workload(Path(name))
 
@@ -123,8 +66,8 @@ def find_workload(name: str) -> BenchWorkload:
 def workloads_for(file: str, function: str | None) -> list[str]:
     """Return the names of the standard workloads that exercise this part of a kernel's source."""
     place = f"{file}:{function or ''}"
-    planners = standard_workloads()
-    return [name for name in planners if re.search(planners[name].exercises, place)]
+    planners = STANDARD_PLANNERS.items()
+    return [name for name, planner in planners if re.search(planner.exercises, place)]
 
 
 def parse_assignments(assignments: Sequence[str]) -> dict[str, ParameterValue]:

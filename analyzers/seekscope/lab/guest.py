@@ -79,9 +79,6 @@ class Guest:
     kernel: Kernel
     modules: Sequence[Path] = ()  # Loaded in place of the kernel's own of the same name.
     disk_size: int = 2 << 30
-    memory: int = 2 << 30
-    cpus: int = 1
-    arguments: str = ""  # For the kernel's command line.
     emulated: bool | None = None  # None: try KVM, and remember whether it worked.
 
     def run(
@@ -155,10 +152,10 @@ class Guest:
         return [
             # setpriv kills QEMU when this process ends, even by kill -9.
             find_tool("setpriv"), "--pdeathsig", "KILL", find_tool("qemu-system-x86_64"),
-            *processor, "-smp", str(self.cpus), "-m", f"{self.memory >> 20}M",
+            *processor, "-smp", "1", "-m", "2048M",
             "-nodefaults", "-display", "none", "-nic", "none", "-no-reboot", "-serial", "stdio",
             "-kernel", str(self.kernel.image), "-initrd", str(work / "initramfs.cpio"),
-            "-append", f"{_KERNEL_ARGUMENTS} {self.arguments}",
+            "-append", _KERNEL_ARGUMENTS,
             "-drive", f"file=/dev/fd/{disk},format=raw,if=virtio,cache=unsafe,discard=unmap",
             *_share_arguments("root", Path("/"), ",readonly=on"),
             *_share_arguments("control", work / "control"),
