@@ -13,8 +13,9 @@ import pytest
 from seekscope.base.errors import SeekscopeError
 from seekscope.bench.binaries import check_build_ids
 from seekscope.bench.job import write_job
+from seekscope.bench.planners import STANDARD_PLANNERS
 from seekscope.bench.side import Side, read_side
-from seekscope.bench.workload import find_workload, standard_workloads
+from seekscope.bench.workload import find_workload
 from seekscope.lab.scratch import scratch_filesystem
 from tests.support.benches import side_file
 from tests.support.guests import kernel_tree
@@ -61,7 +62,7 @@ def test_lists_every_workload(cli):
     assert "--set layout=flat" in out
 
 
-@pytest.mark.parametrize("name", standard_workloads())
+@pytest.mark.parametrize("name", STANDARD_PLANNERS)
 def test_a_workload_is_seeded_and_its_phases_run(tmp_path, name):
     workload = find_workload(name)
     plan = workload.plan(0.002, 1, {})
@@ -175,7 +176,7 @@ def test_a_known_workload_and_comparing_its_results(cli, tmp_path, home):
     cli(*arguments).assert_refused("exists", "--force")
 
     for path, name in ((saved, "direct.requests"), (captures, "requests")):
-        metrics = {one["name"]: one for one in cli("compare", path, path, "--json").json["metrics"]}
+        metrics = {row["name"]: row for row in cli("compare", path, path, "--json").json["metrics"]}
         assert (metrics[name]["a"]["n"], metrics[name]["significant"]) == (3, False)
     single = cli("compare", captures / "mine-1.seek", captures / "mine-2.seek")
     assert "No verdict: too few runs" in single.out
@@ -189,7 +190,7 @@ def test_a_failing_mkfs_is_explained(cli, home):
 
 @pytest.mark.live
 def test_on_a_host(cli, tmp_path, home, monkeypatch):
-    # It stands in for ssh to a host whose login script prints, and runs the last argument.
+    # A mock ssh: it prints a login banner, and runs its last argument here.
     (tmp_path / "ssh").write_text('for last; do :; done; echo Welcome; exec sh -c "$last"')
     monkeypatch.setenv("SEEKSCOPE_SSH", f"sh {tmp_path / 'ssh'}")
     check_known(cli(*known_arguments(tmp_path, host="example")).json, runs=1)
