@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Reading and setting the flags that chattr(1) sets, on Linux."""
+"""Reading and setting the flags that chattr(1) and xfs_io(8) set, on Linux."""
 
 from __future__ import annotations
 
@@ -15,8 +15,12 @@ class InodeFlag(enum.IntFlag):
     """Some of the flags, each beside chattr's letter for it."""
 
     SYNC = 0x8  # S
+    IMMUTABLE = 0x10  # i
+    APPEND = 0x20  # a
+    ENCRYPTED = 0x800  # E
     DIRSYNC = 0x10000  # D
     TOP_DIRECTORY = 0x20000  # T
+    VERITY = 0x100000  # V
 
 
 def ioctl_number(direction: str, group: str, number: int, size: int) -> int:
@@ -28,6 +32,9 @@ def ioctl_number(direction: str, group: str, number: int, size: int) -> int:
 
 _GETFLAGS = ioctl_number("read", "f", 1, struct.calcsize("l"))
 _SETFLAGS = ioctl_number("write", "f", 2, struct.calcsize("l"))
+_FSXATTR = struct.Struct("=II4xII8x")
+_FSGETXATTR = ioctl_number("read", "X", 31, _FSXATTR.size)
+_FSSETXATTR = ioctl_number("write", "X", 32, _FSXATTR.size)
 
 
 def read_flags(descriptor: int) -> int:
@@ -46,3 +53,13 @@ def set_flag(descriptor: int, flag: int, *, on: bool = True) -> None:
     """Set or clear one flag of an open file, and keep the others."""
     flags = read_flags(descriptor)
     write_flags(descriptor, flags | flag if on else flags & ~int(flag))
+
+
+def read_fsxattr(descriptor: int) -> tuple[int, ...]:
+    """Return XFS's flags, the extent-size hint, the project id and the copy-on-write hint."""
+    return _FSXATTR.unpack(ioctl(descriptor, _FSGETXATTR, bytes(_FSXATTR.size)))
+
+
+def write_fsxattr(descriptor: int, values: tuple[int, ...]) -> None:
+    """Replace what `read_fsxattr` returns."""
+    ioctl(descriptor, _FSSETXATTR, _FSXATTR.pack(*values))

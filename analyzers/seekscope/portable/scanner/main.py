@@ -14,9 +14,10 @@ import signal
 import sys
 from collections.abc import Iterator
 
+from ..writers import open_for_writing
 from .mapper import Mapper
 from .walker import TooDeepError, Walker
-from .wire import Tag, frame, pack
+from .wire import FRAME, Tag, frame, pack, unpack
 from .workers import widen
 
 _MAX_WORKERS = 8
@@ -64,9 +65,15 @@ def _scan(
         rate=rate,
         max_depth=max_depth,
     )
-    yield from walker.frames()
+    written, written_in_tree = _written_inodes(root), set()
+    for frames in walker.frames():
+        if written:
+            written_in_tree |= written.intersection(_listed_inodes(frames))
+        yield frames
     volume = os.fstatvfs(root)
     facts: dict[str, object] = {"block_bytes": volume.f_frsize, "inodes": volume.f_files}
+    if written_in_tree:
+        facts["open_for_writing"] = len(written_in_tree)
     if space:
         try:
             for words in system.space():
@@ -74,6 +81,23 @@ def _scan(
         except OSError as error:
             facts["space_error"] = error.strerror or str(error)
     yield _json(Tag.FACTS, {**facts, **system.facts()})
+
+
+def _written_inodes(root: int) -> set[int]:
+    """Return the inodes of this file system that programs other than seekscope may write."""
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):
+            return set(open_for_writing(root, ignored=(os.getpid(), os.getppid())))
+    return set()
+
+
+def _listed_inodes(frames: bytes) -> Iterator[int]:
+    start = 0
+    while start < len(frames):
+        tag, length = FRAME.unpack_from(frames, start)
+        start += FRAME.size + length
+        if tag == Tag.ENTRIES:
+            yield from unpack(frames[start - length : start])[2::4]
 
 
 def _json(tag: bytes, value: object) -> bytes:
