@@ -158,3 +158,12 @@ nfs_scene() {
 	cat /proc/self/mountstats >"$1.after"
 	umount /n
 }
+
+# remount_scene NAME OPTIONS COMMAND: mount as nfs_scene does, and run the command of a fix.
+remount_scene() {
+	case $2 in vers=3*) exported=/e ;; *) exported=/ ;; esac
+	mount -t nfs -o "nolock,$2" "127.0.0.1:$exported" /n
+	sh -ec "$3"
+	awk '$2 == "/n" { print $4 }' /proc/mounts >"$1.options"
+	umount /n
+}

@@ -6,18 +6,30 @@ Each pair of kernel and bpftrace boots once, and plays all of its scenes.
 """
 
 import re
+import shlex
 from collections import Counter
 
 import pytest
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.directories import probe_directory
+from seekscope.remedies import keep_names, nfs_caching
 from seekscope.report.report import report_document
 from seekscope.sources.open import open_input
 from tests.support.guests import kernel_tree, made_once, use_bpftrace
+from tests.support.needs import FIXTURES
 from tests.support.scenes import ODD_NAME, calls_counted, play
 
 pytestmark = [pytest.mark.guest, pytest.mark.timeout(3600)]
+
+
+def printed(recording, name):
+    """The command of a fix for one of the saved recordings, quoted as one word."""
+    with open_input(FIXTURES / f"lookups/{recording}.spool.xz") as capture:
+        remedies = (module.offer(Assessment(capture)) for module in (nfs_caching, keep_names))
+        (command,) = [remedy.fix().command for remedy in remedies if remedy and remedy.id == name]
+    return shlex.quote(command)
+
 
 SCENES = [
     "disk_scene ext4 io,alloc,names",
@@ -28,6 +40,9 @@ SCENES = [
     "tier_scene tracepoints xfs d_splice_alias",
     "serve_nfs",
     "nfs_scene nfs vers=4.2,lookupcache=none 1ms",
+    f"remount_scene caching vers=4.2,lookupcache=none {printed('nfs-nolookups', 'nfs-caching')}",
+    f"remount_scene nocto vers=3 {printed('nfs-default', 'nfs-nocto')}",
+    f"sh -ec {printed('bad-habits', 'cache-pressure')}; sysctl -n vm.vfs_cache_pressure >pressure",
 ]
 SUITES = ["stock", *(pytest.param(s, marks=pytest.mark.extended) for s in ("trixie", "sid"))]
 
@@ -113,3 +128,13 @@ def test_nfs_calls_equal_mountstats(played):
     assert {process["name"] for process in document["nfs"]["processes"]} == {"sh", "ls"}
     assert document["nfs"]["round_trip_seconds"] >= 0.002
     assert document["io"] is None
+
+
+def test_the_commands_that_change_the_whole_machine_work_as_printed(played):
+    def options(scene):
+        return {*(played / f"{scene}.options").read_text().strip().split(",")}
+
+    assert "vers=4.2" in options("caching")
+    assert "lookupcache=none" not in options("caching")
+    assert {"vers=3", "nocto", "acregmin=600"} <= options("nocto")
+    assert (played / "pressure").read_text() == "50\n"

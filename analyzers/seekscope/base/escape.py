@@ -33,13 +33,11 @@ def from_printable(text: str) -> bytes:
 
 
 def shell_word(name: bytes | str | os.PathLike[str]) -> str:
-    """Quote `name` as one word of a command that a person will paste into a shell.
-
-    Unprintable names use $'...', which bash, zsh and FreeBSD's sh all read.
-    """
+    """Return `name` quoted as one word of a command that a person will paste into a POSIX shell."""
     raw = os.fsencode(name)
     text = raw.decode("utf-8", "surrogateescape")
     if text.isprintable():
         return shlex.quote(text)
-    plain = (chr(b) if 0x20 <= b < 0x7F and b not in b"\\'" else f"\\{b:03o}" for b in raw)
-    return f"$'{''.join(plain)}'"
+    octal = "".join(chr(b) if 0x20 <= b < 0x7F and b not in b"\\'%" else f"\\{b:03o}" for b in raw)
+    # $(...) drops a final newline. $'...' keeps it, but dash does not know that form.
+    return f"$'{octal}'" if raw.endswith(b"\n") else f"\"$(printf -- '{octal}')\""

@@ -47,7 +47,7 @@ def show_fixes(
     impossible = [
         (each.remedy.id, each.remedy.obstacle)
         for each in rejected
-        if each.remedy.obstacle and each.wanted
+        if each.remedy.obstacle and (each.wanted or not each.forecast)
     ]
     too_little = [
         (each.remedy.id, _gain(each.forecast.gain))

@@ -93,6 +93,7 @@ def rank_fixes(
             progress(done, len(_PRICED))
         try:
             if remedy := module.offer(assessment):
+                proposals[remedy.id] = Proposal(remedy)  # It stays listed if the replay fails.
                 proposals[remedy.id] = Proposal(remedy, remedy.predict())
         except DoesNotFitError as error:
             name = module.__name__.rpartition(".")[2].replace("_", "-")
