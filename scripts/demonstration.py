@@ -15,7 +15,7 @@ from seekscope.cli.main import main as seekscope
 from seekscope.lab.scratch import scratch_filesystem
 from seekscope.lab.trees import ports_tree, write_tree
 from seekscope.render.console import notice, results
-from seekscope.sources.agent.options import RecordOptions
+from seekscope.sources.agent.script import RecordOptions
 from seekscope.sources.record.session import recording
 
 __all__ = ["main"]

@@ -13,7 +13,7 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.capture.reader import open_capture
 from seekscope.lab.scratch import Scratch, check_scratch, scratch_filesystem
 from seekscope.lab.trees import ports_tree, write_tar
-from seekscope.sources.agent.options import RecordOptions
+from seekscope.sources.agent.script import RecordOptions
 from seekscope.sources.record.session import recording
 
 __all__ = ["run"]

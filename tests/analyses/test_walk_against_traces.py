@@ -15,7 +15,7 @@ from seekscope.analyses.layout import analyse_layout
 from seekscope.capture.reader import open_capture
 from seekscope.lab.scratch import scratch_filesystem
 from seekscope.lab.trees import ports_tree, source_tree, write_tree
-from seekscope.sources.agent.options import RecordOptions
+from seekscope.sources.agent.script import RecordOptions
 from seekscope.sources.record.session import recording
 from seekscope.sources.scan.scan import scan_tree
 

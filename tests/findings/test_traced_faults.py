@@ -9,7 +9,7 @@ import pytest
 
 from seekscope.lab.scratch import scratch_filesystem
 from seekscope.lab.trees import ports_tree, write_tree
-from seekscope.sources.agent.options import RecordOptions
+from seekscope.sources.agent.script import RecordOptions
 from seekscope.sources.record.session import recording
 
 pytestmark = pytest.mark.live

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from seekscope.lab.scratch import scratch_filesystem
-from seekscope.sources.agent.options import RecordOptions
+from seekscope.sources.agent.script import RecordOptions
 from seekscope.sources.open import open_input
 from seekscope.sources.record.session import recording
 from tests.support.guests import launcher

@@ -17,7 +17,7 @@ from seekscope.analyses.io import analyse_io
 from seekscope.capture.counters import summary_counters
 from seekscope.capture.reader import open_capture
 from seekscope.lab.scratch import scratch_filesystem
-from seekscope.sources.agent.options import RecordOptions
+from seekscope.sources.agent.script import RecordOptions
 from seekscope.sources.record.session import recording
 from tests.support.needs import need_live
 

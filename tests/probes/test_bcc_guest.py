@@ -6,8 +6,7 @@ import pytest
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io
-from seekscope.sources.agent.options import RecordOptions
-from seekscope.sources.agent.script import agent_script
+from seekscope.sources.agent.script import RecordOptions, agent_script
 from seekscope.sources.open import open_input
 from tests.support.guests import run_job
 from tests.support.needs import need_tools

@@ -17,8 +17,8 @@ from seekscope.filesystems.ext import ExtFileSystem
 from seekscope.filesystems.known import filesystem_of
 from seekscope.filesystems.xfs import XfsFileSystem
 from seekscope.lab.scratch import check_scratch
-from seekscope.sources.agent.options import RecordOptions
-from seekscope.sources.agent.queries import survey
+from seekscope.sources.agent.connection import plan_probes
+from seekscope.sources.agent.script import RecordOptions
 from seekscope.sources.record.live import following
 from seekscope.sources.spool.facts import Omission
 
@@ -76,7 +76,7 @@ class Checkup(Struct, kw_only=True):
 def check_host(path: Path | None, host: str | None) -> Checkup:
     """Attach the probes for `path` for a moment. With no `path`, look at "/" and attach nothing."""
     options = RecordOptions(probes=PROBES, host=host, mode="full")
-    manifest, omissions = survey(path or Path("/"), options)
+    manifest, omissions = plan_probes(path or Path("/"), options)
     refusal, attached = omissions.get("root"), False
     if path and manifest.probes and not refusal:
         try:

@@ -21,9 +21,10 @@ from seekscope.capture.schema import IoFlag
 
 _VERSION = 7
 _RECORD = RECORDS[_VERSION].newbyteorder("<")
-_LOCAL_MAJOR = 240  # Linux leaves it for local use. It numbers the disks that have only a name.
+_LOCAL_MAJOR = 240  # Reserved for local use. Disks that have only a name get this major.
 _EIO = 5
-# Version 7 has no write-zeroes. A discard is the kind that likewise moves no head.
+_COMM_BYTES = 16
+# Version 7 has no write-zeroes. It becomes a discard, which moves no head either.
 _CATEGORIES = {
     "read": Category.READ,
     "write": Category.WRITE,
@@ -31,8 +32,8 @@ _CATEGORIES = {
     "discard": Category.WRITE | Category.DISCARD,
     "zero": Category.WRITE | Category.DISCARD,
 }
-# btt follows a request only from its queueing, which is given the time of its issue.
-_BEGINNING = (
+# btt ignores a request that was never queued, so all three are written at the time of issue.
+_ISSUE_ACTIONS = (
     BlktraceAction.QUEUE | Category.QUEUE,
     BlktraceAction.GET_REQUEST | Category.QUEUE,
     BlktraceAction.ISSUE | Category.ISSUE,
@@ -41,8 +42,8 @@ _BEGINNING = (
 
 def write_blktrace(capture: Capture, file: BinaryIO) -> None:
     """Write the requests of `capture`, with times from 0."""
-    devices = {i: _device(disk.name, i) for i, disk in enumerate(capture.manifest.disks)}
-    named: set[int] = set()
+    devices = {i: _device_number(disk.name, i) for i, disk in enumerate(capture.manifest.disks)}
+    named_pids: set[int] = set()
     pending: list[pl.DataFrame] = []
     origin, written = None, 0
     for part in capture.parts("io"):
@@ -52,27 +53,29 @@ def write_blktrace(capture: Capture, file: BinaryIO) -> None:
         )
         if not rows.height:
             continue
-        requests = _requests(rows, devices)
+        requests = _record_fields(rows, devices)
         processes = rows.drop_nulls("comm").unique("pid", keep="first", maintain_order=True)
         for pid, comm in processes.select("pid", "comm").iter_rows():
-            if pid not in named:
-                named.add(pid)
-                file.write(_naming(requests.row(0, named=True), pid, comm))
+            if pid not in named_pids:
+                named_pids.add(pid)
+                file.write(_process_name_record(requests.row(0, named=True), pid, comm))
         events = pl.concat([*pending, *_events(requests)]).sort("time", maintain_order=True)
+        # Completions after this part's last request must be sorted among the next part's events.
         due = pl.col("time") <= requests["time"].max()
-        written += _write(events.filter(due), written, file)
+        written += _write_records(events.filter(due), written, file)
         pending = [events.filter(~due)]
     for events in pending:
-        _write(events, written, file)
+        _write_records(events, written, file)
 
 
-def _device(name: str, index: int) -> int:
+def _device_number(name: str, index: int) -> int:
+    """Return the kernel's number for a disk named "MAJOR,MINOR", or make one up from `index`."""
     numbers = re.fullmatch(r"(\d{1,3}),(\d{1,6})", name)
     major, minor = map(int, numbers.groups()) if numbers else (_LOCAL_MAJOR, index)
     return major << 20 | minor
 
 
-def _requests(rows: pl.DataFrame, devices: dict[int, int]) -> pl.DataFrame:
+def _record_fields(rows: pl.DataFrame, devices: dict[int, int]) -> pl.DataFrame:
     def flagged(flag: IoFlag, value: int) -> pl.Expr:
         return pl.when(pl.col("flags") & flag.value != 0).then(value).otherwise(0)
 
@@ -91,15 +94,17 @@ def _requests(rows: pl.DataFrame, devices: dict[int, int]) -> pl.DataFrame:
 
 
 def _events(requests: pl.DataFrame) -> list[pl.DataFrame]:
+    """Return the queue, get, issue and completion events of `requests`, a frame for each."""
     action = pl.col("action")
-    steps = [requests.with_columns(action + step, pl.col("error") * 0) for step in _BEGINNING]
+    steps = [requests.with_columns(action + step, error=pl.lit(0)) for step in _ISSUE_ACTIONS]
     completed = requests.drop_nulls("latency").with_columns(
         pl.col("time") + pl.col("latency"), action + (BlktraceAction.COMPLETE | Category.COMPLETE)
     )
     return [*steps, completed]
 
 
-def _write(events: pl.DataFrame, before: int, file: BinaryIO) -> int:
+def _write_records(events: pl.DataFrame, before: int, file: BinaryIO) -> int:
+    """Write `events`, numbered after the `before` earlier ones, and return their count."""
     records = np.zeros(events.height, _RECORD)
     records["magic"] = MAGIC | _VERSION
     records["sequence"] = np.arange(before + 1, before + 1 + events.height)
@@ -109,12 +114,11 @@ def _write(events: pl.DataFrame, before: int, file: BinaryIO) -> int:
     return events.height
 
 
-def _naming(first: dict[str, int], pid: int, comm: bytes) -> bytes:
+def _process_name_record(request: dict[str, int], pid: int, comm: bytes) -> bytes:
+    """Return the record that gives `pid` its name, at the time and device of `request`."""
     record = np.zeros(1, _RECORD)
-    record["magic"], record["action"] = (
-        MAGIC | _VERSION,
-        Category.NOTIFY | BlktraceAction.NAME_PROCESS,
-    )
-    record["time"], record["device"], record["pid"] = first["time"], first["device"], pid
-    record["payload"] = 16
-    return record.tobytes() + comm[:15].ljust(16, b"\0")
+    record["magic"] = MAGIC | _VERSION
+    record["action"] = Category.NOTIFY | BlktraceAction.NAME_PROCESS
+    record["time"], record["device"], record["pid"] = request["time"], request["device"], pid
+    record["payload"] = _COMM_BYTES
+    return record.tobytes() + comm[: _COMM_BYTES - 1].ljust(_COMM_BYTES, b"\0")

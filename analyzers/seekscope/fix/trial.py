@@ -23,7 +23,7 @@ from seekscope.lab.scratch import Scratch, check_scratch, scratch_filesystem
 from seekscope.remedies.predictor import Predictor
 from seekscope.remedies.remedy import Gain, Setup, Task
 from seekscope.render.console import notice
-from seekscope.sources.agent.options import RecordOptions
+from seekscope.sources.agent.script import RecordOptions
 from seekscope.sources.record.session import recording
 
 _TOLERANCE = 0.25

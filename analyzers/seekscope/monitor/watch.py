@@ -10,7 +10,7 @@ from pathlib import Path
 from seekscope.base.errors import SeekscopeError
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.notices import Notice, NoticeCode
-from seekscope.sources.agent.options import RecordOptions
+from seekscope.sources.agent.script import RecordOptions
 from seekscope.sources.record.live import Live, following
 
 # Tracers print four times a second. One that has not for this long is frozen or cut off.

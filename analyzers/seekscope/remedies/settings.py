@@ -21,7 +21,7 @@ from seekscope.filesystems.filesystem import FileSystem
 from seekscope.filesystems.known import filesystem_of
 from seekscope.filesystems.systems import System
 from seekscope.portable.inode_flags import InodeFlag, read_flags, set_flag
-from seekscope.sources.agent.queries import describe
+from seekscope.sources.agent.connection import describe
 
 _SYSCTL = re.compile(r"[a-z][\w.]*=\d+")
 

@@ -1,3 +1,3 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Producers of captures: tracers, layout scans, disk images and foreign traces."""
+"""Making captures: from recordings, tree scans, disk images and other tools' traces."""

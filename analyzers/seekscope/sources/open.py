@@ -26,7 +26,7 @@ from seekscope.sources.traces.importer import import_trace
 from seekscope.sources.ufs.scan import holds_ufs, scan_image
 
 _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")  # The second starts an empty archive.
-_PER_CPU = re.compile(r"(.+)\.blktrace\.\d+(?:\.[a-z0-9]+)?")
+_PER_CPU_FILE = re.compile(r"(.+)\.blktrace\.\d+(?:\.[a-z0-9]+)?")
 
 
 def open_input(
@@ -34,13 +34,13 @@ def open_input(
 ) -> Capture:
     """Open a capture, a spool or another tool's trace.
 
-    `path` may be compressed, a folder of one trace's files, or "-" for stdin. One of blktrace's
-    per-CPU files stands for its whole set. `columns` describes a table, as --columns does.
+    `path` may be compressed, a folder of one trace's files, or "-" for stdin. Naming one of
+    blktrace's per-CPU files opens them all. `columns` describes a table, as --columns does.
     If `brief`, another tool's trace is read faster, but its requests have no process or latency.
     """
     path = Path(path)
     if files := _files_of_trace(path):
-        return import_trace(_streams(files), printable(_set_name(path)), columns, brief=brief)
+        return import_trace(_open_each(files), printable(_trace_name(path)), columns, brief=brief)
     with open_stream(path) as stream:
         if is_stored(stream):
             return open_stored(path, stream)
@@ -52,14 +52,15 @@ def open_inputs(
     paths: Sequence[str | os.PathLike[str]], *, columns: str | None = None, brief: bool = False
 ) -> Iterator[list[Capture]]:
     """Open each of `paths` as `open_input` does. The files of a per-CPU set give one capture."""
-    sets = set()
+    opened_sets = set()
     with contextlib.ExitStack() as stack:
         captures = []
         for path in map(Path, paths):
-            if _set_name(path) not in sets:
+            name = _trace_name(path)
+            if name not in opened_sets:
                 captures.append(stack.enter_context(open_input(path, columns=columns, brief=brief)))
-            if _set_name(path) != path:
-                sets.add(_set_name(path))
+            if name != path:
+                opened_sets.add(name)
         yield captures
 
 
@@ -104,13 +105,14 @@ def open_stored(path: Path, stream: Stream) -> Capture:
     return read_capture(copy, stream.name)
 
 
-def _set_name(path: Path) -> Path:
-    """Return blktrace's own name for the set that `path` belongs to, or else `path`."""
-    match = _PER_CPU.fullmatch(path.name)
+def _trace_name(path: Path) -> Path:
+    """Return sda.blktrace.* for a per-CPU file such as sda.blktrace.0, and any other path as is."""
+    match = _PER_CPU_FILE.fullmatch(path.name)
     return path.with_name(f"{match[1]}.blktrace.*") if match else path
 
 
 def _files_of_trace(path: Path) -> list[Path]:
+    """Return the files of a folder or of a per-CPU set, or [] if `path` is a single input."""
     if path != STDIN and path.is_dir():
         files = sorted(entry for entry in path.iterdir() if entry.is_file())
         if not files:
@@ -120,13 +122,13 @@ def _files_of_trace(path: Path) -> list[Path]:
             )
         return files
     # Like blkparse, take "sda" for sda.blktrace.0 and its siblings.
-    wanted = _set_name(path if path.exists() else Path(f"{path}.blktrace.0"))
+    wanted = _trace_name(path if path.exists() else Path(f"{path}.blktrace.0"))
     if wanted == path or path == STDIN or not path.parent.is_dir():
         return []
-    return sorted(entry for entry in path.parent.iterdir() if _set_name(entry) == wanted)
+    return sorted(entry for entry in path.parent.iterdir() if _trace_name(entry) == wanted)
 
 
-def _streams(files: Sequence[Path]) -> Iterator[Stream]:
+def _open_each(files: Sequence[Path]) -> Iterator[Stream]:
     for file in files:
         with open_stream(file) as stream:
             yield stream

@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""What `time` prints, in the forms of BSD, GNU, POSIX, bash, zsh and csh, among other output."""
+"""Reading what `time` prints (BSD, GNU, POSIX, bash, zsh, csh) out of a command's other output."""
 
 import re
 from typing import NamedTuple
@@ -8,8 +8,8 @@ from typing import NamedTuple
 from seekscope.base.errors import SeekscopeError
 
 _SECONDS = r"\d{1,12}(?:[.,]\d{1,12})?"
-_SPAN = rf"(?:\d{{1,6}}[h:])?(?:\d{{1,9}}[m:] ?)?{_SECONDS}s?"
-_REAL, _USER, _SYS = (rf"(?<![\d.,:])(?P<{part}>{_SPAN})" for part in ("real", "user", "sys"))
+_DURATION = rf"(?:\d{{1,6}}[h:])?(?:\d{{1,9}}[m:] ?)?{_SECONDS}s?"  # 1.5, 0m1.5s or 1:00:01.5
+_REAL, _USER, _SYS = (rf"(?<![\d.,:])(?P<{part}>{_DURATION})" for part in ("real", "user", "sys"))
 _FORMS = [
     re.compile(form, re.IGNORECASE | re.ASCII)
     for form in (
@@ -23,7 +23,8 @@ _FORMS = [
     )
 ]
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
-_PIECE = re.compile(r"\d\s+real\b|\d\s+user\s+\d|\duser\b")
+# What is left of a one-line report that was cut or wrapped.
+_PARTIAL_REPORT = re.compile(r"\d\s+real\b|\d\s+user\s+\d|\duser\b")
 _FAILURE = re.compile(r"Command (exited with non-zero|terminated)|time: command terminated")
 
 
@@ -40,12 +41,12 @@ class Times(NamedTuple):
         return round(self.real - self.user - self.sys, 9)
 
     def by_name(self) -> dict[str, float]:
-        """All four times."""
+        """Return real, user, sys and dead time, keyed by those names."""
         return self._asdict() | {"dead": self.dead}
 
 
 def reports_failure(text: str) -> bool:
-    """Whether `time` says in `text` that a command failed."""
+    """Return whether `time` says in `text` that a command failed."""
     return bool(_FAILURE.search(text))
 
 
@@ -55,39 +56,44 @@ def read_times(text: str, name: str) -> list[Times]:
     run: dict[str, float] = {}
     number = 0
     for number, line in enumerate(text.splitlines(), start=1):
-        parts = _parts(" ".join(_COLOUR.sub("", line).split()))
-        if parts.keys() & run.keys() or (not parts and _PIECE.search(line)):
-            raise _incomplete(name, number)
-        run |= parts
-        if len(run) == 3:
+        times = _times_in(" ".join(_COLOUR.sub("", line).split()))
+        starts_next_run = times.keys() & run.keys()
+        if starts_next_run or (not times and _PARTIAL_REPORT.search(line)):
+            raise _incomplete_run(name, number)
+        run |= times
+        if len(run) == len(Times._fields):
             runs.append(Times(**run))
             run = {}
     if run:
-        raise _incomplete(name, number)
+        raise _incomplete_run(name, number)
     return runs
 
 
-def _parts(line: str) -> dict[str, float]:
-    if line.lstrip("-+.").replace(".", "", 1).isdigit() or line.startswith("#"):
+def _times_in(line: str) -> dict[str, float]:
+    """Return those of "real", "user" and "sys" that `line` gives, in seconds."""
+    is_number = line.lstrip("-+.").replace(".", "", 1).isdigit()
+    if is_number or line.startswith("#"):
         return {}
     for form in _FORMS:
         if match := form.search(line):
-            return {part: _seconds(span) for part, span in match.groupdict().items()}
+            return {part: _seconds(duration) for part, duration in match.groupdict().items()}
     return {}
 
 
-def _seconds(span: str) -> float:
-    span = span.lower().replace(",", ".")
-    if ":" in span:
+def _seconds(duration: str) -> float:
+    duration = duration.lower().replace(",", ".")
+    if ":" in duration:
         return sum(
             float(digits) * 60**place
-            for place, digits in enumerate(reversed(re.findall(r"[\d.]+", span)))
+            for place, digits in enumerate(reversed(re.findall(r"[\d.]+", duration)))
         )
     units = {"h": 3600, "m": 60, "": 1}
-    return sum(float(digits) * units[unit] for digits, unit in re.findall(r"([\d.]+)([hm]?)", span))
+    return sum(
+        float(digits) * units[unit] for digits, unit in re.findall(r"([\d.]+)([hm]?)", duration)
+    )
 
 
-def _incomplete(name: str, line: int) -> SeekscopeError:
+def _incomplete_run(name: str, line: int) -> SeekscopeError:
     return SeekscopeError(
         f"{name}, line {line}: a run lacks one of its real, user and sys times",
         "Complete that run or remove it.",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from seekscope.sources.agent.queries import describe
+from seekscope.sources.agent.connection import describe
 from seekscope.sources.agent.script import agent_script
 from tests.support.needs import need_tools
 

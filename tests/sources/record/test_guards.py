@@ -15,8 +15,8 @@ from pathlib import Path
 import pytest
 
 from seekscope import open_input
-from seekscope.sources.agent.options import RecordOptions
-from seekscope.sources.agent.queries import survey
+from seekscope.sources.agent.connection import plan_probes
+from seekscope.sources.agent.script import RecordOptions
 from seekscope.sources.record.live import following
 from tests.support.layouts import as_nobody
 from tests.support.sshd import sshd
@@ -126,7 +126,7 @@ def test_a_missing_tracer_is_named(cli, scratch, output, tmp_path, monkeypatch):
             (tools / tool.name).symlink_to(tool)
     monkeypatch.setenv("PATH", str(tools))
     cli("record", scratch.path, "-o", output, *IO).assert_refused("apt install bpftrace")
-    _, omissions = survey(scratch.path, RecordOptions(backend="bpftrace"))
+    _, omissions = plan_probes(scratch.path, RecordOptions(backend="bpftrace"))
     assert omissions["backend.bpftrace"].reason == "bpftrace is not installed"
     assert "apt install bpftrace" in omissions["backend.bpftrace"].remedy
 

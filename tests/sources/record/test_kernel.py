@@ -18,9 +18,8 @@ from seekscope import open_input
 from seekscope.capture.addresses import AddressMap
 from seekscope.lab.scratch import SECOND_PARTITION_OFFSET, scratch_filesystem
 from seekscope.lab.trees import ports_tree, write_tree
-from seekscope.sources.agent.options import RecordOptions
-from seekscope.sources.agent.queries import describe
-from seekscope.sources.agent.script import agent_script
+from seekscope.sources.agent.connection import describe
+from seekscope.sources.agent.script import RecordOptions, agent_script
 from seekscope.sources.record.session import recording
 from tests.support.guests import run_job
 from tests.support.needs import need_tools

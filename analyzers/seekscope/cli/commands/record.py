@@ -96,10 +96,9 @@ def command(
       seekscope record /mnt -o tar.seek --scan -- tar -cf /tmp/x.tar /mnt/ports
       seekscope record /srv -o srv.seek -d 30s --host db1 --host db2
     """
-    from seekscope.sources.agent.options import RecordOptions
-    from seekscope.sources.agent.script import agent_script
+    from seekscope.sources.agent.script import RecordOptions, agent_script
     from seekscope.sources.record.command import check_command
-    from seekscope.sources.record.progress import record_hosts, record_one
+    from seekscope.sources.record.hosts import record_hosts, record_one
 
     options = RecordOptions(
         probes=() if probes is None else tuple(probe.strip() for probe in probes.split(",")),

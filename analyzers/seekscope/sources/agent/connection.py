@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""A running agent, on this host or at the other end of ssh."""
+"""Running the agent, on this host or over ssh, and reading its spool."""
 
 import contextlib
 import fcntl
@@ -14,67 +14,75 @@ from typing import Self
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.programs import Program
-from seekscope.sources.agent.options import RecordOptions
-from seekscope.sources.agent.script import AgentTask, controlled_script
+from seekscope.capture.manifest import Manifest
+from seekscope.sources.agent.script import AgentTask, RecordOptions, controlled_script
 from seekscope.sources.spool.convert import is_spool
+from seekscope.sources.spool.facts import Omission
 from seekscope.sources.spool.fields import text, unescape
+from seekscope.sources.spool.parser import Parser
 
 _PIPE_BYTES = 1 << 20
 # The agent gives its tracers a minute to stop.
 _STOP_SECONDS = 90
+_HEARTBEAT_SECONDS = 1
 _ERROR = re.compile(rb"^error\t([^\t\n]*)\t(.*)$", re.MULTILINE)
 _START = re.compile(rb"^start\t", re.MULTILINE)
 _MAX_HEADER_BYTES = 1 << 28
 
 
 class Connection:
-    """The agent stops its tracers and removes its files when this closes or its owner dies."""
+    """A running agent. It cleans up after itself when this closes or this process dies."""
 
     def __init__(self, path: Path, options: RecordOptions, action: AgentTask) -> None:
-        self._script = controlled_script(path, options, action)
+        self._unsent_script = controlled_script(path, options, action)
         self._agent = Program(["/bin/sh", "-s"], options.host, as_root=action != "describe")
         self._input, self._output = self._agent.stdin, self._agent.stdout
         os.set_blocking(self._input.fileno(), False)
         with contextlib.suppress(AttributeError, OSError):  # Only Linux can size a pipe.
             fcntl.fcntl(self._output, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-        self._tail = b""
-        self._spoke = 0.0
-        self._deadline: float | None = None
-        self.open = True
+        self._partial_line = b""
+        self._last_write = 0.0
+        self._kill_at: float | None = None
+        self.open = True  # Whether more output may come.
 
     def read(self, seconds: float) -> bytes:
         """Wait up to `seconds`, and return the whole lines that have come."""
-        self._speak()
+        self._write_input()
         poll = select.poll()
         poll.register(self._output, select.POLLIN)
-        if self._script and not self._input.closed:
+        if self._unsent_script and not self._input.closed:
             poll.register(self._input, select.POLLOUT)
-        if self._output.fileno() not in dict(poll.poll(min(seconds, 1) * 1000)):
-            if self._deadline and time.monotonic() > self._deadline:
+        ready = dict(poll.poll(min(seconds, _HEARTBEAT_SECONDS) * 1000))
+        if self._output.fileno() not in ready:
+            if self._kill_at and time.monotonic() > self._kill_at:
                 self._agent.kill()
                 self.open = False
             return b""
         block = self._output.read(_PIPE_BYTES)
         self.open = bool(block)
-        if not self._tail and block.endswith(b"\n"):
+        if not self._partial_line and block.endswith(b"\n"):
             return block
-        whole, newline, self._tail = (self._tail + block).rpartition(b"\n")
+        whole, newline, self._partial_line = (self._partial_line + block).rpartition(b"\n")
         return whole + newline
 
-    def _speak(self) -> None:
-        # First the script, then a line a second to show that the recorder is still there.
-        if self._input.closed or not (self._script or time.monotonic() > self._spoke + 1):
+    def _write_input(self) -> None:
+        """Send the rest of the script, or else a heartbeat, without which the agent stops."""
+        heartbeat_due = time.monotonic() > self._last_write + _HEARTBEAT_SECONDS
+        if self._input.closed or not (self._unsent_script or heartbeat_due):
             return
-        self._spoke = time.monotonic()
+        self._last_write = time.monotonic()
         try:
-            written = self._input.write(self._script or b"\n")
+            written = self._input.write(self._unsent_script or b"\n")
         except BrokenPipeError:
-            self._script = b""
+            self._unsent_script = b""
         else:
-            self._script = self._script[written or 0 :]
+            self._unsent_script = self._unsent_script[written or 0 :]
 
     def read_header(self, *, until_start: bool) -> bytes:
-        """Return the spool up to the start of the recording, or all of it. Raise a refusal."""
+        """Return the spool up to its `start` line if `until_start`, or else all of it.
+
+        If the agent prints an `error` line instead, raise that.
+        """
         blocks, size, started = [], 0, False
         while self.open and not started and size < _MAX_HEADER_BYTES:
             blocks.append(self.read(1))
@@ -84,7 +92,8 @@ class Connection:
         if refusal := _ERROR.search(header):
             place = f"{self._agent.host}: " if self._agent.host else ""
             raise SeekscopeError(place + printable(unescape(refusal[1])), text(refusal[2]))
-        if not started and (until_start or not is_spool(header) or self._agent.wait()):
+        succeeded = started if until_start else is_spool(header) and self._agent.wait() == 0
+        if not succeeded:
             raise self.failure()
         return header
 
@@ -96,19 +105,42 @@ class Connection:
     def stop(self) -> None:
         """Ask the agent to stop. Its last lines are still to be read."""
         self._input.close()
-        self._deadline = self._deadline or time.monotonic() + _STOP_SECONDS
+        self._kill_at = self._kill_at or time.monotonic() + _STOP_SECONDS
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.stop()
-        if self._script:  # It never got to run, so it has nothing to clean up.
+        if self._unsent_script:  # It never got to run, so it has nothing to clean up.
             self._agent.kill()
         try:
-            while self.open and not self._script:
+            while self.open and not self._unsent_script:
                 self.read(1)
         finally:
             if self._agent.wait(5) is None:
                 self._agent.kill()
             self._agent.close()
+
+
+def describe(path: Path, host: str | None = None) -> Manifest:
+    """Return the host, file system and disks of `path`. Without root it may lack the geometry."""
+    return _query(path, RecordOptions(host=host), "describe").manifest()
+
+
+def plan_probes(path: Path, options: RecordOptions) -> tuple[Manifest, dict[str, Omission]]:
+    """Return what `describe` does plus the probes that would be tried, and why the rest would not.
+
+    Nothing is attached. Each back end appears as "backend.NAME": with its version in the manifest's
+    settings if it can run, and among the omissions if not.
+    """
+    parser = _query(path, options, "survey")
+    return parser.manifest(), parser.facts.omissions
+
+
+def _query(path: Path, options: RecordOptions, action: AgentTask) -> Parser:
+    with Connection(path, options, action) as connection:
+        spool = connection.read_header(until_start=False)
+    parser = Parser(printable(path))
+    parser.feed(spool)
+    return parser

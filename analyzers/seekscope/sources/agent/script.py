@@ -1,40 +1,83 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Putting the agent together from its parts and the probes."""
+"""Building the agent's script from probes/ and the options of a recording."""
 
 import math
 import os
 import shlex
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from seekscope.base.directories import probe_directory
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.escape import printable
+from seekscope.base.programs import check_host_name
 from seekscope.base.version import VERSION
-from seekscope.sources.agent.options import COMMAND_SECONDS, IDLE_SECONDS, RecordOptions
+from seekscope.capture.manifest import PROBES
 
+MODES = ("auto", "full", "summary")
+
+# How long a recording may last if no duration is given: without a command, and with one.
+IDLE_SECONDS = 300
+COMMAND_SECONDS = 3600
+
+# The names of the agent's shell functions. "survey" lists the probes that it would try.
 AgentTask = Literal["record", "survey", "describe"]
 
 _END_OF_FILE = "SEEKSCOPE_END_OF_FILE"
-_SHELL_MAX = 1 << 62
+_SHELL_MAX = 1 << 62  # Safe in sh's 64-bit arithmetic.
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordOptions:
+    """What to record, where, and within which limits. A limit of 0 is no limit."""
+
+    probes: tuple[str, ...] = ()  # Empty for all that apply.
+    backend: str = "auto"
+    mode: str = "auto"
+    host: str | None = None
+    duration: float | None = None  # Seconds. None for the default limit.
+    max_size: int = 4 << 30  # The spool's size, in bytes.
+    min_free: int = 100 << 20  # Bytes to leave free on the spool's disk.
+    max_rate: int | None = None  # Requests a second, for mode "auto". None leaves it to the tracer.
+    scan: bool = False
+    redact: bool = False
+
+    def __post_init__(self) -> None:
+        backends = sorted(file.stem for file in probe_directory().glob("agent/backends/*.sh"))
+        _check_choice("back end", self.backend, ("auto", *backends))
+        _check_choice("mode", self.mode, MODES)
+        for probe in self.probes:
+            _check_choice("probe", probe, PROBES)
+        if self.host is not None:
+            check_host_name(self.host)
+
+
+def _check_choice(noun: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise SeekscopeError(
+            f"there is no {noun} '{printable(value)}'", f"Choose among: {', '.join(choices)}."
+        )
 
 
 def agent_script(path: Path | None = None, options: RecordOptions | None = None) -> bytes:
-    """A script that writes a spool by itself. `path` and `options` are its defaults."""
+    """Return a script that writes a spool by itself. `path` and `options` are its defaults."""
     options = options or RecordOptions()
     duration = "" if options.duration is None else min(math.ceil(options.duration), _SHELL_MAX)
     return _script(path, options, action="record", controlled="", duration=duration)
 
 
 def controlled_script(path: Path, options: RecordOptions, action: AgentTask) -> bytes:
-    """A script for `sh -s` that prints its spool, and runs until its stdin is closed."""
+    """Return a script for `sh -s` that prints its spool, and runs until its stdin is closed."""
     return _script(path, options, action=action, controlled="yes", duration=0)
 
 
 def _script(path: Path | None, options: RecordOptions, **settings: object) -> bytes:
     settings |= {
         "path": path or "",
-        # Another host is more likely to be in production, so it gets the more careful start.
+        # Another host may be in production, so measure its load before tracing it in full.
         "summary_first": "yes" if options.host or not settings["controlled"] else "",
         "root_remedy": (
             "Connect as root, or as a user whose sudo or doas needs no password."
@@ -61,7 +104,7 @@ def _script(path: Path | None, options: RecordOptions, **settings: object) -> by
         *(f"\t{name}={shlex.quote(str(value))}" for name, value in settings.items()),
         "}",
         *(part.read_text("utf-8") for part in parts),
-        *_unpacking(),
+        *_embedded_probes(),
         'main "$@"',
         "exit",
         "}\n",
@@ -69,7 +112,8 @@ def _script(path: Path | None, options: RecordOptions, **settings: object) -> by
     return os.fsencode("\n".join(lines))
 
 
-def _unpacking() -> Iterator[str]:
+def _embedded_probes() -> Iterator[str]:
+    """Yield the lines of a shell function that writes every probe file into $work."""
     yield "unpack_probes() {"
     for folder in sorted(probe_directory().iterdir()):
         if folder.is_dir() and folder.name != "agent":

@@ -5,13 +5,14 @@
 import contextlib
 import functools
 import hashlib
+import io
 import re
 import struct
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, BinaryIO, Literal, NamedTuple
 
 from elftools.common.exceptions import ELFError
 from elftools.construct import ConstructError
@@ -19,14 +20,23 @@ from elftools.elf.elffile import ELFFile
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
+from seekscope.base.limits import MAX_PART_BYTES
+from seekscope.base.streams import decompressed, open_stream, read_whole
+from seekscope.base.units import SECTOR
 from seekscope.sources.kernel.btf import btf_symbols
-from seekscope.sources.kernel.unpack import open_elf
 
-_DAMAGE = (
+# pyelftools checks little, so a damaged file can raise any of these.
+_DAMAGED_ELF_ERRORS = (
     ELFError, ConstructError, struct.error, zlib.error, ValueError, OverflowError, IndexError,
     KeyError, TypeError, AttributeError, AssertionError, MemoryError, OSError,
 )  # fmt: skip
+# A call or a jump: an opcode, then a 32-bit distance from the end of the instruction.
 _X86_BRANCH = re.compile(rb"(?=[\xe8\xe9]....)", re.DOTALL)
+_X86_BRANCH_BYTES = 5
+_ELF_MAGIC = b"\x7fELF"
+# Offsets in the x86 boot header, from Documentation/arch/x86/boot.rst.
+_SETUP_SECTORS, _BOOT_MAGIC, _PAYLOAD = 0x1F1, 0x202, 0x248
+_REMEDY = "Give vmlinux, vmlinuz, a module, or FreeBSD's /boot/kernel/kernel."
 
 
 class _Function(NamedTuple):
@@ -65,22 +75,22 @@ class KernelBinary:
     def symbols(self) -> dict[str, bool]:
         """Each name that is defined here, and whether it is a function."""
         btf = self._elf.get_section_by_name(".BTF")
-        if not self._table and btf and not self.is_module:
+        if not self._symtab and btf and not self.is_module:
             return dict(btf_symbols(btf.data(), little_endian=self._elf.little_endian))
         return {
             printable(symbol.name): symbol["st_info"]["type"] == "STT_FUNC"
-            for symbol in self._table
+            for symbol in self._symtab
             if symbol.name and symbol["st_shndx"] != "SHN_UNDEF"
         }
 
     @property
     def has_code_symbols(self) -> bool:
-        """Whether functions can be located, which takes a symbol table."""
+        """Whether it has a symbol table, without which no function's code can be found."""
         return bool(self._functions)
 
     @property
     def has_debug_info(self) -> bool:
-        """Whether `was_inlined` can tell."""
+        """Whether it has DWARF strings, without which `was_inlined` is always False."""
         return bool(self._debug_strings)
 
     def variants(self, function: str) -> list[str]:
@@ -88,7 +98,7 @@ class KernelBinary:
         return [one for one in self._variants.get(function, []) if not one.endswith(".cold")]
 
     def was_inlined(self, function: str) -> bool:
-        """Whether the debug information names `function`, though it has no symbol at all."""
+        """Return whether `function` is in the debug information but has no symbol."""
         if function in self._variants or function in self._imports:
             return False
         return b"\0" + function.encode() + b"\0" in self._debug_strings
@@ -101,29 +111,29 @@ class KernelBinary:
         data = functools.cache(lambda index: sections(index).data())
         targets = functools.cache(self._relocation_targets)
         hashes: defaultdict[str, Any] = defaultdict(hashlib.sha256)
-        for one in sorted(self._functions):
-            start = one.address - sections(one.section)["sh_addr"]
-            code = bytearray(data(one.section)[start : start + one.size])
-            named = targets(one.section)
-            callees = [named[at] for at in range(start, start + len(code)) if at in named]
-            callees += _blank_branches(code, one, starts)
-            hashes[_source_name(one.symbol)].update(code + " ".join(callees).encode())
+        for function in sorted(self._functions):
+            start = function.address - sections(function.section)["sh_addr"]
+            code = bytearray(data(function.section)[start : start + function.size])
+            relocated = targets(function.section)
+            callees = [relocated[at] for at in range(start, start + len(code)) if at in relocated]
+            callees += _zero_branch_distances(code, function, starts)
+            hashes[_source_name(function.symbol)].update(code + " ".join(callees).encode())
         return {name: digest.digest() for name, digest in hashes.items()}
 
     @functools.cached_property
-    def _table(self) -> list[Any]:
+    def _symtab(self) -> list[Any]:
         table = self._elf.get_section_by_name(".symtab")
         return list(table.iter_symbols()) if table else []
 
     @functools.cached_property
     def _imports(self) -> set[str]:
-        return {symbol.name for symbol in self._table if symbol["st_shndx"] == "SHN_UNDEF"}
+        return {symbol.name for symbol in self._symtab if symbol["st_shndx"] == "SHN_UNDEF"}
 
     @functools.cached_property
     def _functions(self) -> list[_Function]:
         return [
             _Function(printable(one.name), one["st_shndx"], one["st_value"], one["st_size"])
-            for one in self._table
+            for one in self._symtab
             if one["st_info"]["type"] == "STT_FUNC" and isinstance(one["st_shndx"], int)
         ]
 
@@ -141,10 +151,11 @@ class KernelBinary:
         return b"\0" + bytes(section.data()) if section else b""
 
     def _relocation_targets(self, section: int) -> dict[int, str]:
+        """Return the symbol that each relocation in `section` refers to, by its offset."""
         if self._elf["e_type"] != "ET_REL":
             return {}
         return {
-            entry["r_offset"]: _source_name(printable(self._table[entry["r_info_sym"]].name))
+            entry["r_offset"]: _source_name(printable(self._symtab[entry["r_info_sym"]].name))
             for table in self._elf.iter_sections("SHT_RELA")
             if table["sh_info"] == section
             for entry in table.iter_relocations()
@@ -155,29 +166,58 @@ def _source_name(symbol: str) -> str:
     return symbol.partition(".")[0]
 
 
-def _blank_branches(
+def _zero_branch_distances(
     code: bytearray, function: _Function, starts: dict[tuple[int, int], str]
 ) -> list[str]:
-    # A call or jump whose 32-bit distance lands on a function's first byte is no coincidence.
+    """Zero the distance in each call or jump to a function, and return those functions' names.
+
+    No disassembler is needed: other bytes hardly ever point at a function's first byte.
+    """
     callees = []
     for opcode in [match.start() for match in _X86_BRANCH.finditer(bytes(code))]:
         (distance,) = struct.unpack_from("<i", code, opcode + 1)
-        callee = starts.get((function.section, function.address + opcode + 5 + distance))
+        end = opcode + _X86_BRANCH_BYTES
+        callee = starts.get((function.section, function.address + end + distance))
         if callee and distance:
-            code[opcode + 1 : opcode + 5] = bytes(4)
+            code[opcode + 1 : end] = bytes(4)
             callees.append(_source_name(callee))
     return callees
 
 
 @contextlib.contextmanager
 def open_binary(path: Path) -> Iterator[KernelBinary]:
-    """Yield the kernel or module at `path`. Damage that the block meets becomes one message."""
+    """Yield the kernel or module at `path`. Damage found in the block raises SeekscopeError."""
     name = printable(path)
-    with open_elf(path) as file:
+    with _open_elf(path) as file:
         try:
             yield KernelBinary(ELFFile(file), name)
-        except _DAMAGE as error:
+        except _DAMAGED_ELF_ERRORS as error:
             raise SeekscopeError(
                 f"{name} is a damaged ELF file ({printable(str(error)[:100])})",
                 "Build or copy it again.",
             ) from error
+
+
+def _open_elf(path: Path) -> BinaryIO:
+    """Open the ELF file at `path`, which may be compressed or inside an x86 boot image."""
+    name = printable(path)
+    if path.exists() and not path.is_file():
+        raise SeekscopeError(f"{name} is not a regular file", _REMEDY)
+    with open_stream(path) as stream:
+        if stream.head.startswith(_ELF_MAGIC) and not stream.compressed:
+            return path.open("rb")
+        data = read_whole(stream, MAX_PART_BYTES)
+    if data[_BOOT_MAGIC : _BOOT_MAGIC + 4] == b"HdrS" and len(data) >= _PAYLOAD + 8:
+        data = _kernel_in_boot_image(data, name)
+    if not data.startswith(_ELF_MAGIC):
+        raise SeekscopeError(f"{name} is not an ELF file and holds none", _REMEDY)
+    return io.BytesIO(data)
+
+
+def _kernel_in_boot_image(boot_image: bytes, name: str) -> bytes:
+    offset, length = struct.unpack_from("<II", boot_image, _PAYLOAD)
+    start = (boot_image[_SETUP_SECTORS] + 1) * SECTOR + offset
+    payload = boot_image[start : start + length]
+    # The last four bytes hold the decompressed size. Stop there, or they would be read as data.
+    size = min(int.from_bytes(payload[-4:], "little"), MAX_PART_BYTES)
+    return decompressed(io.BytesIO(payload), name).buffered().read(size)

@@ -15,20 +15,20 @@ from seekscope.base.escape import printable
 from seekscope.base.text import read_text
 
 _REMEDY = "Make it with `git diff`, `git format-patch` or `diff -up`."
-# Both kernels' styles start a definition in column 0, and indent all else that has parentheses.
+# In Linux and FreeBSD, an unindented name before a parenthesis starts a function's definition.
 _DEFINITION = re.compile(r"(?:[A-Za-z_][\w\s*]*[\s*])?([a-z_]\w*)\s*\([^;]*$", re.ASCII)
 _NOT_CODE = re.compile(r"\s*($|//|/\*(?!.*\*/\s*\S)|\*(\s|/|$))")
 
 
 class PatchedFunction(NamedTuple):
-    """A changed place. `function` is None outside any: in a macro, a type, another kind of file."""
+    """A function that a diff changes. `function` is None for a change outside any function."""
 
     file: str
     function: str | None
 
 
 def read_patch(path: Path) -> list[PatchedFunction]:
-    """Return each place once, in the order of the diff. Comments and blank lines do not count."""
+    """Return each changed function once, in order. Comments and blank lines do not count."""
     try:
         files = PatchSet(read_text(path).replace("\r\n", "\n"))
     except (UnidiffParseError, AttributeError, UnboundLocalError) as error:
@@ -47,6 +47,7 @@ def read_patch(path: Path) -> list[PatchedFunction]:
 
 
 def _changed_functions(hunk: Any) -> Iterator[str | None]:
+    """Yield the function that holds each changed line of code."""
     # The header names the last definition above the hunk, which may end inside it.
     header = _DEFINITION.match(hunk.section_header)
     function = header[1] if header else None

@@ -17,14 +17,14 @@ from seekscope.base.escape import printable
 from seekscope.base.programs import ssh_command
 from seekscope.capture.manifest import Command
 
-# Ends the command if the connection closes, which sshd does only for a session with a terminal.
-# Reports its CPU times on stderr, after a word that its own output cannot hold.
+# Runs a command on a host, then prints a random marker and the command's CPU times on stderr.
+# It kills the command if the connection closes: sshd does that only for a session with a terminal.
 _TIMED = """
-word=$1; shift; exec 4<&0
+marker=$1; shift; exec 4<&0
 "$@" </dev/null 4<&- & command=$!
 { read -r _ <&4; kill $command; } >/dev/null 2>&1 & watcher=$!
 wait $command; status=$?
-kill $watcher; { printf %s "$word"; times; } >&2; exit $status"""
+kill $watcher; { printf %s "$marker"; times; } >&2; exit $status"""
 _TIMES = re.compile(rb"(\d+)m([\d.]+)s")
 
 
@@ -54,15 +54,15 @@ def _run_here(argv: Sequence[str], command: Command) -> None:
         try:
             _, status, usage = os.wait4(process.pid, 0)
         except BaseException:
-            _end(process)
+            _terminate(process)
             raise
         code = process.returncode = os.waitstatus_to_exitcode(status)
-    command.status = code if code >= 0 else 128 - code
+    command.status = code if code >= 0 else 128 - code  # 128 + the signal, as in a shell.
     command.user, command.sys = usage.ru_utime, usage.ru_stime
 
 
-def _end(process: subprocess.Popen[bytes]) -> None:
-    # Ctrl-C has usually reached it too, so it first gets a moment to end in its own way.
+def _terminate(process: subprocess.Popen[bytes]) -> None:
+    """Wait, then send SIGTERM, then SIGKILL. Ctrl-C has usually reached the process already."""
     for step in (process.terminate, process.kill):
         try:
             process.wait(2)
@@ -71,23 +71,23 @@ def _end(process: subprocess.Popen[bytes]) -> None:
 
 
 def _run_remotely(argv: Sequence[str], host: str, command: Command) -> None:
-    word = secrets.token_hex(8)
-    remote = ssh_command(host, ["sh", "-c", _TIMED, "sh", word, *argv])
+    marker = secrets.token_hex(8)
+    remote = ssh_command(host, ["sh", "-c", _TIMED, "sh", marker, *argv])
     times = b""
     with subprocess.Popen(remote, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         errors = cast(IO[bytes], process.stderr)
         try:
             for line in errors:
-                own, found, times = line.partition(word.encode())
-                os.write(sys.stderr.fileno(), own)
+                message, found, times = line.partition(marker.encode())
+                os.write(sys.stderr.fileno(), message)
                 if found:
                     times += errors.read()
             process.wait()
         except BaseException:
-            _end(process)
+            _terminate(process)
             raise
     command.status = process.returncode
-    # `times` prints the shell's own user and system time, then its children's.
+    # `times` prints the shell's message user and system time, then its children's.
     seconds = [int(minutes) * 60 + float(rest) for minutes, rest in _TIMES.findall(times)]
     if len(seconds) >= 4:
         command.user, command.sys = seconds[2:4]

@@ -8,24 +8,31 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import polars as pl
+
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable, shell_word
 from seekscope.base.output import check_output
 from seekscope.base.units import NANOSECONDS, format_seconds
 from seekscope.capture.manifest import Command, Manifest
 from seekscope.capture.notices import Notice, NoticeCode
-from seekscope.sources.agent.connection import Connection
-from seekscope.sources.agent.options import COMMAND_SECONDS, RecordOptions
-from seekscope.sources.agent.queries import describe
+from seekscope.capture.redact import Redactor
+from seekscope.capture.schema import Table
+from seekscope.capture.writer import CaptureWriter, write_capture
+from seekscope.sources.agent.connection import Connection, describe
+from seekscope.sources.agent.script import COMMAND_SECONDS, RecordOptions
 from seekscope.sources.record.command import run_command
-from seekscope.sources.record.finish import write_recording
 from seekscope.sources.record.spooling import Spool, check_spool, spool_path
+from seekscope.sources.scan.program import ScanOptions
+from seekscope.sources.scan.scan import scan_tree
+from seekscope.sources.spool.convert import AddRows, read_spool
 from seekscope.sources.spool.parser import Parser
 
 _CHECK_SECONDS = 0.1
-# A pause after each read, small or large, lets lines gather and saves the tracers many wake-ups.
-_PAUSE_SECONDS = (0.02, 0.002)
-_SMALL_READ = 1 << 14
+# A pause after each read lets lines gather, which saves the tracers many wake-ups.
+_IDLE_PAUSE_SECONDS = 0.02
+_BUSY_PAUSE_SECONDS = 0.002
+_BUSY_READ_BYTES = 1 << 14
 
 
 class Recording:
@@ -39,46 +46,47 @@ class Recording:
         parser = Parser(printable(spool.path))
         parser.feed(header)
         self.omissions = parser.facts.omissions
-        # What is known at the start, and once the `with` block has ended, the capture's.
+        # What is known at the start. `recording` replaces it with the finished capture's.
         self.manifest: Manifest = parser.manifest()
-        self.notices: list[Notice] = []  # The recorder's own.
-        self.agent_finished = _has_end(header)  # Whether its `end` line has come.
-        self._clock = parser.facts.clock or 0
+        self.notices: list[Notice] = []  # Those that this side adds to the agent's.
+        self.agent_finished = _has_end_line(header)  # Whether its `end` line has come.
+        self._start_time = parser.facts.clock or 0
         self._connection = connection
         self._spool = spool
         self._options = options
         self._stopping = threading.Event()
         self._ended = threading.Event()
-        self._commands = 0
-        threading.Thread(target=self._copy, daemon=True).start()
+        self._ran_command = False
+        threading.Thread(target=self._copy_to_spool, daemon=True).start()
 
     def mark(self, label: str) -> None:
         """Start a phase of the workload."""
         self._spool.add("mark", self._now(), label)
 
     def _now(self) -> int:
-        reckoned = self._clock + time.monotonic_ns() - self._began
+        """Return the time on the probes' clock."""
+        estimate = self._start_time + time.monotonic_ns() - self._began
         if self._options.host or not hasattr(time, "CLOCK_BOOTTIME"):
-            return reckoned
-        # The probes' own clock, unless this process is in a time namespace.
+            return estimate
+        # CLOCK_BOOTTIME is that clock, unless a time namespace shifts it for this process.
         exact = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
-        return exact if abs(exact - reckoned) < 10 * NANOSECONDS else reckoned
+        return exact if abs(exact - estimate) < 10 * NANOSECONDS else estimate
 
     def run(self, argv: Sequence[str]) -> Command:
         """Run a workload on the traced host. The capture keeps the first one's times and status."""
-        self._commands += 1
-        first = self._commands == 1
-        for word in argv if first else ():
-            self._spool.add("fact", "command.argv", word)
+        first, self._ran_command = not self._ran_command, True
+        if first:
+            for word in argv:
+                self._spool.add("fact", "command.argv", word)
         command = run_command(argv, self._options.host)
         if self._stopping.is_set() or self.agent_finished:
             self.warn(
                 NoticeCode.TIME_LIMIT,
                 "The recording ended before the command did, so it covers only a part of it.",
             )
-        for name in ("status", "real", "user", "sys") if first else ():
-            if getattr(command, name) is not None:
-                self._spool.add("fact", f"command.{name}", getattr(command, name))
+        for name in ("status", "real", "user", "sys"):
+            if first and (value := getattr(command, name)) is not None:
+                self._spool.add("fact", f"command.{name}", value)
         return command
 
     def wait(self, seconds: float | None = None) -> bool:
@@ -94,24 +102,27 @@ class Recording:
         self.notices.append(Notice(code, sentence))
         self._spool.add("warning", sentence, code)
 
-    def _copy(self) -> None:
+    def _copy_to_spool(self) -> None:
         checked = 0.0
         try:
             while self._connection.open:
                 lines = self._connection.read(_CHECK_SECONDS)
                 self._spool.write(lines)
-                self.agent_finished |= _has_end(lines)
+                self.agent_finished |= _has_end_line(lines)
                 if self._stopping.is_set():
                     self._connection.stop()
                     continue
                 if time.monotonic() > checked + _CHECK_SECONDS:
                     checked = time.monotonic()
                     self._check_limits()
-                time.sleep(_PAUSE_SECONDS[len(lines) > _SMALL_READ])
+                time.sleep(
+                    _BUSY_PAUSE_SECONDS if len(lines) > _BUSY_READ_BYTES else _IDLE_PAUSE_SECONDS
+                )
         finally:
             self._ended.set()
 
     def _check_limits(self) -> None:
+        """Stop the recording if it has reached its limit on space or on time."""
         duration = self._options.duration
         elapsed = (time.monotonic_ns() - self._began) / NANOSECONDS
         if reason := self._spool.reason_to_stop():
@@ -141,7 +152,7 @@ def recording(
     spool_disks = set() if options.host else _disks_below(output.parent)
     with Connection(path, options, "record") as connection, contextlib.ExitStack() as stack:
         header = connection.read_header(until_start=True)
-        # Only now, so that a refusal leaves no file and replaces none.
+        # The spool is created after the agent has started, so a refusal touches no file.
         spool = Spool(spool_path(output), options, force=force)
         stack.enter_context(spool.file)
         session = Recording(connection, header, spool, options)
@@ -157,7 +168,7 @@ def recording(
             session.stop()
             session.wait()
             failure = None if session.agent_finished else connection.failure()
-            session.manifest = write_recording(
+            session.manifest = _write_capture(
                 spool, path, output, options, session.notices, force=force
             )
     if failure:
@@ -166,7 +177,7 @@ def recording(
         )
 
 
-def _has_end(lines: bytes) -> bool:
+def _has_end_line(lines: bytes) -> bool:
     return b"\nend\t" in b"\n" + lines[-64:]
 
 
@@ -175,3 +186,60 @@ def _disks_below(directory: Path) -> set[str]:
         return {disk.name for disk in describe(directory).disks}
     except SeekscopeError:
         return set()
+
+
+def _write_capture(
+    spool: Spool,
+    path: Path,
+    output: Path,
+    options: RecordOptions,
+    notices: list[Notice],
+    *,
+    force: bool,
+) -> Manifest:
+    """Turn the spool into the capture, with a scan and redacted if asked, and remove the spool."""
+    redactor = Redactor() if options.redact else None
+
+    def produce(writer: CaptureWriter) -> Manifest:
+        def add(table: Table, rows: pl.DataFrame) -> None:
+            writer.add(table, redactor.rows(table, rows) if redactor else rows)
+
+        manifest = read_spool(spool.file, printable(spool.path), add)
+        # A spool on a full disk lacks the recorder's last notices.
+        manifest.notices = list(dict.fromkeys([*notices, *manifest.notices]))
+        if options.scan:
+            _add_scan(path, options.host, manifest, add)
+        return redactor.manifest(manifest) if redactor else manifest
+
+    try:
+        manifest = write_capture(output, produce, force=force)
+    except SeekscopeError as error:
+        if not spool.size:
+            spool.path.unlink()
+            raise
+        kept = f"The recording is kept, and `seekscope report {shell_word(spool.path)}` reads it."
+        raise SeekscopeError(error.problem, f"{error.remedy} {kept}".strip()) from error
+    spool.path.unlink()
+    return manifest
+
+
+def _add_scan(path: Path, host: str | None, manifest: Manifest, add: AddRows) -> None:
+    """Add a scan of the tree to the capture. If the scan fails, say so in the manifest."""
+    try:
+        scan = scan_tree(path, ScanOptions(host=host))
+    except SeekscopeError as error:
+        manifest.not_recorded["layout"] = error.problem
+        return
+    with scan:
+        for table in scan.tables:
+            for part in scan.parts(table):
+                add(table, part)
+    scanned = scan.manifest
+    manifest.probes.append("layout")
+    manifest.not_recorded |= scanned.not_recorded
+    manifest.skipped |= scanned.skipped
+    manifest.settings |= scanned.settings
+    manifest.notices += scanned.notices
+    if manifest.filesystem and scanned.filesystem:
+        manifest.filesystem.free = scanned.filesystem.free
+        manifest.filesystem.geometry = manifest.filesystem.geometry or scanned.filesystem.geometry

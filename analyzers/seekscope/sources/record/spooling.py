@@ -10,7 +10,7 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.output import check_output, write_error
 from seekscope.base.units import format_bytes
-from seekscope.sources.agent.options import RecordOptions
+from seekscope.sources.agent.script import RecordOptions
 from seekscope.sources.spool.fields import escape
 
 # A capture is at most about this share of its spool, and needs room beside it.
@@ -18,7 +18,7 @@ _CAPTURE_SHARE = 0.25
 
 
 def spool_path(output: Path) -> Path:
-    """Where the spool of capture `output` lies."""
+    """Return the path of the spool for the capture `output`."""
     return output.with_name(f"{output.name}.spool")
 
 
@@ -30,9 +30,9 @@ def check_spool(path: Path, options: RecordOptions, *, force: bool) -> None:
             "`seekscope report` reads it. Pass --force to replace it.",
         )
     check_output(path, force=force)
-    if _free(path) < options.min_free:
+    if (free := _free_space(path)) < options.min_free:
         raise SeekscopeError(
-            f"the disk of {printable(path)} is full: it has {format_bytes(_free(path))} free, "
+            f"the disk of {printable(path)} is full: it has {format_bytes(free)} free, "
             f"and a recording leaves {format_bytes(options.min_free)}",
             "Free some space, write to another disk, or lower --min-free.",
         )
@@ -40,13 +40,13 @@ def check_spool(path: Path, options: RecordOptions, *, force: bool) -> None:
         raise SeekscopeError(f"cannot write in {printable(path.parent)}", "Choose another place.")
 
 
-def _free(path: Path) -> int:
+def _free_space(path: Path) -> int:
     status = os.statvfs(path.parent)
     return status.f_bavail * status.f_frsize
 
 
 class Spool:
-    """A new file, for its owner alone, that several threads add whole lines to."""
+    """A new spool file that only its owner can read. Several threads may add lines to it."""
 
     def __init__(self, path: Path, options: RecordOptions, *, force: bool) -> None:
         self.path = path
@@ -62,7 +62,7 @@ class Spool:
             raise write_error(path, error) from error
 
     def write(self, lines: bytes) -> None:
-        """Add `lines`, unbuffered, so that they outlast this process."""
+        """Append whole `lines`, unbuffered, so that they survive if this process is killed."""
         with self._lock:
             rest = memoryview(lines)
             while rest and not self.error:
@@ -75,18 +75,18 @@ class Spool:
                     rest = rest[written:]
 
     def add(self, tag: str, *fields: object) -> None:
-        """Add one line."""
+        """Append the line that has `tag` and `fields`."""
         escaped = (escape(os.fsencode(str(field))) for field in (tag, *fields))
         self.write(b"\t".join(escaped) + b"\n")
 
     def reason_to_stop(self) -> str | None:
-        """A sentence, if the spool has reached a limit."""
+        """Return the sentence of a notice if the spool has reached a limit, or else None."""
         limit, reserve = self._options.max_size, self._options.min_free
         if self.error:
             reason = f"the spool could not be written: {self.error.strerror}"
         elif limit and self.size >= limit:
             reason = f"the spool reached its limit of {format_bytes(limit)} (--max-size)"
-        elif reserve and _free(self.path) < reserve + self.size * _CAPTURE_SHARE:
+        elif reserve and _free_space(self.path) < reserve + self.size * _CAPTURE_SHARE:
             reason = f"the spool's disk must keep {format_bytes(reserve)} free (--min-free)"
         else:
             return None

@@ -18,7 +18,7 @@ from seekscope.capture.reader import Capture
 from seekscope.capture.schema import FileFlag, Table
 from seekscope.filesystems.filesystem import InodeMap
 from seekscope.filesystems.known import filesystem_of
-from seekscope.sources.agent.queries import describe
+from seekscope.sources.agent.connection import describe
 from seekscope.sources.scan.program import Output, Progress, ScanOptions, run_scanner
 from seekscope.sources.scan.space import read_space
 from seekscope.sources.scan.tree import ScannedTree, build_tree

@@ -22,7 +22,7 @@ class Liveness:
     """Watches each probe from its first `alive` line to its `exit` line."""
 
     def __init__(self) -> None:
-        self.signs = collections.Counter[str]()  # By probe: it grows whenever the probe prints.
+        self.activity = collections.Counter[str]()  # By probe: it grows whenever the probe prints.
         self._silent_ticks: dict[str, int] = {}  # By watched probe: since its last line.
         self._longest_silence = collections.Counter[str]()
 
@@ -40,7 +40,7 @@ class Liveness:
             tag, probe, *_ = line.decode("ascii", "replace").split("\t")
             if tag == "alive" and probe in PROBES:
                 self._silent_ticks[probe] = 0
-                self.signs[probe] += 1
+                self.activity[probe] += 1
             elif tag == "exit":
                 self._silent_ticks.pop(probe, None)
             elif tag == "tick":
@@ -52,7 +52,7 @@ class Liveness:
         for probe in self._silent_ticks:
             if events[probe][lines].any():
                 self._silent_ticks[probe] = 0
-                self.signs[probe] += 1
+                self.activity[probe] += 1
 
     def _tick(self) -> None:
         for probe in self._silent_ticks:
