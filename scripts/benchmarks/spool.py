@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import Row, race
-from seekscope.sources.spool.requests import RECORD
+from seekscope.sources.spool.requests import PACKED_REQUEST
 
 __all__ = ["run"]
 
@@ -24,7 +24,7 @@ _CONVERT = """
 import sys
 from pathlib import Path
 from seekscope.capture.writer import write_capture
-from seekscope.sources.spool import read_spool
+from seekscope.sources.spool.convert import read_spool
 with open(sys.argv[1], "rb") as spool:
     write_capture(Path(sys.argv[2]), lambda to: read_spool(spool, "", to.add), force=True)
 """
@@ -64,7 +64,7 @@ def _batches(requests: int) -> Iterator[np.ndarray]:
     random = np.random.default_rng(0)
     for first in range(0, requests, _BATCH):
         count = min(_BATCH, requests - first)
-        records = np.zeros(count, RECORD)
+        records = np.zeros(count, PACKED_REQUEST)
         records["time"] = (first + np.arange(count)) * 10_000 + random.integers(0, 10_000, count)
         records["sector"] = random.integers(0, 1 << 28, count) * 8
         records["latency"] = random.lognormal(12, 0.5, count)

@@ -14,7 +14,7 @@ from seekscope.analyses.walk import (
     stored_extents,
     walk_seconds,
 )
-from seekscope.portable.scanner.walker import MOST_DIRECTORIES
+from seekscope.portable.scanner.walker import MAX_BATCH_DIRECTORIES
 
 _DIRECTORY_INODES, _DIRECTORY_BLOCKS, _FILE_INODES = range(3)
 
@@ -68,7 +68,7 @@ def _scan_reads(assessment: Assessment, directory_blocks: pl.DataFrame) -> pl.Da
     files = assessment.tree.files.select("parent", "kind", "depth", "ino", "inode_offset")
     is_directory = pl.col("kind") == "dir"
     rank = pl.when(is_directory).then("ino").rank("ordinal").over("depth")
-    own_batch = pl.col("depth").cast(pl.Int64) * files.height + (rank - 1) // MOST_DIRECTORIES
+    own_batch = pl.col("depth").cast(pl.Int64) * files.height + (rank - 1) // MAX_BATCH_DIRECTORIES
     files = files.with_row_index("file").with_columns(
         batch=pl.coalesce(own_batch, own_batch.gather(pl.col("parent"))),
         stage=pl.when(is_directory).then(_DIRECTORY_INODES).otherwise(_FILE_INODES),

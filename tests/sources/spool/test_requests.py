@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seekscope.capture.schema import IoFlag
-from seekscope.sources.spool import convert, window
+from seekscope.sources.spool import convert, reorder
 from tests.support.spools import SECOND, line, packed, request, spool
 
 
@@ -99,8 +99,8 @@ def test_a_request_beyond_the_window_is_kept_but_makes_no_seek(monkeypatch):
 
 
 def test_rows_that_share_one_time_do_not_pile_up(monkeypatch):
-    monkeypatch.setattr(window, "MAX_HELD_ROWS", 10)
-    held = window.Window(SECOND)
+    monkeypatch.setattr(reorder, "_MAX_HELD_ROWS", 10)
+    held = reorder.ReorderBuffer(SECOND)
     held.add(spool(*(request(5, n * 8) for n in range(11))).table("io"))
     assert held.release(everything=False).height == 11
 

@@ -14,16 +14,18 @@ from collections.abc import Sequence
 from fcntl import ioctl
 
 from .mapper import Mapper
-from .wire import Flag
+from .wire import FiemapFlag
 
 _FIOBMAP2 = 0xC0106663
-# A logical block goes in. Its sector comes back, and how many blocks follow it on the disk.
+# struct fiobmap2_arg. It takes a logical block, and returns its sector and how many contiguous
+# blocks follow and precede it.
 _REQUEST = struct.Struct("qii")
 _HOLE = -1
 _SECTOR = 512
+_DIRECT_BLOCKS = 12
 
 
-class SystemMapper(Mapper):
+class FreeBSDMapper(Mapper):
     """Asks for one run of blocks at a time. Indirect blocks are not reported."""
 
     def __init__(self, root: int) -> None:
@@ -44,17 +46,17 @@ class SystemMapper(Mapper):
                 logical = self._after_hole(fd, logical, end)
                 continue
             length = min((following + 1) * self._block, end - logical)
-            _append(extents, logical, sector * _SECTOR, length)
+            _append_merged(extents, logical, sector * _SECTOR, length)
             logical += length
         return extents
 
     def _allocated_end(self, size: int) -> int:
         # Only a file that needs no indirect block may end in fragments.
-        unit = self._fragment if size <= 12 * self._block else self._block
+        unit = self._fragment if size <= _DIRECT_BLOCKS * self._block else self._block
         return size + -size % unit
 
     def _after_hole(self, fd: int, logical: int, end: int) -> int:
-        # A sparse file may have billions of missing blocks.
+        """Return where the next data starts, without asking about each block of the hole."""
         try:
             data = os.lseek(fd, logical, os.SEEK_DATA)
         except OSError as error:
@@ -64,11 +66,11 @@ class SystemMapper(Mapper):
         return max(data - data % self._block, logical + self._block)
 
 
-def _append(extents: list[list[int]], logical: int, offset: int, length: int) -> None:
-    # The kernel ends each run at its largest transfer, 1 MiB.
+def _append_merged(extents: list[list[int]], logical: int, offset: int, length: int) -> None:
+    """Add a run, or extend the last one: the kernel cuts runs at its largest transfer, 1 MiB."""
     if extents:
         last_logical, last_offset, last_length, _ = extents[-1]
         if (logical, offset) == (last_logical + last_length, last_offset + last_length):
             extents[-1][2] += length
             return
-    extents.append([logical, offset, length, Flag.BLOCK_MAPPED])
+    extents.append([logical, offset, length, FiemapFlag.BLOCK_MAPPED])

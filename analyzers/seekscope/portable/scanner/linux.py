@@ -16,18 +16,17 @@ from fcntl import ioctl
 
 from ..inode_flags import ioctl_number, read_flags
 from .mapper import Mapper
-from .wire import Flag
+from .wire import FiemapFlag
 
-_ALL = (1 << 64) - 1
-
+_U64_MAX = (1 << 64) - 1
+_SECTOR = 512
 
 _FIEMAP = 0xC020660B
 _FIEMAP_HEAD = struct.Struct("=QQIII4x")  # start, length, flags, mapped, room
-_FIEMAP_EXTENT = struct.Struct("=QQQ16xI12x")
+_FIEMAP_EXTENT = struct.Struct("=QQQ16xI12x")  # logical, offset, length, flags
 _FIEMAP_ROOM = 512
 _FIEMAP_MAPPED = struct.Struct("=20xI")
-_FIEMAP_FIRST = struct.Struct("=20xI8x" + _FIEMAP_EXTENT.format[1:])
-
+_FIEMAP_FIRST = struct.Struct("=20xI8x" + _FIEMAP_EXTENT.format[1:])  # mapped, first extent
 
 _GETFSMAP = 0xC0C0583B
 _FSMAP_HEAD = struct.Struct("=IIII48x")  # flags in, flags out, room, entries
@@ -36,7 +35,9 @@ _FSMAP_ROOM = 4096
 _FSMAP_SPECIAL_OWNER = 0x10
 _FSMAP_LAST = 0x20
 
-_XFS_GEOMETRY = struct.Struct("=8I4Q16x32x")
+# struct xfs_fsop_geom_v4: agblocks, agcount, logblocks, inodesize and logstart.
+_XFS_GEOMETRY = struct.Struct("=8x3I4xI4x24xQ48x")
+_XFS_FACTS = ("group_blocks", "groups", "log_blocks", "inode_bytes", "log_start")
 _XFS_FSGEOMETRY_V4 = ioctl_number("read", "X", 124, _XFS_GEOMETRY.size)
 _XFS_GETBMAPX = 0xC0205838
 _XFS_BMAP = struct.Struct("=qqqiiii8x")  # logical, offset, length, room, entries, flags in, out
@@ -45,28 +46,31 @@ _XFS_DELAYED_NO_HOLES = 0x8 | 0x10
 _XFS_BMAP_LAST = 0x4
 
 
-class SystemMapper(Mapper):
-    """The mapper for Linux."""
+class LinuxMapper(Mapper):
+    """Maps files with FIEMAP, and XFS's directories with GETBMAPX."""
 
     def __init__(self, root: int) -> None:
         super().__init__(root)
         self._xfs = _xfs_geometry(root)
-        # Nearly every file has one extent, which a request for two proves. Buffers are reused.
-        self._short = bytearray(
-            _FIEMAP_HEAD.pack(0, _ALL, 0, 0, 2) + bytes(2 * _FIEMAP_EXTENT.size)
+        # Nearly every file has one extent. Asking for two shows that there is no second.
+        self._two_extents = bytearray(
+            _FIEMAP_HEAD.pack(0, _U64_MAX, 0, 0, 2) + bytes(2 * _FIEMAP_EXTENT.size)
         )
 
     def file_extents(self, fd: int, status: os.stat_result) -> Sequence[Sequence[int]]:
-        ioctl(fd, _FIEMAP, self._short)
-        reply = _FIEMAP_FIRST.unpack_from(self._short)
-        if reply[0] == 1:
+        ioctl(fd, _FIEMAP, self._two_extents)
+        reply = _FIEMAP_FIRST.unpack_from(self._two_extents)
+        count = reply[0]
+        if count == 1:
             return (reply[1:],)
-        return _all_extents(fd) if reply[0] else ()
+        return _all_extents(fd) if count else ()
 
     def directory_extents(self, fd: int, status: os.stat_result) -> Sequence[Sequence[int]]:
         if not self._xfs:
             return self.file_extents(fd, status)
-        return _xfs_extents(fd) if status.st_blocks else ((0, 0, status.st_size, Flag.INLINE),)
+        return (
+            _xfs_extents(fd) if status.st_blocks else ((0, 0, status.st_size, FiemapFlag.INLINE),)
+        )
 
     def attributes(self, fd: int) -> int:
         try:
@@ -96,12 +100,12 @@ class SystemMapper(Mapper):
         # The kernel's 32-bit encoding. An external log or realtime device has another number.
         device = os.fstat(self.root).st_dev & 0xFFFFFFFF
         low = _FSMAP.pack(device, 0, 0, 0, 0, 0)
-        high = _FSMAP.pack(device, 0xFFFFFFFF, _ALL, _ALL, _ALL, 0)
+        high = _FSMAP.pack(device, 0xFFFFFFFF, _U64_MAX, _U64_MAX, _U64_MAX, 0)
         while True:
             head = _FSMAP_HEAD.pack(0, 0, _FSMAP_ROOM, 0) + low + high
             reply = bytearray(head) + bytes(_FSMAP_ROOM * _FSMAP.size)
             ioctl(self.root, _GETFSMAP, reply)
-            entries = _FSMAP_HEAD.unpack_from(reply)[3]
+            *_, entries = _FSMAP_HEAD.unpack_from(reply)
             if not entries:
                 return
             records = bytes(reply[len(head) : len(head) + entries * _FSMAP.size])
@@ -120,39 +124,42 @@ def _all_extents(fd: int) -> list[Sequence[int]]:
     start = 0
     while True:
         reply = bytearray(_FIEMAP_HEAD.size + _FIEMAP_ROOM * _FIEMAP_EXTENT.size)
-        _FIEMAP_HEAD.pack_into(reply, 0, start, _ALL - start, 0, 0, _FIEMAP_ROOM)
+        _FIEMAP_HEAD.pack_into(reply, 0, start, _U64_MAX - start, 0, 0, _FIEMAP_ROOM)
         ioctl(fd, _FIEMAP, reply)
         (mapped,) = _FIEMAP_MAPPED.unpack_from(reply)
         end = _FIEMAP_HEAD.size + mapped * _FIEMAP_EXTENT.size
         extents += _FIEMAP_EXTENT.iter_unpack(reply[_FIEMAP_HEAD.size : end])
-        if mapped < _FIEMAP_ROOM or extents[-1][3] & Flag.LAST:
+        if mapped < _FIEMAP_ROOM:
             return extents
-        start = extents[-1][0] + extents[-1][2]
+        logical, _, length, flags = extents[-1]
+        if flags & FiemapFlag.LAST:
+            return extents
+        start = logical + length
 
 
 def _xfs_geometry(fd: int) -> dict[str, int]:
+    """Return the geometry of the XFS that holds `fd`, or {} on any other file system."""
     try:
         fields = _XFS_GEOMETRY.unpack(ioctl(fd, _XFS_FSGEOMETRY_V4, bytes(_XFS_GEOMETRY.size)))
     except OSError:
         return {}
-    return {
-        "group_blocks": fields[2],
-        "groups": fields[3],
-        "log_blocks": fields[4],
-        "inode_bytes": fields[6],
-        "log_start": fields[11],
-    }
+    return dict(zip(_XFS_FACTS, fields))  # noqa: B905 - Python 3.8 has no `strict`.
 
 
 def _xfs_extents(fd: int) -> list[Sequence[int]]:
-    # XFS has no FIEMAP for directories. GETBMAPX counts in sectors, and updates its own request.
+    """Return the extents of a directory on XFS, which has no FIEMAP for directories."""
+    # The first record is the request, which the kernel advances for the next call.
     reply = bytearray(_XFS_BMAP.size * _XFS_BMAP_ROOM)
     _XFS_BMAP.pack_into(reply, 0, 0, 0, -1, _XFS_BMAP_ROOM, 0, _XFS_DELAYED_NO_HOLES, 0)
     extents: list[Sequence[int]] = []
     while True:
         ioctl(fd, _XFS_GETBMAPX, reply)
-        head, *records = _XFS_BMAP.iter_unpack(bytes(reply))
-        del records[head[4] :]
-        extents += ((r[0] << 9, r[1] << 9, r[2] << 9, 0) for r in records if r[1] >= 0)
-        if len(records) < _XFS_BMAP_ROOM - 1 or records[-1][6] & _XFS_BMAP_LAST:
+        (*_, entries, _, _), *records = _XFS_BMAP.iter_unpack(bytes(reply))
+        extents += (
+            (logical * _SECTOR, offset * _SECTOR, length * _SECTOR, 0)
+            for logical, offset, length, *_ in records[:entries]
+            if offset >= 0  # Not a hole, and not delayed.
+        )
+        *_, last_flags = records[-1]
+        if entries < len(records) or last_flags & _XFS_BMAP_LAST:
             return extents

@@ -86,7 +86,7 @@ def _system_mapper(root: int) -> Mapper:
         module = importlib.import_module(f"{__package__}.{system.lower()}")
     except ModuleNotFoundError:
         raise OSError(f"there is no scanner for {system}") from None
-    mapper: Mapper = module.SystemMapper(root)
+    mapper: Mapper = getattr(module, f"{system}Mapper")(root)
     return mapper
 
 

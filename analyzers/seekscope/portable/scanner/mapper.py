@@ -11,21 +11,21 @@ from collections.abc import Iterator, Sequence
 class Mapper:
     """Finds where things lie in the file system that holds the open directory `root`.
 
-    By itself it finds nothing, which serves for listing a tree that has no layout.
+    This base class finds nothing. It is used to list a tree that has no disk layout.
     """
 
     def __init__(self, root: int) -> None:
         self.root = root
 
     def file_extents(self, fd: int, status: os.stat_result) -> Sequence[Sequence[int]]:
-        """Return (logical, offset, length, wire.Flag) of each extent, in bytes, by `logical`.
+        """Return (logical, offset, length, FiemapFlag) of each extent, in bytes, in file order.
 
         Raises OSError if the file system does not tell.
         """
         raise OSError("this file system has no layout")
 
     def directory_extents(self, fd: int, status: os.stat_result) -> Sequence[Sequence[int]]:
-        """The same for a directory."""
+        """Return a directory's extents, as `file_extents` does for a file."""
         return self.file_extents(fd, status)
 
     def attributes(self, fd: int) -> int:
@@ -33,7 +33,7 @@ class Mapper:
         return 0
 
     def mount_points(self) -> set[str]:
-        """Return absolute paths that are mounted on, so that a dead server is never touched."""
+        """Return the mount points, which the walk must not touch: a dead server would hang it."""
         return set()
 
     def facts(self) -> dict[str, int]:

@@ -1,18 +1,18 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Opening what is in a tree without following a link, blocking or leaving a mark."""
+"""Opening the entries of a tree without following a link, blocking or changing an atime."""
 
 from __future__ import annotations
 
 import errno
 import os
 
-from .wire import State
+from .wire import VisitState
 
 # O_NONBLOCK, in case a FIFO has taken the file's name since it was listed.
-FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+OPEN_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 
-_DIRECTORY = FILE | os.O_DIRECTORY
+_DIRECTORY_FLAGS = OPEN_FLAGS | os.O_DIRECTORY
 _NO_ATIME = getattr(os, "O_NOATIME", 0)
 _PATH_CHARACTERS = 255  # At four bytes each, still below FreeBSD's PATH_MAX.
 # FreeBSD answers EMLINK where O_NOFOLLOW meets a link.
@@ -21,14 +21,14 @@ _EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 
 
 def state_of(error: OSError) -> int:
-    """Return the State of an entry that gave `error`, or raise it if the entry is not at fault."""
+    """Return the VisitState for `error`, or raise it if descriptors or memory ran out."""
     if error.errno in _EXHAUSTED:
         raise error
-    return State.VANISHED if error.errno in _GONE else State.UNREADABLE
+    return VisitState.VANISHED if error.errno in _GONE else VisitState.UNREADABLE
 
 
 def open_directory(base: int, path: str, identity: tuple[int, int]) -> int:
-    """Open `path`, which must still be this (device, inode): a link may have replaced a part."""
+    """Open `path` and check its (device, inode), as a symlink may have replaced a component."""
     fd = _open_long(base, path)
     status = os.fstat(fd)
     if (status.st_dev, status.st_ino) != identity:
@@ -40,22 +40,22 @@ def open_directory(base: int, path: str, identity: tuple[int, int]) -> int:
 def open_for_listing(parent: int, name: str) -> int:
     """Open a directory so that listing it leaves its atime alone, where that is allowed."""
     try:
-        return os.open(name, _DIRECTORY | _NO_ATIME, dir_fd=parent)
+        return os.open(name, _DIRECTORY_FLAGS | _NO_ATIME, dir_fd=parent)
     except PermissionError as error:
         if error.errno != errno.EPERM:
             raise
-    return os.open(name, _DIRECTORY, dir_fd=parent)
+    return os.open(name, _DIRECTORY_FLAGS, dir_fd=parent)
 
 
 def _open_long(top: int, path: str) -> int:
-    # A path can be longer than one call takes.
+    """Open the directory `path` a few components at a time, as it may exceed PATH_MAX."""
     base, start = top, 0
     while True:
         end = len(path)
         if end - start > _PATH_CHARACTERS:
             end = path.rindex("/", start, start + _PATH_CHARACTERS + 1)
         try:
-            fd = os.open(path[start:end], _DIRECTORY, dir_fd=base)
+            fd = os.open(path[start:end], _DIRECTORY_FLAGS, dir_fd=base)
         finally:
             if base != top:
                 os.close(base)

@@ -6,49 +6,55 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from .mapper import Mapper
-from .opener import FILE, open_directory, open_for_listing, state_of
-from .wire import Kind, State, Tag, frame, pack
+from .opener import OPEN_FLAGS, open_directory, open_for_listing, state_of
+from .wire import EntryKind, Tag, VisitState, frame, pack
 
 if TYPE_CHECKING:
-    # Plain tuples, as they are many and pass between processes.
+    # Plain tuples, because there are millions, and `marshal` takes no others between processes.
     Entry = tuple[int, int, int, str]  # Inode number, key, the parent's key, name.
-    # Frames; the count of listed files that they cover; the directories and files still to visit.
+    # A batch's frames, how many files it mapped besides its own entries, and the directories and
+    # files that it found and left to visit.
     Visit = tuple[bytes, int, list[Entry], list[Entry]]
+
+# Indexes into an Entry.
+KEY: Final = 1
+PARENT: Final = 2
+NAME: Final = 3
 
 
 class _Rows:
-    # What one batch finds. New entries get keys from `key` up.
+    """The rows that one batch finds. New entries get keys from `first_key` up."""
 
-    def __init__(self, key: int = 0) -> None:
+    def __init__(self, first_key: int = 0) -> None:
         self.status: list[int] = []
         self.extents: list[int] = []
         self.directories: list[Entry] = []
         self.files: list[Entry] = []
         self._entries: list[int] = []
         self._names: list[str] = []
-        self._key = key
+        self._first_key = first_key
 
     def read_directory(self, parent: int, fd: int) -> bool:
-        # Returns False if it could not be read to its end.
+        """Add the entries of the open directory `fd`. Return False if it is unreadable."""
         try:
             with os.scandir(fd) as listing:
-                for key, item in enumerate(listing, self._key + len(self._names)):
+                for key, item in enumerate(listing, self._first_key + len(self._names)):
                     ino, name = item.inode(), item.name
                     if item.is_file(follow_symlinks=False):
-                        kind = Kind.FILE
+                        kind = EntryKind.FILE
                         self.files.append((ino, key, parent, name))
                     elif item.is_dir(follow_symlinks=False):
-                        kind = Kind.DIRECTORY
+                        kind = EntryKind.DIRECTORY
                         self.directories.append((ino, key, parent, name))
                     else:
-                        kind = Kind.SYMLINK if item.is_symlink() else Kind.OTHER
+                        kind = EntryKind.SYMLINK if item.is_symlink() else EntryKind.OTHER
                     self._entries += (key, parent, ino, kind)
                     self._names.append(name)
         except OSError as error:
-            return state_of(error) == State.VANISHED
+            return state_of(error) == VisitState.VANISHED
         return True
 
     def add(self, key: int, state: int, status: os.stat_result, attributes: int = 0) -> None:
@@ -70,31 +76,37 @@ class _Rows:
 
 
 class Visitor:
-    """Visits entries whose ancestors are in `directories`, by key, except `mounts` ("./a/b")."""
+    """Visits batches of entries.
+
+    `directories` holds their ancestors by key. Paths in `mounts` ("./a/b") are not entered. A batch
+    of directories with more than `max_files` files leaves them all for `map_files`.
+    """
 
     def __init__(
-        self, mapper: Mapper, directories: Mapping[int, Entry], mounts: set[str], most_files: int
+        self, mapper: Mapper, directories: Mapping[int, Entry], mounts: set[str], max_files: int
     ) -> None:
         self._mapper = mapper
         self._directories = directories
         self._mounts = mounts
         self._mount_names = {os.path.basename(path) for path in mounts}
-        self._most_files = most_files
+        self._max_files = max_files
         self._device = os.fstat(mapper.root).st_dev
         self._current, self._current_fd = 0, os.dup(mapper.root)
 
     def list_directories(self, batch: list[Entry], first_key: int) -> Visit:
-        """Read their inodes, their blocks in disk order and, unless too many, map their files."""
+        """Open the directories of `batch`, list them in disk order, and map their files."""
         rows = _Rows(first_key)
         opened = sorted(self._open_directories(batch, rows))
         fds = {}
         for _, key, fd, state, status in opened:
-            whole = rows.read_directory(key, fd)
-            rows.add(key, state if whole else State.UNREADABLE, status, self._mapper.attributes(fd))
+            listed = rows.read_directory(key, fd)
+            rows.add(
+                key, state if listed else VisitState.UNREADABLE, status, self._mapper.attributes(fd)
+            )
             fds[key] = fd
-        now, later = ([], rows.files) if len(rows.files) > self._most_files else (rows.files, [])
+        now, later = ([], rows.files) if len(rows.files) > self._max_files else (rows.files, [])
         files = self._without_mounts(sorted(now), rows)
-        self._map([(key, name, fds[parent]) for _, key, parent, name in files], rows)
+        self._map_each([(key, name, fds[parent]) for _, key, parent, name in files], rows)
         for fd in fds.values():
             os.close(fd)
         return rows.frames(), len(now), rows.directories, later
@@ -102,13 +114,13 @@ class Visitor:
     def map_files(self, batch: list[Entry]) -> Visit:
         """Read the inodes and extents of files that were left for later."""
         rows = _Rows()
-        self._map(self._with_parents(batch, rows), rows)
+        self._map_each(self._with_parents(batch, rows), rows)
         return rows.frames(), 0, [], []
 
     def _open_directories(
         self, batch: list[Entry], rows: _Rows
     ) -> Iterator[tuple[int, int, int, int, os.stat_result]]:
-        # Yields the offset of the first block, the key, a descriptor, the State and the status.
+        """Yield each directory's first block (to sort by), key, descriptor, state and stat."""
         for key, name, parent in self._with_parents(batch, rows):
             try:
                 fd = open_for_listing(parent, name)
@@ -118,36 +130,38 @@ class Visitor:
             status = os.fstat(fd)
             if status.st_dev != self._device:
                 os.close(fd)
-                rows.skip(key, State.OTHER_DEVICE)
+                rows.skip(key, VisitState.OTHER_DEVICE)
                 continue
             try:
-                extents, state = self._mapper.directory_extents(fd, status), State.MAPPED
+                extents, state = self._mapper.directory_extents(fd, status), VisitState.MAPPED
             except OSError:
-                extents, state = (), State.UNMAPPED
+                extents, state = (), VisitState.UNMAPPED
             for extent in extents:
                 rows.extents.append(key)
                 rows.extents += extent
-            yield extents[0][1] if extents else 0, key, fd, state, status
+            first_block = extents[0][1] if extents else 0
+            yield first_block, key, fd, state, status
 
-    def _map(self, files: Iterable[tuple[int, str, int]], rows: _Rows) -> None:
+    def _map_each(self, files: Iterable[tuple[int, str, int]], rows: _Rows) -> None:
+        """Add the status and extents of each (key, name, descriptor of its directory)."""
         device, extents_of, extents = self._device, self._mapper.file_extents, rows.extents
         for key, name, parent in files:
             try:
-                fd = os.open(name, FILE, dir_fd=parent)
+                fd = os.open(name, OPEN_FLAGS, dir_fd=parent)
             except OSError as error:
                 self._add_unopened(key, name, parent, error, rows)
                 continue
             status = os.fstat(fd)
-            state = State.MAPPED
+            state = VisitState.MAPPED
             try:
                 if status.st_dev != device:
-                    state = State.MOUNT
+                    state = VisitState.MOUNT
                 elif status.st_size or status.st_blocks:
                     for extent in extents_of(fd, status):
                         extents.append(key)
                         extents += extent
             except OSError:
-                state = State.UNMAPPED
+                state = VisitState.UNMAPPED
             os.close(fd)
             rows.add(key, state, status)
 
@@ -158,17 +172,19 @@ class Visitor:
         except OSError:
             rows.skip(key, state)
         else:
-            rows.add(key, state if status.st_dev == self._device else State.OTHER_DEVICE, status)
+            rows.add(
+                key, state if status.st_dev == self._device else VisitState.OTHER_DEVICE, status
+            )
 
     def _without_mounts(self, entries: list[Entry], rows: _Rows) -> list[Entry]:
-        suspects = [entry for entry in entries if entry[3] in self._mount_names]
+        suspects = [entry for entry in entries if entry[NAME] in self._mount_names]
         mounts = {entry for entry in suspects if self._path(entry) in self._mounts}
         for entry in mounts:
-            rows.skip(entry[1], State.MOUNT)
+            rows.skip(entry[KEY], VisitState.MOUNT)
         return [entry for entry in entries if entry not in mounts] if mounts else entries
 
     def _with_parents(self, entries: list[Entry], rows: _Rows) -> Iterator[tuple[int, str, int]]:
-        # Yields the key and name of each entry that can be reached, and its open directory.
+        """Yield the key, name and open directory of each entry that can be reached."""
         for _, key, parent, name in self._without_mounts(entries, rows):
             if parent != self._current:
                 try:
@@ -189,8 +205,8 @@ class Visitor:
         self._current, self._current_fd = key, fd
 
     def _path(self, entry: Entry) -> str:
-        names = [entry[3]]
-        while entry[1]:
-            entry = self._directories[entry[2]]
-            names.append(entry[3])
+        names = [entry[NAME]]
+        while entry[KEY]:  # The root's is 0.
+            entry = self._directories[entry[PARENT]]
+            names.append(entry[NAME])
         return "/".join(reversed(names))

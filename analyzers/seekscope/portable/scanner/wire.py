@@ -1,10 +1,10 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""What the scanner writes: frames of a tag, a length and a payload.
+"""The scanner's output: frames that each have a tag, a length and a payload.
 
 Scanner and reader always come from the same release, so this is not a stored format. Rows are
 little-endian unsigned 64-bit words. ENTRIES rows come level by level, each directory's together and
-in readdir order. Their keys rise, from the root's 0.
+in readdir order. A key identifies an entry: the root's is 0, and keys rise from row to row.
 """
 
 from __future__ import annotations
@@ -21,30 +21,34 @@ class Tag:
     """The kinds of frame."""
 
     FACTS = b"F"  # JSON: what the file system tells about its geometry.
-    ENTRIES = b"E"  # Rows of key, the parent's key, inode number, Kind.
+    ENTRIES = b"E"  # Rows of key, the parent's key, inode number, EntryKind.
     NAMES = b"N"  # The names of the entries, each ended by NUL.
-    STATUS = b"S"  # Rows of key, State, inode number, links, size, sectors, InodeFlag.
-    EXTENTS = b"X"  # Rows of key, logical, offset, length, Flag.
+    STATUS = b"S"  # Rows of key, VisitState, inode number, links, size, sectors, InodeFlag.
+    EXTENTS = b"X"  # Rows of key, logical, offset, length, FiemapFlag.
     SPACE = b"M"  # Rows of offset, length, GETFSMAP's owner.
     TOTAL = b"T"  # JSON: how many files and directories have been found so far.
     ERROR = b"!"  # JSON: a problem and its remedy. Nothing follows.
     END = b"."
 
 
-class Kind:
+WORDS_PER_ROW = {Tag.ENTRIES: 4, Tag.STATUS: 7, Tag.EXTENTS: 5, Tag.SPACE: 3}
+
+
+class EntryKind:
     """What an entry is. The values follow the order of `files.kind`."""
 
     FILE, DIRECTORY, SYMLINK, OTHER = range(4)
 
 
-class State:
+class VisitState:
     """How the visit to a file or directory went."""
 
-    # MOUNT is a listed mount point. OTHER_DEVICE is not listed, as a btrfs subvolume is not.
+    # MAPPED and UNMAPPED: it was opened, and its extents could or could not be read.
+    # MOUNT is in the table of mounts. OTHER_DEVICE, such as a btrfs subvolume, is not.
     MAPPED, UNMAPPED, UNREADABLE, VANISHED, MOUNT, OTHER_DEVICE = range(6)
 
 
-class Flag:
+class FiemapFlag:
     """Bits of an extent, with the values of FIEMAP."""
 
     LAST = 0x1
@@ -64,15 +68,7 @@ def frame(tag: bytes, payload: bytes = b"") -> bytes:
 
 def pack(words: Iterable[int]) -> bytes:
     """Return the payload that holds `words`."""
-    return _little_endian(array("Q", words)).tobytes()
-
-
-def unpack(payload: bytes) -> array[int]:
-    """Return the words in `payload`."""
-    return _little_endian(array("Q", payload))
-
-
-def _little_endian(words: array[int]) -> array[int]:
+    payload = array("Q", words)
     if sys.byteorder == "big":
-        words.byteswap()
-    return words
+        payload.byteswap()
+    return payload.tobytes()

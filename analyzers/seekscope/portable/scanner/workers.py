@@ -20,27 +20,26 @@ from typing import TypeVar
 
 _Result = TypeVar("_Result")
 _WORD = struct.Struct("=Q")
-# Fewer tasks than this do not repay a fork.
-_FEW = 4
+_MIN_TASKS_TO_FORK = 4
 _SET_PIPE_SIZE = 1031  # fcntl has no name for it before Python 3.10.
 
 
 def run_tasks(task: Callable[[int], _Result], count: int, workers: int) -> Iterator[_Result]:
     """Yield task(0), task(1)... in order. Results must be of types that `marshal` takes."""
-    if workers < 2 or count < _FEW:
+    if workers < 2 or count < _MIN_TASKS_TO_FORK:
         yield from map(task, range(count))
         return
     pool: list[_Worker] = []
     try:
         for _ in range(min(workers, count)):
             pool.append(_Worker(task, pool))
-        sent, window = 0, 1
+        sent, max_in_flight = 0, 1
         for done in range(count):
-            while sent < min(count, done + window):
+            while sent < min(count, done + max_in_flight):
                 pool[sent % len(pool)].send(sent)
                 sent += 1
-            cold, result = marshal.loads(pool[done % len(pool)].receive())
-            window = 1 if cold else min(2 * window, 3 * len(pool))
+            read_disk, result = marshal.loads(pool[done % len(pool)].receive())
+            max_in_flight = 1 if read_disk else min(2 * max_in_flight, 3 * len(pool))
             yield result
     finally:
         for worker in pool:
@@ -50,14 +49,14 @@ def run_tasks(task: Callable[[int], _Result], count: int, workers: int) -> Itera
 
 
 def widen(pipe: int) -> None:
-    """Let the writer of `pipe` run further ahead of its reader, where the system allows."""
+    """Enlarge the buffer of `pipe` where the system allows, so that its writer waits less."""
     if sys.platform == "linux":
         with contextlib.suppress(OSError):
             fcntl.fcntl(pipe, _SET_PIPE_SIZE, 1 << 20)
 
 
 class _Worker:
-    # It ends when its pipes close, so it cannot outlive a scanner that was killed.
+    """A forked process. It ends when its pipes close, so it cannot outlive a killed scanner."""
 
     def __init__(self, task: Callable[[int], object], others: list[_Worker]) -> None:
         orders, self._orders = os.pipe()
@@ -91,6 +90,7 @@ class _Worker:
 
 
 def _serve(task: Callable[[int], object], orders: int, replies: int) -> None:
+    """Run each task whose number arrives. Reply with whether it read the disk, and its result."""
     with open(replies, "wb") as output:
         while order := os.read(orders, _WORD.size):
             before = _blocks_read()

@@ -9,16 +9,18 @@ import os
 from collections.abc import Callable
 from typing import IO, Any
 
+import numpy as np
+
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.limits import MAX_DEPTH
 from seekscope.base.portable import PortableProgram
-from seekscope.portable.scanner.wire import FRAME, Tag
+from seekscope.capture.addresses import Integers
+from seekscope.portable.scanner.wire import FRAME, WORDS_PER_ROW, Tag
 
-Progress = Callable[[int, int | None], None]
+Progress = Callable[[int, int | None], None]  # Takes the entries done, and the total if known.
 
-_STATUS_ROW_BYTES = 7 * 8
-_TABLES = (Tag.ENTRIES, Tag.NAMES, Tag.STATUS, Tag.EXTENTS, Tag.SPACE)
+_STATUS_ROW_BYTES = 8 * WORDS_PER_ROW[Tag.STATUS]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -32,16 +34,20 @@ class ScanOptions:
 
 
 @dataclasses.dataclass
-class Output:
-    """What the scanner wrote: the payloads of each wire.Tag of rows, joined, and its facts."""
+class ScannerOutput:
+    """What the scanner wrote: the bytes of each table, by its wire.Tag, and its facts."""
 
     tables: dict[bytes, bytearray]
     facts: dict[str, Any]
 
+    def take_columns(self, tag: bytes) -> Integers:
+        """Return the columns of a table, and forget its bytes, which can be large."""
+        return np.frombuffer(self.tables.pop(tag), "<i8").reshape(-1, WORDS_PER_ROW[tag]).T
+
 
 def run_scanner(
     path: os.PathLike[str], options: ScanOptions, progress: Progress | None, *, mapped: bool = True
-) -> Output:
+) -> ScannerOutput:
     """Walk the tree at `path` and return what the scanner wrote. It reads extents if `mapped`."""
     arguments = {
         "path": os.fsencode(path),
@@ -58,13 +64,13 @@ def run_scanner(
             raise scanner.failure(f"the scan of {printable(path)}") from None
 
 
-def read_output(stream: IO[bytes], shown: str, progress: Progress | None) -> Output:
-    """Read the frames of a scan of the path `shown`. Raises EOFError if they are cut short."""
-    output = Output({tag: bytearray() for tag in _TABLES}, {})
+def read_output(stream: IO[bytes], name: str, progress: Progress | None) -> ScannerOutput:
+    """Read the frames of the scan of `name`. Raise EOFError if they are cut short."""
+    output = ScannerOutput({tag: bytearray() for tag in (Tag.NAMES, *WORDS_PER_ROW)}, {})
     total = None
     while True:
-        tag, length = FRAME.unpack(_read(stream, FRAME.size))
-        payload = _read(stream, length)
+        tag, length = FRAME.unpack(_read_exactly(stream, FRAME.size))
+        payload = _read_exactly(stream, length)
         if tag in output.tables:
             output.tables[tag] += payload
         elif tag == Tag.TOTAL:
@@ -73,14 +79,14 @@ def read_output(stream: IO[bytes], shown: str, progress: Progress | None) -> Out
             output.facts = json.loads(payload)
         elif tag == Tag.ERROR:
             problem, remedy = json.loads(payload)
-            raise SeekscopeError(f"cannot scan {shown}: {printable(problem)}", printable(remedy))
-        else:
+            raise SeekscopeError(f"cannot scan {name}: {printable(problem)}", printable(remedy))
+        else:  # Tag.END
             return output
         if progress and tag == Tag.STATUS:
             progress(len(output.tables[tag]) // _STATUS_ROW_BYTES, total)
 
 
-def _read(stream: IO[bytes], length: int) -> bytes:
+def _read_exactly(stream: IO[bytes], length: int) -> bytes:
     data = stream.read(length)
     if len(data) < length:
         raise EOFError

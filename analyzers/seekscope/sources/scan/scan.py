@@ -19,20 +19,20 @@ from seekscope.capture.schema import FileFlag, Table
 from seekscope.filesystems.filesystem import InodeMap
 from seekscope.filesystems.known import filesystem_of
 from seekscope.sources.agent.connection import describe
-from seekscope.sources.scan.program import Output, Progress, ScanOptions, run_scanner
+from seekscope.sources.scan.program import Progress, ScannerOutput, ScanOptions, run_scanner
 from seekscope.sources.scan.space import read_space
 from seekscope.sources.scan.tree import ScannedTree, build_tree
 
 
 @dataclasses.dataclass(frozen=True)
 class TreeListing:
-    """Every entry of a tree, and the ids of those whose contents are not among them."""
+    """Every entry of a tree, and the ids of the directories whose contents were not listed."""
 
     capture: Capture
     unreadable: list[int]
     mounts: list[int]
     subvolumes: list[int]
-    warnings: list[str]  # Those that bear on the order.
+    warnings: list[str]  # Only those that affect the order.
 
 
 def scan_tree(
@@ -61,7 +61,7 @@ def _no_layout(path: Path, reason: str) -> SeekscopeError:
 
 
 def list_tree(path: Path, *, progress: Progress | None = None) -> TreeListing:
-    """Scan for a backup: mount points are kept, and a file system with no layout is listed too."""
+    """List a tree for a backup. Unlike a scan, it keeps mount points and needs no disk layout."""
     options = ScanOptions(space=False)
     manifest = describe(path, None)
     reason = filesystem_of(manifest).why_no_layout()
@@ -78,7 +78,7 @@ def list_tree(path: Path, *, progress: Progress | None = None) -> TreeListing:
 
 
 def _capture(
-    path: Path, options: ScanOptions, manifest: Manifest, output: Output, tree: ScannedTree
+    path: Path, options: ScanOptions, manifest: Manifest, output: ScannerOutput, tree: ScannedTree
 ) -> Capture:
     assert manifest.filesystem
     manifest.source, manifest.probes, manifest.skipped = "scan", ["layout"], tree.skipped
@@ -89,8 +89,8 @@ def _capture(
     elif not options.space:
         manifest.not_recorded["free"] = "it was not asked for"
     # Without root the size is that of statfs, which leaves out metadata.
-    mapped = max(sum(rows.row(-1)[:2]) if rows.height else 0 for rows in (free, regions))
-    manifest.filesystem.size = max(manifest.filesystem.size or 0, mapped) or None
+    ends = [rows["offset"][-1] + rows["length"][-1] for rows in (free, regions) if rows.height]
+    manifest.filesystem.size = max([manifest.filesystem.size or 0, *ends]) or None
     inodes = filesystem_of(manifest).map_inodes(output.facts, regions)
     if writing := output.facts.get("open_for_writing"):
         manifest.settings[OPEN_FOR_WRITING] = str(writing)
@@ -137,7 +137,7 @@ def _add_caveats(manifest: Manifest, files: pl.DataFrame, inodes: InodeMap | Non
 
 
 def _unplaced_warnings(files: pl.DataFrame) -> list[str]:
-    """Sentences about the files whose data has no known place."""
+    """Return warnings that count the files whose data has no known place on the disk."""
     sentences = {
         FileFlag.DELAYED: "New data in {} has no place on the disk yet, and is left out of the "
         "figures. Run sync first.",

@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""From GETFSMAP's records to the tables "free" and "regions"."""
+"""Turning GETFSMAP's records into the tables "free" and "regions"."""
 
 from collections.abc import Mapping
 
@@ -8,11 +8,11 @@ import polars as pl
 
 from seekscope.capture.schema import conform, frame
 from seekscope.portable.scanner.wire import Tag
-from seekscope.sources.scan.program import Output
-from seekscope.sources.scan.tree import take_rows
+from seekscope.sources.scan.program import ScannerOutput
 
 
 def _owner(kind: str, code: int) -> int:
+    """Return the owner that FMR_OWNER(kind, code) of linux/fsmap.h makes."""
     return ord(kind) << 32 | code
 
 
@@ -32,18 +32,18 @@ _LABELS = {
 }
 
 
-def read_space(output: Output) -> tuple[pl.DataFrame, pl.DataFrame]:
+def read_space(output: ScannerOutput) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return the free extents and the labelled regions, with neighbours of one kind joined."""
-    offset, length, owner = take_rows(output, Tag.SPACE, 3)
+    offset, length, owner = output.take_columns(Tag.SPACE)
     label = pl.col("owner").replace_strict(_LABELS, default=None, return_dtype=pl.String)
     end = pl.col("offset") + pl.col("length")
-    apart = (pl.col("offset") != end.shift()) | (pl.col("label") != pl.col("label").shift())
+    starts_run = (pl.col("offset") != end.shift()) | (pl.col("label") != pl.col("label").shift())
     joined = (
         pl.DataFrame({"offset": offset, "length": length, "owner": owner})
         .with_columns(label=label)
         .drop_nulls("label")
         .sort("offset")
-        .group_by(run=apart.fill_null(True).cum_sum(), maintain_order=True)
+        .group_by(run=starts_run.fill_null(True).cum_sum(), maintain_order=True)
         .agg(pl.col("offset", "label").first(), pl.col("length").sum())
     )
     free = pl.col("label") == "free"
@@ -54,7 +54,8 @@ def read_space(output: Output) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 
 def _xfs_log(facts: Mapping[str, int]) -> pl.DataFrame:
-    # XFS names owners only for root, and only with rmapbt. A block's number starts with its group.
+    """Return the region of XFS's log, which GETFSMAP labels only for root and with rmapbt."""
+    # The high bits of an XFS block number are its allocation group.
     group, block = divmod(facts["log_start"], 1 << (facts["group_blocks"] - 1).bit_length())
     offset = (group * facts["group_blocks"] + block) * facts["block_bytes"]
     length = facts["log_blocks"] * facts["block_bytes"]

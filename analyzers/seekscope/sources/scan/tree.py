@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""From the scanner's rows, which come level by level, to the tables "files" and "extents"."""
+"""Turning the scanner's rows, which come level by level, into the tables "files" and "extents"."""
 
 import dataclasses
 import itertools
@@ -14,28 +14,29 @@ from seekscope.capture.manifest import OTHER_MOUNTS
 from seekscope.capture.schema import SCHEMAS, ExtentFlag, FileFlag, Table, conform
 from seekscope.capture.tree import depth_first_places
 from seekscope.portable.inode_flags import InodeFlag
-from seekscope.portable.scanner.wire import Flag, Kind, State, Tag
-from seekscope.sources.scan.program import Output
+from seekscope.portable.scanner.wire import EntryKind, FiemapFlag, Tag, VisitState
+from seekscope.sources.scan.program import ScannerOutput
 
 _Mask = NDArray[np.bool_]
 _Rows = NDArray[np.uint32]
 
 _NAME_PIECE_BYTES = 1 << 20
 _SKIPPED = {
-    "files that vanished": (State.VANISHED, (Kind.FILE, Kind.DIRECTORY)),
-    OTHER_MOUNTS: (State.MOUNT, (Kind.FILE, Kind.DIRECTORY)),
-    "unreadable directories": (State.UNREADABLE, (Kind.DIRECTORY,)),
-    "unreadable files": (State.UNREADABLE, (Kind.FILE,)),
+    "files that vanished": (VisitState.VANISHED, (EntryKind.FILE, EntryKind.DIRECTORY)),
+    OTHER_MOUNTS: (VisitState.MOUNT, (EntryKind.FILE, EntryKind.DIRECTORY)),
+    "unreadable directories": (VisitState.UNREADABLE, (EntryKind.DIRECTORY,)),
+    "unreadable files": (VisitState.UNREADABLE, (EntryKind.FILE,)),
 }
 _EXTENT_FLAGS = {
-    Flag.UNWRITTEN: ExtentFlag.UNWRITTEN,
-    Flag.SHARED: ExtentFlag.SHARED,
-    Flag.ENCODED: ExtentFlag.ENCODED,
+    FiemapFlag.UNWRITTEN: ExtentFlag.UNWRITTEN,
+    FiemapFlag.SHARED: ExtentFlag.SHARED,
+    FiemapFlag.ENCODED: ExtentFlag.ENCODED,
 }
+_NO_ADDRESS = FiemapFlag.UNKNOWN | FiemapFlag.DELAYED | FiemapFlag.INLINE
 _FILE_FLAGS_OF_EXTENTS = {
-    Flag.INLINE: FileFlag.INLINE,
-    Flag.DELAYED: FileFlag.DELAYED,
-    Flag.UNWRITTEN: FileFlag.PREALLOCATED,
+    FiemapFlag.INLINE: FileFlag.INLINE,
+    FiemapFlag.DELAYED: FileFlag.DELAYED,
+    FiemapFlag.UNWRITTEN: FileFlag.PREALLOCATED,
 }
 
 
@@ -48,20 +49,15 @@ class ScannedTree:
     skipped: dict[str, int]
     unreadable: list[int]  # The ids of directories that could not be listed.
     mounts: list[int]  # The ids of mount points, if they were kept.
-    other_devices: list[int]  # Those of `mounts` that the system does not list as mounted on.
+    other_devices: list[int]  # Those of `mounts` that are not in the table of mounts.
     unmappable: bool  # Files were asked for their extents, and none answered.
 
 
-def take_rows(output: Output, tag: bytes, width: int) -> Integers:
-    """Remove a table from `output`, and return it with one row for each of its columns."""
-    return np.frombuffer(output.tables.pop(tag), "<i8").reshape(-1, width).T
-
-
 class _Entries:
-    # One array for each column, in the scanner's order. They are narrow, as a tree can be large.
+    """A NumPy array for each column, in the scanner's order. Small types keep memory down."""
 
-    def __init__(self, output: Output) -> None:
-        keys, parents, inos, kinds = take_rows(output, Tag.ENTRIES, 4)
+    def __init__(self, output: ScannerOutput) -> None:
+        keys, parents, inos, kinds = output.take_columns(Tag.ENTRIES)
         self._keys, self.inos, self.kinds = keys.copy(), inos.copy(), kinds.astype(np.uint8)
         self.parents = self.rows_of(parents)
         self.states = np.zeros(len(keys), np.uint8)
@@ -72,13 +68,14 @@ class _Entries:
     def rows_of(self, keys: Integers) -> _Rows:
         return np.searchsorted(self._keys, keys).astype(np.uint32)
 
-    def add_statuses(self, output: Output) -> None:
-        keys, states, inos, links, sizes, sectors, attributes = take_rows(output, Tag.STATUS, 7)
+    def add_statuses(self, output: ScannerOutput) -> None:
+        keys, states, inos, links, sizes, sectors, attributes = output.take_columns(Tag.STATUS)
         rows = self.rows_of(keys)
         self.states[rows], self.links[rows], self.sizes[rows] = states, links, sizes
         # What fstat says is newer than what readdir said.
         self.inos[rows[links > 0]] = inos[links > 0]
-        failed = (states == State.UNMAPPED) | (states == State.UNREADABLE)
+        # A file with no blocks has nothing to map. 0 links means that even stat failed.
+        failed = (states == VisitState.UNMAPPED) | (states == VisitState.UNREADABLE)
         self.flag(rows[failed & ((sectors > 0) | (links == 0))], FileFlag.UNMAPPED)
         self.flag(rows[attributes & InodeFlag.TOP_DIRECTORY != 0], FileFlag.TOP_DIRECTORY)
         self.flag(rows[attributes & (InodeFlag.SYNC | InodeFlag.DIRSYNC) != 0], FileFlag.SYNC)
@@ -91,30 +88,32 @@ class _Entries:
         return found
 
 
-def build_tree(output: Output, *, keep_mounts: bool = False) -> ScannedTree:
+def build_tree(output: ScannerOutput, *, keep_mounts: bool = False) -> ScannedTree:
     """Build the tree, leaving out what vanished and, unless asked for, mount points."""
     entries = _Entries(output)
     entries.add_statuses(output)
-    other_devices = entries.having(State.OTHER_DEVICE, Kind.DIRECTORY)
-    entries.states[entries.states == State.OTHER_DEVICE] = State.MOUNT
-    mounts = entries.states == State.MOUNT
-    kept = (entries.states != State.VANISHED) & (~mounts | keep_mounts)
+    other_devices = entries.having(VisitState.OTHER_DEVICE, EntryKind.DIRECTORY)
+    entries.states[entries.states == VisitState.OTHER_DEVICE] = VisitState.MOUNT
+    mounts = entries.states == VisitState.MOUNT
+    kept = (entries.states != VisitState.VANISHED) & (~mounts | keep_mounts)
     ids, depths = _depth_first(entries.parents, kept)
-    order = np.empty(int(kept.sum()), np.uint32)
+    order = np.empty(int(kept.sum()), np.uint32)  # The scanner's row for each id.
     order[ids[kept]] = np.flatnonzero(kept)
 
     # Only the first name of an inode, in the order of the walk, keeps its extents.
-    linked = order[((entries.kinds != Kind.DIRECTORY) & (entries.links != 1))[order]]
-    further = linked[~pl.Series(entries.inos[linked]).is_first_distinct().to_numpy()]
-    kept[further] = False
+    maybe_linked = order[((entries.kinds != EntryKind.DIRECTORY) & (entries.links != 1))[order]]
+    later_names = maybe_linked[
+        ~pl.Series(entries.inos[maybe_linked]).is_first_distinct().to_numpy()
+    ]
+    kept[later_names] = False
     extents = _extents(output, entries, ids, kept)
-    entries.flags[further] = FileFlag.LINK
+    entries.flags[later_names] = FileFlag.LINK
 
     files = pl.DataFrame(
         {
             "parent": pl.Series(ids[entries.parents[order]]).scatter(0, None),
             "name": _names(output).gather(order),
-            "kind": _enum("files", "kind", entries.kinds[order]),
+            "kind": _enum_column("files", "kind", entries.kinds[order]),
             "depth": depths[order],
             "ino": entries.inos[order].view(np.uint64),
             "links": entries.links[order],
@@ -127,15 +126,16 @@ def build_tree(output: Output, *, keep_mounts: bool = False) -> ScannedTree:
         conform("files", files),
         extents,
         skipped={why: count for why, count in counts.items() if count},
-        unreadable=ids[entries.having(State.UNREADABLE, Kind.DIRECTORY)].tolist(),
+        unreadable=ids[entries.having(VisitState.UNREADABLE, EntryKind.DIRECTORY)].tolist(),
         mounts=ids[mounts & keep_mounts].tolist(),
         other_devices=ids[other_devices & keep_mounts].tolist(),
-        unmappable=extents.is_empty() and bool(entries.having(State.UNMAPPED, Kind.FILE).any()),
+        unmappable=extents.is_empty()
+        and bool(entries.having(VisitState.UNMAPPED, EntryKind.FILE).any()),
     )
 
 
-def _names(output: Output) -> pl.Series:
-    # A piece at a time: as Python objects, all the names together would be the largest table.
+def _names(output: ScannerOutput) -> pl.Series:
+    """Return the names, split a piece at a time: as Python objects they take much memory."""
     names, start, pieces = output.tables.pop(Tag.NAMES), 0, []
     while start < len(names):
         end = names.rindex(0, start, start + _NAME_PIECE_BYTES)
@@ -146,6 +146,7 @@ def _names(output: Output) -> pl.Series:
 
 def _depth_first(parents: _Rows, kept: _Mask) -> tuple[_Rows, NDArray[np.uint16]]:
     """Return each entry's place in a depth-first walk, and its depth."""
+    # A level ends at the first row whose parent lies in that level.
     furthest_parent = np.maximum.accumulate(parents)
     bounds = [1]
     while bounds[-1] < len(parents):
@@ -155,27 +156,29 @@ def _depth_first(parents: _Rows, kept: _Mask) -> tuple[_Rows, NDArray[np.uint16]
     return depth_first_places(parents, levels, kept.astype(np.uint32)), depths
 
 
-def _extents(output: Output, entries: _Entries, ids: _Rows, kept: _Mask) -> pl.DataFrame:
-    # Also flags the entries with what their extents tell.
-    keys, logical, offset, length, bits = take_rows(output, Tag.EXTENTS, 5)
+def _extents(output: ScannerOutput, entries: _Entries, ids: _Rows, kept: _Mask) -> pl.DataFrame:
+    """Return the table "extents", and flag the entries that are sparse, inline and so on."""
+    keys, logical, offset, length, bits = output.take_columns(Tag.EXTENTS)
     rows, bits = entries.rows_of(keys), bits.astype(np.uint32)
     for bit, file_flag in _FILE_FLAGS_OF_EXTENTS.items():
         entries.flag(rows[bits & bit != 0], file_flag)
-    entries.flag(rows[bits & (Flag.UNKNOWN | Flag.DELAYED) == Flag.UNKNOWN], FileFlag.UNMAPPED)
+    unknown = (bits & FiemapFlag.UNKNOWN != 0) & (bits & FiemapFlag.DELAYED == 0)
+    entries.flag(rows[unknown], FileFlag.UNMAPPED)
     covered = np.zeros_like(entries.sizes)
     np.add.at(covered, rows, np.clip(entries.sizes[rows] - logical, 0, length))
-    holed = entries.having(State.MAPPED, Kind.FILE) & (covered < entries.sizes)
-    entries.flag(holed, FileFlag.SPARSE)
+    has_holes = entries.having(VisitState.MAPPED, EntryKind.FILE) & (covered < entries.sizes)
+    entries.flag(has_holes, FileFlag.SPARSE)
 
-    placed = np.flatnonzero(kept[rows] & (bits & (Flag.UNKNOWN | Flag.DELAYED | Flag.INLINE) == 0))
+    placed = np.flatnonzero(kept[rows] & (bits & _NO_ADDRESS == 0))
     placed = placed[np.argsort(ids[rows[placed]], kind="stable")]
     rows, bits = rows[placed], bits[placed]
     flags = np.zeros(len(placed), np.uint8)
     for bit, flag in _EXTENT_FLAGS.items():
         flags[bits & bit != 0] |= int(flag)
+    roles = (entries.kinds[rows] == EntryKind.DIRECTORY).astype(np.uint8)  # 0 is data, 1 is dir.
     columns = {
         "file": ids[rows],
-        "role": _enum("extents", "role", (entries.kinds[rows] == Kind.DIRECTORY).astype(np.uint8)),
+        "role": _enum_column("extents", "role", roles),
         "logical": logical[placed],
         "offset": offset[placed],
         "length": length[placed],
@@ -184,7 +187,7 @@ def _extents(output: Output, entries: _Entries, ids: _Rows, kept: _Mask) -> pl.D
     return conform("extents", pl.DataFrame(columns))
 
 
-def _enum(table: Table, column: str, codes: NDArray[np.uint8]) -> pl.Series:
+def _enum_column(table: Table, column: str, codes: NDArray[np.uint8]) -> pl.Series:
     dtype = SCHEMAS[table][column]
     assert isinstance(dtype, pl.Enum)
     return dtype.categories.cast(dtype).gather(codes)

@@ -15,8 +15,8 @@ from seekscope.capture.schema import Table
 from seekscope.capture.writer import temporary_capture
 from seekscope.sources.spool.parser import Parser, Tables
 
-MAGIC = b"seekscope-spool\t"
-FORMAT = 1
+_MAGIC = b"seekscope-spool\t"
+_FORMAT = 1
 
 _BLOCK_BYTES = 16 << 20
 
@@ -24,8 +24,8 @@ AddRows = Callable[[Table, pl.DataFrame], None]
 
 
 def is_spool(head: bytes) -> bool:
-    """Whether a file that starts with `head` is a spool."""
-    return head.startswith(MAGIC)
+    """Return whether a file that starts with `head` is a spool."""
+    return head.startswith(_MAGIC)
 
 
 def open_spool(file: BinaryIO, name: str) -> Capture:
@@ -55,14 +55,14 @@ def read_spool(file: BinaryIO, name: str, add: AddRows) -> Manifest:
 
 
 def _check_format(line: bytes, name: str) -> None:
-    number = line.removeprefix(MAGIC).strip()
+    number = line.removeprefix(_MAGIC).strip()
     if not is_spool(line) or not number.isdigit() or int(number) == 0:
         raise SeekscopeError(
             f"{name} is not a spool, or its first line is damaged",
             "Copy it again from where it was made.",
         )
-    if int(number) > FORMAT:
+    if int(number) > _FORMAT:
         raise SeekscopeError(
-            f"{name} has spool format {int(number)}, and this release reads up to {FORMAT}",
+            f"{name} has spool format {int(number)}, and this release reads up to {_FORMAT}",
             "Upgrade seekscope.",
         )

@@ -1,8 +1,8 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The lines of allocations, name-cache misses and NFS calls, a block of them at a time.
+"""Reading `alloc`, `miss` and `rpc` lines, a block of them at a time.
 
-Each reader returns the rows that are sound; the caller counts the others.
+Each reader returns the valid rows. Its caller counts the others.
 """
 
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from seekscope.base.units import SECTOR
 from seekscope.capture.schema import SCHEMAS, Table, conform
 from seekscope.sources.spool.fields import (
     decode_names,
-    known,
+    null_if_unknown,
     process_columns,
     valid_time,
 )
@@ -39,7 +39,7 @@ _RPC: Columns = {
 }  # fmt: skip
 
 
-# A type may be a file mode's top four bits, as bpftrace 0.17 miscompiles a choice between strings.
+# TYPE may be a file mode's top four bits, because bpftrace 0.17 miscompiles a choice of strings.
 _KINDS = dict.fromkeys(("1", "2", "6", "12"), "other") | {"4": "dir", "8": "file", "10": "symlink"}
 _ROLES = {"0": "indirect", "4": "dir", "8": "data"}
 
@@ -50,26 +50,26 @@ def _as_enum(words: pl.Expr, column: str) -> pl.Expr:
 
 def _read_allocs(lines: Lines) -> pl.DataFrame:
     rows = lines.split(_ALLOC)
-    of_inode = pl.col("event").is_in(["inode", "free_inode"])
-    sizes = [known(name, MAX_SECTOR * SECTOR) for name in ("logical", "offset", "length", "goal")]
+    is_inode_event = pl.col("event").is_in(["inode", "free_inode"])
+    in_bytes = ("logical", "offset", "length", "goal")
     rows = rows.with_columns(
         *process_columns(rows),
-        *sizes,
+        *(null_if_unknown(name, MAX_SECTOR * SECTOR) for name in in_bytes),
         decode_names(rows["name"]),
         event=_as_enum(pl.col("event"), "event"),
-        kind=pl.when(of_inode).then(_as_enum(pl.col("type").replace(_KINDS), "kind")),
-        role=pl.when(~of_inode).then(_as_enum(pl.col("type").replace(_ROLES), "role")),
+        kind=pl.when(is_inode_event).then(_as_enum(pl.col("type").replace(_KINDS), "kind")),
+        role=pl.when(~is_inode_event).then(_as_enum(pl.col("type").replace(_ROLES), "role")),
     )
-    placed = pl.col("offset").is_not_null() & pl.col("length").is_not_null()
-    whole = pl.when(of_inode).then(pl.col("ino").is_not_null()).otherwise(placed)
-    return conform("allocs", rows.filter(valid_time(), pl.col("event").is_not_null(), whole))
+    has_extent = pl.col("offset").is_not_null() & pl.col("length").is_not_null()
+    complete = pl.when(is_inode_event).then(pl.col("ino").is_not_null()).otherwise(has_extent)
+    return conform("allocs", rows.filter(valid_time(), pl.col("event").is_not_null(), complete))
 
 
 def _read_misses(lines: Lines) -> pl.DataFrame:
     rows = lines.split(_MISS).filter(valid_time())
     rows = rows.with_columns(
         *process_columns(rows),
-        known("latency"),
+        null_if_unknown("latency"),
         decode_names(rows["name"], component=True),
         decode_names(rows["parent_name"]),
     )
@@ -81,9 +81,9 @@ def _read_rpcs(lines: Lines) -> pl.DataFrame:
     rows = rows.with_columns(
         *process_columns(rows),
         pl.col("op").str.extract(r"^([0-9A-Za-z_-]{1,64})").str.to_uppercase(),
-        known("version", 255),
-        known("latency"),
-        known("rtt"),
+        null_if_unknown("version", 255),
+        null_if_unknown("latency"),
+        null_if_unknown("rtt"),
     )
     return conform("rpcs", rows)
 

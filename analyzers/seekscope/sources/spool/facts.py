@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The lines of a spool that make its manifest."""
+"""Reading the lines of a spool that make its manifest."""
 
 import collections
 import contextlib
@@ -30,9 +30,9 @@ _Struct = TypeVar("_Struct", bound=msgspec.Struct)
 
 _MAX_BYTES = MAX_SECTOR * SECTOR
 _MAX_DISKS = 1 << 12
-# Of warnings, facts and the like, so that a damaged spool cannot fill the memory with them.
+# The most facts, warnings and so on that are kept, so that a damaged spool cannot fill the memory.
 _MAX_ITEMS = 1 << 14
-_LISTS = ("filesystem.options", "filesystem.features")
+_LIST_FACTS = ("filesystem.options", "filesystem.features")
 
 
 class Omission(NamedTuple):
@@ -47,19 +47,23 @@ class Omission(NamedTuple):
 
 
 class SpoolFacts:
-    """Collects them. Each method named after a tag takes its fields, or raises ValueError."""
+    """Collects a spool's facts, and makes its manifest.
+
+    A method that is named after a tag takes that line's fields, as docs/line-protocol.md lists
+    them, and raises ValueError if they are invalid.
+    """
 
     def __init__(self) -> None:
         self.disks: list[Disk] = []
-        self.disk_ids: dict[bytes, int] = {}
+        self.disk_ids: dict[bytes, int] = {}  # From a `disk` line's ID to its index in `disks`.
         self.skipped: collections.Counter[str] = collections.Counter()
-        self.ended = False
+        self.ended = False  # Whether the `end` line has come.
         self._values: dict[str, Any] = {}
         self._segments: list[Segment] = []
         self._backends: dict[str, str] = {}
         self._summary = False
         self.omissions: dict[str, Omission] = {}
-        self._notices: dict[Notice, None] = {}
+        self._notices: dict[Notice, None] = {}  # An ordered set.
         self._cpu_seconds: float | None = None
         self._ready: int | None = None
         self._start: int | None = None
@@ -75,12 +79,12 @@ class SpoolFacts:
             _check_room(words)
             words.append(value)
         elif key == "started":
-            datetime.datetime.fromisoformat(value)
+            datetime.datetime.fromisoformat(value)  # Only to check it.
             self._values[key] = value
         elif key in ("command.real", "command.user", "command.sys"):
             self._values[key] = _seconds(value)
         elif value:
-            self._values[key] = value.split(",") if key in _LISTS else value
+            self._values[key] = value.split(",") if key in _LIST_FACTS else value
 
     def disk(
         self, identity: bytes, name: bytes, size: bytes = b"", medium: bytes = b"", *_: bytes
@@ -93,15 +97,15 @@ class SpoolFacts:
             "medium": text(medium),
         }
         self.disk_ids[identity] = len(self.disks)
-        self.disks.append(_build(Disk, fields) or Disk(name=text(name)))
+        self.disks.append(_lenient_struct(Disk, fields) or Disk(name=text(name)))
 
     def segment(self, offset: bytes, length: bytes, disk: bytes, place: bytes, *_: bytes) -> None:
         _check_room(self._segments)
         if disk not in self.disk_ids:
             raise ValueError(disk)
-        start, size, at = (number(field, high=_MAX_BYTES) for field in (offset, length, place))
+        start, size, on_disk = (number(field, high=_MAX_BYTES) for field in (offset, length, place))
         self._segments.append(
-            Segment(offset=start, length=size, disk=self.disk_ids[disk], disk_offset=at)
+            Segment(offset=start, length=size, disk=self.disk_ids[disk], disk_offset=on_disk)
         )
 
     def probe(self, probe: bytes, mode: bytes, backend: bytes = b"", *_: bytes) -> None:
@@ -139,7 +143,7 @@ class SpoolFacts:
         return self._ready if self._start is None else self._start
 
     def manifest(self, span: tuple[int, int] | None) -> Manifest:
-        """The manifest of a recording whose first and last events came at `span`."""
+        """Return the manifest. `span` holds the times of the first and the last event."""
         times = [time for time in (self.clock, self._end, *(span or ())) if time is not None]
         probes = sorted(self._backends, key=lambda probe: (probe != "io", probe))
         backends = dict.fromkeys(self._backends[probe] for probe in probes)
@@ -151,19 +155,19 @@ class SpoolFacts:
             start=min(times, default=None),
             end=max(times, default=None),
             path=self._values.get("path"),
-            host=_build(Host, self._under("host.")) or Host(),
+            host=_lenient_struct(Host, self._facts_under("host.")) or Host(),
             filesystem=self._filesystem(),
             disks=list(self.disks),
             probes=probes,
             not_recorded={key: str(omission) for key, omission in self.omissions.items()},
             skipped=dict(+self.skipped),
             notices=list(self._notices),
-            command=_build(Command, self._under("command.")),
+            command=_lenient_struct(Command, self._facts_under("command.")),
             tracer_cpu_seconds=self._cpu_seconds,
-            settings=self._under("settings."),
+            settings=self._facts_under("settings."),
         )
 
-    def _under(self, prefix: str) -> dict[str, Any]:
+    def _facts_under(self, prefix: str) -> dict[str, Any]:
         return {
             key.removeprefix(prefix): value
             for key, value in self._values.items()
@@ -171,9 +175,11 @@ class SpoolFacts:
         }
 
     def _filesystem(self) -> FileSystemInfo | None:
-        filesystem = _build(FileSystemInfo, self._under("filesystem."))
+        filesystem = _lenient_struct(FileSystemInfo, self._facts_under("filesystem."))
         if filesystem:
-            filesystem.geometry = _build(Geometry, self._under("filesystem.geometry."))
+            filesystem.geometry = _lenient_struct(
+                Geometry, self._facts_under("filesystem.geometry.")
+            )
             filesystem.segments = list(self._segments)
         return filesystem
 
@@ -190,8 +196,8 @@ def _seconds(value: str) -> float:
     return seconds
 
 
-def _build(struct: type[_Struct], values: dict[str, Any]) -> _Struct | None:
-    # One bad value makes that value unknown, not the whole structure.
+def _lenient_struct(struct: type[_Struct], values: dict[str, Any]) -> _Struct | None:
+    """Return `values` as a `struct`, without any bad ones, or None if a required one is bad."""
     fields = {}
     for field in msgspec.structs.fields(struct):
         if field.name in values:

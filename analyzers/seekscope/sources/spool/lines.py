@@ -11,22 +11,23 @@ from numpy.typing import NDArray
 Columns = Mapping[str, type[pl.DataType]]
 Selection = NDArray[np.bool_]
 
-# A heading fixes the count of columns, whatever the first line holds. No tag has more fields.
+# Polars takes the number of columns from the first line, so each block gets a heading as wide as
+# the widest tag's line.
 _FIELDS = [f"field {number}" for number in range(13)]
 _HEADING = "\t".join(_FIELDS).encode() + b"\n"
-# Tags are compared as 8-byte words, which must not reach past the end.
+# Tags are compared as 8-byte words. The padding keeps the last word inside the buffer.
 _PADDING = b"\n" * 8
 
 
 class Lines:
-    """Whole lines, each ending in a newline."""
+    """A block of whole lines, each ending in a newline."""
 
     def __init__(self, *pieces: bytes | memoryview) -> None:
         self._text = b"".join((_HEADING, *pieces, _PADDING))
         self._bytes = np.frombuffer(self._text, np.uint8)[: -len(_PADDING)]
         bounds = np.flatnonzero(self._bytes == ord("\n")) + 1
         self._starts, self._ends = bounds[:-1], bounds[1:]
-        self._heads = np.ndarray(len(self._bytes), "<u8", self._text, strides=1)[self._starts]
+        self._first_words = np.ndarray(len(self._bytes), "<u8", self._text, strides=1)[self._starts]
 
     @property
     def longest(self) -> int:
@@ -34,28 +35,28 @@ class Lines:
         return int((self._ends - self._starts).max()) - 1
 
     def tagged(self, tag: bytes) -> Selection:
-        """Which lines have `tag`."""
+        """Return which lines start with `tag`, which has at most 7 bytes."""
         head = tag + b"\t"
         mask = np.uint64((1 << 8 * len(head)) - 1)
-        return np.asarray(self._heads & mask == np.uint64(int.from_bytes(head, "little")))
+        return np.asarray(self._first_words & mask == np.uint64(int.from_bytes(head, "little")))
 
     def only(self, selection: Selection) -> "Lines":
-        """The selected lines."""
+        """Return the selected lines as a new block."""
         keep = np.repeat(selection, self._ends - self._starts)
         return Lines(self._bytes[len(_HEADING) :][keep].data)
 
     def each(self, selection: Selection) -> Iterator[bytes]:
-        """The selected lines one by one, without their endings."""
+        """Yield the selected lines, without their line endings."""
         starts, ends = self._starts[selection].tolist(), self._ends[selection].tolist()
         for start, end in zip(starts, ends, strict=True):
             yield self._text[start : end - 1].removesuffix(b"\r")
 
     def line(self, index: int) -> bytes:
-        """One line."""
+        """Return the line at `index`."""
         return self._text[self._starts[index] : self._ends[index]]
 
     def split(self, columns: Columns) -> pl.DataFrame:
-        """The lines as "tag" and `columns`. A field that is not of its type becomes null."""
+        """Return the lines as "tag" and `columns`. A field of the wrong type becomes null."""
         types: Columns = {"tag": pl.String, **columns}
         rows = pl.read_csv(
             self._text,

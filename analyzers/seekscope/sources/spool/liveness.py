@@ -22,19 +22,21 @@ class Liveness:
     """Watches each probe from its first `alive` line to its `exit` line."""
 
     def __init__(self) -> None:
-        self.activity = collections.Counter[str]()  # By probe: it grows whenever the probe prints.
-        self._silent_ticks: dict[str, int] = {}  # By watched probe: since its last line.
+        self.activity = collections.Counter[str]()  # By probe: grows when the probe prints.
+        self._silent_ticks: dict[str, int] = {}  # By probe: the ticks since its last line.
         self._longest_silence = collections.Counter[str]()
 
     def read(self, lines: Lines, events: Mapping[str, Selection]) -> Selection:
-        """Follow a block of `lines`, and return which of them were about liveness.
+        """Read a block of `lines`, and return which of them are `alive`, `tick` or `exit`.
 
         `events` selects each probe's events. They count too, as a tracer that is catching up with
         a burst prints `alive` late.
         """
-        own = lines.tagged(b"alive") | lines.tagged(b"tick") | lines.tagged(b"exit")
+        heartbeats = lines.tagged(b"alive") | lines.tagged(b"tick") | lines.tagged(b"exit")
         start = 0
-        for index, line in zip(np.flatnonzero(own).tolist(), lines.each(own), strict=True):
+        for index, line in zip(
+            np.flatnonzero(heartbeats).tolist(), lines.each(heartbeats), strict=True
+        ):
             self._note_events(events, slice(start, index))
             start = index
             tag, probe, *_ = line.decode("ascii", "replace").split("\t")
@@ -46,7 +48,7 @@ class Liveness:
             elif tag == "tick":
                 self._tick()
         self._note_events(events, slice(start, None))
-        return own
+        return heartbeats
 
     def _note_events(self, events: Mapping[str, Selection], lines: slice) -> None:
         for probe in self._silent_ticks:

@@ -23,20 +23,20 @@ from seekscope.sources.spool.facts import SpoolFacts
 from seekscope.sources.spool.fields import number, text, unescape
 from seekscope.sources.spool.lines import Lines, Selection
 from seekscope.sources.spool.liveness import Liveness
-from seekscope.sources.spool.losses import PROBE_OF_TAG, Losses, notice_count
-from seekscope.sources.spool.requests import RECORD, Requests
-from seekscope.sources.spool.window import Window
+from seekscope.sources.spool.losses import PROBE_OF_TAG, Losses, lost_in_message
+from seekscope.sources.spool.reorder import ReorderBuffer
+from seekscope.sources.spool.requests import PACKED_REQUEST, Requests
 
 Tables = dict[Table, pl.DataFrame]
 
-_WINDOW_NANOSECONDS = 3 * NANOSECONDS
+_REORDER_NANOSECONDS = 3 * NANOSECONDS
 _MAP_ENTRY = re.compile(rb"@(\w+)(?:\[(.*)\])?: (.*)")
-# bpftrace's banner and its repeated count of losses.
-_CHATTER = re.compile(rb"\s*$|Attach(?:ing|ed) \d+ probe|.*Total lost event count")
+# Blank lines, bpftrace's banner and its repeated count of losses.
+_IGNORED = re.compile(rb"\s*$|Attach(?:ing|ed) \d+ probe|.*Total lost event count")
 
 
 class Parser:
-    """Takes a spool in blocks of any size, and gives its tables' rows in time order.
+    """Reads a spool in blocks of any size, and returns its tables' rows in time order.
 
     A `live` parser holds nothing back, so each batch is in order only within itself.
     """
@@ -47,35 +47,35 @@ class Parser:
         self._name = name
         self._live = live
         self._finished = False
-        self._tail = b""
-        self._latest = 0  # The time of the last event before the line in hand.
+        self._partial_line = b""
+        self._last_event_time = 0  # Before the line that is being read.
         self._marks: list[tuple[int, str]] = []
         self._losses = Losses()
         self._counters = Counters(self.facts.disk_ids)
-        nanoseconds = 0 if live else _WINDOW_NANOSECONDS
+        nanoseconds = 0 if live else _REORDER_NANOSECONDS
         self._requests = Requests(self.facts, self._losses, nanoseconds)
         tables: list[Table] = ["allocs", "names", "rpcs", "counters", "marks"]
-        self._windows = {table: Window(nanoseconds) for table in tables}
+        self._buffers = {table: ReorderBuffer(nanoseconds) for table in tables}
         tags = ("fact", "disk", "segment", "probe", "missing", "warning", "ready", "start", "end")
         self._handlers: dict[bytes, Callable[..., None]] = {
             **{tag.encode(): getattr(self.facts, tag) for tag in tags},
-            b"count": self._counters.count,
-            b"counter": self._counters.counter,
-            b"lost": self._losses.lost,
-            b"mark": self._mark,
-            b"stderr": self._stderr,
+            b"count": self._counters.read_count,
+            b"counter": self._counters.read_counter,
+            b"lost": self._losses.read_lost,
+            b"mark": self._read_mark,
+            b"stderr": self._read_stderr,
             b"seekscope-spool": lambda *_: None,
         }
 
     def feed(self, block: bytes) -> Tables:
-        """Take the next bytes, and return the rows that are now due."""
+        """Read the next bytes, and return the rows that no earlier row can still precede."""
         if cut := block.rfind(b"\n") + 1:
-            lines = Lines(self._tail, memoryview(block)[:cut])
+            lines = Lines(self._partial_line, memoryview(block)[:cut])
             self._check_length(lines.longest)
             self._read(lines)
-            self._tail = b""
-        self._tail += block[cut:]
-        self._check_length(len(self._tail))
+            self._partial_line = b""
+        self._partial_line += block[cut:]
+        self._check_length(len(self._partial_line))
         return self._release()
 
     def finish(self) -> Tables:
@@ -86,14 +86,14 @@ class Parser:
         return tables | {"losses": self._losses.table(manifest.start, manifest.end)}
 
     def manifest(self) -> Manifest:
-        """The manifest, as far as it is known."""
-        windows = [self._requests.window, *self._windows.values()]
-        times = [time for window in windows for time in window.span or ()]
+        """Return the manifest, as far as it is known."""
+        buffers = [self._requests.buffer, *self._buffers.values()]
+        times = [time for buffer in buffers for time in buffer.span or ()]
         manifest = self.facts.manifest((min(times), max(times)) if times else None)
         manifest.lost_events = self._losses.total(final=self._finished)
-        if not self._live:  # A live reader goes by its own clock, which also sees a stalled link.
+        if not self._live:  # `Live` times silence itself, which also finds a stalled connection.
             manifest.notices += self.liveness.notices()
-        if late := sum(window.late for window in windows):
+        if late := sum(buffer.late for buffer in buffers):
             manifest.warn(
                 NoticeCode.LATE_EVENTS,
                 f"{format_count(late, 'event')} came over 3 s late, and could not be put in order.",
@@ -119,25 +119,26 @@ class Parser:
         timed = np.logical_or.reduce([requests, *events.values()])
         by_probe = {PROBE_OF_TAG[tag]: selection for tag, selection in events.items()}
         heartbeats = self.liveness.read(lines, by_probe | {"io": requests | completions | packed})
-        # The rarer lines go first, as they name the disks.
-        self._read_singly(lines, ~(timed | completions | packed | heartbeats), timed)
+        # The other lines go first, as they name the disks that the events refer to.
+        self._read_other_lines(lines, ~(timed | completions | packed | heartbeats), timed)
         if requests.any() or completions.any():
             self._requests.read_lines(lines)
-        if records := b"".join(map(self._unpack, lines.each(packed))):
-            self._requests.read_records(records)
+        if records := b"".join(map(self._decode_packed, lines.each(packed))):
+            self._requests.read_packed(records)
         for tag, selection in events.items():
             if count := int(selection.sum()):
                 table, read = READERS[tag]
                 rows = read(lines.only(selection))
                 self._losses.received[tag] += count
                 self.facts.skipped["unreadable lines"] += count - rows.height
-                self._windows[table].add(rows)
-        self._windows["counters"].add(self._counters.take())
+                self._buffers[table].add(rows)
+        self._buffers["counters"].add(self._counters.take_rows())
         times, labels = zip(*self._marks, strict=True) if self._marks else ((), ())
-        self._windows["marks"].add(frame("marks", {"time": times, "label": labels}))
+        self._buffers["marks"].add(frame("marks", {"time": times, "label": labels}))
         self._marks.clear()
 
-    def _read_singly(self, lines: Lines, selection: Selection, timed: Selection) -> None:
+    def _read_other_lines(self, lines: Lines, selection: Selection, timed: Selection) -> None:
+        """Read the selected lines one by one. Some take the time of the last `timed` line above."""
         events = np.flatnonzero(timed)
         preceding = np.searchsorted(events, np.flatnonzero(selection)).tolist()
         seen = 0
@@ -154,38 +155,39 @@ class Parser:
 
     def _note_time(self, line: bytes) -> None:
         with contextlib.suppress(ValueError):
-            self._latest = number(line.split(b"\t", 2)[1])
+            self._last_event_time = number(line.split(b"\t", 2)[1])
 
     def _now(self) -> int:
-        return max(self._latest, self.facts.clock or 0)
+        return max(self._last_event_time, self.facts.clock or 0)
 
     def _read_line(self, line: bytes) -> None:
         tag, *fields = line.split(b"\t")
         if handler := self._handlers.get(tag):
             handler(*fields)
         elif match := _MAP_ENTRY.fullmatch(line):
-            if match[1].startswith(b"sent_"):
-                self._losses.sent(match[1].removeprefix(b"sent_"), match[3])
+            name, keys, value = match.groups(b"")
+            if name.startswith(b"sent_"):
+                self._losses.read_sent(name.removeprefix(b"sent_"), value)
             else:
-                self._counters.entry(match[1], match[2] or b"", match[3])
-        elif (count := notice_count(line)) is not None:
-            self._losses.notice(self._now(), None, count)
-        elif not _CHATTER.match(line):
+                self._counters.read_entry(name, keys, value)
+        elif (count := lost_in_message(line)) is not None:
+            self._losses.add_reported(self._now(), None, count)
+        elif not _IGNORED.match(line):
             raise ValueError(line)
 
-    def _stderr(self, probe: bytes, message: bytes = b"", *_: bytes) -> None:
-        if count := notice_count(unescape(message)):
-            self._losses.notice(self._now(), text(probe), count)
+    def _read_stderr(self, probe: bytes, message: bytes = b"", *_: bytes) -> None:
+        if count := lost_in_message(unescape(message)):
+            self._losses.add_reported(self._now(), text(probe), count)
 
-    def _mark(self, time: bytes, label: bytes, *_: bytes) -> None:
+    def _read_mark(self, time: bytes, label: bytes, *_: bytes) -> None:
         self._marks.append((number(time) if time else self._now() + 1, printable(unescape(label))))
 
-    def _unpack(self, line: bytes) -> bytes:
+    def _decode_packed(self, line: bytes) -> bytes:
         try:
             records = binascii.a2b_base64(line[len(b"packed\t") :], strict_mode=True)
         except binascii.Error:
             records = b""
-        if records and not len(records) % RECORD.itemsize:
+        if records and not len(records) % PACKED_REQUEST.itemsize:
             return records
         self.facts.skipped["unreadable lines"] += 1
         return b""
@@ -194,6 +196,6 @@ class Parser:
         everything = self._finished
         due: dict[Table, pl.DataFrame | None] = {
             "io": self._requests.release(everything=everything),
-            **{table: held.release(everything=everything) for table, held in self._windows.items()},
+            **{table: held.release(everything=everything) for table, held in self._buffers.items()},
         }
         return {table: rows for table, rows in due.items() if rows is not None}

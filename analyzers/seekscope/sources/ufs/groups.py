@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Cylinder groups: their free space, and the metadata that belongs to no file."""
 
+import math
 import struct
 
 import numpy as np
@@ -26,13 +27,13 @@ def free_space(image: Image, fs: Superblock, group: int) -> pl.DataFrame:
     if fragments > min(fs.fpg, fs.size - group * fs.fpg, (len(raw) - start) * 8):
         raise DamageError(f"the free-space map of cylinder group {group} does not fit")
     bits = np.unpackbits(np.frombuffer(raw, np.uint8)[start:], count=fragments, bitorder="little")
-    edges = _edges(bits) * fs.fsize
+    edges = _run_edges(bits) * fs.fsize
     offsets = edges[::2] + group * fs.fpg * fs.fsize
     return frame("free", {"offset": offsets, "length": edges[1::2] - edges[::2]})
 
 
-def _edges(bits: NDArray[np.uint8]) -> NDArray[np.int64]:
-    # Where each run of ones starts and ends, in turn.
+def _run_edges(bits: NDArray[np.uint8]) -> NDArray[np.int64]:
+    """Return the start and end of each run of ones: start, end, start, end and so on."""
     padded = np.pad(bits, 1)
     return np.flatnonzero(padded[1:] != padded[:-1]).astype(np.int64)
 
@@ -46,7 +47,7 @@ def regions(fs: Superblock) -> pl.DataFrame:
     ]
     rows = [
         (0, fs.sblkno, "superblock"),  # With the boot blocks before it.
-        (fs.csaddr, -(-fs.cssize // fs.fsize), "superblock"),
+        (fs.csaddr, math.ceil(fs.cssize / fs.fsize), "superblock"),  # The groups' summaries.
     ]
     for group in range(fs.ncg):
         rows += [(fs.group_start(group) + start, end - start, name) for name, start, end in parts]

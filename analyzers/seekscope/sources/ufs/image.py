@@ -34,11 +34,11 @@ class Image:
     size: int
 
     def part(self, start: int, size: int) -> "Image":
-        """Return a stretch of this image, cut where the image ends."""
+        """Return `size` bytes of this image from `start`, or fewer if it ends first."""
         return replace(self, start=self.start + start, size=max(min(size, self.size - start), 0))
 
     def peek(self, offset: int, length: int) -> bytes:
-        """Return the bytes at `offset`, or zeros where they are not all there."""
+        """Return the bytes at `offset`, or all zeros if they reach past the end."""
         return self.read(offset, length) if offset + length <= self.size else bytes(length)
 
     def read(self, offset: int, length: int) -> bytes:
@@ -46,16 +46,21 @@ class Image:
         if offset < 0 or offset + length > self.size:
             raise DamageError(f"it refers to byte {offset:,}, which is outside it")
         lead = (self.start + offset) % _ALIGNMENT
-        padded = lead + length + -(lead + length) % _ALIGNMENT
+        padded = round_up(lead + length, _ALIGNMENT)
         data = os.pread(self.descriptor, padded, self.start + offset - lead)[lead : lead + length]
         if len(data) < length:
             raise DamageError(f"it ends before byte {offset + length:,}")
         return data
 
 
+def round_up(size: int, unit: int) -> int:
+    """Return the least multiple of `unit` that is at least `size`."""
+    return size + -size % unit
+
+
 @contextlib.contextmanager
 def open_image(path: Path) -> Iterator[Image]:
-    """Open `path` for reading. Failures of the system, then or later, become SeekscopeError."""
+    """Open `path` for reading. An OSError, here or in the block, becomes a SeekscopeError."""
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # A FIFO would block.
         try:

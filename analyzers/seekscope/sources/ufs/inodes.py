@@ -11,21 +11,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seekscope.sources.ufs.image import DamageError, Image
+from seekscope.sources.ufs.image import DamageError, Image, round_up
 from seekscope.sources.ufs.superblock import Superblock
 
 ROOT_INO = 2
 
 _DIRECT_BLOCKS = 12
-# di_mode, di_nlink, di_size, then 15 block pointers; and where di_flags lies.
+# By UFS version: the layout of di_mode, di_nlink, di_size and the 15 block pointers, and the
+# offset of di_flags.
 _FORMATS = {1: ("HH4xQ24x15I", 100), 2: ("HH12xQ88x15Q", 88)}
 _SF_SNAPSHOT = 0x00200000
-_ENTRY_BYTES = 8
+_ENTRY_HEADER_BYTES = 8
 _CACHED_BLOCKS = 256
 
 
 class UfsInode(NamedTuple):
-    """What the layout needs of an inode."""
+    """The fields of an inode that the layout needs, and its byte `offset` in the file system."""
 
     ino: int
     offset: int
@@ -37,7 +38,7 @@ class UfsInode(NamedTuple):
 
 
 class Extent(NamedTuple):
-    """Bytes that lie in one piece. An indirect block has the `logical` of the first it maps."""
+    """Contiguous bytes. For an indirect block, `logical` is that of the first byte it maps."""
 
     indirect: bool
     logical: int
@@ -77,11 +78,11 @@ class InodeReader:
 
     @functools.cached_property
     def _largest_file(self) -> int:
-        fan = self._fs.bsize // self._pointer.itemsize
-        return (_DIRECT_BLOCKS + fan + fan**2 + fan**3) * self._fs.bsize
+        per_block = self._fs.bsize // self._pointer.itemsize
+        return (_DIRECT_BLOCKS + per_block + per_block**2 + per_block**3) * self._fs.bsize
 
     def is_inline(self, inode: UfsInode) -> bool:
-        """Whether the place of the pointers holds a short symbolic link's target instead."""
+        """Return whether `inode` is a short symlink, whose target is stored in its pointers."""
         return stat.S_ISLNK(inode.mode) and inode.size < self._fs.maxsymlinklen
 
     def extents(self, inode: UfsInode) -> list[Extent]:
@@ -101,19 +102,21 @@ class InodeReader:
             left = inode.size - index * fs.bsize
             if left <= 0:
                 return
-            if address >= _first_address(inode):
-                length = min(fs.bsize, left + -left % fs.fsize)
+            if address >= _lowest_address(inode):
+                length = min(fs.bsize, round_up(left, fs.fsize))
                 yield Extent(False, index * fs.bsize, self._claim(inode, address, length), length)
         logical = _DIRECT_BLOCKS * fs.bsize
         span = fs.bsize
         for address in inode.pointers[_DIRECT_BLOCKS:]:
             span *= fs.bsize // self._pointer.itemsize
-            yield from self._subtree(inode, address, logical, span)
+            yield from self._indirect_extents(inode, address, logical, span)
             logical += span
 
-    def _subtree(self, inode: UfsInode, address: int, logical: int, span: int) -> Iterator[Extent]:
-        # The indirect block at `address` leads to `span` bytes of the file, from `logical`.
-        if logical >= inode.size or address < _first_address(inode):
+    def _indirect_extents(
+        self, inode: UfsInode, address: int, logical: int, span: int
+    ) -> Iterator[Extent]:
+        """Yield the indirect block at `address` and all below it: `span` bytes from `logical`."""
+        if logical >= inode.size or address < _lowest_address(inode):
             return
         bsize = self._fs.bsize
         offset = self._claim(inode, address, bsize)
@@ -123,20 +126,22 @@ class InodeReader:
         yield Extent(True, logical, offset, bsize)
         pointers = np.frombuffer(self._image.read(offset, bsize), self._pointer)
         step = span // len(pointers)
-        pointers = pointers[: -((logical - inode.size) // step)]
+        pointers = pointers[: round_up(inode.size - logical, step) // step]
         if step == bsize:
-            yield from self._runs(inode, pointers, logical)
+            yield from self._data_runs(inode, pointers, logical)
             return
         for index in np.flatnonzero(pointers).tolist():
-            yield from self._subtree(inode, int(pointers[index]), logical + index * step, step)
+            yield from self._indirect_extents(
+                inode, int(pointers[index]), logical + index * step, step
+            )
 
-    def _runs(
+    def _data_runs(
         self, inode: UfsInode, pointers: NDArray[np.uint64], logical: int
     ) -> Iterator[Extent]:
-        # A large file has millions of blocks, so neighbours are found without a loop.
+        """Yield the runs of adjacent blocks, found in NumPy: a large file has millions."""
         fs = self._fs
         breaks = np.diff(pointers) != fs.bsize // fs.fsize
-        stored = pointers >= _first_address(inode)
+        stored = pointers >= _lowest_address(inode)
         starts = np.flatnonzero(np.append(True, breaks | ~stored[:-1]) & stored)
         lasts = np.flatnonzero(np.append(breaks | ~stored[1:], True) & stored)
         for start, last in zip(starts.tolist(), lasts.tolist(), strict=True):
@@ -145,6 +150,7 @@ class InodeReader:
             yield Extent(False, logical + start * fs.bsize, offset, length)
 
     def _claim(self, inode: UfsInode, address: int, length: int) -> int:
+        """Return the byte offset of `address`, and count `length` against the total size."""
         fs = self._fs
         if address * fs.fsize + length > fs.size * fs.fsize:
             raise DamageError(f"inode {inode.ino} has a block outside the file system")
@@ -166,20 +172,22 @@ class InodeReader:
 
     def _block_entries(self, directory: UfsInode, block: bytes) -> Iterator[tuple[bytes, int]]:
         position = 0
-        while position + _ENTRY_BYTES <= len(block):
+        while position + _ENTRY_HEADER_BYTES <= len(block):
             ino, length, name_bytes = self._entry.unpack_from(block, position)
-            start = position + _ENTRY_BYTES
+            start = position + _ENTRY_HEADER_BYTES
             name = block[start : start + name_bytes] if ino else b"."
-            fits = _ENTRY_BYTES + (name_bytes if ino else 0) <= length <= len(block) - position
+            fits = (
+                _ENTRY_HEADER_BYTES + (name_bytes if ino else 0) <= length <= len(block) - position
+            )
             if not fits or not name or b"/" in name or b"\0" in name:
                 raise DamageError(f"directory inode {directory.ino} has a malformed entry")
-            if ino >= ROOT_INO and name not in (b".", b".."):  # UfsInode 1 marks a whiteout.
+            if ino >= ROOT_INO and name not in (b".", b".."):  # Inode 1 marks a whiteout.
                 yield name, ino
             position += length
 
 
-def _first_address(inode: UfsInode) -> int:
-    # Less is a hole. A snapshot also marks blocks that it has not copied, with 1 and 2.
+def _lowest_address(inode: UfsInode) -> int:
+    """Return the lowest real address: 0 is a hole, and a snapshot uses 1 and 2 as markers."""
     return 3 if inode.snapshot else 1
 
 

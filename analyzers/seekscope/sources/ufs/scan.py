@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""From an image or device to a capture of its layout."""
+"""Turning a UFS image or device into a capture of its layout."""
 
 import functools
 from pathlib import Path
@@ -16,9 +16,10 @@ from seekscope.sources.ufs.groups import free_space, regions
 from seekscope.sources.ufs.image import DamageError, Image, locate, open_image
 from seekscope.sources.ufs.partitions import partitions
 from seekscope.sources.ufs.superblock import Superblock, check_superblock, find_superblock
-from seekscope.sources.ufs.tree import write_tree
+from seekscope.sources.ufs.tree import write_files
 
-_WRAPPERS = {
+# By magic number, the command to suggest. The reader seeks, so it cannot read these as a stream.
+_TO_RAW_IMAGE = {
     b"\xfd7zXZ": "xz -dk",
     b"\x28\xb5\x2f\xfd": "zstd -d",
     b"\x1f\x8b": "gzip -dk",
@@ -41,7 +42,7 @@ def scan_image(path: Path, *, partition: str | None = None) -> Capture:
     name = printable(path)
     with open_image(path) as disk:
         try:
-            image, fs = _choose(disk, name, partition)
+            image, fs = _choose_partition(disk, name, partition)
             check_superblock(fs, image)
             return temporary_capture(functools.partial(_scan, disk, image, fs, name), name)
         except DamageError as error:
@@ -62,7 +63,7 @@ def holds_ufs(path: Path) -> bool:
         return False
 
 
-def _choose(disk: Image, name: str, wanted: str | None) -> tuple[Image, Superblock]:
+def _choose_partition(disk: Image, name: str, wanted: str | None) -> tuple[Image, Superblock]:
     found: dict[str, tuple[Image, Superblock]] = {}
     for label, image in partitions(disk).items():
         # A slice and the first partition of its label may start at the same byte.
@@ -80,15 +81,15 @@ def _choose(disk: Image, name: str, wanted: str | None) -> tuple[Image, Superblo
         return found[wanted or next(iter(found))]
     if fs := find_superblock(disk):
         return disk, fs
-    raise SeekscopeError(f"{name} holds no UFS file system", _remedy(disk))
+    raise SeekscopeError(f"{name} holds no UFS file system", _remedy_for_no_ufs(disk))
 
 
-def _remedy(disk: Image) -> str:
+def _remedy_for_no_ufs(disk: Image) -> str:
     start = disk.peek(0, 8)
-    for magic, command in _WRAPPERS.items():
+    for magic, command in _TO_RAW_IMAGE.items():
         if start.startswith(magic):
-            return f"It is packed: make a raw image of it with `{command}`."
-    return "Mount any other kind and score its directory; fsck_ffs mends a lost superblock."
+            return f"It is compressed or is a virtual disk: make a raw image with `{command}`."
+    return "Mount any other kind and score its directory; fsck_ffs restores a lost superblock."
 
 
 def _scan(whole: Image, image: Image, fs: Superblock, name: str, writer: CaptureWriter) -> Manifest:
@@ -102,10 +103,10 @@ def _scan(whole: Image, image: Image, fs: Superblock, name: str, writer: Capture
     return Manifest(
         source="image",
         path=name,
-        filesystem=_describe(fs, free, start + image.start),
+        filesystem=_filesystem_info(fs, free, start + image.start),
         disks=[disk],
         probes=["layout"],
-        skipped=write_tree(image, fs, writer),
+        skipped=write_files(image, fs, writer),
         notices=[] if fs.clean else [Notice(NoticeCode.UNCLEAN, _NOT_CLEAN)],
         settings={
             key: str(getattr(fs, key)) for key in ("avgfilesize", "avgfpdir", "maxbpg", "minfree")
@@ -113,7 +114,7 @@ def _scan(whole: Image, image: Image, fs: Superblock, name: str, writer: Capture
     )
 
 
-def _describe(fs: Superblock, free: int, disk_offset: int) -> FileSystemInfo:
+def _filesystem_info(fs: Superblock, free: int, disk_offset: int) -> FileSystemInfo:
     size = fs.size * fs.fsize
     return FileSystemInfo(
         type=UfsFileSystem.types[0],

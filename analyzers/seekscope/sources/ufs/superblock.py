@@ -9,9 +9,10 @@ from seekscope.sources.ufs.image import DamageError, Image
 
 _LOCATIONS = (65536, 8192, 0, 262144)
 _BYTES = 1376
-_MAGIC_OFFSET = 1372
+_CLEAN, _OLD_FLAGS, _SBLOCKLOC, _MAGIC = 209, 211, 1000, 1372  # Byte offsets.
+_FLAGS_UPDATED = 0x80
 _VERSIONS = {0x011954: 1, 0x19540119: 2, 0x19012038: 2}  # The last is NetBSD's, with attributes.
-_WORDS = {
+_INT32_OFFSETS = {
     "sblkno": 8, "cblkno": 12, "iblkno": 16, "dblkno": 20, "cgoffset": 24, "cgmask": 28,
     "ncg": 44, "bsize": 48, "fsize": 52, "minfree": 60, "maxbpg": 92,
     "cssize": 156, "ipg": 184, "fpg": 188, "avgfilesize": 1196, "avgfpdir": 1200,
@@ -22,7 +23,7 @@ _FEATURES = {0x2: "soft-updates", 0x8: "soft-updates-journal", 0x40: "gjournal",
 
 @dataclass(frozen=True)
 class Superblock:
-    """Addresses and `size` count fragments of `fsize` bytes; `bsize` is the block's bytes."""
+    """The fields in use. Addresses and `size` count fragments of `fsize` bytes."""
 
     version: int
     order: str  # As struct spells it: "<" or ">".
@@ -59,12 +60,12 @@ class Superblock:
         return [f"ufs{self.version}", *(n for bit, n in _FEATURES.items() if self.flags & bit)]
 
     def group_start(self, group: int) -> int:
-        """The address that a group's metadata counts from. Old UFS1 staggers it by platter."""
+        """Return the fragment that a group's metadata counts from. Old UFS1 staggers it."""
         stagger = self.cgoffset * (group & ~self.cgmask) if self.version == 1 else 0
         return group * self.fpg + stagger
 
     def inode_offset(self, ino: int) -> int:
-        """The byte at which an inode lies."""
+        """Return the byte offset of inode `ino`."""
         group, index = divmod(ino, self.ipg)
         return (self.group_start(group) + self.iblkno) * self.fsize + index * self.inode_bytes
 
@@ -74,11 +75,11 @@ def find_superblock(image: Image) -> Superblock | None:
     for location in _LOCATIONS:
         raw = image.peek(location, _BYTES)
         for order in "<>":
-            version = _VERSIONS.get(struct.unpack_from(order + "I", raw, _MAGIC_OFFSET)[0])
+            version = _VERSIONS.get(struct.unpack_from(order + "I", raw, _MAGIC)[0])
             # What lies at these places may be a backup copy, or a later partition's superblock.
             if version == 1 and location <= 8192:
                 return _parse(raw, order, version)
-            if version == 2 and struct.unpack_from(order + "q", raw, 1000)[0] == location:
+            if version == 2 and struct.unpack_from(order + "q", raw, _SBLOCKLOC)[0] == location:
                 return _parse(raw, order, version)
     return None
 
@@ -87,13 +88,14 @@ def _parse(raw: bytes, order: str, version: int) -> Superblock:
     def field(code: str, offset: int) -> int:
         return int(struct.unpack_from(order + code, raw, offset)[0])
 
-    words = {name: field("i", offset) for name, offset in _WORDS.items()}
-    if not raw[211] & 0x80:  # FS_FLAGS_UPDATED: before it, the flags were this one byte.
-        words["flags"] = raw[211]
+    words = {name: field("i", offset) for name, offset in _INT32_OFFSETS.items()}
+    if not raw[_OLD_FLAGS] & _FLAGS_UPDATED:  # Old file systems have only this byte of flags.
+        words["flags"] = raw[_OLD_FLAGS]
     return Superblock(
         version=version,
         order=order,
-        clean=bool(raw[209]),
+        clean=bool(raw[_CLEAN]),
+        # UFS2 moved these two to 64-bit fields.
         size=field("i", 36) if version == 1 else field("q", 1080),
         csaddr=field("i", 152) if version == 1 else field("q", 1096),
         **words,
@@ -101,7 +103,7 @@ def _parse(raw: bytes, order: str, version: int) -> Superblock:
 
 
 def check_superblock(fs: Superblock, image: Image) -> None:
-    """Refuse figures that no newfs writes, so that what follows can trust them."""
+    """Raise DamageError for values that no newfs writes, so that later code can trust them."""
     if fs.bsize not in (4096, 8192, 16384, 32768, 65536):
         raise DamageError(f"its block size is {fs.bsize}")
     if fs.fsize not in (fs.bsize >> shift for shift in range(4)):

@@ -20,8 +20,8 @@ _BATCH_ROWS = 1 << 15
 _Entries = Iterator[tuple[bytes, int]]
 
 
-def write_tree(image: Image, fs: Superblock, writer: CaptureWriter) -> dict[str, int]:
-    """Write the whole tree, depth first in readdir order. Return what was left out, by reason."""
+def write_files(image: Image, fs: Superblock, writer: CaptureWriter) -> dict[str, int]:
+    """Write both tables, depth first in readdir order. Return what was skipped, by reason."""
     walk = _Walk(image, fs, writer)
     walk.run()
     return dict(walk.skipped)
@@ -36,19 +36,19 @@ class _Walk:
         self._rows: dict[Table, list[tuple[object, ...]]] = {"files": [], "extents": []}
         self._count = 0
         self._seen: set[int] = set()  # Directories, and files with several names.
-        self._open: list[tuple[int, _Entries]] = []
+        self._stack: list[tuple[int, _Entries]] = []  # Each open directory's id and entries.
 
     def run(self) -> None:
         root = self._reader.inode(ROOT_INO)
         if not stat.S_ISDIR(root.mode):
             raise DamageError("its root is not a directory")
         self._add(None, b".", root)
-        while self._open:
-            parent, entries = self._open[-1]
+        while self._stack:
+            parent, entries = self._stack[-1]
             if entry := next(entries, None):
                 self._visit(parent, *entry)
             else:
-                self._open.pop()
+                self._stack.pop()
         self._flush()
 
     def _visit(self, parent: int, name: bytes, ino: int) -> None:
@@ -64,26 +64,29 @@ class _Walk:
     def _add(self, parent: int | None, name: bytes, inode: UfsInode) -> None:
         kind = _KINDS.get(stat.S_IFMT(inode.mode), "other")
         flags, extents = self._contents(inode, kind)
-        file, depth = self._count, len(self._open)
+        file, depth = self._count, len(self._stack)
         if depth > MAX_DEPTH:
             raise SeekscopeError(f"the tree is more than {MAX_DEPTH:,} levels deep")
         self._count += 1
+        # Rows hold the first columns of their table, in the order of SCHEMAS.
         self._rows["files"].append((
             parent, name, kind, depth, inode.ino, inode.links, inode.size, inode.offset,
             inode.ino // self._fs.ipg, flags,
         ))  # fmt: skip
         role = "dir" if kind == "dir" else "data"
         self._rows["extents"] += [
-            (file, "indirect" if indirect else role, *place, 0) for indirect, *place in extents
+            (file, "indirect" if indirect else role, logical, offset, length, 0)
+            for indirect, logical, offset, length in extents
         ]
         if kind == "dir" or inode.links > 1:
             self._seen.add(inode.ino)
         if kind == "dir":
-            self._open.append((file, self._reader.entries(inode, extents)))
+            self._stack.append((file, self._reader.entries(inode, extents)))
         if max(map(len, self._rows.values())) >= _BATCH_ROWS:
             self._flush()
 
     def _contents(self, inode: UfsInode, kind: str) -> tuple[int, list[Extent]]:
+        """Return the FileFlag bits and the extents of `inode`."""
         if inode.ino in self._seen:
             return FileFlag.LINK.value, []
         if self._reader.is_inline(inode):
