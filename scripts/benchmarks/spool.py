@@ -24,7 +24,7 @@ _CONVERT = """
 import sys
 from pathlib import Path
 from seekscope.capture.writer import write_capture
-from seekscope.sources.spool.convert import read_spool
+from seekscope.sources.spool.parser import read_spool
 with open(sys.argv[1], "rb") as spool:
     write_capture(Path(sys.argv[2]), lambda to: read_spool(spool, "", to.add), force=True)
 """

@@ -70,13 +70,13 @@ def members():
 
 
 def member(data):
-    """The first byte picks a member of a capture. The rest replaces it, with a sound checksum."""
+    """The first byte picks a member of a capture. The rest replaces it, with a valid checksum."""
     chosen = list(members())[data[0] % len(members())] if data else None
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
         for name, contents in members().items():
             archive.writestr(name, data[1:] if name == chosen else contents)
-    return report(packed.getvalue())
+    return report(file.getvalue())
 
 
 def cells(data):

@@ -6,7 +6,7 @@ import base64
 import io
 import struct
 
-from seekscope.sources.spool.convert import open_spool
+from seekscope.sources.spool.parser import open_spool
 
 SECOND = 1_000_000_000
 HEADER = (

@@ -31,7 +31,7 @@ from seekscope.disk.models import select_model
 from seekscope.filesystems.systems import LINUX
 from seekscope.findings.diagnose import diagnose
 from seekscope.lab.scratch import check_scratch
-from seekscope.sources.spool.convert import open_spool
+from seekscope.sources.spool.parser import open_spool
 from seekscope.sources.time_output import read_times
 
 

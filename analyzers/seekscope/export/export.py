@@ -24,16 +24,14 @@ def export(
     if kind == "parquet":
         if to_stdout:
             raise SeekscopeError("a Parquet data set cannot go to stdout", "Name a directory.")
-        write_dataset(
-            captures, _find_table(captures, table) if table else None, output, force=force
-        )
+        write_dataset(captures, _table(captures, table) if table else None, output, force=force)
     else:
         if kind == "blktrace" and (len(captures) > 1 or table not in (None, "io")):
             raise SeekscopeError(
                 "a blktrace file holds the requests of one capture",
                 "Give one INPUT and no --table.",
             )
-        chosen = _find_table(captures, table or "io")
+        chosen = _table(captures, table or "io")
         stdout = contextlib.nullcontext(sys.stdout.buffer)
         with stdout if to_stdout else output_file(output, force=force, private=True) as file:
             if kind == "csv":
@@ -47,7 +45,8 @@ def export(
             notice(f"Warning: {capture.name} is incomplete: {reason}.")
 
 
-def _find_table(captures: Sequence[Capture], name: str) -> Table:
+def _table(captures: Sequence[Capture], name: str) -> Table:
+    """Return `name` as a Table, or refuse it if no capture has rows in it."""
     present = [table for table in SCHEMAS if any(table in each.tables for each in captures)]
     for table in present:
         if table == name:

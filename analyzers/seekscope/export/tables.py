@@ -22,7 +22,7 @@ from seekscope.capture.manifest import Manifest, manifest_document
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import Table
 
-_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _NANOSECOND_COLUMNS = ("time", "end", "latency", "rtt")
 _TIMESTAMP = pl.Datetime("us", "UTC")
 
@@ -79,16 +79,14 @@ def _write_partitions(root: Path, table: str, name: str, parts: Iterable[pl.Data
         dated = part.with_columns(day=pl.col("timestamp").dt.date())
         groups = dated.partition_by("host", "day", as_dict=True, include_key=False)
         for (host, day), rows in groups.items():
-            quoted = urllib.parse.quote(host, safe="") if host else _NULL_PARTITION
-            directory = _make_directory(
-                root, table, f"host={quoted}", f"day={day or _NULL_PARTITION}"
-            )
+            quoted = urllib.parse.quote(host, safe="") if host else _HIVE_NULL
+            directory = _directory(root, table, f"host={quoted}", f"day={day or _HIVE_NULL}")
             path = directory / f"{name}-{index:05d}.parquet"
             with output_file(path, force=True) as file:
                 rows.write_parquet(file)
 
 
-def _make_directory(root: Path, *names: str) -> Path:
+def _directory(root: Path, *names: str) -> Path:
     # The data set holds file and process names, so a new one is private, as captures are.
     root.mkdir(0o700, exist_ok=True)
     for name in names:

@@ -21,7 +21,7 @@ from seekscope.capture.reader import Capture, open_capture, read_capture
 from seekscope.render.console import progress_bar
 from seekscope.sources.scan.program import ScanOptions
 from seekscope.sources.scan.scan import scan_tree
-from seekscope.sources.spool.convert import is_spool, open_spool
+from seekscope.sources.spool.parser import is_spool, open_spool
 from seekscope.sources.traces.importer import import_trace
 from seekscope.sources.ufs.scan import holds_ufs, scan_image
 

@@ -76,21 +76,19 @@ def _times_in(line: str) -> dict[str, float]:
         return {}
     for form in _FORMS:
         if match := form.search(line):
-            return {part: _seconds(duration) for part, duration in match.groupdict().items()}
+            return {part: _seconds(text) for part, text in match.groupdict().items()}
     return {}
 
 
-def _seconds(duration: str) -> float:
-    duration = duration.lower().replace(",", ".")
-    if ":" in duration:
+def _seconds(text: str) -> float:
+    text = text.lower().replace(",", ".")
+    if ":" in text:
         return sum(
             float(digits) * 60**place
-            for place, digits in enumerate(reversed(re.findall(r"[\d.]+", duration)))
+            for place, digits in enumerate(reversed(re.findall(r"[\d.]+", text)))
         )
     units = {"h": 3600, "m": 60, "": 1}
-    return sum(
-        float(digits) * units[unit] for digits, unit in re.findall(r"([\d.]+)([hm]?)", duration)
-    )
+    return sum(float(digits) * units[unit] for digits, unit in re.findall(r"([\d.]+)([hm]?)", text))
 
 
 def _incomplete_run(name: str, line: int) -> SeekscopeError:

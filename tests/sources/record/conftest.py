@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""A scratch disk, and a stand-in for bpftrace that starts at once."""
+"""A scratch disk, and a fake bpftrace that starts at once."""
 
 import os
 
@@ -39,7 +39,7 @@ def scratch():
 
 @pytest.fixture
 def tracer(tmp_path, monkeypatch):
-    """The directory of the stand-in. It lists its processes in `pids` and its agents in `homes`."""
+    """The fake's directory. It lists its processes in `pids` and its agents' folders in `homes`."""
     directory = tmp_path / "bin"
     directory.mkdir()
     (directory / "bpftrace").write_text(_TRACER)

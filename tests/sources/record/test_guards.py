@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Refusals, limits and sudden ends, with a stand-in for the tracer."""
+"""Refusals, limits and sudden ends, with a fake tracer."""
 
 import contextlib
 import os

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seekscope.capture.schema import IoFlag
-from seekscope.sources.spool import convert, reorder
+from seekscope.sources.spool import parser, reorder
 from tests.support.spools import SECOND, line, packed, request, spool
 
 
@@ -81,14 +81,14 @@ def test_requests_out_of_order_are_sorted_whatever_the_blocks(block_bytes, gener
     step = SECOND // 10
     arrivals = sorted(range(1, 80), key=lambda n: n * step + generator.randrange(2 * SECOND))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(convert, "_BLOCK_BYTES", block_bytes)
+        patch.setattr(parser, "_BLOCK_BYTES", block_bytes)
         capture = spool(*(request(n * step, n * 8) for n in arrivals))
     assert column(capture, "sector") == [n * 8 for n in range(1, 80)]
     assert not any(column(capture, "after_loss"))
 
 
 def test_a_request_beyond_the_window_is_kept_but_makes_no_seek(monkeypatch):
-    monkeypatch.setattr(convert, "_BLOCK_BYTES", 64)
+    monkeypatch.setattr(parser, "_BLOCK_BYTES", 64)
     lines = [request(n * SECOND, n * 8) for n in range(2, 20)]
     capture = spool(*lines[:15], request(SECOND, 9000), *lines[15:])
     rows = capture.table("io")

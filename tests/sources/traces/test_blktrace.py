@@ -84,7 +84,7 @@ def test_a_brief_reading_gives_the_same_requests(tmp_path_factory, in_memory, st
     columns = ["time", "sector", "sectors", "op"]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(blktrace, "_CHUNK_BYTES", 100)
-        patch.setattr(importer, "_MOST_IN_MEMORY", in_memory)
+        patch.setattr(importer, "_MAX_IN_MEMORY", in_memory)
         with open_input(path, brief=True) as capture:
             assert capture.table("io", columns).rows() == requests(path, *columns)
 
@@ -112,17 +112,17 @@ def test_a_per_cpu_set_is_one_trace(cli, tmp_path, per_cpu, names):
     assert report["io"]["latency"]["total"] == pytest.approx(997 * 3e-6)
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress, lzma.compress, zstandard.compress])
-def test_joined_files_on_stdin(cli, per_cpu, monkeypatch, pack):
-    joined = b"".join(pack(data) for data in reversed(per_cpu))
+@pytest.mark.parametrize("compress", [bytes, gzip.compress, lzma.compress, zstandard.compress])
+def test_joined_files_on_stdin(cli, per_cpu, monkeypatch, compress):
+    joined = b"".join(compress(data) for data in reversed(per_cpu))
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(joined))))
     figures = cli("report", "-", "--json").json["io"]
     assert (figures["requests"], figures["seeks"]) == (997, 0)
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress, lzma.compress, zstandard.compress])
-def test_a_cut_file_gives_what_was_whole_and_says_so(cli, tmp_path, pack):
-    data = pack(b"".join(record(index * 7919, index * 8) for index in range(10_000)))
+@pytest.mark.parametrize("compress", [bytes, gzip.compress, lzma.compress, zstandard.compress])
+def test_a_cut_file_gives_what_was_whole_and_says_so(cli, tmp_path, compress):
+    data = compress(b"".join(record(index * 7919, index * 8) for index in range(10_000)))
     (tmp_path / "t").write_bytes(data[:-100])
     report = cli("report", tmp_path / "t", "--json").json
     assert 7000 < report["io"]["requests"] < 10_000
@@ -137,7 +137,7 @@ def test_damage_and_impossible_sectors_are_counted(cli, tmp_path):
     assert sorted(report["skipped"].values()) == [1, 31]
 
 
-def test_without_issues_the_report_says_what_stands_in(cli, tmp_path):
+def test_without_issues_the_report_says_what_is_counted(cli, tmp_path):
     (tmp_path / "t").write_bytes(record(1, 0, QUEUE | READ) + record(2, 0, COMPLETE | READ))
     report = cli("report", tmp_path / "t", "--json").json
     assert report["io"]["requests"] == 1

@@ -177,9 +177,48 @@ def test_what_cannot_be_read_is_explained(cli, tmp_path, text, columns, problem)
     )
 
 
-def test_digits_in_groups(tmp_path):
-    _, rows = read(tmp_path, "128166372000000000;web;0;Read;512.000;4.096;2.833\n")
-    assert rows.select("sector", "sectors", "latency").row(0) == (1000, 8, 283_300)
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [
+        ("R;516.096;4.096;2.833", (1008, 8, 2_833)),
+        ('R,"1,024,000","4,096",2.833', (2000, 8, 2_833)),
+        ("R;512 000;4'096;2,833", (1000, 8, 2_833)),
+        ("R,512000.000,4096.0,0.500", (1000, 8, 500)),
+        ("R\t0,000\t4096,00\t1,250,000", (0, 8, 1_250_000_000)),
+    ],
+)
+def test_marks_that_can_be_read_only_one_way(tmp_path, row, expected):
+    _, rows = read(tmp_path, row, "op,offset:bytes,size:bytes,latency:us")
+    assert rows.select("sector", "sectors", "latency").rows() == [expected]
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "problem"),
+    [
+        ("R,8.000,4.000\n", "op,offset:kib,size:kib", "line 1: 8.000 could be 8 or 8000"),
+        ("R;8;4\r\n\r\nW;8;1,500", "op,offset:kib,size:kib", "line 3: 1,500 could be 1.5 or 1500"),
+        ("R|8|4\rR|512.000|4\r", "op,offset:bytes,size:kib", "line 2: 512.000 could be 512 or"),
+        ('"1,250",R,8,4\n', "time:ms,op,offset:kib,size:kib", "line 1: 1,250 could be 1.25 or"),
+        ("128166372000000000;web;0;Read;0;4096;2.000\n", None, "line 1: 2.000 could be 2 or"),
+    ],
+)
+def test_an_ambiguous_number_is_refused(cli, tmp_path, text, columns, problem):
+    (tmp_path / "t").write_bytes(text.encode())
+    done = cli("report", tmp_path / "t", *(["--columns", columns] if columns else []))
+    done.assert_refused(problem, "no thousands marks")
+
+
+def test_lines_are_numbered_across_chunks(tmp_path, monkeypatch):
+    monkeypatch.setattr("seekscope.base.text._CHUNK_BYTES", 13)
+    with pytest.raises(SeekscopeError, match=r"line 27: 8\.000"):
+        read(tmp_path, "R,8,4\r\n\r\n" * 13 + "R,8.000,4", "op,offset:kib,size:kib")
+
+
+@pytest.mark.parametrize("size", ["0.500", "1,234.000"])
+def test_a_decimal_mark_is_never_dropped(tmp_path, size):
+    manifest, rows = read(tmp_path, f"R;8;4\nR;8;{size}\n", "op,offset:kib,size:kib")
+    assert rows["sectors"].to_list() == [8]
+    assert "Left out 1 row" in manifest.warnings[0]
 
 
 def test_junk_rows_are_counted_and_not_scored(tmp_path):

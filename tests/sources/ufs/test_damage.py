@@ -19,8 +19,8 @@ SUPERBLOCK = 8192
 CLEAN_FLAG = SUPERBLOCK + 209
 
 
-class Specimen:
-    """A small UFS2, and the places in it that tests spoil."""
+class SampleImage:
+    """A small UFS2, and the places in it that tests overwrite."""
 
     def __init__(self, directory):
         (directory / "tree/sub").mkdir(parents=True)
@@ -37,7 +37,7 @@ class Specimen:
         self.indirect = [e["offset"] for e in files[b"sub/big"]["extents"] if e["role"] != "data"]
 
     @contextlib.contextmanager
-    def spoilt(self, offset, data):
+    def overwritten(self, offset, data):
         with self.path.open("r+b") as file:
             original = os.pread(file.fileno(), len(data), offset)
             os.pwrite(file.fileno(), data, offset)
@@ -49,7 +49,7 @@ class Specimen:
 
 @pytest.fixture(scope="module")
 def ufs(tmp_path_factory):
-    return Specimen(tmp_path_factory.mktemp("ufs"))
+    return SampleImage(tmp_path_factory.mktemp("ufs"))
 
 
 FAULTS = {
@@ -75,14 +75,18 @@ FAULTS = {
 def test_damage_is_named(ufs, message):
     offset, code, value = FAULTS[message](ufs)
     with (
-        ufs.spoilt(offset, struct.pack("<" + code, value)) as image,
+        ufs.overwritten(offset, struct.pack("<" + code, value)) as image,
         pytest.raises(SeekscopeError, match=f"is damaged: .*{message}"),
     ):
         scan_image(image)
 
 
 def test_a_mounted_file_system_may_have_half_removed_files(ufs):
-    with ufs.spoilt(CLEAN_FLAG, b"\0"), ufs.spoilt(ufs.big, b"\0\0"), scan_image(ufs.path) as scan:
+    with (
+        ufs.overwritten(CLEAN_FLAG, b"\0"),
+        ufs.overwritten(ufs.big, b"\0\0"),
+        scan_image(ufs.path) as scan,
+    ):
         assert list(files_by_path(scan)) == [b".", b"sub"]
     assert scan.manifest.skipped == {"entries that were being changed": 1}
     assert "not cleanly unmounted" in scan.manifest.warnings[0]
@@ -101,7 +105,7 @@ def test_random_damage_gives_an_error_or_blocks_inside_the_image(ufs, data):
     ]
     offset = data.draw(st.sampled_from(starts)) + data.draw(st.integers(0, 63)) * 4
     with (
-        ufs.spoilt(offset, data.draw(st.binary(min_size=1, max_size=8))) as image,
+        ufs.overwritten(offset, data.draw(st.binary(min_size=1, max_size=8))) as image,
         contextlib.suppress(SeekscopeError),
         scan_image(image) as scan,
     ):

@@ -18,7 +18,7 @@ from ..inode_flags import ioctl_number, read_flags
 from .mapper import Mapper
 from .wire import FiemapFlag
 
-_U64_MAX = (1 << 64) - 1
+_MAX = (1 << 64) - 1
 _SECTOR = 512
 
 _FIEMAP = 0xC020660B
@@ -53,13 +53,13 @@ class LinuxMapper(Mapper):
         super().__init__(root)
         self._xfs = _xfs_geometry(root)
         # Nearly every file has one extent. Asking for two shows that there is no second.
-        self._two_extents = bytearray(
-            _FIEMAP_HEAD.pack(0, _U64_MAX, 0, 0, 2) + bytes(2 * _FIEMAP_EXTENT.size)
+        self._request = bytearray(
+            _FIEMAP_HEAD.pack(0, _MAX, 0, 0, 2) + bytes(2 * _FIEMAP_EXTENT.size)
         )
 
     def file_extents(self, fd: int, status: os.stat_result) -> Sequence[Sequence[int]]:
-        ioctl(fd, _FIEMAP, self._two_extents)
-        reply = _FIEMAP_FIRST.unpack_from(self._two_extents)
+        ioctl(fd, _FIEMAP, self._request)
+        reply = _FIEMAP_FIRST.unpack_from(self._request)
         count = reply[0]
         if count == 1:
             return (reply[1:],)
@@ -100,7 +100,7 @@ class LinuxMapper(Mapper):
         # The kernel's 32-bit encoding. An external log or realtime device has another number.
         device = os.fstat(self.root).st_dev & 0xFFFFFFFF
         low = _FSMAP.pack(device, 0, 0, 0, 0, 0)
-        high = _FSMAP.pack(device, 0xFFFFFFFF, _U64_MAX, _U64_MAX, _U64_MAX, 0)
+        high = _FSMAP.pack(device, 0xFFFFFFFF, _MAX, _MAX, _MAX, 0)
         while True:
             head = _FSMAP_HEAD.pack(0, 0, _FSMAP_ROOM, 0) + low + high
             reply = bytearray(head) + bytes(_FSMAP_ROOM * _FSMAP.size)
@@ -124,7 +124,7 @@ def _all_extents(fd: int) -> list[Sequence[int]]:
     start = 0
     while True:
         reply = bytearray(_FIEMAP_HEAD.size + _FIEMAP_ROOM * _FIEMAP_EXTENT.size)
-        _FIEMAP_HEAD.pack_into(reply, 0, start, _U64_MAX - start, 0, 0, _FIEMAP_ROOM)
+        _FIEMAP_HEAD.pack_into(reply, 0, start, _MAX - start, 0, 0, _FIEMAP_ROOM)
         ioctl(fd, _FIEMAP, reply)
         (mapped,) = _FIEMAP_MAPPED.unpack_from(reply)
         end = _FIEMAP_HEAD.size + mapped * _FIEMAP_EXTENT.size

@@ -1,15 +1,18 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Visiting one batch of directories or files. The loops here set the speed of a warm scan."""
+"""Visiting one batch of directories or files. The loops here set the speed of a warm scan.
+
+Nothing here follows a symlink, blocks on a FIFO or, where the system allows, changes an atime.
+"""
 
 from __future__ import annotations
 
+import errno
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Final
 
 from .mapper import Mapper
-from .opener import OPEN_FLAGS, open_directory, open_for_listing, state_of
 from .wire import EntryKind, Tag, VisitState, frame, pack
 
 if TYPE_CHECKING:
@@ -23,6 +26,15 @@ if TYPE_CHECKING:
 KEY: Final = 1
 PARENT: Final = 2
 NAME: Final = 3
+
+# O_NONBLOCK, in case a FIFO has taken the file's name since it was listed.
+_FILE_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+_DIRECTORY_FLAGS = _FILE_FLAGS | os.O_DIRECTORY
+_NO_ATIME = getattr(os, "O_NOATIME", 0)
+_PATH_CHARACTERS = 255  # At four bytes each, still below FreeBSD's PATH_MAX.
+# FreeBSD answers EMLINK where O_NOFOLLOW meets a link.
+_GONE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EMLINK, errno.ESTALE)
+_EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 
 
 class _Rows:
@@ -54,7 +66,7 @@ class _Rows:
                     self._entries += (key, parent, ino, kind)
                     self._names.append(name)
         except OSError as error:
-            return state_of(error) == VisitState.VANISHED
+            return _state_of(error) == VisitState.VANISHED
         return True
 
     def add(self, key: int, state: int, status: os.stat_result, attributes: int = 0) -> None:
@@ -99,10 +111,9 @@ class Visitor:
         opened = sorted(self._open_directories(batch, rows))
         fds = {}
         for _, key, fd, state, status in opened:
-            listed = rows.read_directory(key, fd)
-            rows.add(
-                key, state if listed else VisitState.UNREADABLE, status, self._mapper.attributes(fd)
-            )
+            if not rows.read_directory(key, fd):
+                state = VisitState.UNREADABLE
+            rows.add(key, state, status, self._mapper.attributes(fd))
             fds[key] = fd
         now, later = ([], rows.files) if len(rows.files) > self._max_files else (rows.files, [])
         files = self._without_mounts(sorted(now), rows)
@@ -123,7 +134,7 @@ class Visitor:
         """Yield each directory's first block (to sort by), key, descriptor, state and stat."""
         for key, name, parent in self._with_parents(batch, rows):
             try:
-                fd = open_for_listing(parent, name)
+                fd = _open_for_listing(parent, name)
             except OSError as error:
                 self._add_unopened(key, name, parent, error, rows)
                 continue
@@ -147,7 +158,7 @@ class Visitor:
         device, extents_of, extents = self._device, self._mapper.file_extents, rows.extents
         for key, name, parent in files:
             try:
-                fd = os.open(name, OPEN_FLAGS, dir_fd=parent)
+                fd = os.open(name, _FILE_FLAGS, dir_fd=parent)
             except OSError as error:
                 self._add_unopened(key, name, parent, error, rows)
                 continue
@@ -166,15 +177,14 @@ class Visitor:
             rows.add(key, state, status)
 
     def _add_unopened(self, key: int, name: str, parent: int, error: OSError, rows: _Rows) -> None:
-        state = state_of(error)
+        state = _state_of(error)
         try:
             status = os.stat(name, dir_fd=parent, follow_symlinks=False)
         except OSError:
             rows.skip(key, state)
         else:
-            rows.add(
-                key, state if status.st_dev == self._device else VisitState.OTHER_DEVICE, status
-            )
+            elsewhere = status.st_dev != self._device
+            rows.add(key, VisitState.OTHER_DEVICE if elsewhere else state, status)
 
     def _without_mounts(self, entries: list[Entry], rows: _Rows) -> list[Entry]:
         suspects = [entry for entry in entries if entry[NAME] in self._mount_names]
@@ -190,7 +200,7 @@ class Visitor:
                 try:
                     self._enter(self._directories[parent])
                 except OSError as error:
-                    rows.skip(key, state_of(error))
+                    rows.skip(key, _state_of(error))
                     continue
             yield key, name, self._current_fd
 
@@ -198,9 +208,9 @@ class Visitor:
         ino, key, parent, name = directory
         # One step down needs no path, which keeps a very deep tree from taking quadratic time.
         if parent == self._current:
-            fd = open_directory(self._current_fd, name, (self._device, ino))
+            fd = _open_checked(self._current_fd, name, (self._device, ino))
         else:
-            fd = open_directory(self._mapper.root, self._path(directory), (self._device, ino))
+            fd = _open_checked(self._mapper.root, self._path(directory), (self._device, ino))
         os.close(self._current_fd)
         self._current, self._current_fd = key, fd
 
@@ -210,3 +220,47 @@ class Visitor:
             entry = self._directories[entry[PARENT]]
             names.append(entry[NAME])
         return "/".join(reversed(names))
+
+
+def _state_of(error: OSError) -> int:
+    """Return the VisitState for `error`, or raise it if descriptors or memory ran out."""
+    if error.errno in _EXHAUSTED:
+        raise error
+    return VisitState.VANISHED if error.errno in _GONE else VisitState.UNREADABLE
+
+
+def _open_checked(base: int, path: str, identity: tuple[int, int]) -> int:
+    """Open `path` and check its (device, inode), as a symlink may have replaced a component."""
+    fd = _open_long(base, path)
+    status = os.fstat(fd)
+    if (status.st_dev, status.st_ino) != identity:
+        os.close(fd)
+        raise FileNotFoundError(errno.ENOENT, "replaced")
+    return fd
+
+
+def _open_for_listing(parent: int, name: str) -> int:
+    """Open a directory so that listing it leaves its atime alone, where that is allowed."""
+    try:
+        return os.open(name, _DIRECTORY_FLAGS | _NO_ATIME, dir_fd=parent)
+    except PermissionError as error:
+        if error.errno != errno.EPERM:
+            raise
+    return os.open(name, _DIRECTORY_FLAGS, dir_fd=parent)
+
+
+def _open_long(top: int, path: str) -> int:
+    """Open the directory `path` a few components at a time, as it may exceed PATH_MAX."""
+    base, start = top, 0
+    while True:
+        end = len(path)
+        if end - start > _PATH_CHARACTERS:
+            end = path.rindex("/", start, start + _PATH_CHARACTERS + 1)
+        try:
+            fd = os.open(path[start:end], _DIRECTORY_FLAGS, dir_fd=base)
+        finally:
+            if base != top:
+                os.close(base)
+        if end == len(path):
+            return fd
+        base, start = fd, end + 1

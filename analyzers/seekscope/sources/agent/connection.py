@@ -16,10 +16,9 @@ from seekscope.base.escape import printable
 from seekscope.base.programs import Program
 from seekscope.capture.manifest import Manifest
 from seekscope.sources.agent.script import AgentTask, RecordOptions, controlled_script
-from seekscope.sources.spool.convert import is_spool
 from seekscope.sources.spool.facts import Omission
 from seekscope.sources.spool.fields import text, unescape
-from seekscope.sources.spool.parser import Parser
+from seekscope.sources.spool.parser import Parser, is_spool
 
 _PIPE_BYTES = 1 << 20
 # The agent gives its tracers a minute to stop.

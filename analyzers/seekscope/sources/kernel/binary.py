@@ -23,7 +23,6 @@ from seekscope.base.escape import printable
 from seekscope.base.limits import MAX_PART_BYTES
 from seekscope.base.streams import decompressed, open_stream, read_whole
 from seekscope.base.units import SECTOR
-from seekscope.sources.kernel.btf import btf_symbols
 
 # pyelftools checks little, so a damaged file can raise any of these.
 _DAMAGED_ELF_ERRORS = (
@@ -33,10 +32,18 @@ _DAMAGED_ELF_ERRORS = (
 # A call or a jump: an opcode, then a 32-bit distance from the end of the instruction.
 _X86_BRANCH = re.compile(rb"(?=[\xe8\xe9]....)", re.DOTALL)
 _X86_BRANCH_BYTES = 5
+
 _ELF_MAGIC = b"\x7fELF"
 # Offsets in the x86 boot header, from Documentation/arch/x86/boot.rst.
 _SETUP_SECTORS, _BOOT_MAGIC, _PAYLOAD = 0x1F1, 0x202, 0x248
 _REMEDY = "Give vmlinux, vmlinuz, a module, or FreeBSD's /boot/kernel/kernel."
+
+# From Documentation/bpf/btf.rst. How many bytes follow a type's record depends on its kind.
+_BTF_TYPEDEF, _BTF_FUNC = 8, 12
+_BTF_RECORD_BYTES = 12
+_FIXED_BYTES = {1: 4, 3: 12, 14: 4, 17: 4}  # INT, ARRAY, VAR, DECL_TAG
+# STRUCT, UNION, ENUM, FUNC_PROTO, DATASEC, ENUM64
+_MEMBER_BYTES = {4: 12, 5: 12, 6: 8, 13: 8, 15: 12, 19: 12}
 
 
 class _Function(NamedTuple):
@@ -76,7 +83,7 @@ class KernelBinary:
         """Each name that is defined here, and whether it is a function."""
         btf = self._elf.get_section_by_name(".BTF")
         if not self._symtab and btf and not self.is_module:
-            return dict(btf_symbols(btf.data(), little_endian=self._elf.little_endian))
+            return dict(_btf_symbols(btf.data(), little_endian=self._elf.little_endian))
         return {
             printable(symbol.name): symbol["st_info"]["type"] == "STT_FUNC"
             for symbol in self._symtab
@@ -221,3 +228,25 @@ def _kernel_in_boot_image(boot_image: bytes, name: str) -> bytes:
     # The last four bytes hold the decompressed size. Stop there, or they would be read as data.
     size = min(int.from_bytes(payload[-4:], "little"), MAX_PART_BYTES)
     return decompressed(io.BytesIO(payload), name).buffered().read(size)
+
+
+def _btf_symbols(data: bytes, *, little_endian: bool) -> Iterator[tuple[str, bool]]:
+    """Yield (name, is a function) for functions and tracepoints, as a symbol table names them.
+
+    The .BTF section is the only place where a stripped Linux kernel names them.
+    """
+    order = "<" if little_endian else ">"
+    header, types, types_size, strings = struct.unpack_from(f"{order}4x4I", data)
+    at, end = header + types, header + types + types_size
+    while at < end:
+        name_at, info = struct.unpack_from(f"{order}II", data, at)
+        kind, members = info >> 24 & 0x1F, info & 0xFFFF
+        at += _BTF_RECORD_BYTES + _FIXED_BYTES.get(kind, 0) + _MEMBER_BYTES.get(kind, 0) * members
+        if kind not in (_BTF_TYPEDEF, _BTF_FUNC):
+            continue
+        start = header + strings + name_at
+        name = data[start : data.index(0, start)].decode("ascii", "replace")
+        if kind == _BTF_FUNC:
+            yield name, True
+        elif name.startswith("btf_trace_"):
+            yield name.replace("btf_trace_", "__tracepoint_", 1), False

@@ -87,7 +87,7 @@ def _run_remotely(argv: Sequence[str], host: str, command: Command) -> None:
             _terminate(process)
             raise
     command.status = process.returncode
-    # `times` prints the shell's message user and system time, then its children's.
+    # `times` prints the shell's own user and system time, then its children's.
     seconds = [int(minutes) * 60 + float(rest) for minutes, rest in _TIMES.findall(times)]
     if len(seconds) >= 4:
         command.user, command.sys = seconds[2:4]

@@ -25,8 +25,7 @@ from seekscope.sources.record.command import run_command
 from seekscope.sources.record.spooling import Spool, check_spool, spool_path
 from seekscope.sources.scan.program import ScanOptions
 from seekscope.sources.scan.scan import scan_tree
-from seekscope.sources.spool.convert import AddRows, read_spool
-from seekscope.sources.spool.parser import Parser
+from seekscope.sources.spool.parser import AddRows, Parser, read_spool
 
 _CHECK_SECONDS = 0.1
 # A pause after each read lets lines gather, which saves the tracers many wake-ups.
@@ -115,9 +114,8 @@ class Recording:
                 if time.monotonic() > checked + _CHECK_SECONDS:
                     checked = time.monotonic()
                     self._check_limits()
-                time.sleep(
-                    _BUSY_PAUSE_SECONDS if len(lines) > _BUSY_READ_BYTES else _IDLE_PAUSE_SECONDS
-                )
+                busy = len(lines) > _BUSY_READ_BYTES
+                time.sleep(_BUSY_PAUSE_SECONDS if busy else _IDLE_PAUSE_SECONDS)
         finally:
             self._ended.set()
 
@@ -168,7 +166,7 @@ def recording(
             session.stop()
             session.wait()
             failure = None if session.agent_finished else connection.failure()
-            session.manifest = _write_capture(
+            session.manifest = _finish_capture(
                 spool, path, output, options, session.notices, force=force
             )
     if failure:
@@ -188,7 +186,7 @@ def _disks_below(directory: Path) -> set[str]:
         return set()
 
 
-def _write_capture(
+def _finish_capture(
     spool: Spool,
     path: Path,
     output: Path,

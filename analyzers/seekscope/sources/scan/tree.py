@@ -101,10 +101,8 @@ def build_tree(output: ScannerOutput, *, keep_mounts: bool = False) -> ScannedTr
     order[ids[kept]] = np.flatnonzero(kept)
 
     # Only the first name of an inode, in the order of the walk, keeps its extents.
-    maybe_linked = order[((entries.kinds != EntryKind.DIRECTORY) & (entries.links != 1))[order]]
-    later_names = maybe_linked[
-        ~pl.Series(entries.inos[maybe_linked]).is_first_distinct().to_numpy()
-    ]
+    linked = order[((entries.kinds != EntryKind.DIRECTORY) & (entries.links != 1))[order]]
+    later_names = linked[~pl.Series(entries.inos[linked]).is_first_distinct().to_numpy()]
     kept[later_names] = False
     extents = _extents(output, entries, ids, kept)
     entries.flags[later_names] = FileFlag.LINK

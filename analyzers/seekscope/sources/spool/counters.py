@@ -50,27 +50,23 @@ class Counters:
         in_order = names == [key for key in _KEYS if key in names]
         if not in_order or kind not in (b"total", b"delta") or len(self._maps) > _MAX_MAPS:
             raise ValueError(keys)
-        counter_map = self._maps.setdefault(name.replace(b".", b"_"), _CounterMap(text(name)))
-        counter_map.time, counter_map.keys, counter_map.cumulative = (
-            number(time),
-            names,
-            kind == b"total",
-        )
+        counter = self._maps.setdefault(name.replace(b".", b"_"), _CounterMap(text(name)))
+        counter.time, counter.keys, counter.cumulative = number(time), names, kind == b"total"
 
     def read_entry(self, name: bytes, keys: bytes, value: bytes) -> None:
         """Read one entry of a printed map, "@name[keys]: value", if the map was announced."""
-        counter_map = self._maps.get(name)
-        if not counter_map:
+        counter = self._maps.get(name)
+        if not counter:
             return
-        parts = keys.split(b", ", len(counter_map.keys) - 1) if counter_map.keys else []
-        fields = dict(zip(counter_map.keys, parts, strict=True))
+        parts = keys.split(b", ", len(counter.keys) - 1) if counter.keys else []
+        fields = dict(zip(counter.keys, parts, strict=True))
         amount = number(value)
-        if counter_map.cumulative:
-            before, counter_map.totals[keys] = counter_map.totals.get(keys, 0), amount
+        if counter.cumulative:
+            before, counter.totals[keys] = counter.totals.get(keys, 0), amount
             # A total that falls has been reset to 0.
             amount -= before if amount >= before else 0
         disk, key, label = (fields.get(each, b"") for each in _KEYS)
-        self._add(counter_map.time, counter_map.name, disk, key, label, amount)
+        self._add(counter.time, counter.name, disk, key, label, amount)
 
     def _add(self, time: int, name: str, disk: bytes, key: bytes, label: bytes, value: int) -> None:
         if disk not in self._disk_ids and disk not in (b"", b"-1"):

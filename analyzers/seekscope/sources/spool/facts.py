@@ -97,7 +97,7 @@ class SpoolFacts:
             "medium": text(medium),
         }
         self.disk_ids[identity] = len(self.disks)
-        self.disks.append(_lenient_struct(Disk, fields) or Disk(name=text(name)))
+        self.disks.append(_as_struct(Disk, fields) or Disk(name=text(name)))
 
     def segment(self, offset: bytes, length: bytes, disk: bytes, place: bytes, *_: bytes) -> None:
         _check_room(self._segments)
@@ -155,14 +155,14 @@ class SpoolFacts:
             start=min(times, default=None),
             end=max(times, default=None),
             path=self._values.get("path"),
-            host=_lenient_struct(Host, self._facts_under("host.")) or Host(),
+            host=_as_struct(Host, self._facts_under("host.")) or Host(),
             filesystem=self._filesystem(),
             disks=list(self.disks),
             probes=probes,
             not_recorded={key: str(omission) for key, omission in self.omissions.items()},
             skipped=dict(+self.skipped),
             notices=list(self._notices),
-            command=_lenient_struct(Command, self._facts_under("command.")),
+            command=_as_struct(Command, self._facts_under("command.")),
             tracer_cpu_seconds=self._cpu_seconds,
             settings=self._facts_under("settings."),
         )
@@ -175,11 +175,9 @@ class SpoolFacts:
         }
 
     def _filesystem(self) -> FileSystemInfo | None:
-        filesystem = _lenient_struct(FileSystemInfo, self._facts_under("filesystem."))
+        filesystem = _as_struct(FileSystemInfo, self._facts_under("filesystem."))
         if filesystem:
-            filesystem.geometry = _lenient_struct(
-                Geometry, self._facts_under("filesystem.geometry.")
-            )
+            filesystem.geometry = _as_struct(Geometry, self._facts_under("filesystem.geometry."))
             filesystem.segments = list(self._segments)
         return filesystem
 
@@ -196,7 +194,7 @@ def _seconds(value: str) -> float:
     return seconds
 
 
-def _lenient_struct(struct: type[_Struct], values: dict[str, Any]) -> _Struct | None:
+def _as_struct(struct: type[_Struct], values: dict[str, Any]) -> _Struct | None:
     """Return `values` as a `struct`, without any bad ones, or None if a required one is bad."""
     fields = {}
     for field in msgspec.structs.fields(struct):

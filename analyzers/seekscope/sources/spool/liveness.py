@@ -32,11 +32,9 @@ class Liveness:
         `events` selects each probe's events. They count too, as a tracer that is catching up with
         a burst prints `alive` late.
         """
-        heartbeats = lines.tagged(b"alive") | lines.tagged(b"tick") | lines.tagged(b"exit")
+        beats = lines.tagged(b"alive") | lines.tagged(b"tick") | lines.tagged(b"exit")
         start = 0
-        for index, line in zip(
-            np.flatnonzero(heartbeats).tolist(), lines.each(heartbeats), strict=True
-        ):
+        for index, line in zip(np.flatnonzero(beats).tolist(), lines.each(beats), strict=True):
             self._note_events(events, slice(start, index))
             start = index
             tag, probe, *_ = line.decode("ascii", "replace").split("\t")
@@ -48,7 +46,7 @@ class Liveness:
             elif tag == "tick":
                 self._tick()
         self._note_events(events, slice(start, None))
-        return heartbeats
+        return beats
 
     def _note_events(self, events: Mapping[str, Selection], lines: slice) -> None:
         for probe in self._silent_ticks:

@@ -17,11 +17,9 @@ from seekscope.capture.schema import frame
 from seekscope.sources.spool.fields import MAX_TIME, number, text
 
 PROBE_OF_TAG = {b"io": "io", b"alloc": "alloc", b"miss": "names", b"rpc": "nfs"}
-_COUNTED_LOSS = re.compile(
-    rb"Lost (\d{1,15}) events?|dtrace: (?:\[\w+\] )?(\d{1,15}) [a-z ]*drops?\b"
-)
+_LOST_MANY = re.compile(rb"Lost (\d{1,15}) events?|dtrace: (?:\[\w+\] )?(\d{1,15}) [a-z ]*drops?\b")
 # A clause that failed, or an update that did not fit in a map.
-_SINGLE_LOSS = re.compile(rb"dtrace: error on enabled probe|WARNING: Map full")
+_LOST_ONE = re.compile(rb"dtrace: error on enabled probe|WARNING: Map full")
 # Losses closer than this share a row, which bounds the table.
 _MERGE_NANOSECONDS = 100_000_000
 _MAX_COUNT = 1 << 50
@@ -29,9 +27,9 @@ _MAX_COUNT = 1 << 50
 
 def lost_in_message(line: bytes) -> int | None:
     """Return how many lost events a tracer's message reports, or None for any other line."""
-    if match := _COUNTED_LOSS.match(line):
+    if match := _LOST_MANY.match(line):
         return int(match[1] or match[2])
-    return 1 if _SINGLE_LOSS.search(line) else None
+    return 1 if _LOST_ONE.search(line) else None
 
 
 @dataclass

@@ -1,11 +1,13 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The parser of the line protocol, for files and for live streams."""
+"""Parsing a spool, from a file or from a live stream, into a capture's tables and manifest."""
 
 import binascii
 import contextlib
 import re
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import BinaryIO
 
 import numpy as np
 import polars as pl
@@ -16,7 +18,9 @@ from seekscope.base.limits import MAX_LINE_BYTES
 from seekscope.base.units import NANOSECONDS, format_count
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.notices import NoticeCode
+from seekscope.capture.reader import Capture
 from seekscope.capture.schema import Table, frame
+from seekscope.capture.writer import temporary_capture
 from seekscope.sources.spool.counters import Counters
 from seekscope.sources.spool.events import READERS
 from seekscope.sources.spool.facts import SpoolFacts
@@ -28,11 +32,15 @@ from seekscope.sources.spool.reorder import ReorderBuffer
 from seekscope.sources.spool.requests import PACKED_REQUEST, Requests
 
 Tables = dict[Table, pl.DataFrame]
+AddRows = Callable[[Table, pl.DataFrame], None]
 
 _REORDER_NANOSECONDS = 3 * NANOSECONDS
 _MAP_ENTRY = re.compile(rb"@(\w+)(?:\[(.*)\])?: (.*)")
 # Blank lines, bpftrace's banner and its repeated count of losses.
 _IGNORED = re.compile(rb"\s*$|Attach(?:ing|ed) \d+ probe|.*Total lost event count")
+_MAGIC = b"seekscope-spool\t"
+_FORMAT = 1
+_BLOCK_BYTES = 16 << 20
 
 
 class Parser:
@@ -199,3 +207,48 @@ class Parser:
             **{table: held.release(everything=everything) for table, held in self._buffers.items()},
         }
         return {table: rows for table, rows in due.items() if rows is not None}
+
+
+def is_spool(head: bytes) -> bool:
+    """Return whether a file that starts with `head` is a spool."""
+    return head.startswith(_MAGIC)
+
+
+def open_spool(file: BinaryIO, name: str) -> Capture:
+    """Return the spool in `file`, which need not be seekable, as a capture."""
+    return temporary_capture(lambda writer: read_spool(file, name, writer.add), name)
+
+
+def read_spool(file: BinaryIO, name: str, add: AddRows) -> Manifest:
+    """Pass the rows of the spool in `file` to `add`, in order, and return its manifest."""
+    _check_format(file.readline(64), name)
+    parser = Parser(name)
+
+    def add_all(tables: Tables) -> None:
+        for table, rows in tables.items():
+            add(table, rows)
+
+    # One block is stored while the next is parsed. Polars releases the GIL for both.
+    with ThreadPoolExecutor(1) as storing:
+        stored = storing.submit(add_all, {})
+        while block := file.read(_BLOCK_BYTES):
+            tables = parser.feed(block)
+            stored.result()
+            stored = storing.submit(add_all, tables)
+        stored.result()
+    add_all(parser.finish())
+    return parser.manifest()
+
+
+def _check_format(line: bytes, name: str) -> None:
+    number = line.removeprefix(_MAGIC).strip()
+    if not is_spool(line) or not number.isdigit() or int(number) == 0:
+        raise SeekscopeError(
+            f"{name} is not a spool, or its first line is damaged",
+            "Copy it again from where it was made.",
+        )
+    if int(number) > _FORMAT:
+        raise SeekscopeError(
+            f"{name} has spool format {int(number)}, and this release reads up to {_FORMAT}",
+            "Upgrade seekscope.",
+        )

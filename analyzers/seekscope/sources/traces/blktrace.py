@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Binary blktrace files, in either byte order."""
+"""Reading binary blktrace files, in either byte order."""
 
 import functools
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -21,31 +21,30 @@ from seekscope.capture.blktrace_format import (
 )
 from seekscope.capture.notices import NoticeCode
 from seekscope.capture.schema import IoFlag
+from seekscope.sources.spool.fields import MAX_TIME
 from seekscope.sources.traces.events import EVENT, OPS, REJECTED, EventLog, Events, Step
 
 _Records = NDArray[np.void]
 
 _CHUNK_BYTES = 3 << 20
 _CATEGORY_SHIFT = 16
-_LARGEST_RECORD = 64 + (1 << 16)
+_MAX_RECORD_BYTES = 64 + (1 << 16)  # With the longest payload.
+_MAX_START_SECTOR = MAX_SECTOR - (1 << 32)  # Leaves room for the longest request.
+_MINOR_BITS = 20
 _ORDERS: tuple[Literal["<", ">"], ...] = ("<", ">")
+# The record's layout, by a file's first four bytes: its magic number and version.
 _LAYOUTS = {
     np.array(MAGIC | version, f"{order}u4").tobytes(): record.newbyteorder(order)
     for version, record in RECORDS.items()
     for order in _ORDERS
 }
-_STEPS = np.zeros(256, np.uint8)
-for _action in (
-    BlktraceAction.QUEUE,
-    BlktraceAction.REQUEUE,
-    BlktraceAction.ISSUE,
-    BlktraceAction.COMPLETE,
-):
-    _STEPS[_action] = Step[_action.name]
+_STEPS = np.zeros(256, np.uint8)  # The Step for the low byte of each action.
+for _step in (Step.QUEUE, Step.REQUEUE, Step.ISSUE, Step.COMPLETE):
+    _STEPS[BlktraceAction[_step.name]] = _step
 
 
 def is_blktrace(head: bytes) -> bool:
-    """Whether a file that starts with `head` is blktrace's."""
+    """Return whether a file that starts with `head` is a binary blktrace."""
     return head[:4] in _LAYOUTS
 
 
@@ -55,8 +54,8 @@ def read_blktrace(file: BinaryIO, name: str, log: EventLog) -> None:
     magic = data[:4]
     layout = _LAYOUTS[magic]
 
-    def take(data: bytes, starts: Integers, records: _Records, used: int) -> None:
-        if used > records.nbytes:
+    def convert(data: bytes, starts: Integers, records: _Records, used: int) -> None:
+        if used > records.nbytes:  # There are payloads or damage between the records.
             _name_processes(data, starts, records, log)
             if damaged := used - records.nbytes - int(records["payload"].sum(dtype=int)):
                 log.skipped["damaged bytes"] += damaged
@@ -68,17 +67,17 @@ def read_blktrace(file: BinaryIO, name: str, log: EventLog) -> None:
 
     # One chunk is converted on another core while the next is read.
     with ThreadPoolExecutor(1) as worker:
-        taking: Future[None] | None = None
+        converting: Future[None] | None = None
         while True:
             starts, records, used = _split(data, magic, layout)
-            if taking:
-                taking.result()
-            taking = worker.submit(take, data, starts, records, used)
+            if converting:
+                converting.result()
+            converting = worker.submit(convert, data, starts, records, used)
             more = file.read(_CHUNK_BYTES)
             data = data[used:] + more
             if not more:
                 break
-        taking.result()
+        converting.result()
     if data:
         log.warn(
             NoticeCode.CUT_SHORT,
@@ -93,20 +92,21 @@ def _split(data: bytes, magic: bytes, layout: np.dtype[np.void]) -> tuple[Intege
     number = np.frombuffer(magic, layout["magic"])
     if (plain["magic"] == number).all() and not plain["payload"].any():
         return np.arange(len(plain)) * size, plain, plain.nbytes
+    # Payloads make records start at any byte, so search for the magic number.
     at_every_byte = np.ndarray(len(data) - size + 1, layout, data, strides=(1,))
-    letters = np.frombuffer(data, np.uint8, len(at_every_byte), offset=1)
-    marked = np.flatnonzero(letters == magic[1])
-    starts = marked[at_every_byte["magic"][marked] == number]
+    second_bytes = np.frombuffer(data, np.uint8, len(at_every_byte), offset=1)
+    candidates = np.flatnonzero(second_bytes == magic[1])  # Quicker than comparing all four.
+    starts = candidates[at_every_byte["magic"][candidates] == number]
     ends = starts + size + at_every_byte["payload"][starts]
-    whole = _chained(starts, ends) & (ends <= len(data))
+    whole = _outside_other_records(starts, ends) & (ends <= len(data))
     starts, ends = starts[whole], ends[whole]
-    used = max(int(ends[-1]) if len(ends) else 0, len(data) - _LARGEST_RECORD)
+    used = max(int(ends[-1]) if len(ends) else 0, len(data) - _MAX_RECORD_BYTES)
     opaque = np.ndarray(len(at_every_byte), f"V{size}", data, strides=(1,))
     return starts, opaque[starts].view(layout), used
 
 
-def _chained(starts: Integers, ends: Integers) -> NDArray[np.bool_]:
-    """Tell records from the magic number's bytes that happen to lie inside one."""
+def _outside_other_records(starts: Integers, ends: Integers) -> NDArray[np.bool_]:
+    """Return which `starts` are real records, and not magic numbers that lie inside another."""
     real = np.ones(len(starts), np.bool_)
     for index in np.flatnonzero(starts[1:] < ends[:-1]).tolist():
         if real[index]:
@@ -115,21 +115,24 @@ def _chained(starts: Integers, ends: Integers) -> NDArray[np.bool_]:
 
 
 def _name_processes(data: bytes, starts: Integers, records: _Records, log: EventLog) -> None:
+    """Add the process names that blktrace's notify records give to `log`."""
     naming = (
         records["action"] & (Category.NOTIFY | 0xFF)
         == Category.NOTIFY | BlktraceAction.NAME_PROCESS
     )
     for start, record in zip(starts[naming].tolist(), records[naming], strict=True):
         payload = data[start + records.itemsize : start + records.itemsize + int(record["payload"])]
-        name = payload[8 if int(record["action"]) & Category.CGROUP else 0 :].partition(b"\0")[0]
+        cgroup_id_bytes = 8 if int(record["action"]) & Category.CGROUP else 0
+        name = payload[cgroup_id_bytes:].partition(b"\0")[0]
         log.comm_of_pid[int(record["pid"])] = log.comm(name)
 
 
 def _events(records: _Records, log: EventLog) -> Events:
+    """Return the records that are about requests, as an array of EVENT."""
     action = np.ascontiguousarray(records["action"])
     step = _STEPS.take(action.astype(np.uint8))
     step *= action & int(Category.NOTIFY | Category.PASSTHROUGH) == 0
-    # Queueing and completion only add to a request, unless they must stand in for its issue.
+    # A brief reading needs queue and completion events only if the trace has no issue events.
     if log.brief and (log.steps[Step.ISSUE] or Step.ISSUE.value in step):
         step *= (step == Step.ISSUE.value) | (step == Step.REQUEUE.value)
     keep = np.flatnonzero(step)
@@ -143,25 +146,28 @@ def _events(records: _Records, log: EventLog) -> Events:
     events["time"], events["pid"] = records["time"], records["pid"]
     events["sector"], events["sectors"] = sector, sectors
     events["step"], events["latency"] = step, -1
-    ops, flags = _descriptions()
+    ops, flags = _category_tables()
     categories = (records["action"] >> _CATEGORY_SHIFT).astype(np.intp) & (len(flags) - 1)
     events["op"] = ops.take(2 * categories + (sectors > 0))
     events["flags"] = flags.take(categories) | (records["error"] != 0) * np.uint8(IoFlag.FAILED)
     devices = np.ascontiguousarray(records["device"])
-    sound = (sector < MAX_SECTOR - (1 << 32)) & (records["time"] < 1 << 62)
-    if not sound.all():
-        log.skipped[REJECTED] += int(np.count_nonzero(~sound))
-        events, devices = events[sound], devices[sound]
+    valid = (sector < _MAX_START_SECTOR) & (records["time"] < MAX_TIME)
+    if not valid.all():
+        log.skipped[REJECTED] += int(np.count_nonzero(~valid))
+        events, devices = events[valid], devices[valid]
     changes = np.flatnonzero(devices[1:] != devices[:-1]) + 1
     for device in sorted({*devices[:1].tolist(), *devices[changes].tolist()}):
-        disk = log.disk(f"{device >> 20},{device & 0xFFFFF}")
-        np.copyto(events["disk"], disk, where=devices == device)
+        major, minor = divmod(device, 1 << _MINOR_BITS)
+        np.copyto(events["disk"], log.disk(f"{major},{minor}"), where=devices == device)
     return events
 
 
 @functools.cache
-def _descriptions() -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
-    """For each set of categories: its op without sectors and with them, in turn, and its flags."""
+def _category_tables() -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    """Return tables of the op and of the flags for every combination of category bits.
+
+    The first has two entries for each: for a request without sectors, then for one with them.
+    """
     action = np.arange(0, max(Category) << 1, 1 << _CATEGORY_SHIFT)
 
     def has(category: Category) -> NDArray[np.bool_]:

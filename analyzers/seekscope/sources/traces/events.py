@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The events of a foreign trace, kept on disk until they can be read back in time order."""
+"""The events of another tool's trace, kept on disk until they can be read back in time order."""
 
 import collections
 import enum
@@ -15,7 +15,7 @@ from seekscope.capture.notices import Notice, NoticeCode
 
 OPS = ("read", "write", "flush", "discard", "zero", "other")
 NO_PID = 0xFFFFFFFF
-REJECTED = "rows with junk or impossible values"
+REJECTED = "rows with junk or impossible values"  # A key of `skipped`.
 
 # `comm` is 0 and `latency` is -1 where unknown. A loss has its count in `sectors`.
 EVENT = np.dtype([
@@ -40,6 +40,8 @@ class Step(enum.IntEnum):
 
 
 class _Run(NamedTuple):
+    """One sorted batch in the file: its first time, and its position and size in bytes."""
+
     first_time: int
     position: int
     size: int
@@ -59,14 +61,17 @@ def _by_time(events: Events) -> Events:
 
 
 class EventLog:
-    """An external merge sort, with the names that the events refer to by number."""
+    """Takes events in any order and yields them by time, with a merge sort through `file`.
+
+    It also holds the names of the disks and processes, which events refer to by number.
+    """
 
     def __init__(self, file: IO[bytes], *, brief: bool = False) -> None:
-        self.brief = brief  # Nobody will ask for the process or the latency of a request.
+        self.brief = brief  # Whether requests may be left without their process and latency.
         self.disks: dict[str, int] = {}
         self.comms: dict[bytes | None, int] = {None: 0}
         self.comm_of_pid: dict[int, int] = {}  # For formats that name a process only once.
-        self.steps = np.zeros(len(Step), np.int64)
+        self.steps = np.zeros(len(Step), np.int64)  # How many events of each Step there are.
         self.skipped: collections.Counter[str] = collections.Counter()
         self.notices: list[Notice] = []
         self._file = file
@@ -77,7 +82,7 @@ class EventLog:
         self.notices.append(Notice(code, text))
 
     def disk(self, name: str) -> int:
-        """The number of the disk `name`."""
+        """Return the number of the disk `name`, which may be new."""
         if name not in self.disks and len(self.disks) == _MAX_DISKS:
             raise SeekscopeError(
                 f"the trace has more than {_MAX_DISKS:,} disks", "Check which column is the disk."
@@ -85,7 +90,7 @@ class EventLog:
         return self.disks.setdefault(name, len(self.disks))
 
     def comm(self, name: bytes | None) -> int:
-        """The number of the process name `name`."""
+        """Return the number of the process name `name`, which may be new."""
         return self.comms.setdefault(name, len(self.comms))
 
     def add(self, events: Events) -> None:
@@ -100,6 +105,7 @@ class EventLog:
     def ordered(self) -> Iterator[Events]:
         """Yield every event by time. Only the batches that overlap in time are in memory."""
         runs = sorted(self._runs)
+        # Events up to the start of the next run are final: no later run can precede them.
         horizons = [run.first_time for run in runs[1:]] + [np.iinfo(np.int64).max]
         waiting: list[Events] = []
         for run, horizon in zip(runs, horizons, strict=False):

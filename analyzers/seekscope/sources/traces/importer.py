@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Turning the files of one foreign trace into a capture."""
+"""Turning the files of another tool's trace into one capture."""
 
 import collections
 import functools
@@ -21,14 +21,14 @@ from seekscope.sources.traces.events import REJECTED, EventLog
 from seekscope.sources.traces.requests import write_requests
 from seekscope.sources.traces.text import UnknownFormatError, read_text_trace
 
-# Up to this many requests, 50 bytes each, are not worth packing into a temporary file.
-_MOST_IN_MEMORY = 1 << 22
+# Up to this many requests, 50 bytes each, stay in memory. More go to a temporary file.
+_MAX_IN_MEMORY = 1 << 22
 
 
 def import_trace(
     streams: Iterable[Stream], name: str, columns: str | None, *, brief: bool = False
 ) -> Capture:
-    """Read `streams` as one trace. Of several, those that are no trace are left out and named."""
+    """Return `streams` as one capture. Among several, any that is no trace gets a warning."""
     try:
         with tempfile.TemporaryFile() as file:
             log = EventLog(file, brief=brief)
@@ -47,11 +47,12 @@ def import_trace(
     except OSError as error:
         if error.filename:
             raise
+        # An error with no file name comes from a temporary file.
         raise write_error(Path(tempfile.gettempdir()), error) from error
 
 
 def _capture(log: EventLog, kind: str, name: str) -> Capture:
-    if log.steps.max() > _MOST_IN_MEMORY:
+    if log.steps.max() > _MAX_IN_MEMORY:
         return temporary_capture(lambda writer: write_requests(log, kind, writer.add), name)
     parts = collections.defaultdict(list)
     manifest = write_requests(
@@ -61,7 +62,8 @@ def _capture(log: EventLog, kind: str, name: str) -> Capture:
 
 
 def _read_all(streams: Iterable[Stream], name: str, columns: str | None, log: EventLog) -> str:
-    kinds: dict[str, str] = {}
+    """Add the events of all `streams` to `log`, and return the name of their one format."""
+    kinds: dict[str, str] = {}  # The first file of each format.
     unknown: list[UnknownFormatError] = []
     for stream in streams:
         try:

@@ -15,38 +15,39 @@ from seekscope.capture.notices import NoticeCode
 from seekscope.capture.schema import SCHEMAS, IoFlag, Table, frame
 from seekscope.sources.traces.events import EVENT, NO_PID, OPS, EventLog, Events, Step, joined
 
-Add = Callable[[Table, pl.DataFrame], None]
+_AddRows = Callable[[Table, pl.DataFrame], None]
 
 # A request that stays in flight for more events than this gets no latency.
-_LONGEST_WAIT = 1 << 17
-_BATCH = 1 << 17
-_QUEUED_KEPT = 1 << 13
-_PLACE = ("time", "disk", "sector", "sectors", "op", "flags")
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
-_STAND_INS = {
+_MAX_EVENTS_IN_FLIGHT = 1 << 17
+_BATCH_EVENTS = 1 << 17
+_QUEUED_KEPT = 1 << 13  # Queue events that are carried over, as their issue may come later.
+_BRIEF_COLUMNS = ("time", "disk", "sector", "sectors", "op", "flags")
+_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+# What counts as a request if a trace has no issue events, best first, with its warning.
+_FALLBACKS = {
     Step.QUEUE: "This trace has no issue events, so queued requests stand in: merges are not seen.",
     Step.COMPLETE: "This trace has only completions, so seeks are in completion order.",
 }
 
 
-def write_requests(log: EventLog, backend: str, add: Add) -> Manifest:
-    """Write the tables "io" and "losses" of `log`."""
-    counted = next((step for step in (Step.ISSUE, *_STAND_INS) if log.steps[step]), Step.ISSUE)
+def write_requests(log: EventLog, backend: str, add: _AddRows) -> Manifest:
+    """Pass the tables "io" and "losses" of `log` to `add`, and return the manifest."""
+    counted = next((step for step in (Step.ISSUE, *_FALLBACKS) if log.steps[step]), Step.ISSUE)
     manifest = Manifest(source="import", backend=backend, probes=["io"])
-    reach = np.zeros(len(log.disks), np.int64)
+    reach = np.zeros(len(log.disks), np.int64)  # The highest sector used on each disk.
     after_loss = False
-    for events in prefetched(_gathered(_settled(log, counted))):
+    for events in prefetched(_in_large_batches(_requests_and_losses(log, counted))):
         lost = events["step"] == Step.LOSS
-        follows = np.concatenate(([after_loss], lost))
-        after_loss = bool(follows[-1])
+        follows_loss = np.concatenate(([after_loss], lost))
+        after_loss = bool(follows_loss[-1])
         if lost.any():
             manifest.lost_events += _write_losses(events[lost], add)
             events = events[~lost]
         if not len(events):
             continue
-        add("io", _rows(log, events, follows[:-1][~lost]))
-        moving = events["op"] <= OPS.index("write")
-        ends = (events["sector"] + events["sectors"]) * moving
+        add("io", _rows(log, events, follows_loss[:-1][~lost]))
+        moves_data = events["op"] <= OPS.index("write")
+        ends = (events["sector"] + events["sectors"]) * moves_data
         np.maximum.at(reach, events["disk"].astype(np.intp), ends)
         manifest.start = int(events["time"][0]) if manifest.start is None else manifest.start
         manifest.end = int(events["time"][-1])
@@ -54,37 +55,40 @@ def write_requests(log: EventLog, backend: str, add: Add) -> Manifest:
         Disk(name=name, reach=int(reach[i]) * SECTOR) for name, i in log.disks.items()
     ]
     manifest.skipped = dict(+log.skipped)
-    if counted in _STAND_INS:
-        log.warn(NoticeCode.APPROXIMATE, _STAND_INS[counted])
+    if counted in _FALLBACKS:
+        log.warn(NoticeCode.APPROXIMATE, _FALLBACKS[counted])
     manifest.notices = list(dict.fromkeys(log.notices))
     return manifest
 
 
-def _gathered(batches: Iterable[Events]) -> Iterator[Events]:
-    """Join small batches, as Polars takes a millisecond for each however small."""
+def _in_large_batches(batches: Iterable[Events]) -> Iterator[Events]:
+    """Yield `batches` joined into large ones, as each costs Polars a millisecond however small."""
     pending: list[Events] = []
     for batch in batches:
         pending.append(batch)
-        if sum(map(len, pending)) >= _BATCH:
+        if sum(map(len, pending)) >= _BATCH_EVENTS:
             yield joined(pending)
             pending = []
     if pending:
         yield joined(pending)
 
 
-def _settled(log: EventLog, counted: Step) -> Iterator[Events]:
-    """Yield requests and losses in order, each once its completion has had time to appear."""
+def _requests_and_losses(log: EventLog, counted: Step) -> Iterator[Events]:
+    """Yield requests and losses in order. A request is held until its completion has come.
+
+    `counted` is the step that makes a request.
+    """
     if log.steps[counted] + log.steps[Step.LOSS] == log.steps.sum():
         yield from log.ordered()
         return
     held = np.empty(0, EVENT)
-    ended = log.steps[Step.REQUEUE] or (log.steps[Step.COMPLETE] and not log.brief)
-    completes = ended and counted != Step.COMPLETE
+    has_endings = log.steps[Step.REQUEUE] or (log.steps[Step.COMPLETE] and not log.brief)
+    must_wait = has_endings and counted != Step.COMPLETE
     for batch in log.ordered():
         events = joined([held, batch])
         wanted, in_flight = _join(events, counted)
-        waited = in_flight[in_flight >= len(events) - _LONGEST_WAIT]
-        cut = int(waited.min()) if completes and len(waited) else len(events)
+        worth_waiting = in_flight[in_flight >= len(events) - _MAX_EVENTS_IN_FLIGHT]
+        cut = int(worth_waiting.min()) if must_wait and len(worth_waiting) else len(events)
         yield events.take(wanted[wanted < cut])
         queued = np.flatnonzero(events["step"][:cut] == Step.QUEUE)[-_QUEUED_KEPT:]
         held = joined([events.take(queued if counted == Step.ISSUE else queued[:0]), events[cut:]])
@@ -92,9 +96,9 @@ def _settled(log: EventLog, counted: Step) -> Iterator[Events]:
 
 
 def _join(events: Events, counted: Step) -> tuple[Integers, Integers]:
-    """Complete the requests in place. Return the rows to keep, and those still in flight."""
+    """Give requests their process and latency, in place. Return (rows to keep, rows in flight)."""
     step = np.ascontiguousarray(events["step"])
-    earlier, later = _neighbours(events)
+    earlier, later = _successive_events(events)
     before, after = step[earlier], step[later]
     is_request = step == counted
 
@@ -114,21 +118,21 @@ def _join(events: Events, counted: Step) -> tuple[Integers, Integers]:
     return np.flatnonzero(is_request | (step == Step.LOSS)), np.flatnonzero(in_flight)
 
 
-def _neighbours(events: Events) -> tuple[Integers, Integers]:
-    """Pair each event with the next one at the same sector of the same disk.
+def _successive_events(events: Events) -> tuple[Integers, Integers]:
+    """Return the rows of each event and of the next one at the same sector of the same disk.
 
     One plain sort of a hash with the row number in its low bits is far quicker than a join.
     """
-    place = events["sector"].astype(np.uint64) * _MIXER + events["disk"].astype(np.uint64)
-    low = np.uint64((1 << len(events).bit_length()) - 1)
-    order = np.sort(place * _MIXER & ~low | np.arange(len(events), dtype=np.uint64))
-    rows = (order & low).astype(np.int64)
+    place = events["sector"].astype(np.uint64) * _HASH_MULTIPLIER + events["disk"].astype(np.uint64)
+    row_bits = np.uint64((1 << len(events).bit_length()) - 1)
+    order = np.sort(place * _HASH_MULTIPLIER & ~row_bits | np.arange(len(events), dtype=np.uint64))
+    rows = (order & row_bits).astype(np.int64)
     place = place[rows]
     same = np.flatnonzero(place[1:] == place[:-1])
     return rows[same], rows[same + 1]
 
 
-def _write_losses(losses: Events, add: Add) -> int:
+def _write_losses(losses: Events, add: _AddRows) -> int:
     times, counts = losses["time"].copy(), losses["sectors"].astype(np.int64)
     columns = {"time": times, "end": times, "probe": ["io"] * len(times), "count": counts}
     add("losses", frame("losses", columns))
@@ -136,7 +140,7 @@ def _write_losses(losses: Events, add: Add) -> int:
 
 
 def _rows(log: EventLog, events: Events, after_loss: np.ndarray) -> pl.DataFrame:
-    names = (*_PLACE, *(() if log.brief else ("latency", "pid", "comm")))
+    names = (*_BRIEF_COLUMNS, *(() if log.brief else ("latency", "pid", "comm")))
     columns = {name: np.ascontiguousarray(events[name]) for name in names}
     rows = pl.DataFrame(columns | {"after_loss": after_loss}).with_columns(
         op=pl.lit(pl.Series(OPS, dtype=SCHEMAS["io"]["op"])).gather(pl.col("op").cast(pl.UInt32))

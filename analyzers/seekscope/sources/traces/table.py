@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Traces with a row per request, whatever separates the fields, with or without a header."""
+"""Reading a trace that is a table of requests, with any separator, with or without a header."""
 
 import dataclasses
 import functools
@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 import polars as pl
 
+from seekscope.base.errors import SeekscopeError
 from seekscope.base.units import SECTOR
 from seekscope.sources.traces.events import Step
-from seekscope.sources.traces.fields import TIME_UNITS, integers, nanoseconds
-from seekscope.sources.traces.text_format import TextFormat
+from seekscope.sources.traces.fields import TIME_UNITS, integers, is_ambiguous, nanoseconds
+from seekscope.sources.traces.formats import TextFormat
 
 SIZE_UNITS = {"bytes": 1, "sectors": SECTOR, "kib": 1024, "4k": 4096}
+COLUMNS_EXAMPLE = "time:us,-,op,offset:bytes,size:bytes"
 # The roles of columns, with the units that each takes.
 UNITS: dict[str, Mapping[str, int]] = {
     "time": TIME_UNITS, "end": TIME_UNITS, "latency": TIME_UNITS,
@@ -26,13 +28,15 @@ UNITS: dict[str, Mapping[str, int]] = {
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _NOT_IN_WORDS = r"[^0-9a-z\u00c0-\ufefe]"
 _MAX_HEADERS = 16
-_LONGEST_ROW = 2000
+_MAX_ROW_CHARACTERS = 2000
 _NUMBER = re.compile(r"[\W\d]+")
-_NO_CLOCK = "This trace has no times, so requests are taken in the order of its lines."
+_NO_TIMES = "This trace has no times, so requests are taken in the order of its lines."
+_USER_FORMAT = "table with named columns"
+_REQUIRED_ROLES = ("op", "offset", "size")
 
 
 class Column(NamedTuple):
-    """What a column holds. The unit of "op" may be the value that stands for a read."""
+    """What a column holds. The unit of "op" may be the value that means a read."""
 
     role: str
     unit: str = ""
@@ -42,39 +46,39 @@ IGNORED = Column("-")
 
 
 def header_word(text: str) -> str:
-    """Reduce a column's heading to what stays when people retype it."""
+    """Return a heading's letters and digits in lower case: "latms" for "LAT(ms)"."""
     return re.sub(_NOT_IN_WORDS, "", text.lower())
 
 
 @dataclasses.dataclass(frozen=True)
-class Table:
-    """A kind of table: the headings that it may have, and its columns where it has no header."""
+class TableFormat:
+    """A kind of table, known by its header or by the order of its columns."""
 
     name: str
     headings: Mapping[str, Column]  # By `header_word`.
     required: Sequence[str] = ()  # The headings that a header must have.
-    order: Sequence[Column] = ()
-    more_columns: bool = False  # Others may follow those of `order`.
-    any_header: bool = False  # `order` holds even under a header that is not known.
+    order: Sequence[Column] = ()  # The columns of a file with no header.
+    more_columns: bool = False  # Other columns may follow those of `order`.
+    any_header: bool = False  # Use `order` even if the file has an unknown header.
 
     def formats(self, head: Sequence[str]) -> Iterator[TextFormat]:
         """Yield a way to read the table for each separator that `head` may be using."""
         for separator in _SEPARATORS:
-            split = [_split(line, separator) for line in head if separator in line]
+            split = [_header_words(line, separator) for line in head if separator in line]
             headers = [words for words in split if not any(map(str.isdigit, words))]
             known = [words for words in headers if {*self.required} <= {*words}]
             if known and self.required:
                 layouts = {"".join(words): self._columns(words) for words in known[:_MAX_HEADERS]}
                 yield self._format(layouts, separator)
                 continue
-            positional = self.order and (self.any_header or not self._rival(headers, separator))
-            if split and positional and self._fits(head, separator):
+            positional = self.any_header or not self._has_other_header(headers, separator)
+            if split and self.order and positional and self._has_matching_row(head, separator):
                 yield self._format({"": self.order}, separator)
 
-    def _fits(self, head: Sequence[str], separator: str) -> bool:
-        """A quick look for one row, which spares most tables a full trial."""
-        row = re.compile(_pattern(self.order, separator, more=self.more_columns))
-        matches = (row.match(line) for line in head if len(line) < _LONGEST_ROW)
+    def _has_matching_row(self, head: Sequence[str], separator: str) -> bool:
+        """Return whether any line fits `order`. This is much quicker than parsing them all."""
+        row = re.compile(_row_pattern(self.order, separator, more=self.more_columns))
+        matches = (row.match(line) for line in head if len(line) < _MAX_ROW_CHARACTERS)
         return any(
             match and _NUMBER.fullmatch(match["offset"] + match["size"]) for match in matches
         )
@@ -82,27 +86,28 @@ class Table:
     def _columns(self, header: Sequence[str]) -> list[Column]:
         return [self.headings.get(word, IGNORED) for word in header]
 
-    def _rival(self, headers: Sequence[Sequence[str]], separator: str) -> bool:
-        """Whether a header of this width says that the columns are something else."""
+    def _has_other_header(self, headers: Sequence[Sequence[str]], separator: str) -> bool:
+        """Return whether a header of the same width names other columns than those of `order`."""
         return separator != " " and any(len(words) == len(self.order) for words in headers)
 
     def _format(self, layouts: Mapping[str, Sequence[Column]], separator: str) -> TextFormat:
-        reader = _Reader(layouts, separator, more=self.more_columns)
+        reader = _TableReader(layouts, separator, more=self.more_columns)
         roles = {column.role for columns in layouts.values() for column in columns}
-        return TextFormat(self.name, reader.parse, None if roles & {"time", "end"} else _NO_CLOCK)
+        return TextFormat(self.name, reader.parse, None if roles & {"time", "end"} else _NO_TIMES)
 
 
-class _Reader:
-    """Reads each line by the last header above it: one file may hold runs with other columns."""
+class _TableReader:
+    """Parses each line by the last header above it, as the columns may change within a file."""
 
     def __init__(
         self, layouts: Mapping[str, Sequence[Column]], separator: str, *, more: bool
     ) -> None:
         self._parsers = {
             header: functools.partial(
-                _parse,
-                _pattern(columns, separator, more=more),
-                {column.role: column.unit for column in reversed(columns)},
+                _parse_rows,
+                _row_pattern(columns, separator, more=more),
+                {column.role: column.unit for column in reversed(columns)},  # The first wins.
+                separator,
             )
             for header, columns in layouts.items()
         }
@@ -111,8 +116,8 @@ class _Reader:
     def parse(self, lines: pl.Series) -> pl.DataFrame:
         """Return a row for each line."""
         line = pl.col("line")
-        wordy = pl.when(~line.str.contains(r"(?-u)\b\d+\b")).then(line)
-        letters = wordy.str.to_lowercase().str.replace_all(_NOT_IN_WORDS, "")
+        without_numbers = pl.when(~line.str.contains(r"(?-u)\b\d+\b")).then(line)
+        letters = without_numbers.str.to_lowercase().str.replace_all(_NOT_IN_WORDS, "")
         rows = lines.to_frame("line").with_row_index()
         rows = rows.with_columns(header=pl.when(letters.is_in(list(self._parsers))).then(letters))
         rows = rows.with_columns(under=pl.col("header").forward_fill().fill_null(self._header))
@@ -125,14 +130,15 @@ class _Reader:
         return pl.concat(parts, how="diagonal").sort("index").with_columns(step=step)
 
 
-def _split(line: str, separator: str) -> list[str]:
+def _header_words(line: str, separator: str) -> list[str]:
     words = line.lstrip("# ").split(None if separator == " " else separator)
     while words and not header_word(words[-1]):
         words.pop()
     return [header_word(word) for word in words]
 
 
-def _pattern(columns: Sequence[Column], separator: str, *, more: bool) -> str:
+def _row_pattern(columns: Sequence[Column], separator: str, *, more: bool) -> str:
+    """Return a regex for one row, with a named group for the first column of each role."""
     spaced = separator == " "
     between = r"\s+" if spaced else f"[{separator}]"
     fields, seen = [], {IGNORED.role}
@@ -148,7 +154,10 @@ def _pattern(columns: Sequence[Column], separator: str, *, more: bool) -> str:
     return f"^{between.join(fields)}{rest}$"
 
 
-def _parse(pattern: str, units: Mapping[str, str], lines: pl.Series) -> pl.DataFrame:
+def _parse_rows(
+    pattern: str, units: Mapping[str, str], separator: str, lines: pl.Series
+) -> pl.DataFrame:
+    """Return `lines` as the columns of `PARSED`. `units` has the unit of each role."""
     fields = lines.str.extract_groups(pattern).struct.unnest()
     fields = fields.select(pl.all().str.strip_chars().str.strip_chars('"'))
     times = {
@@ -165,13 +174,18 @@ def _parse(pattern: str, units: Mapping[str, str], lines: pl.Series) -> pl.DataF
         for role in ("offset", "size")
     )
     # A row with one junk field is still a row. Prose that happens to have as many fields is not.
-    word = pl.lit(bool(units["op"])) | pl.col("op").str.contains(r"^[A-Za-z]{1,8}$")
-    timed = pl.lit(times["time"].is_not_null() if "time" in times else True)
-    signs = pl.sum_horizontal(offset.is_not_null(), size.is_not_null(), word, timed)
-    step = pl.when(signs >= 3).then(Step.ISSUE.value)
+    has_op = pl.lit(bool(units["op"])) | pl.col("op").str.contains(r"^[A-Za-z]{1,8}$")
+    has_time = pl.lit(times["time"].is_not_null() if "time" in times else True)
+    good_fields = pl.sum_horizontal(offset.is_not_null(), size.is_not_null(), has_op, has_time)
+    ambiguous = [
+        pl.when(is_ambiguous(pl.col(role), units[role], separator)).then(role)
+        for role in fields.columns
+        if UNITS.get(role) or role == "pid"
+    ]
     rows = fields.with_columns(
         **times,
-        step=step,
+        step=pl.when(good_fields >= 3).then(Step.ISSUE.value),
+        ambiguous=pl.coalesce(ambiguous),
         sector=(offset // SECTOR).cast(pl.Int64, strict=False),
         sectors=((size + SECTOR - 1) // SECTOR).cast(pl.Int64, strict=False),
     )
@@ -191,3 +205,43 @@ def _other_columns(fields: pl.DataFrame, units: Mapping[str, str]) -> dict[str, 
         names = [role for role in ("host", "disk") if role in units]
         columns["disk"] = pl.concat_str(names, separator=":").str.strip_prefix(":")
     return columns
+
+
+def user_formats(spec: str, head: Sequence[str]) -> list[TextFormat]:
+    """Return the formats that may fit `head`, given the --columns option `spec`.
+
+    `spec` is "ROLE:UNIT,..." in the order of the columns, or "ROLE=HEADING:UNIT,...".
+    """
+    items = [_parse_column(text.strip().lower()) for text in spec.split(",")]
+    columns = [column for _, column in items]
+    roles = [column.role for column in columns if column != IGNORED]
+    if missing := [role for role in _REQUIRED_ROLES if role not in roles]:
+        raise _columns_error(f"names no {' and no '.join(missing)}")
+    if twice := [role for role in UNITS if roles.count(role) > 1]:
+        raise _columns_error(f"names {twice[0]} twice")
+    headings = {heading: column for heading, column in items if heading}
+    if not headings:
+        table = TableFormat(_USER_FORMAT, {}, order=columns, more_columns=True, any_header=True)
+    elif len(headings) == len(items):
+        table = TableFormat(_USER_FORMAT, headings, required=list(headings))
+    else:
+        raise _columns_error("must give a heading of its own to every column, or to none")
+    return list(table.formats(head))
+
+
+def _parse_column(text: str) -> tuple[str, Column]:
+    """Return the heading, or "", and the column that one item of --columns describes."""
+    name, _, unit = text.partition(":")
+    role, _, heading = (part.strip() for part in name.partition("="))
+    unit = unit.strip()
+    if role in ("", IGNORED.role):
+        return "", IGNORED
+    if role not in UNITS:
+        raise _columns_error(f"has {role!r}, which is not one of {', '.join(UNITS)} or -")
+    if UNITS[role] and unit not in UNITS[role]:
+        raise _columns_error(f"must give {role} one of the units {', '.join(UNITS[role])}")
+    return header_word(heading), Column(role, unit)
+
+
+def _columns_error(problem: str) -> SeekscopeError:
+    return SeekscopeError(f"--columns {problem}", f"Write it like {COLUMNS_EXAMPLE}.")

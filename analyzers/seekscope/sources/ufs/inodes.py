@@ -21,7 +21,7 @@ _DIRECT_BLOCKS = 12
 # offset of di_flags.
 _FORMATS = {1: ("HH4xQ24x15I", 100), 2: ("HH12xQ88x15Q", 88)}
 _SF_SNAPSHOT = 0x00200000
-_ENTRY_HEADER_BYTES = 8
+_ENTRY_HEAD = 8
 _CACHED_BLOCKS = 256
 
 
@@ -109,12 +109,10 @@ class InodeReader:
         span = fs.bsize
         for address in inode.pointers[_DIRECT_BLOCKS:]:
             span *= fs.bsize // self._pointer.itemsize
-            yield from self._indirect_extents(inode, address, logical, span)
+            yield from self._indirect(inode, address, logical, span)
             logical += span
 
-    def _indirect_extents(
-        self, inode: UfsInode, address: int, logical: int, span: int
-    ) -> Iterator[Extent]:
+    def _indirect(self, inode: UfsInode, address: int, logical: int, span: int) -> Iterator[Extent]:
         """Yield the indirect block at `address` and all below it: `span` bytes from `logical`."""
         if logical >= inode.size or address < _lowest_address(inode):
             return
@@ -128,14 +126,12 @@ class InodeReader:
         step = span // len(pointers)
         pointers = pointers[: round_up(inode.size - logical, step) // step]
         if step == bsize:
-            yield from self._data_runs(inode, pointers, logical)
+            yield from self._runs(inode, pointers, logical)
             return
         for index in np.flatnonzero(pointers).tolist():
-            yield from self._indirect_extents(
-                inode, int(pointers[index]), logical + index * step, step
-            )
+            yield from self._indirect(inode, int(pointers[index]), logical + index * step, step)
 
-    def _data_runs(
+    def _runs(
         self, inode: UfsInode, pointers: NDArray[np.uint64], logical: int
     ) -> Iterator[Extent]:
         """Yield the runs of adjacent blocks, found in NumPy: a large file has millions."""
@@ -172,13 +168,11 @@ class InodeReader:
 
     def _block_entries(self, directory: UfsInode, block: bytes) -> Iterator[tuple[bytes, int]]:
         position = 0
-        while position + _ENTRY_HEADER_BYTES <= len(block):
+        while position + _ENTRY_HEAD <= len(block):
             ino, length, name_bytes = self._entry.unpack_from(block, position)
-            start = position + _ENTRY_HEADER_BYTES
+            start = position + _ENTRY_HEAD
             name = block[start : start + name_bytes] if ino else b"."
-            fits = (
-                _ENTRY_HEADER_BYTES + (name_bytes if ino else 0) <= length <= len(block) - position
-            )
+            fits = _ENTRY_HEAD + (name_bytes if ino else 0) <= length <= len(block) - position
             if not fits or not name or b"/" in name or b"\0" in name:
                 raise DamageError(f"directory inode {directory.ino} has a malformed entry")
             if ino >= ROOT_INO and name not in (b".", b".."):  # Inode 1 marks a whiteout.

@@ -12,10 +12,15 @@ from seekscope.capture.notices import Notice, NoticeCode
 from seekscope.capture.reader import Capture
 from seekscope.capture.writer import CaptureWriter, temporary_capture
 from seekscope.filesystems.ufs import UfsFileSystem
-from seekscope.sources.ufs.groups import free_space, regions
 from seekscope.sources.ufs.image import DamageError, Image, locate, open_image
 from seekscope.sources.ufs.partitions import partitions
-from seekscope.sources.ufs.superblock import Superblock, check_superblock, find_superblock
+from seekscope.sources.ufs.superblock import (
+    Superblock,
+    check_superblock,
+    find_superblock,
+    free_space,
+    regions,
+)
 from seekscope.sources.ufs.tree import write_files
 
 # By magic number, the command to suggest. The reader seeks, so it cannot read these as a stream.

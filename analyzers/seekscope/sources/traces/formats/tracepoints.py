@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from seekscope.sources.traces.events import Step
-from seekscope.sources.traces.fields import DECIMAL, integers, nanoseconds
-from seekscope.sources.traces.text_format import TextFormat
+from seekscope.sources.traces.fields import DECIMAL, nanoseconds
+from seekscope.sources.traces.formats import TextFormat
 
 # ftrace and trace-cmd print "comm-pid", perf "comm pid" or "comm pid/tid". A thread group, the CPU
 # and interrupt flags may follow.
@@ -31,11 +31,12 @@ _STEPS = {
 
 
 def formats(head: Sequence[str]) -> list[TextFormat]:
-    """The one way to read it."""
-    return [TextFormat("tracepoint text", _parse, _overwritten(head))]
+    """Return the only variant of this format."""
+    return [TextFormat("tracepoint text", _parse, _overflow_warning(head))]
 
 
-def _overwritten(head: Sequence[str]) -> str | None:
+def _overflow_warning(head: Sequence[str]) -> str | None:
+    """Return a warning if ftrace's header says that it kept fewer entries than it wrote."""
     for line in head:
         counts = line.partition("entries-in-buffer/entries-written:")[2].split()
         kept, _, written = counts[0].partition("/") if counts else ("", "", "")
@@ -54,9 +55,9 @@ def _parse(lines: pl.Series) -> pl.DataFrame:
     return fields.with_columns(
         step=pl.when(event.is_not_null()).then(step),
         time=nanoseconds(fields["time"], "s"),
-        sector=integers(fields["sector"]),
-        sectors=integers(fields["sectors"]),
-        pid=integers(fields["pid"]),
+        sector=fields["sector"].cast(pl.Int64, strict=False),
+        sectors=fields["sectors"].cast(pl.Int64, strict=False),
+        pid=fields["pid"].cast(pl.Int64, strict=False),
         # The prefix says "<...>" once the kernel has forgotten a name, but the event keeps it.
         comm=pl.when(step.is_in([Step.QUEUE, Step.ISSUE])).then(note),
         failed=(step == Step.COMPLETE) & (note != "0"),
