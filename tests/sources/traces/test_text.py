@@ -218,7 +218,7 @@ def test_lines_are_numbered_across_chunks(tmp_path, monkeypatch):
 def test_a_decimal_mark_is_never_dropped(tmp_path, size):
     manifest, rows = read(tmp_path, f"R;8;4\nR;8;{size}\n", "op,offset:kib,size:kib")
     assert rows["sectors"].to_list() == [8]
-    assert "Left out 1 row" in manifest.warnings[0]
+    assert "Left out 1 row" in manifest.warnings[-1]
 
 
 def test_junk_rows_are_counted_and_not_scored(tmp_path):
