@@ -68,7 +68,15 @@ def frame(tag: bytes, payload: bytes = b"") -> bytes:
 
 def pack(words: Iterable[int]) -> bytes:
     """Return the payload that holds `words`."""
-    payload = array("Q", words)
+    return _little_endian(array("Q", words)).tobytes()
+
+
+def unpack(payload: bytes) -> array[int]:
+    """Return the words in `payload`."""
+    return _little_endian(array("Q", payload))
+
+
+def _little_endian(words: array[int]) -> array[int]:
     if sys.byteorder == "big":
-        payload.byteswap()
-    return payload.tobytes()
+        words.byteswap()
+    return words
