@@ -12,8 +12,7 @@ from seekscope.base.output import output_file
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import SCHEMAS, Table
 from seekscope.export.blktrace import write_blktrace
-from seekscope.export.csv import write_csv
-from seekscope.export.dataset import write_dataset
+from seekscope.export.tables import write_csv, write_dataset
 from seekscope.render.console import notice
 
 
@@ -47,6 +46,7 @@ def export(
 
 
 def _table(captures: Sequence[Capture], name: str) -> Table:
+    """Return `name` as a Table, or refuse it if no capture has rows in it."""
     present = [table for table in SCHEMAS if any(table in each.tables for each in captures)]
     for table in present:
         if table == name:

@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from ..inode_flags import InodeFlag, read_flags, read_fsxattr, write_flags, write_fsxattr
 from ..scanner.mapper import Mapper
-from ..scanner.wire import Flag
+from ..scanner.wire import FiemapFlag
 
 _T = TypeVar("_T")
 
@@ -93,7 +93,7 @@ def copy_data(source: int, target: int, status: os.stat_result, mapper: Mapper) 
     """
     os.ftruncate(target, status.st_size)
     extents: Sequence[Sequence[int]] = if_supported(lambda: mapper.file_extents(source, status), ())
-    if any(flags & Flag.UNWRITTEN for *_, flags in extents):
+    if any(flags & FiemapFlag.UNWRITTEN for *_, flags in extents):
         fallocate = "fallocate64" if hasattr(_LIBC, "fallocate64") else "fallocate"
         for start, _, length, _ in extents:  # Written ones too, to keep them all in order.
             libc(fallocate, target, _KEEP_SIZE, ctypes.c_int64(start), ctypes.c_int64(length))

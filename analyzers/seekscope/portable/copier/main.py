@@ -14,7 +14,7 @@ from array import array
 from collections.abc import Iterator
 
 from ..inode_flags import InodeFlag
-from ..scanner.linux import SystemMapper
+from ..scanner.linux import LinuxMapper
 from ..writers import open_for_writing
 from . import inode
 from .inode import LOCKS, flags_of, libc, replace_flags
@@ -63,7 +63,7 @@ class _Copy:
         if self.destination.startswith(self.tree.rstrip("/") + "/"):
             raise CopyError("inside", self.destination)
         self.source = read_only_view(self.top, self.tree)
-        self.mapper = SystemMapper(self.source)
+        self.mapper = LinuxMapper(self.source)
         self.mounts = self.mapper.mount_points()
         self.fingerprints = array("q")  # Of each entry, in the order of the walk.
         self.outside: dict[int, int] = {}  # By inode with hard links: those not in the tree.

@@ -1,54 +1,72 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Visiting one batch of directories or files. The loops here set the speed of a warm scan."""
+"""Visiting one batch of directories or files. The loops here set the speed of a warm scan.
+
+Nothing here follows a symlink, blocks on a FIFO or, where the system allows, changes an atime.
+"""
 
 from __future__ import annotations
 
+import errno
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from .mapper import Mapper
-from .opener import FILE, open_directory, open_for_listing, state_of
-from .wire import Kind, State, Tag, frame, pack
+from .wire import EntryKind, Tag, VisitState, frame, pack
 
 if TYPE_CHECKING:
-    # Plain tuples, as they are many and pass between processes.
+    # Plain tuples, because there are millions, and `marshal` takes no others between processes.
     Entry = tuple[int, int, int, str]  # Inode number, key, the parent's key, name.
-    # Frames; the count of listed files that they cover; the directories and files still to visit.
+    # A batch's frames, how many files it mapped besides its own entries, and the directories and
+    # files that it found and left to visit.
     Visit = tuple[bytes, int, list[Entry], list[Entry]]
+
+# Indexes into an Entry.
+KEY: Final = 1
+PARENT: Final = 2
+NAME: Final = 3
+
+# O_NONBLOCK, in case a FIFO has taken the file's name since it was listed.
+_FILE_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+_DIRECTORY_FLAGS = _FILE_FLAGS | os.O_DIRECTORY
+_NO_ATIME = getattr(os, "O_NOATIME", 0)
+_PATH_CHARACTERS = 255  # At four bytes each, still below FreeBSD's PATH_MAX.
+# FreeBSD answers EMLINK where O_NOFOLLOW meets a link.
+_GONE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EMLINK, errno.ESTALE)
+_EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 
 
 class _Rows:
-    # What one batch finds. New entries get keys from `key` up.
+    """The rows that one batch finds. New entries get keys from `first_key` up."""
 
-    def __init__(self, key: int = 0) -> None:
+    def __init__(self, first_key: int = 0) -> None:
         self.status: list[int] = []
         self.extents: list[int] = []
         self.directories: list[Entry] = []
         self.files: list[Entry] = []
         self._entries: list[int] = []
         self._names: list[str] = []
-        self._key = key
+        self._first_key = first_key
 
     def read_directory(self, parent: int, fd: int) -> bool:
-        # Returns False if it could not be read to its end.
+        """Add the entries of the open directory `fd`. Return False if it is unreadable."""
         try:
             with os.scandir(fd) as listing:
-                for key, item in enumerate(listing, self._key + len(self._names)):
+                for key, item in enumerate(listing, self._first_key + len(self._names)):
                     ino, name = item.inode(), item.name
                     if item.is_file(follow_symlinks=False):
-                        kind = Kind.FILE
+                        kind = EntryKind.FILE
                         self.files.append((ino, key, parent, name))
                     elif item.is_dir(follow_symlinks=False):
-                        kind = Kind.DIRECTORY
+                        kind = EntryKind.DIRECTORY
                         self.directories.append((ino, key, parent, name))
                     else:
-                        kind = Kind.SYMLINK if item.is_symlink() else Kind.OTHER
+                        kind = EntryKind.SYMLINK if item.is_symlink() else EntryKind.OTHER
                     self._entries += (key, parent, ino, kind)
                     self._names.append(name)
         except OSError as error:
-            return state_of(error) == State.VANISHED
+            return _state_of(error) == VisitState.VANISHED
         return True
 
     def add(self, key: int, state: int, status: os.stat_result, attributes: int = 0) -> None:
@@ -70,31 +88,36 @@ class _Rows:
 
 
 class Visitor:
-    """Visits entries whose ancestors are in `directories`, by key, except `mounts` ("./a/b")."""
+    """Visits batches of entries.
+
+    `directories` holds their ancestors by key. Paths in `mounts` ("./a/b") are not entered. A batch
+    of directories with more than `max_files` files leaves them all for `map_files`.
+    """
 
     def __init__(
-        self, mapper: Mapper, directories: Mapping[int, Entry], mounts: set[str], most_files: int
+        self, mapper: Mapper, directories: Mapping[int, Entry], mounts: set[str], max_files: int
     ) -> None:
         self._mapper = mapper
         self._directories = directories
         self._mounts = mounts
         self._mount_names = {os.path.basename(path) for path in mounts}
-        self._most_files = most_files
+        self._max_files = max_files
         self._device = os.fstat(mapper.root).st_dev
         self._current, self._current_fd = 0, os.dup(mapper.root)
 
     def list_directories(self, batch: list[Entry], first_key: int) -> Visit:
-        """Read their inodes, their blocks in disk order and, unless too many, map their files."""
+        """Open the directories of `batch`, list them in disk order, and map their files."""
         rows = _Rows(first_key)
         opened = sorted(self._open_directories(batch, rows))
         fds = {}
         for _, key, fd, state, status in opened:
-            whole = rows.read_directory(key, fd)
-            rows.add(key, state if whole else State.UNREADABLE, status, self._mapper.attributes(fd))
+            if not rows.read_directory(key, fd):
+                state = VisitState.UNREADABLE
+            rows.add(key, state, status, self._mapper.attributes(fd))
             fds[key] = fd
-        now, later = ([], rows.files) if len(rows.files) > self._most_files else (rows.files, [])
+        now, later = ([], rows.files) if len(rows.files) > self._max_files else (rows.files, [])
         files = self._without_mounts(sorted(now), rows)
-        self._map([(key, name, fds[parent]) for _, key, parent, name in files], rows)
+        self._map_each([(key, name, fds[parent]) for _, key, parent, name in files], rows)
         for fd in fds.values():
             os.close(fd)
         return rows.frames(), len(now), rows.directories, later
@@ -102,79 +125,82 @@ class Visitor:
     def map_files(self, batch: list[Entry]) -> Visit:
         """Read the inodes and extents of files that were left for later."""
         rows = _Rows()
-        self._map(self._with_parents(batch, rows), rows)
+        self._map_each(self._with_parents(batch, rows), rows)
         return rows.frames(), 0, [], []
 
     def _open_directories(
         self, batch: list[Entry], rows: _Rows
     ) -> Iterator[tuple[int, int, int, int, os.stat_result]]:
-        # Yields the offset of the first block, the key, a descriptor, the State and the status.
+        """Yield each directory's first block (to sort by), key, descriptor, state and stat."""
         for key, name, parent in self._with_parents(batch, rows):
             try:
-                fd = open_for_listing(parent, name)
+                fd = _open_for_listing(parent, name)
             except OSError as error:
                 self._add_unopened(key, name, parent, error, rows)
                 continue
             status = os.fstat(fd)
             if status.st_dev != self._device:
                 os.close(fd)
-                rows.skip(key, State.OTHER_DEVICE)
+                rows.skip(key, VisitState.OTHER_DEVICE)
                 continue
             try:
-                extents, state = self._mapper.directory_extents(fd, status), State.MAPPED
+                extents, state = self._mapper.directory_extents(fd, status), VisitState.MAPPED
             except OSError:
-                extents, state = (), State.UNMAPPED
+                extents, state = (), VisitState.UNMAPPED
             for extent in extents:
                 rows.extents.append(key)
                 rows.extents += extent
-            yield extents[0][1] if extents else 0, key, fd, state, status
+            first_block = extents[0][1] if extents else 0
+            yield first_block, key, fd, state, status
 
-    def _map(self, files: Iterable[tuple[int, str, int]], rows: _Rows) -> None:
+    def _map_each(self, files: Iterable[tuple[int, str, int]], rows: _Rows) -> None:
+        """Add the status and extents of each (key, name, descriptor of its directory)."""
         device, extents_of, extents = self._device, self._mapper.file_extents, rows.extents
         for key, name, parent in files:
             try:
-                fd = os.open(name, FILE, dir_fd=parent)
+                fd = os.open(name, _FILE_FLAGS, dir_fd=parent)
             except OSError as error:
                 self._add_unopened(key, name, parent, error, rows)
                 continue
             status = os.fstat(fd)
-            state = State.MAPPED
+            state = VisitState.MAPPED
             try:
                 if status.st_dev != device:
-                    state = State.MOUNT
+                    state = VisitState.MOUNT
                 elif status.st_size or status.st_blocks:
                     for extent in extents_of(fd, status):
                         extents.append(key)
                         extents += extent
             except OSError:
-                state = State.UNMAPPED
+                state = VisitState.UNMAPPED
             os.close(fd)
             rows.add(key, state, status)
 
     def _add_unopened(self, key: int, name: str, parent: int, error: OSError, rows: _Rows) -> None:
-        state = state_of(error)
+        state = _state_of(error)
         try:
             status = os.stat(name, dir_fd=parent, follow_symlinks=False)
         except OSError:
             rows.skip(key, state)
         else:
-            rows.add(key, state if status.st_dev == self._device else State.OTHER_DEVICE, status)
+            elsewhere = status.st_dev != self._device
+            rows.add(key, VisitState.OTHER_DEVICE if elsewhere else state, status)
 
     def _without_mounts(self, entries: list[Entry], rows: _Rows) -> list[Entry]:
-        suspects = [entry for entry in entries if entry[3] in self._mount_names]
+        suspects = [entry for entry in entries if entry[NAME] in self._mount_names]
         mounts = {entry for entry in suspects if self._path(entry) in self._mounts}
         for entry in mounts:
-            rows.skip(entry[1], State.MOUNT)
+            rows.skip(entry[KEY], VisitState.MOUNT)
         return [entry for entry in entries if entry not in mounts] if mounts else entries
 
     def _with_parents(self, entries: list[Entry], rows: _Rows) -> Iterator[tuple[int, str, int]]:
-        # Yields the key and name of each entry that can be reached, and its open directory.
+        """Yield the key, name and open directory of each entry that can be reached."""
         for _, key, parent, name in self._without_mounts(entries, rows):
             if parent != self._current:
                 try:
                     self._enter(self._directories[parent])
                 except OSError as error:
-                    rows.skip(key, state_of(error))
+                    rows.skip(key, _state_of(error))
                     continue
             yield key, name, self._current_fd
 
@@ -182,15 +208,59 @@ class Visitor:
         ino, key, parent, name = directory
         # One step down needs no path, which keeps a very deep tree from taking quadratic time.
         if parent == self._current:
-            fd = open_directory(self._current_fd, name, (self._device, ino))
+            fd = _open_checked(self._current_fd, name, (self._device, ino))
         else:
-            fd = open_directory(self._mapper.root, self._path(directory), (self._device, ino))
+            fd = _open_checked(self._mapper.root, self._path(directory), (self._device, ino))
         os.close(self._current_fd)
         self._current, self._current_fd = key, fd
 
     def _path(self, entry: Entry) -> str:
-        names = [entry[3]]
-        while entry[1]:
-            entry = self._directories[entry[2]]
-            names.append(entry[3])
+        names = [entry[NAME]]
+        while entry[KEY]:  # The root's is 0.
+            entry = self._directories[entry[PARENT]]
+            names.append(entry[NAME])
         return "/".join(reversed(names))
+
+
+def _state_of(error: OSError) -> int:
+    """Return the VisitState for `error`, or raise it if descriptors or memory ran out."""
+    if error.errno in _EXHAUSTED:
+        raise error
+    return VisitState.VANISHED if error.errno in _GONE else VisitState.UNREADABLE
+
+
+def _open_checked(base: int, path: str, identity: tuple[int, int]) -> int:
+    """Open `path` and check its (device, inode), as a symlink may have replaced a component."""
+    fd = _open_long(base, path)
+    status = os.fstat(fd)
+    if (status.st_dev, status.st_ino) != identity:
+        os.close(fd)
+        raise FileNotFoundError(errno.ENOENT, "replaced")
+    return fd
+
+
+def _open_for_listing(parent: int, name: str) -> int:
+    """Open a directory so that listing it leaves its atime alone, where that is allowed."""
+    try:
+        return os.open(name, _DIRECTORY_FLAGS | _NO_ATIME, dir_fd=parent)
+    except PermissionError as error:
+        if error.errno != errno.EPERM:
+            raise
+    return os.open(name, _DIRECTORY_FLAGS, dir_fd=parent)
+
+
+def _open_long(top: int, path: str) -> int:
+    """Open the directory `path` a few components at a time, as it may exceed PATH_MAX."""
+    base, start = top, 0
+    while True:
+        end = len(path)
+        if end - start > _PATH_CHARACTERS:
+            end = path.rindex("/", start, start + _PATH_CHARACTERS + 1)
+        try:
+            fd = os.open(path[start:end], _DIRECTORY_FLAGS, dir_fd=base)
+        finally:
+            if base != top:
+                os.close(base)
+        if end == len(path):
+            return fd
+        base, start = fd, end + 1
