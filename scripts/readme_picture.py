@@ -14,14 +14,12 @@ from pathlib import Path
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.output import output_file
-from seekscope.heatmap.choice import survey_heatmap
-from seekscope.heatmap.draw.image import draw_image
-from seekscope.heatmap.subject import Options
+from seekscope.heatmap.build import build_heatmap
+from seekscope.heatmap.input import HeatmapOptions
+from seekscope.heatmap.renderers.image import draw_image
 from seekscope.lab.scratch import scratch_filesystem
 from seekscope.lab.trees import TreePlan, contents, ports_tree, source_tree, write_tree
 from seekscope.sources.open import open_inputs
-
-__all__ = ["main"]
 
 _SEEKSCOPE = str(Path(sys.executable).with_name("seekscope"))
 _PICTURE = Path(__file__).resolve().parent.parent / "docs" / "images" / "patterns.png"
@@ -92,10 +90,10 @@ def _record_all(folder: Path) -> None:
 def _draw(folder: Path, output: Path) -> None:
     with open_inputs([folder / name for name in _LABELS]) as captures:
         assessments = [Assessment(capture) for capture in captures]
-        options = Options(clock="requests")
-        surveyed = survey_heatmap(assessments, (), options, list(_LABELS.values()))
+        options = HeatmapOptions(clock="requests")
+        heatmap = build_heatmap(assessments, (), options, list(_LABELS.values()))
         with output_file(output, force=True) as file:
-            draw_image(surveyed, file, "png")
+            draw_image(heatmap, file, "png")
 
 
 def main() -> None:

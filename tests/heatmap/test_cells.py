@@ -3,17 +3,16 @@
 import pytest
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.heatmap.cells import collect_cells
-from seekscope.heatmap.choice import survey_heatmap
-from seekscope.heatmap.subject import Options
-from seekscope.heatmap.survey import axes_of
+from seekscope.heatmap.build import build_heatmap
+from seekscope.heatmap.grids import count_cells
+from seekscope.heatmap.input import HeatmapOptions
 from tests.support.patterns import capture, requests, scattered
 
 
 def cells_of(io, kind, allowance):
-    surveyed = survey_heatmap([Assessment(capture(io))], [kind], Options(owners=True))
-    (plot,) = surveyed.plots
-    (cells,) = collect_cells(surveyed, {plot: axes_of(plot, 512, 512)}, allowance)[plot]
+    heatmap = build_heatmap([Assessment(capture(io))], [kind], HeatmapOptions(owners=True))
+    (plot,) = heatmap.plots
+    (cells,) = count_cells(heatmap, {plot: plot.axes(512, 512)}, allowance)[plot]
     cells.shrink(allowance)
     return cells
 

@@ -1,8 +1,12 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
+import subprocess
+import sys
+
 import pytest
 
 from seekscope.capture.writer import save_capture
+from seekscope.heatmap import kinds
 from tests.support.needs import shared
 from tests.support.patterns import capture, requests, sequential, stride, tree_capture
 
@@ -49,6 +53,25 @@ def test_a_picture_is_replaced_only_by_force(cli, tmp_path):
     cli("heatmap", "a", "-o", "x.png").assert_refused("--force")
     assert cli("heatmap", "a", "-o", "x.png", "--force").status == 0
     assert (tmp_path / "x.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_new_kind_is_one_new_file(cli, tmp_path, monkeypatch):
+    (tmp_path / "request_sizes.py").write_text(
+        "from seekscope.heatmap.kinds.distance import KIND\n"
+    )
+    monkeypatch.setattr(kinds, "__path__", [*kinds.__path__, str(tmp_path)])
+    assert "request-sizes" in kinds.kind_names()
+    assert "How far it moved" in cli("heatmap", "a", "--kind", "request-sizes").out
+
+
+def test_the_help_names_the_kinds_without_loading_them():
+    script = (
+        "import sys; from seekscope.cli.main import main; main(['heatmap', '--help']); "
+        "sys.exit('polars' in sys.modules)"
+    )
+    assert "allocations, distance" in subprocess.check_output(
+        [sys.executable, "-c", script], text=True
+    )
 
 
 def test_a_public_blktrace(cli):

@@ -6,16 +6,18 @@ import pytest
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io
+from seekscope.analyses.walk import walk_seconds
 from seekscope.base.errors import SeekscopeError
 from seekscope.capture import writer
 from seekscope.capture.counters import summary_counters
-from seekscope.capture.manifest import Disk
+from seekscope.capture.manifest import Disk, Segment, Stripe
 from seekscope.capture.reader import Capture, open_capture
-from seekscope.heatmap import survey
-from seekscope.heatmap.choice import survey_heatmap
-from seekscope.heatmap.draw.labels import bin_label, commonest
-from seekscope.heatmap.grids import difference, tally
-from seekscope.heatmap.subject import Options
+from seekscope.heatmap import build
+from seekscope.heatmap.axes import DISK_STRIDE
+from seekscope.heatmap.build import build_heatmap
+from seekscope.heatmap.grids import count_grids
+from seekscope.heatmap.input import HeatmapOptions
+from seekscope.heatmap.labels import bin_label, commonest_distance
 from tests.support.patterns import (
     GIB,
     GROUP_BYTES,
@@ -30,11 +32,11 @@ from tests.support.patterns import (
 )
 
 
-def heatmap(*captures, kind=None, **options):
-    surveyed = survey_heatmap(
-        [Assessment(each) for each in captures], [kind] if kind else [], Options(**options)
+def heatmap(*captures, kind=None, subtract=False, **options):
+    built = build_heatmap(
+        [Assessment(each) for each in captures], [kind] if kind else [], HeatmapOptions(**options)
     )
-    return tally(surveyed, lambda _plot: (100, 80))
+    return count_grids(built, 100, 80, subtract=subtract)
 
 
 def by_row(row, column=0):
@@ -49,14 +51,14 @@ def test_three_patterns_differ_on_shared_axes():
     assert offset.x.edges.tolist() == distance.x.edges.tolist()
     assert by_row(distance, 0) == {"no seek": 1999}
     assert by_row(distance, 1) == {"+16 KiB to +32 KiB": 1999}
-    assert "MiB" in commonest(distance.y, distance.grids[2])
+    assert "MiB" in commonest_distance(distance.y, distance.grids[2].profile)
     filled = [np.count_nonzero(grid.profile) for grid in offset.grids]
     assert filled[0] < filled[1] < 10 < 70 < filled[2]
 
 
 @pytest.mark.parametrize("kept_bytes", [20_000, 1 << 20])
 def test_counts_agree_with_numpy_across_parts(tmp_path, monkeypatch, kept_bytes):
-    monkeypatch.setattr(survey, "_KEPT_BYTES", kept_bytes)
+    monkeypatch.setattr(build, "_CACHE_BYTES", kept_bytes)
     monkeypatch.setattr(writer, "PART_ROWS", 211)
     places = scattered()
     writes = np.arange(2000) % 3 == 0
@@ -105,7 +107,7 @@ def test_a_loss_is_marked_and_no_seek_crosses_it():
     assert by_row(drawn.rows[1]) == {"no seek": 2}
     (loss,) = drawn.rows[0].grids[0].annotations.losses
     assert (loss.start / drawn.rows[0].x.bins) == pytest.approx(1 / 3, abs=0.02)
-    assert drawn.notes == ["7 events were lost, so the picture is incomplete."]
+    assert drawn.notes == [("7 events were lost, so the picture is incomplete.", True)]
 
 
 def test_phases_groups_and_regions_are_placed():
@@ -144,7 +146,7 @@ def test_filters(options, kept):
     facts = manifest(disks=[Disk(name="sda"), Disk(name="sdb")])
     drawn = heatmap(capture(io, facts=facts), **options)
     assert drawn.rows[0].grids[0].profile.sum() == kept
-    assert drawn.notes[-1].startswith("Only ")
+    assert drawn.notes[-1].text.startswith("Only ")
 
 
 def test_a_filter_keeps_the_distances_that_the_head_moved():
@@ -188,8 +190,8 @@ def test_summary_mode_shows_the_same_distances():
 
 
 def test_a_difference_is_the_second_minus_the_first():
-    drawn = heatmap(capture(requests(sequential()), "a"), capture(requests(stride()), "b"))
-    drawn = difference(drawn)
+    a, b = capture(requests(sequential()), "a"), capture(requests(stride()), "b")
+    drawn = heatmap(a, b, subtract=True)
     assert drawn.titles == ["b minus a"]
     assert by_row(drawn.rows[1]) == {"no seek": -1999, "+16 KiB to +32 KiB": 1999}
 
@@ -227,6 +229,36 @@ def test_layout_colours_neighbouring_directories_apart():
     grid = row.grids[0]
     assert [mark.label for mark in grid.annotations.marks if mark.label] == ["a", "b"]
     assert sorted(filter(None, grid.profile.sum(axis=1))) == [1, 2]
+
+
+def on_two_disks(each, segments):
+    each.manifest.disks = [Disk(name="sda"), Disk(name="sdb")]
+    each.manifest.filesystem.segments = segments
+    return each
+
+
+def test_layout_shows_each_piece_of_a_striped_extent_and_prices_it_once():
+    stripe = Stripe(chunk=2048, stride=4096, disk_stride=2048)
+    segments = [
+        Segment(offset=2048 * disk, length=GIB, disk=disk, disk_offset=0, stripe=stripe)
+        for disk in (0, 1)
+    ]
+    tree = on_two_disks(tree_capture({b"a": [b"x", b"y", b"z"]}, traced=False), segments)
+    drawn = heatmap(tree)
+    (row,) = drawn.rows
+    disks = row.y.edges[:-1] // DISK_STRIDE
+    assert np.bincount(disks, row.grids[0].profile.sum(axis=0)).tolist() == [3, 3]
+    assert drawn.seconds == [pytest.approx(walk_seconds(Assessment(tree)))]
+
+
+def test_a_mirrored_region_is_marked_on_both_disks():
+    regions = {"offset": [GIB], "length": [GIB // 2], "label": ["journal"]}
+    trace = capture(requests(scattered(), disk=[0, 1] * 1000), regions=regions)
+    segments = [Segment(offset=0, length=2 * GIB, disk=disk, disk_offset=0) for disk in (0, 1)]
+    (row,) = heatmap(on_two_disks(trace, segments), kind="offset").rows
+    starts = row.y.edges[[region.start for region in row.grids[0].annotations.regions]]
+    assert (starts // DISK_STRIDE).tolist() == [0, 1]
+    assert starts % DISK_STRIDE * 512 == pytest.approx([GIB, GIB], rel=0.06)
 
 
 def test_latency_against_distance():

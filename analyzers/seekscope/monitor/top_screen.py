@@ -13,7 +13,7 @@ from rich.text import Text
 from seekscope.base.units import format_bytes, format_count, format_share
 from seekscope.capture.manifest import Manifest
 from seekscope.disk.models import DiskModel
-from seekscope.heatmap.draw.colours import DARK
+from seekscope.heatmap.renderers.colours import DARK
 from seekscope.monitor.interval import Interval
 
 _HISTORY_SECONDS = 1024

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.output import output_file
-from seekscope.heatmap.choice import survey_heatmap
-from seekscope.heatmap.draw.image import draw_image
-from seekscope.heatmap.draw.terminal import plain_lines
+from seekscope.heatmap.build import build_heatmap
+from seekscope.heatmap.renderers.image import draw_image
+from seekscope.heatmap.renderers.terminal import plain_lines
 from seekscope.render.blocks import Facts
 from seekscope.render.markdown import markdown_lines, markdown_text
 from seekscope.review.output import finding_lines, headline, method_facts, metric_table
@@ -39,10 +39,10 @@ def write_comment(review: Review, trial: ReviewPlan, path: Path, *, force: bool)
             )
             assessments.append(Assessment.on_disk(capture, trial.method.disk, trial.method.span))
         if all("io" in one.capture.tables for one in assessments):
-            surveyed = survey_heatmap(assessments, kinds=["offset"], labels=SIDES)
+            offsets = build_heatmap(assessments, kinds=["offset"], labels=SIDES)
             with output_file(picture, force=force) as file:
-                draw_image(surveyed, file, "png")
-            heatmap = _heatmap(picture, workload, plain_lines(surveyed, width=90))
+                draw_image(offsets, file, "png")
+            heatmap = _heatmap(picture, workload, plain_lines(offsets, width=90))
     with output_file(path, force=force) as file:
         file.write(comment_text(review, heatmap).encode())
 

@@ -13,6 +13,7 @@ from seekscope.base.escape import printable
 from seekscope.base.output import check_output, output_file
 from seekscope.base.units import parse_duration
 from seekscope.cli.options import ColumnsOption, DiskOption, ForceFlag, InputsArgument, SpanOption
+from seekscope.heatmap.kinds import kind_names
 
 _MOST_INPUTS = 12
 
@@ -28,7 +29,7 @@ class _Clock(enum.StrEnum):
     REQUESTS = "requests"
 
 
-def _words(values: list[str] | None) -> tuple[str, ...]:
+def _split_commas(values: list[str] | None) -> tuple[str, ...]:
     return tuple(
         word.strip() for value in values or () for word in value.split(",") if word.strip()
     )
@@ -62,7 +63,7 @@ def command(
         list[str] | None,
         typer.Option(
             metavar="KIND,...",
-            help="offset, distance, groups, allocations, layout, latency or misses. "
+            help=f"Any of {', '.join(kind_names())}. "
             "By default offset and distance, or layout for a scan.",
         ),
     ] = None,
@@ -114,44 +115,45 @@ def command(
         _check_picture(output, force=force)
 
     from seekscope.analyses.assessment import Assessment
-    from seekscope.heatmap.choice import survey_heatmap
-    from seekscope.heatmap.subject import Options
+    from seekscope.heatmap.build import build_heatmap, kind_named
+    from seekscope.heatmap.input import HeatmapOptions
     from seekscope.sources.open import open_inputs
 
-    options = Options(
+    options = HeatmapOptions(
         start=None if start is None else parse_duration(start),
         end=None if end is None else parse_duration(end),
-        devices=_words(device),
-        processes=_words(process),
+        devices=_split_commas(device),
+        processes=_split_commas(process),
         paths=tuple(path or ()),
         op=op.value if op else None,
         fold=fold,
         clock=clock.value,
     )
     heading = printable(title) if title else None
-    brief = not process and set(_words(kind)) <= {"offset", "distance", "groups"}
+    kinds = _split_commas(kind)
+    brief = not process and not any(kind_named(name).needs_latencies for name in kinds)
     with open_inputs(inputs, columns=columns, brief=brief) as captures:
         _check_inputs(len(captures), len(label or ()), diff=diff)
-        surveyed = survey_heatmap(
+        heatmap = build_heatmap(
             [Assessment.on_disk(each, disk, span) for each in captures],
-            _words(kind),
+            kinds,
             options,
             [printable(text) for text in label or ()],
         )
-        if not surveyed.found:
+        if not heatmap.plots:
             raise SeekscopeError(
                 "there is nothing to draw", "Loosen the filters, or try another --kind."
             )
         if output:
-            from seekscope.heatmap.draw.image import draw_image
+            from seekscope.heatmap.renderers.image import draw_image
 
             with output_file(output, force=force) as file:
                 form = output.suffix[1:].lower()
-                draw_image(surveyed, file, form, subtract=diff, dark=dark, title=heading)
+                draw_image(heatmap, file, form, subtract=diff, dark=dark, title=heading)
         else:
-            from seekscope.heatmap.draw.terminal import TerminalHeatmap
+            from seekscope.heatmap.renderers.terminal import TerminalHeatmap
             from seekscope.render.console import results
 
             if heading:
                 results().print(heading, style="bold")
-            results().print(TerminalHeatmap(surveyed, subtract=diff))
+            results().print(TerminalHeatmap(heatmap, subtract=diff))

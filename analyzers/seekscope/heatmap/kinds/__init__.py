@@ -1,7 +1,11 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The kinds of heatmap, one to a module.
+"""The kinds of heatmap. To add one, add a module whose `KIND` is a `HeatmapKind`."""
 
-Each has `obstacle(subject)`, which says why it cannot be drawn for an input or returns None, and
-`plots(subjects)`, which returns the plots that make it up.
-"""
+import pkgutil
+
+
+def kind_names() -> list[str]:
+    """Return the names of the kinds without importing them, which would slow every command."""
+    names = (module.name for module in pkgutil.iter_modules(__path__))
+    return sorted(name.replace("_", "-") for name in names if not name.startswith("_"))

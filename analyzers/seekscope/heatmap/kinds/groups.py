@@ -1,70 +1,51 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The group that each seek left, against the group where it landed."""
+"""The group that each seek left, against the group where it landed.
+
+Short seeks lie on the diagonal. Where groups are unknown, the axes are disk offsets.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
-from seekscope.base.units import SECTOR
-from seekscope.capture.addresses import AddressMap, group_of_offset
-from seekscope.heatmap import requests
-from seekscope.heatmap.axes import DISK_SHIFT
-from seekscope.heatmap.folding import Folded
-from seekscope.heatmap.plot import Plot
-from seekscope.heatmap.requests import LAYERS, REQUESTS, addresses
-from seekscope.heatmap.subject import Subject
+from seekscope.heatmap.axes import FoldedScale, Scale
+from seekscope.heatmap.input import HeatmapInput
+from seekscope.heatmap.kinds import _requests
+from seekscope.heatmap.plot import HeatmapKind, Plot
 
-# The address of the last sector of the request before; null where there was no seek.
-_FROM = pl.when(pl.col("distance") != 0).then(pl.col("address") - pl.col("distance") - 1)
+# A seek starts at the last sector of the request before. It is null where there was no seek.
+_SEEK_START = pl.when(pl.col("distance") != 0).then(pl.col("address") - pl.col("distance") - 1)
 
 
-def obstacle(subject: Subject) -> str | None:
-    """It takes each request, and the one before it."""
-    return requests.obstacle(subject, single=True)
-
-
-def _has_groups(subject: Subject) -> bool:
-    filesystem = subject.manifest.filesystem
-    return bool(filesystem and filesystem.geometry and filesystem.segments)
-
-
-def _read(subject: Subject) -> Iterator[pl.DataFrame]:
-    filesystem, geometry = subject.manifest.filesystem, subject.geometry
-    assert filesystem is not None
-    assert geometry is not None
-
-    def groups(addresses: pl.Series) -> pl.Expr:
-        disks, sectors = np.divmod(addresses.fill_null(-1).to_numpy(), 1 << DISK_SHIFT)
-        offsets = pl.lit(
-            pl.Series(AddressMap(filesystem.segments).offsets(disks, sectors * SECTOR))
-        )
-        return pl.when(offsets >= 0).then(group_of_offset(geometry, offsets))
-
-    for part in REQUESTS.read(subject):
+def _read_with_groups(input_: HeatmapInput) -> Iterator[pl.DataFrame]:
+    for part in _requests.read_requests(input_):
+        starts, ends = part.select(start=_SEEK_START, end="address").fill_null(-1)
         yield part.with_columns(
-            source=groups(part.select(_FROM).to_series()), target=groups(part["address"])
+            start_group=input_.groups_at(starts.to_numpy()),
+            end_group=input_.groups_at(ends.to_numpy()),
         )
 
 
-def plots(subjects: Sequence[Subject]) -> list[Plot]:
-    """Short seeks lie on the diagonal. Where groups are unknown, the axes are disk offsets."""
-    if all(map(_has_groups, subjects)):
-        events = replace(REQUESTS, read=_read)
-        points = {"x": pl.col("source"), "y": pl.col("target")}
-        scale = Folded("group", "number", fold=subjects[0].options.fold)
+def _plots(inputs: Sequence[HeatmapInput], _time: Scale) -> list[Plot]:
+    if all(input_.has_groups for input_ in inputs):
+        events = replace(_requests.REQUESTS, read=_read_with_groups)
+        start, end = pl.col("start_group"), pl.col("end_group")
+        scale = FoldedScale("group", "number", fold=inputs[0].options.fold)
     else:
-        events, points, scale = REQUESTS, {"x": _FROM, "y": pl.col("address")}, addresses(subjects)
-    return [
-        Plot(
-            title="Where seeks began and ended",
-            events=events,
-            points=points | {"layer": pl.col("write")},
-            x=scale,
-            y=scale,
-            unit="seeks",
-            layers=LAYERS,
-        )
-    ]
+        events, start, end = _requests.REQUESTS, _SEEK_START, pl.col("address")
+        scale = _requests.address_scale(inputs)
+    plot = Plot(
+        title="Where seeks began and ended",
+        events=events,
+        columns={"x": start, "y": end, "layer": pl.col("write")},
+        x=scale,
+        y=scale,
+        unit="seeks",
+        layers=_requests.LAYERS,
+    )
+    return [plot]
+
+
+KIND = HeatmapKind(rank=60, plots=_plots, why_unavailable=_requests.why_no_single_requests)

@@ -1,6 +1,9 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Measured latency against the length of the seek before it."""
+"""Measured latency against the length of the seek before it.
+
+A spinning disk gives a band that rises to the right, and flash a level one.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,38 +11,33 @@ from functools import partial
 
 import polars as pl
 
-from seekscope.heatmap import requests
-from seekscope.heatmap.plot import Plot
-from seekscope.heatmap.scales import DistanceScale, Latencies
-from seekscope.heatmap.subject import Subject
+from seekscope.heatmap.axes import DistanceScale, LatencyScale, Scale
+from seekscope.heatmap.input import HeatmapInput
+from seekscope.heatmap.kinds import _requests
+from seekscope.heatmap.plot import HeatmapKind, Plot
 
 
-def obstacle(subject: Subject) -> str | None:
-    """It takes requests whose completion was traced too."""
-    if reason := requests.obstacle(subject, single=True):
+def _why_unavailable(input_: HeatmapInput) -> str | None:
+    if reason := _requests.why_no_single_requests(input_):
         return reason
-    parts = subject.capture.parts("io", ["latency"])
-    if not any((part["latency"] > 0).any() for part in parts):
-        return "its requests have no measured latency"
-    return None
+    timed = any((part["latency"] > 0).any() for part in input_.capture.parts("io", ["latency"]))
+    return None if timed else "its requests have no measured latency"
 
 
-def plots(_subjects: Sequence[Subject]) -> list[Plot]:
-    """A spinning disk gives a band that rises to the right, and flash a level one."""
-    return [
-        Plot(
-            title="What a seek cost, as measured",
-            events=replace(
-                requests.REQUESTS, read=partial(requests.read_requests, extra=["latency"])
-            ),
-            points={
-                "x": pl.col("distance").abs(),
-                "y": pl.when(pl.col("latency") > 0).then("latency"),
-                "layer": pl.col("write"),
-            },
-            x=DistanceScale("seek distance", signed=False),
-            y=Latencies(),
-            unit="requests",
-            layers=requests.LAYERS,
-        )
-    ]
+def _plots(_inputs: Sequence[HeatmapInput], _time: Scale) -> list[Plot]:
+    latency = pl.when(pl.col("latency") > 0).then("latency")
+    plot = Plot(
+        title="What a seek cost, as measured",
+        events=replace(
+            _requests.REQUESTS, read=partial(_requests.read_requests, extra=["latency"])
+        ),
+        columns={"x": pl.col("distance").abs(), "y": latency, "layer": pl.col("write")},
+        x=DistanceScale(signed=False),
+        y=LatencyScale("latency", "latency"),
+        unit="requests",
+        layers=_requests.LAYERS,
+    )
+    return [plot]
+
+
+KIND = HeatmapKind(rank=70, plots=_plots, why_unavailable=_why_unavailable, needs_latencies=True)

@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Name-cache misses over time, for the directories that have most."""
+"""Name-cache misses over time, for the directories that have most. The busiest is on top."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -8,69 +8,64 @@ import polars as pl
 
 from seekscope.base.escape import printable
 from seekscope.base.units import format_count
-from seekscope.heatmap.plot import Events, Plot, timeline
-from seekscope.heatmap.scales import Categories
-from seekscope.heatmap.subject import Subject
+from seekscope.heatmap.axes import CategoryScale, Scale
+from seekscope.heatmap.input import HeatmapInput
+from seekscope.heatmap.plot import EventStream, HeatmapKind, Plot
 
-_SHOWN = 12
-# Directories that are followed at once while ranking. Rarer ones cannot be among those shown.
-_FOLLOWED = 100_000
-_DOTDOT = b"/.."  # No directory has a slash in its name.
-
-
-def obstacle(subject: Subject) -> str | None:
-    """It takes misses, which no disk or scanned path lies behind."""
-    if "names" not in subject.capture.tables:
-        return subject.lack("name-cache misses", "names", "names.misses")
-    return subject.refusal("--device", "--op", "--path")
+_SHOWN_DIRECTORIES = 12
+# Ranking keeps counts for only this many, so that memory does not grow with the trace.
+_COUNTED_DIRECTORIES = 100_000
+_DOTDOT = b"/.."  # All lookups of ".." share one row. No real directory has a slash in its name.
 
 
-def _read(subject: Subject) -> Iterator[pl.DataFrame]:
-    unnamed = pl.format("inode {}", "parent").cast(pl.Binary)
-    for part in subject.capture.parts("names"):
-        yield subject.select(part).with_columns(
-            directory=pl.when(pl.col("name") == b"..")
-            .then(pl.lit(_DOTDOT))
-            .otherwise(pl.coalesce("parent_name", unnamed)),
+def _why_unavailable(input_: HeatmapInput) -> str | None:
+    recorded = "names" in input_.capture.tables
+    return None if recorded else input_.why_missing("name-cache misses", "names")
+
+
+def _read(input_: HeatmapInput) -> Iterator[pl.DataFrame]:
+    parent = pl.coalesce("parent_name", pl.format("inode {}", "parent").cast(pl.Binary))
+    for part in input_.capture.parts("names"):
+        yield input_.filter_events(part).with_columns(
+            directory=pl.when(pl.col("name") == b"..").then(pl.lit(_DOTDOT)).otherwise(parent),
             label="name",
             absent=(pl.col("ino") == 0).fill_null(False),
         )
 
 
-def _caption(_subject: Subject, totals: Mapping[str, float]) -> list[str]:
+def _caption(_input: HeatmapInput, totals: Mapping[str, float]) -> list[str]:
     return [format_count(int(totals["misses"]), "name-cache miss", "name-cache misses")]
 
 
-_MISSES = Events(_read, {"misses": pl.len()}, _caption)
+def _busiest_directories(inputs: Sequence[HeatmapInput]) -> list[bytes]:
+    totals = pl.DataFrame(schema={"directory": pl.Binary, "misses": pl.Int64})
+    for part in (part for input_ in inputs for part in _read(input_)):
+        rows = part.select("directory", misses=pl.lit(1, pl.Int64)).drop_nulls()
+        totals = totals.vstack(rows).group_by("directory").sum()
+        totals = totals.sort(-pl.col("misses"), "directory").head(_COUNTED_DIRECTORIES)
+    return totals["directory"].head(_SHOWN_DIRECTORIES).to_list()
 
 
-def _busiest(subjects: Sequence[Subject]) -> list[bytes]:
-    totals = pl.DataFrame(schema={"directory": pl.Binary, "weight": pl.Int64})
-    for subject in subjects:
-        for part in _read(subject):
-            rows = part.select("directory", weight=pl.lit(1, pl.Int64)).drop_nulls()
-            totals = totals.vstack(rows).group_by("directory").sum()
-            totals = totals.sort("weight", "directory", descending=[True, False]).head(_FOLLOWED)
-    return totals["directory"].head(_SHOWN).to_list()
-
-
-def plots(subjects: Sequence[Subject]) -> list[Plot]:
-    """The busiest directory is on top. Lookups of ".." have a row of their own."""
-    directories = _busiest(subjects)[::-1]
+def _plots(inputs: Sequence[HeatmapInput], time: Scale) -> list[Plot]:
+    directories = _busiest_directories(inputs)[::-1]
     names = ['".." anywhere' if name == _DOTDOT else printable(name) for name in directories]
     rows = {name: row for row, name in enumerate(directories, start=1)}
     row = pl.col("directory").replace_strict(rows, default=0) if rows else pl.lit(0)
-    return [
-        Plot(
-            title="Where the name cache missed",
-            events=_MISSES,
-            points={"x": pl.col("time"), "y": row, "layer": pl.col("absent")},
-            x=timeline(subjects),
-            y=Categories("directory", ["all others" if names else "all", *names]),
-            unit="misses",
-            layers=(
-                "found",
-                "no such name",
-            ),
-        )
-    ]
+    plot = Plot(
+        title="Where the name cache missed",
+        events=EventStream(_read, {"misses": pl.len()}, _caption),
+        columns={"x": pl.col("time"), "y": row, "layer": pl.col("absent")},
+        x=time,
+        y=CategoryScale("directory", "category", names=("all others" if names else "all", *names)),
+        unit="misses",
+        layers=("found", "no such name"),
+    )
+    return [plot]
+
+
+KIND = HeatmapKind(
+    rank=50,
+    plots=_plots,
+    why_unavailable=_why_unavailable,
+    refused_flags=("--device", "--op", "--path"),
+)

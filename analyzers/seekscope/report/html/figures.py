@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The data behind the page's heatmaps and tree maps, packed to fit a given size."""
+"""The data behind the page's heatmaps and tree maps, compressed to fit a given size."""
 
 import base64
 import gzip
@@ -16,44 +16,46 @@ from seekscope.analyses.seek_tree import SeekTree, analyse_seek_tree
 from seekscope.base.escape import printable
 from seekscope.base.units import format_seconds
 from seekscope.heatmap.annotations import annotate
-from seekscope.heatmap.axes import Axis
-from seekscope.heatmap.cells import Cells, collect_cells, mergeable
-from seekscope.heatmap.choice import choose_plots, possible_kinds
-from seekscope.heatmap.draw.colours import DARK, LIGHT, MIXED_SHARE, Theme, hex_of, levels
-from seekscope.heatmap.draw.labels import edge_label, fold_label, shorten, ticks
-from seekscope.heatmap.plot import CYCLE, Plot
-from seekscope.heatmap.subject import Options, Subject
-from seekscope.heatmap.survey import Survey, axes_of
+from seekscope.heatmap.axes import Axis, Scale
+from seekscope.heatmap.build import Heatmap, available_kinds
+from seekscope.heatmap.grids import SparseCells, count_cells, mergeable
+from seekscope.heatmap.input import HeatmapInput, HeatmapOptions
+from seekscope.heatmap.labels import edge_label, fold_label, shorten, ticks
+from seekscope.heatmap.plot import COLOUR_CYCLE, Plot
+from seekscope.heatmap.renderers.colours import (
+    DARK,
+    LIGHT,
+    MIXED_SHARE,
+    Theme,
+    hex_of,
+    ramp_colours,
+)
 
 _FINE_BINS = 2048
-_COARSE_BINS = 80  # For axes whose bins cannot be joined when the view is zoomed out.
+_COARSE_BINS = 80  # For axes whose bins cannot be merged when the view is zoomed out.
 _MOST_ROWS = 1 << 18
 _NAME_LETTERS = 120
-# The ticks of a whole axis, for ever closer views.
+# An axis carries a set of ticks of each of these sizes, and the page picks one to suit its zoom.
 _TICK_COUNTS = (4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 512)
 
 
-def _bins(plot: Plot) -> tuple[int, int]:
-    across, up = (
-        _FINE_BINS if mergeable(scale.quantity) else _COARSE_BINS for scale in (plot.x, plot.y)
-    )
-    return across, up
+def _bins(scale: Scale) -> int:
+    return _FINE_BINS if mergeable(scale.quantity) else _COARSE_BINS
 
 
 class PageData:
     """Every heatmap that the inputs have in common, and their tree maps."""
 
     def __init__(self, assessments: Sequence[Assessment]) -> None:
-        self._subjects = [Subject(each, Options(owners=True)) for each in assessments]
-        kinds = possible_kinds(self._subjects)
-        surveyed = Survey(self._subjects, choose_plots(self._subjects, kinds) if kinds else [])
-        self._axes = {plot: axes_of(plot, *_bins(plot)) for plot in surveyed.plots}
-        self._cells = collect_cells(surveyed, self._axes, _MOST_ROWS)
-        self.plots = surveyed.plots if surveyed.found else []
+        self._inputs = [HeatmapInput(each, HeatmapOptions(owners=True)) for each in assessments]
+        heatmap = Heatmap(self._inputs, available_kinds(self._inputs))
+        self.plots = heatmap.plots
+        self._axes = {plot: plot.axes(_bins(plot.x), _bins(plot.y)) for plot in self.plots}
+        self._cells = count_cells(heatmap, self._axes, _MOST_ROWS)
         self.trees = [assessment.of(analyse_seek_tree) for assessment in assessments]
 
-    def packed(self, room: int) -> str:
-        """The data as gzipped JSON in base64, with as much detail as fits in `room` bytes."""
+    def encoded(self, most_bytes: int) -> str:
+        """Return the data as gzipped JSON in base64, with as much detail as fits."""
         fixed = {
             "mixedShare": MIXED_SHARE,
             "themes": {"light": _theme(LIGHT), "dark": _theme(DARK)},
@@ -61,36 +63,36 @@ class PageData:
             "trees": [tree and _tree(tree) for tree in self.trees],
         }
         heights = (cells.rows.height for each in self._cells.values() for cells in each)
-        allowance = min(max(heights, default=0), _MOST_ROWS)
+        most_rows = min(max(heights, default=0), _MOST_ROWS)
         while True:
             cells = [
                 [
-                    _cells(plot, subject, cells, allowance)
-                    for subject, cells in zip(self._subjects, self._cells[plot], strict=True)
+                    _cells(plot, input_, cells, most_rows)
+                    for input_, cells in zip(self._inputs, self._cells[plot], strict=True)
                 ]
                 for plot in self.plots
             ]
             document = msgspec.json.encode(fixed | {"cells": cells})
             text = base64.b64encode(gzip.compress(document, 5, mtime=0)).decode()
-            if len(text) <= room or not allowance:
+            if len(text) <= most_bytes or not most_rows:
                 return text
-            allowance = min(allowance // 2, allowance * room // len(text))
+            most_rows = min(most_rows // 2, most_rows * most_bytes // len(text))
 
     def _plot(self, plot: Plot) -> dict[str, object]:
         x, y = self._axes[plot]
         return {
             "unit": plot.unit,
             "layers": plot.layers,
-            "cycle": plot.layers == CYCLE,
+            "cycle": plot.layers == COLOUR_CYCLE,
             "x": _axis(x),
             "y": _axis(y),
-            "annotations": [annotate(subject, plot, x, y) for subject in self._subjects],
+            "annotations": [annotate(input_, plot, x, y) for input_ in self._inputs],
         }
 
 
 def _theme(theme: Theme) -> dict[str, object]:
     return msgspec.to_builtins(theme) | {  # type: ignore[no-any-return]
-        "pair": [[hex_of(colour) for colour in levels(ramp)] for ramp in theme.pair],
+        "pair": [[hex_of(colour) for colour in ramp_colours(ramp)] for ramp in theme.pair],
         "cycle": [[colour] for colour in theme.cycle],
     }
 
@@ -109,22 +111,25 @@ def _axis(axis: Axis) -> dict[str, object]:
 
 
 def _indexed(keys: pl.Series) -> tuple[pl.Series, list[int]]:
-    """The distinct keys, and for each row its place among them from 1, or 0 for null."""
+    """Return the distinct keys, and for each row its place among them from 1, or 0 for null."""
     return keys.drop_nulls().unique().sort(), keys.rank("dense").fill_null(0).to_list()
 
 
-def _shown(name: bytes) -> str:
+def _short_name(name: bytes) -> str:
     return shorten(printable(name), _NAME_LETTERS)
 
 
-def _cells(plot: Plot, subject: Subject, cells: Cells, allowance: int) -> dict[str, object]:
-    cells.shrink(allowance)
+def _cells(
+    plot: Plot, input_: HeatmapInput, cells: SparseCells, most_rows: int
+) -> dict[str, object]:
+    """Return the cells as columns. "process" and "owner" are indexes into lists of names."""
+    cells.shrink(most_rows)
     rows = cells.rows.sort(cells.rows.columns)
     comms, comm_of = _indexed(rows["comm"])
     files, file_of = _indexed(rows["file"])
-    labels, label_of = _indexed(
-        rows.select(pl.when(pl.col("file").is_null()).then("label")).to_series()
-    )
+    # What is not a file is named by its label. In "owners", the labels follow the files.
+    not_files = rows.select(pl.when(pl.col("file").is_null()).then("label")).to_series()
+    labels, label_of = _indexed(not_files)
     return {
         "steps": cells.steps,
         "x": rows["x"].to_list(),
@@ -133,12 +138,12 @@ def _cells(plot: Plot, subject: Subject, cells: Cells, allowance: int) -> dict[s
         "layer": rows["layer"].to_list(),
         "weight": rows["weight"].to_list(),
         "process": comm_of,
-        "processes": ["", *map(_shown, comms)],
+        "processes": ["", *map(_short_name, comms)],
         "owner": np.where(label_of, np.add(label_of, len(files)), file_of).tolist(),
         "owners": [
             "",
-            *(_shown(plot.events.path(subject, file)) for file in files),
-            *(f"[{_shown(label)}]" for label in labels),
+            *(_short_name(plot.events.path(input_, file)) for file in files),
+            *(f"[{_short_name(label)}]" for label in labels),
         ],
     }
 

@@ -16,7 +16,7 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.base.units import format_seconds
 from seekscope.base.version import VERSION
 from seekscope.findings.diagnose import coverage, diagnose, titles
-from seekscope.heatmap.annotations import notes
+from seekscope.heatmap.input import capture_notes
 from seekscope.render.blocks import Block, Cell, inlines
 from seekscope.report.html.figures import PageData
 from seekscope.report.html.headlines import headlines
@@ -61,7 +61,7 @@ def write_page(assessments: Sequence[Assessment], file: BinaryIO) -> None:
         "panels": list(_panels(assessments)),
     }
     room = MAX_PAGE_BYTES - 1 - len(template.render(context, data="").encode())
-    file.write(template.render(context, data=figures.packed(room)).encode())
+    file.write(template.render(context, data=figures.encoded(room)).encode())
 
 
 def _asset(name: str) -> str:
@@ -76,7 +76,7 @@ def _side(assessment: Assessment) -> dict[str, object]:
     return {
         "name": assessment.capture.name,
         "verdict": verdict(assessment),
-        "notes": notes(assessment.capture),
+        "notes": capture_notes(assessment.capture),
         "findings": [(each, finding_body(each, most_paths=5)) for each in assessment.of(diagnose)],
         "why_incomplete": assessment.manifest.why_incomplete,
         "coverage": assessment.of(coverage),

@@ -10,7 +10,7 @@ function element(tag, ...children) {
   return node;
 }
 
-// Plotly reads tags and entities in its labels.
+// Escapes text for Plotly, which reads tags and entities in its labels.
 function plotlyText(text) {
   return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 }
@@ -32,7 +32,7 @@ function baseLayout(theme) {
   };
 }
 
-// Lines of [label, text] as paragraphs.
+// Returns a paragraph for each [label, text].
 function paragraphs(lines) {
   return lines.map(([label, text]) => element("p", element("span", label), " ", text));
 }

@@ -16,16 +16,17 @@ function axisLayout(axis, range, pixels, tickPixels, theme) {
   };
 }
 
-class Decor {
+// What is drawn over one panel: regions, groups, folds, phases and losses.
+class Overlay {
   shapes = [];
   annotations = [];
 
-  constructor(plot, notes, view, size, theme) {
+  constructor(plot, annotations, view, size, theme) {
     Object.assign(this, { view, size, theme });
-    this.#regionsAndGroups(notes);
+    this.#regionsAndGroups(annotations);
     this.#folds(plot);
-    this.#marks(notes.marks, plot.cycle);
-    this.#losses(notes.losses);
+    this.#marks(annotations.marks, plot.cycle);
+    this.#losses(annotations.losses);
   }
 
   #pixels(name, position) {
@@ -33,16 +34,16 @@ class Decor {
     return ((position - low) / (high - low)) * this.size[name];
   }
 
-  // The stretches that are in view, cut to it.
-  #visible(name, stretches) {
+  // Returns the bands that are in view, cut to it.
+  #visible(name, bands) {
     const [low, high] = this.view[name];
-    return stretches
+    return bands
       .filter(({ start, end }) => end > low && start < high)
       .map(({ start, end, label }) => ({ start: Math.max(start, low), end: Math.min(end, high), label }));
   }
 
-  // A band right across the picture, or a line if it has no width.
-  band(name, start, end, style) {
+  // Adds a band right across the picture, or a line if it has no width.
+  #band(name, start, end, style) {
     const other = name === "x" ? "y" : "x";
     this.shapes.push({
       type: start === end ? "line" : "rect",
@@ -74,7 +75,7 @@ class Decor {
     const largestFirst = (a, b) => b.end - b.start - (a.end - a.start);
     const thick = ({ start, end }) => this.#pixels("y", end) - this.#pixels("y", start) >= 1;
     for (const region of this.#visible("y", regions).filter(thick).sort(largestFirst).slice(0, 80)) {
-      this.band("y", region.start, region.end, { fillcolor: muted, opacity: 0.14, layer: "below" });
+      this.#band("y", region.start, region.end, { fillcolor: muted, opacity: 0.14, layer: "below" });
       if (!named.has(region.label)) write(region, region.label, ink, 13);
       named.add(region.label);
     }
@@ -88,7 +89,7 @@ class Decor {
       let last = -Infinity;
       for (const { start, end, label } of this.#visible(name, folds)) {
         const y = (start + end) / 2;
-        this.band(name, y, y, { line: { color: muted, width: 1, dash: "4px,3px" } });
+        this.#band(name, y, y, { line: { color: muted, width: 1, dash: "4px,3px" } });
         if (name === "x" || this.#pixels("y", y) - last < 28) continue;
         last = this.#pixels("y", y);
         this.#label(label, muted, { xref: "x domain", x: 1, xanchor: "right", y, bgcolor: paper });
@@ -101,7 +102,7 @@ class Decor {
     for (const { start, end, label } of this.#visible("x", marks)) {
       const room = Math.floor((this.#pixels("x", end) - this.#pixels("x", start)) / LETTER_PIXELS);
       const fits = label && room >= Math.min(label.length, 6);
-      if (fits || !cycle) this.band("x", start, start, { line: { color: cycle ? rule : ink, width: 1 } });
+      if (fits || !cycle) this.#band("x", start, start, { line: { color: cycle ? rule : ink, width: 1 } });
       if (!fits) continue;
       const text = label.length > room ? `${label.slice(0, room - 1)}…` : label;
       this.#label(text, ink, { x: start, xanchor: "left", yref: "y domain", y: 1, yanchor: "bottom" });
@@ -112,7 +113,7 @@ class Decor {
     const { alarm, paper } = this.theme;
     let last = -Infinity;
     for (const { start, end, label } of this.#visible("x", losses).slice(0, 200)) {
-      this.band("x", start, end, { fillcolor: alarm, opacity: 0.3, line: { color: alarm, width: 1 } });
+      this.#band("x", start, end, { fillcolor: alarm, opacity: 0.3, line: { color: alarm, width: 1 } });
       if (this.#pixels("x", start) - last < 120) continue;
       last = this.#pixels("x", start);
       this.#label(label, alarm, { x: start, yref: "y domain", y: 1, yanchor: "top", bgcolor: paper });

@@ -1,6 +1,7 @@
 // Counting sparse cells into the grid that a view shows. Positions are in bins of the axes.
 
-// The part of an axis that is in view, cut into places of `step` bins each.
+// The part of an axis that is in view, cut into at most `most` places of `step` bins each.
+// The data may have merged its bins already, so a step is a multiple of `finest`.
 class Ruler {
   constructor(axis, [low, high], most, finest) {
     this.axis = axis;
@@ -29,6 +30,7 @@ class Ruler {
   }
 }
 
+// The counts of one input in the current view, by layer and in total.
 class Grid {
   constructor(plot, cells, x, y) {
     Object.assign(this, { plot, cells, x, y });
@@ -58,7 +60,7 @@ class Grid {
     return inside ? this.totals[line * this.x.size + column] : 0;
   }
 
-  // Rows of indices into the ramps laid end to end, by the rule of views/heatmaps/colours.py.
+  // Returns each cell's colour as ramp * levels + level, by the rule of heatmap/renderers/colours.py.
   shades(peak, levels, mixedShare) {
     return Array.from({ length: this.y.size }, (_, line) =>
       Array.from({ length: this.x.size }, (_, column) => {
@@ -80,7 +82,7 @@ class Grid {
     );
   }
 
-  // The filled cell that an arrow key leads to, or null. Sideways, it is the nearest in height.
+  // Returns the filled cell that an arrow key leads to, or null. Sideways, it is the nearest in height.
   next([column, line], across, up) {
     const { x, y } = this;
     for (let at = line + up; up && at >= 0 && at < y.size; at += up) {
@@ -95,7 +97,7 @@ class Grid {
     return null;
   }
 
-  // Lines of [label, text] that say what is in a cell.
+  // Returns lines of [label, text] that say what is in a cell.
   describe(column, line) {
     const { plot, cells, x, y } = this;
     const total = this.total(column, line);

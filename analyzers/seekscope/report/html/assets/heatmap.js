@@ -16,7 +16,7 @@ class Heatmap {
       node: side.querySelector(".plot"),
       readout: side.querySelector(".cell"),
       cells: cellsBySide[index],
-      notes: plot.annotations[index],
+      annotations: plot.annotations[index],
       picked: null, // A position on each axis, so that it outlasts a zoom.
     }));
   }
@@ -47,14 +47,14 @@ class Heatmap {
     const ramps = plot.cycle ? page.theme.cycle : page.theme.pair;
     const shades = panels.map(({ grid }) => grid.shades(peak, ramps[0].length, page.mixedShare));
     if (!plot.cycle) this.#legend(ramps, shades, peak);
-    this.frame = { size, sheet: { margin, width: clientWidth, height: clientHeight } };
+    this.frame = { size, outer: { margin, width: clientWidth, height: clientHeight } };
     panels.forEach((panel, index) => (panel.traces = this.#traces(panel.grid, shades[index], ramps)));
     await Promise.all(panels.map((panel) => this.#paint(panel)));
   }
 
   #paint(panel) {
-    const { size, sheet } = this.frame;
-    return Plotly.react(panel.node, panel.traces, { ...this.#layout(panel, size), ...sheet }, PLOTLY_CONFIG);
+    const { size, outer } = this.frame;
+    return Plotly.react(panel.node, panel.traces, { ...this.#layout(panel, size), ...outer }, PLOTLY_CONFIG);
   }
 
   #traces(grid, z, ramps) {
@@ -88,7 +88,7 @@ class Heatmap {
   #layout(panel, size) {
     const { plot, view } = this;
     const { theme } = this.page;
-    const { shapes, annotations } = new Decor(plot, panel.notes, view, size, theme);
+    const { shapes, annotations } = new Overlay(plot, panel.annotations, view, size, theme);
     if (panel.picked) {
       const { x, y } = panel.grid;
       const [column, line] = this.#cellAt(panel, panel.picked);
@@ -126,9 +126,9 @@ class Heatmap {
   }
 
   #describe(panel, point) {
-    const holding = (stretches, position) =>
-      stretches.filter(({ start, end, label }) => label && start <= position && position < end);
-    const { marks, losses, groups, regions } = panel.notes;
+    const holding = (bands, position) =>
+      bands.filter(({ start, end, label }) => label && start <= position && position < end);
+    const { marks, losses, groups, regions } = panel.annotations;
     return [
       ...panel.grid.describe(...this.#cellAt(panel, point)),
       ...holding(marks, point.x).map(({ label }) => [this.plot.cycle ? "directory" : "phase", label]),
@@ -171,7 +171,7 @@ class Heatmap {
     const scaled = (name) => {
       const { bins, mergeable } = this.plot[name];
       const [low, high] = this.view[name];
-      // Both signs of a distance stay in view as time is stretched.
+      // Zooming in on seek distances stretches only time, so that both signs stay in view.
       const keep = name === "y" && !mergeable && this.plot.x.mergeable && factor < 1;
       const length = Math.min((high - low) * (keep ? 1 : factor), bins);
       const start = clamp((centre?.[name] ?? (low + high) / 2) - length / 2, 0, bins - length);

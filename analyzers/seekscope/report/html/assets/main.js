@@ -1,6 +1,6 @@
-// Unpacks the data, draws the pictures, and draws them again when the theme or the width changes.
+// Decodes the data, draws the pictures, and draws them again when the theme or the width changes.
 
-async function unpack(text) {
+async function decode(text) {
   const bytes = Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
   return new Response(stream).json();
@@ -15,7 +15,7 @@ async function main() {
   const root = document.documentElement;
   const system = matchMedia("(prefers-color-scheme: dark)");
   setDark(system.matches);
-  const data = await unpack(document.getElementById("data").textContent);
+  const data = await decode(document.getElementById("data").textContent);
   const page = {
     mixedShare: data.mixedShare,
     get theme() {
@@ -26,9 +26,9 @@ async function main() {
     (figure, index) => new Heatmap(figure, data.plots[index], data.cells[index], page),
   );
   const branches = data.trees.flatMap((tree) => tree ?? []);
-  const dearest = Math.max(...branches.map(({ seconds, entries }) => seconds / entries));
+  const highestCost = Math.max(...branches.map(({ seconds, entries }) => seconds / entries));
   const trees = [...document.querySelectorAll(".tree")].flatMap((node, index) =>
-    data.trees[index] ? new TreeMap(node, data.trees[index], dearest, page) : [],
+    data.trees[index] ? new TreeMap(node, data.trees[index], highestCost, page) : [],
   );
   const pictures = [...page.heatmaps, ...trees];
   for (const picture of pictures) await picture.start();

@@ -5,12 +5,12 @@ const LISTED_DIRECTORIES = 8;
 class TreeMap {
   current = 0;
 
-  // `dearest` is the most seconds for each entry of any directory on the page.
-  constructor(root, branches, dearest, page) {
-    Object.assign(this, { branches, dearest, page });
+  // `highestCost` is the most seconds per entry of any directory on the page. It gets the strongest colour.
+  constructor(root, branches, highestCost, page) {
+    Object.assign(this, { branches, highestCost, page });
     this.node = root.querySelector(".map");
     this.body = root.querySelector("tbody");
-    // Start where the cost first divides.
+    // Start at the first directory that has more than one subdirectory.
     for (let only; (only = this.#children(this.current)).length === 1; ) {
       if (!this.#children(only[0]).length) break;
       this.current = only[0];
@@ -36,7 +36,7 @@ class TreeMap {
     const { branches, node } = this;
     const { theme } = this.page;
     const ramp = theme.pair[0].slice(0, 9); // The part on which text stays legible.
-    const shade = ({ seconds, entries }) => ramp[Math.round((seconds / entries / this.dearest) * (ramp.length - 1))];
+    const shade = ({ seconds, entries }) => ramp[Math.round((seconds / entries / this.highestCost) * (ramp.length - 1))];
     // Plotly refuses children that add up to a rounding error more than their parent.
     const own = branches.map(({ seconds }) => seconds);
     for (const { parent, seconds } of branches.slice(1)) own[parent] = Math.max(own[parent] - seconds, 0);

@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The words on an axis: ticks at round values in real units, and the names of bins."""
+"""The labels of an axis, for every renderer: ticks at round values, and the names of bins."""
 
 import bisect
 import math
@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from seekscope.base.units import NANOSECONDS, SECTOR, format_bytes, format_seconds, format_share
-from seekscope.heatmap.axes import Axis, split_address
-from seekscope.heatmap.grids import Grid
+from seekscope.heatmap.axes import DISK_STRIDE, Axis
 
-# Powers of two of sectors, the roundest first: 1 MiB, 1 GiB, 1 TiB, 1 PiB, 32 KiB, 32 MiB...
+# Powers of two of sectors, the roundest first: 1 GiB, 1 MiB, 1 TiB, 1 PiB, 32 KiB, 32 MiB...
 _DISTANCE_OCTAVES = (21, 11, 31, 41, 6, 16, 26, 36, 3, *range(4, 53))
 _UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
 _TIME_UNITS = ((3600 * NANOSECONDS, "h"), (60 * NANOSECONDS, "min"))
@@ -27,7 +27,7 @@ class Tick(NamedTuple):
 
 
 def shorten(text: str, width: int) -> str:
-    """Cut the middle out of `text` if it is longer than `width`."""
+    """Return `text`, with its middle cut out if it is longer than `width`."""
     if len(text) <= width:
         return text
     head = max(width - 1, 0) // 2
@@ -35,7 +35,7 @@ def shorten(text: str, width: int) -> str:
 
 
 def spaced(candidates: Iterable[Tick], room: float) -> list[Tick]:
-    """Keep each tick that lies at least `room` from all those kept before it."""
+    """Return, in order of position, each tick that is `room` or more from those kept before it."""
     kept: list[Tick] = []
     for tick in candidates:
         at = bisect.bisect(kept, tick)
@@ -46,12 +46,14 @@ def spaced(candidates: Iterable[Tick], room: float) -> list[Tick]:
 
 
 def ticks(axis: Axis, most: float) -> list[Tick]:
-    """At most about `most` ticks for `axis`."""
+    """Return at most about `most` ticks for `axis`."""
     room = axis.bins / max(most, 1)
-    return spaced(_CANDIDATES[axis.quantity](axis, room), room * 0.999)
+    candidates = _CANDIDATE_TICKS[axis.quantity](axis, room)
+    return spaced(candidates, room * 0.999)  # Rounding must not drop evenly spaced ticks.
 
 
 def _round_step(least: float) -> int:
+    """Return the first of 1, 2, 5, 10, 20... that reaches `least`."""
     power = 10 ** max(math.floor(math.log10(max(least, 1))), 0)
     return int(next(factor * power for factor in (1, 2, 5, 10) if factor * power >= least))
 
@@ -60,11 +62,8 @@ def _multiples(low: int, high: int, step: int) -> range:
     return range(-(-low // step) * step, high, step)
 
 
-def _bin_width(axis: Axis) -> int:
-    return int(axis.edges[1] - axis.edges[0])
-
-
 def _decimal(value: float, resolution: float) -> str:
+    """Return `value` with enough digits to tell it from one that is `resolution` away."""
     digits = max(math.ceil(-math.log10(resolution) - 1e-9), 0)
     text = f"{value:,.{digits}f}"
     return text.rstrip("0").rstrip(".") if digits else text
@@ -72,7 +71,7 @@ def _decimal(value: float, resolution: float) -> str:
 
 def _time_ticks(axis: Axis, room: float) -> Iterator[Tick]:
     low, high = int(axis.edges[0]), int(axis.edges[-1])
-    least = room * _bin_width(axis)
+    least = room * axis.bin_width
     unit, name = (NANOSECONDS, "s") if high > NANOSECONDS // 2 else (1_000_000, "ms")
     unit, name = next((pair for pair in _TIME_UNITS if least > pair[0]), (unit, name))
     step = _round_step(least / unit) * unit if least > unit else _round_step(least)
@@ -81,7 +80,6 @@ def _time_ticks(axis: Axis, room: float) -> Iterator[Tick]:
 
 
 def _size(sectors: int, resolution: int) -> str:
-    """A size with the digits that tell it from one `resolution` away."""
     power = min(max((sectors * SECTOR).bit_length() - 1, 0) // 10, len(_UNITS) - 1)
     unit = 1024**power / SECTOR
     return f"{_decimal(sectors / unit, resolution / unit / 4)} {_UNITS[power]}" if sectors else "0"
@@ -91,9 +89,9 @@ def _disk_name(axis: Axis, disk: int) -> str:
     return f"{shorten(axis.names[disk], 9)} " if disk < len(axis.names) else ""
 
 
-def _piece_ticks(axis: Axis, low: int, high: int, step: int) -> list[Tick]:
+def _range_ticks(axis: Axis, low: int, high: int, step: int) -> list[Tick]:
     first, *rest = _multiples(low, high, step) or [low]
-    disk, sector = split_address(first)
+    disk, sector = divmod(first, DISK_STRIDE)
     # Far along a large disk the digits that differ would not fit, so later ticks are relative.
     far = sector > (high - low) * 64
     label = format_bytes(sector * SECTOR) if sector and (far or not rest) else _size(sector, step)
@@ -105,13 +103,13 @@ def _piece_ticks(axis: Axis, low: int, high: int, step: int) -> list[Tick]:
 
 
 def _address_ticks(axis: Axis, room: float) -> Iterator[Tick]:
-    step = 1 << math.ceil(math.log2(max(room * _bin_width(axis), 1)))
-    longest_first = sorted(axis.pieces(), key=lambda piece: piece[0] - piece[1])
-    pieces = [_piece_ticks(axis, low, high, step) for low, high in longest_first]
-    # A piece's first tick says where it is, and the others mean nothing without that.
-    firsts = spaced((piece[0] for piece in pieces), room)
+    step = 1 << math.ceil(math.log2(max(room * axis.bin_width, 1)))
+    longest_first = sorted(axis.ranges(), key=lambda ends: ends[0] - ends[1])
+    by_range = [_range_ticks(axis, low, high, step) for low, high in longest_first]
+    # A range's first tick says where it is, and the others mean nothing without that.
+    firsts = spaced((first for first, *_ in by_range), room)
     yield from firsts
-    yield from (tick for first, *rest in pieces if first in firsts for tick in rest)
+    yield from (tick for first, *rest in by_range if first in firsts for tick in rest)
 
 
 def _distance_ticks(axis: Axis, _room: float) -> Iterator[Tick]:
@@ -132,10 +130,10 @@ def _latency_ticks(axis: Axis, _room: float) -> Iterator[Tick]:
 
 
 def _number_ticks(axis: Axis, room: float) -> Iterator[Tick]:
-    step = _round_step(room * _bin_width(axis))
-    for low, high in axis.pieces():
+    step = _round_step(room * axis.bin_width)
+    for low, high in axis.ranges():
         for number in _multiples(low, high, step) or [low]:
-            yield Tick(axis.position(number) + 0.5 / _bin_width(axis), f"{number:,}")
+            yield Tick(axis.position(number) + 0.5 / axis.bin_width, f"{number:,}")
 
 
 def _category_ticks(axis: Axis, _room: float) -> Iterator[Tick]:
@@ -143,7 +141,8 @@ def _category_ticks(axis: Axis, _room: float) -> Iterator[Tick]:
         yield Tick(index + 0.5, shorten(name, 22))
 
 
-_CANDIDATES = {
+# Each yields ticks with the most useful first. `room` is the least space between two, in bins.
+_CANDIDATE_TICKS = {
     "time": _time_ticks,
     "address": _address_ticks,
     "distance": _distance_ticks,
@@ -155,20 +154,20 @@ _CANDIDATES = {
 
 
 def edge_label(axis: Axis, index: int, *, upper: bool = False) -> str:
-    """The value at which bin `index` starts, or at which it ends if `upper`."""
+    """Return the value at which bin `index` starts, or at which it ends if `upper`."""
     value = int(axis.edges[index + upper])
     match axis.quantity:
         case "time":
-            return f"{_decimal(value / NANOSECONDS, _bin_width(axis) / NANOSECONDS)} s"
+            return f"{_decimal(value / NANOSECONDS, axis.bin_width / NANOSECONDS)} s"
         case "address":
-            disk, sector = split_address(value)
-            return ("" if upper else _disk_name(axis, disk)) + _size(sector, _bin_width(axis))
+            disk, sector = divmod(value, DISK_STRIDE)
+            return ("" if upper else _disk_name(axis, disk)) + _size(sector, axis.bin_width)
         case "distance":
             if axis.edges[index] == 0:
                 return "no seek"
-            back = axis.edges[index] < 0
-            sign = "-" if back else "+" if axis.edges[0] < 0 else ""
-            return sign + format_bytes((1 - value if back else value) * SECTOR)
+            if axis.edges[index] < 0:
+                return f"-{format_bytes((1 - value) * SECTOR)}"
+            return ("+" if axis.edges[0] < 0 else "") + format_bytes(value * SECTOR)
         case "latency":
             return format_seconds(value / NANOSECONDS)
         case "number" | "order":
@@ -178,7 +177,7 @@ def edge_label(axis: Axis, index: int, *, upper: bool = False) -> str:
 
 
 def bin_label(axis: Axis, index: int) -> str:
-    """The range of values in one bin."""
+    """Return the range of values in one bin."""
     low, high = edge_label(axis, index), edge_label(axis, index, upper=True)
     if axis.edges[index] < 0 and axis.quantity == "distance":
         low, high = high, low
@@ -186,19 +185,19 @@ def bin_label(axis: Axis, index: int) -> str:
 
 
 def fold_label(axis: Axis, fold: int) -> str:
-    """What a fold leaves out."""
+    """Return what a fold leaves out."""
     low, high = int(axis.edges[fold]), int(axis.edges[fold + 1])
     if axis.quantity != "address":
         return f"{high - low:,} empty"
-    if split_address(low)[0] != split_address(high)[0]:
+    if low // DISK_STRIDE != high // DISK_STRIDE:
         return "next disk"
     return f"{format_bytes((high - low) * SECTOR)} empty"
 
 
-def commonest(axis: Axis, grid: Grid) -> str:
-    """Name the bin of a y axis of distances that holds the most events, and its share."""
-    profile = grid.profile.sum(axis=0)
-    if axis.quantity != "distance" or profile.sum() <= 0 or profile.min() < 0:
+def commonest_distance(axis: Axis, profile: NDArray[np.float64]) -> str:
+    """Return the fullest bin of a grid's profile and its share, or "" if `axis` is no distance."""
+    counts = profile.sum(axis=0)
+    if axis.quantity != "distance" or not counts.any():
         return ""
-    index = int(np.argmax(profile))
-    return f"commonest: {bin_label(axis, index)} ({format_share(profile[index] / profile.sum())})"
+    index = int(np.argmax(counts))
+    return f"commonest: {bin_label(axis, index)} ({format_share(counts[index] / counts.sum())})"

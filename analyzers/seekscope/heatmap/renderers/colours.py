@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""From counts to colours. Every view of a heatmap uses these ramps and this rule.
+"""From counts to colours. Every renderer uses these ramps and this rule.
 
 Blue against orange, and teal against magenta, stay apart under the common kinds of colour
 blindness. Along a ramp lightness alone carries the count.
@@ -8,18 +8,18 @@ blindness. Along a ramp lightness alone carries the count.
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from seekscope.capture.addresses import Integers
-from seekscope.heatmap.grids import Counts, Row
-from seekscope.heatmap.plot import CYCLE
+from seekscope.heatmap.grids import Counts, PlotRow
+from seekscope.heatmap.plot import COLOUR_CYCLE
 
 LEVELS = 24
 # A cell has the colour of "both" once the lesser of its two layers has this share of it.
 MIXED_SHARE = 0.2
+_MIXED_RAMP = 2
 
 Colours = NDArray[np.uint8]
 _Ramp = tuple[str, ...]
@@ -73,8 +73,8 @@ DARK = Theme(
 )
 
 
-def levels(ramp: _Ramp) -> Colours:
-    """The colours of a ramp, one for each level."""
+def ramp_colours(ramp: _Ramp) -> Colours:
+    """Return the colours of a ramp, one for each level."""
     stops = np.array([list(bytes.fromhex(colour[1:])) for colour in ramp])
     places = np.linspace(0, len(ramp) - 1, LEVELS)
     channels = [np.interp(places, range(len(ramp)), channel) for channel in stops.T]
@@ -82,60 +82,45 @@ def levels(ramp: _Ramp) -> Colours:
 
 
 def hex_of(colour: Colours) -> str:
-    """Write a colour as #rrggbb."""
+    """Return a colour as #rrggbb."""
     return "#" + bytes(colour[:3]).hex()
 
 
-class Shades(NamedTuple):
-    """For each cell: which ramp, and how far along it. The level of an empty cell is -1."""
-
-    ramp: Integers
-    level: Integers
-
-
-class Colouring:
+class ColourScale:
     """One logarithmic colour scale for all the grids of a row."""
 
-    def __init__(self, row: Row, theme: Theme, *, signed: bool = False) -> None:
-        self._signed = signed
-        self._cycle = row.plot.layers == CYCLE and not signed
+    def __init__(self, row: PlotRow, theme: Theme) -> None:
+        self._signed = row.signed
+        self._cycle = row.plot.layers == COLOUR_CYCLE and not row.signed
         self.peak = max(2, *(round(np.abs(grid.counts.sum(axis=0)).max()) for grid in row.grids))
         ramps: tuple[_Ramp, ...]
-        if signed:
+        if row.signed:
             ramps, names = theme.signed, ["fewer", "more"]
         elif self._cycle:
             ramps, names = tuple((colour,) for colour in theme.cycle), []
         else:
             ramps, names = theme.pair, [*row.plot.layers, "both"]
-        self.table = np.stack([levels(ramp) for ramp in ramps])  # By ramp and level.
-        shades = [self.shades(grid.counts) for grid in row.grids]
-        # The ramps that some cell uses, with their names.
-        self.legend = [
-            (ramp, name)
-            for ramp, name in enumerate(names)
-            if any(((shade.ramp == ramp) & (shade.level >= 0)).any() for shade in shades)
-        ]
+        self.table = np.stack([ramp_colours(ramp) for ramp in ramps])  # By ramp and level.
+        shades = (self.shades(grid.counts) for grid in row.grids)
+        used = np.concatenate([ramp[level >= 0] for ramp, level in shades])
+        self.legend = [(ramp, name) for ramp, name in enumerate(names) if ramp in used]
 
-    def shades(self, counts: Counts) -> Shades:
-        """Shade the cells of `counts`, which is indexed by layer first."""
+    def shades(self, counts: Counts) -> tuple[Integers, Integers]:
+        """Return each cell's ramp, and its level on that ramp or -1 if the cell is empty."""
         total = counts.sum(axis=0)
         if self._signed:
             ramp = (total > 0).astype(np.int64)
         else:
             ramp = counts.argmax(axis=0)
             if not self._cycle:
-                ramp[total - counts.max(axis=0) >= total * MIXED_SHARE] = 2
+                ramp[total - counts.max(axis=0) >= total * MIXED_SHARE] = _MIXED_RAMP
         size = np.abs(total)
         share = np.minimum(np.log(np.maximum(size, 1)) / math.log(self.peak), 1)
         level = np.rint(share * (LEVELS - 1)).astype(np.int64)
-        return Shades(ramp, np.where(size > 0, level, -1))
+        return ramp, np.where(size > 0, level, -1)
 
     def pixels(self, counts: Counts) -> Colours:
-        """The RGBA colour of each cell. Empty cells are transparent."""
+        """Return the RGBA colour of each cell. Empty cells are transparent."""
         ramp, level = self.shades(counts)
         alpha = np.where(level >= 0, 255, 0).astype(np.uint8)
         return np.dstack([self.table[ramp, level], alpha])
-
-    def solid(self, ramp: int) -> str:
-        """The colour that stands for a whole ramp."""
-        return hex_of(self.table[ramp, LEVELS // 2])

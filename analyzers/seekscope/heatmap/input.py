@@ -1,0 +1,231 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""One input of a heatmap: its filters, its clock, and the notes that go under its picture."""
+
+import functools
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.attribution import Labeller, analyse_labels
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.escape import from_printable, printable
+from seekscope.base.units import NANOSECONDS, SECTOR, format_count
+from seekscope.capture.addresses import Integers, group_of_offset
+from seekscope.capture.reader import Capture
+from seekscope.capture.schema import Table
+from seekscope.heatmap.axes import DISK_STRIDE
+
+_TIMED_TABLES: tuple[Table, ...] = ("io", "allocs", "names", "counters", "marks")
+_FOREVER = 1 << 62
+_CLOCK_SAMPLES_PER_PART = 4096
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeatmapOptions:
+    """What to show. An event is kept if it passes every filter that is set."""
+
+    start: float | None = None  # Seconds from the start of the recording.
+    end: float | None = None
+    devices: tuple[str, ...] = ()
+    processes: tuple[str, ...] = ()  # Names or process ids.
+    paths: tuple[str, ...] = ()  # Files or directories of the scanned tree.
+    op: Literal["read", "write"] | None = None
+    fold: bool = True
+    clock: Literal["trace", "model", "requests"] = "trace"  # What the time axis counts.
+    owners: bool = False  # Also find the process and the file behind each event.
+
+    def __post_init__(self) -> None:
+        if self.end is not None and self.end <= (self.start or 0):
+            raise SeekscopeError("--to is not after --from", "Both count from the start.")
+
+    @property
+    def filters(self) -> dict[str, str]:
+        """The flag of each filter that is set, and a few words on what it keeps."""
+        filters = {"--op": f"{self.op}s"} if self.op else {}
+        for flag, noun, names in (
+            ("--device", "disk", self.devices),
+            ("--process", "process", self.processes),
+            ("--path", "path", self.paths),
+        ):
+            if names:
+                filters[flag] = f"{noun} {printable(' or '.join(names))}"
+        for word, time in (("from", self.start), ("to", self.end)):
+            if time is not None:
+                filters[f"--{word}"] = f"{word} {time:g} s"
+        return filters
+
+
+class HeatmapInput:
+    """An assessment, seen through the options."""
+
+    def __init__(self, assessment: Assessment, options: HeatmapOptions, label: str = "") -> None:
+        self.assessment = assessment
+        self.capture = assessment.capture
+        self.manifest = assessment.manifest
+        self.filesystem = assessment.filesystem
+        self.options = options
+        self.label = label or self.capture.name
+        self.summary_mode = self.manifest.mode == "summary"
+        self.process_columns = ["pid", "comm"] if options.processes or options.owners else []
+        # Whether a disk address can be turned into a group.
+        self.has_groups = bool(self.filesystem.geometry and self.filesystem.addresses.known)
+
+    def why_missing(self, events: str, probe: str) -> str:
+        """Return why there are none of the `events` that `probe` records."""
+        reason = self.assessment.why_not_recorded(probe)
+        return f"it has no {events}" + (f" ({probe} probe: {reason})" if reason else "")
+
+    def groups_at(self, addresses: Integers) -> pl.Series:
+        """Return the group at each address of an axis, or null where there is none."""
+        assert self.filesystem.geometry is not None
+        disks, sectors = np.divmod(addresses, DISK_STRIDE)
+        offsets = pl.lit(pl.Series(self.filesystem.addresses.offsets(disks, sectors * SECTOR)))
+        groups = group_of_offset(self.filesystem.geometry, offsets)
+        return pl.select(pl.when(offsets >= 0).then(groups)).to_series()
+
+    # Time.
+
+    @functools.cached_property
+    def origin(self) -> int:
+        """The time that is shown as zero: the start of the recording, or else its first event."""
+        if self.manifest.start is not None:
+            return self.manifest.start
+        parts = (next(self.capture.parts(table, ["time"]), None) for table in _TIMED_TABLES)
+        times = (part["time"].drop_nulls().first() for part in parts if part is not None)
+        return min((time for time in times if isinstance(time, int)), default=0)
+
+    @property
+    def window(self) -> tuple[int, int]:
+        """The first time that is shown, and the first that is not, counted from `origin`."""
+        start, end = self.options.start, self.options.end
+        return (
+            -_FOREVER if start is None else min(round(start * NANOSECONDS), _FOREVER),
+            _FOREVER if end is None else min(round(end * NANOSECONDS), _FOREVER),
+        )
+
+    def on_clock(self, times: Integers) -> Integers:
+        """Return what the chosen clock reads at `times`, which are counted from `origin`."""
+        if self.options.clock == "trace":
+            return times
+        return np.interp(times, *self._clock_samples).astype(np.int64)
+
+    @functools.cached_property
+    def _clock_samples(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The times of some of the requests, and what the chosen clock reads at each."""
+        times, readings, elapsed = [], [], 0.0
+        for part in self.assessment.requests.parts(["time"]):
+            counting = self.options.clock == "requests"
+            steps = np.ones(part.height) if counting else part["seconds"].to_numpy() * NANOSECONDS
+            samples = min(part.height, _CLOCK_SAMPLES_PER_PART)
+            sampled = np.linspace(0, part.height - 1, samples).astype(int)
+            times.append((part["time"] - self.origin).fill_null(0).to_numpy()[sampled])
+            readings.append(elapsed + (np.cumsum(steps) - steps)[sampled])
+            elapsed += steps.sum()
+        if self.summary_mode or not times:
+            raise SeekscopeError(
+                f"{self.capture.name} has no single requests to count", "Leave out --clock."
+            )
+        rising_times = np.maximum.accumulate(np.concatenate(times))
+        return rising_times.astype(np.float64), np.concatenate(readings)
+
+    @functools.cached_property
+    def losses(self) -> tuple[Integers, Integers]:
+        """The start and the end of each loss of events, cut to `window`, on the chosen clock."""
+        first, last = self.window
+        start = pl.col("time") - self.origin
+        end = pl.max_horizontal("time", "end") - self.origin
+        starts, ends = (
+            self.capture.table("losses", ["time", "end"])
+            .filter(end >= first, start < last)
+            .select(start=start.clip(first), end=end.clip(upper_bound=last - 1))
+        )
+        return self.on_clock(starts.to_numpy()), self.on_clock(ends.to_numpy())
+
+    # Filters.
+
+    def filter_events(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Return the rows that pass --from, --to and --process, with times on the chosen clock."""
+        time = pl.col("time")
+        rows = rows.with_columns((time - self.origin).fill_null(0))
+        if self.options.start is not None or self.options.end is not None:
+            rows = rows.filter(time.is_between(*self.window, closed="left"))
+        if wanted := self.options.processes:
+            pids = [int(word) for word in wanted if word.isdecimal() and len(word) < 10]
+            # The kernel keeps 15 bytes of a process's name on Linux, and 19 on FreeBSD.
+            names = [os.fsencode(word)[:kept] for word in wanted for kept in (15, 19, None)]
+            rows = rows.filter(pl.col("comm").is_in(names) | pl.col("pid").is_in(pids))
+        return rows.with_columns(time=self.on_clock(rows["time"].to_numpy()))
+
+    def filter_disks(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Return the rows whose "disk" is one that --device names."""
+        if not self.options.devices:
+            return rows
+        names = [os.path.basename(disk.name) for disk in self.manifest.disks]
+        wanted = [os.path.basename(device) for device in self.options.devices]
+        disks = [index for index, name in enumerate(names) if name in wanted]
+        if not disks:
+            raise SeekscopeError(
+                f"{self.capture.name} has no disk {printable(self.options.devices[0])}",
+                f"Its disks: {printable(', '.join(names)) or 'none'}.",
+            )
+        return rows.filter(pl.col("disk").is_in(disks))
+
+    def filter_paths(self, rows: pl.DataFrame, path_of: Callable[[int], bytes]) -> pl.DataFrame:
+        """Return the rows whose "file" is one that --path names, or lies below one."""
+        if not self.options.paths:
+            return rows
+        root = from_printable(self.manifest.path or "/")
+        wanted = (os.path.normpath(os.fsencode(path)) for path in self.options.paths)
+        relative = (os.path.relpath(path, root) if os.path.isabs(path) else path for path in wanted)
+        prefixes = tuple(b"" if path == b"." else path + b"/" for path in relative)
+        files = rows["file"].drop_nulls().unique()
+        kept = [file for file in files if (path_of(file) + b"/").startswith(prefixes)]
+        return rows.filter(pl.col("file").is_in(kept))
+
+    @property
+    def labeller(self) -> Labeller | None:
+        """What ties requests and allocations to files, if the options need that and it exists."""
+        needed = self.options.owners or self.options.paths
+        return self.assessment.of(analyse_labels) if needed else None
+
+    def why_no_paths(self) -> str | None:
+        """Return why --path, if it is given, cannot pick out requests or allocations."""
+        if not self.options.paths or self.labeller:
+            return None
+        reason = self.filesystem.why_unmatched() or "it was recorded without --scan"
+        return f"--path needs to know where files lie, and {reason}"
+
+
+class HeatmapNote(NamedTuple):
+    """A sentence under a picture."""
+
+    text: str
+    incomplete: bool = False  # It says that events are missing, and is drawn in red.
+
+
+def capture_notes(capture: Capture) -> list[HeatmapNote]:
+    """Return what a reader must know before trusting a picture of `capture`.
+
+    Each cause of `Manifest.why_incomplete` gets one red note. A notice is shown in its own words.
+    """
+    manifest, notes = capture.manifest, []
+    if manifest.lost_events:
+        lost = format_count(manifest.lost_events, "event was", "events were")
+        notes.append(HeatmapNote(f"{lost} lost, so the picture is incomplete.", incomplete=True))
+    elif "losses" in capture.tables and manifest.complete:  # Nothing counts or explains them.
+        text = "Events were lost, so the picture is incomplete."
+        notes.append(HeatmapNote(text, incomplete=True))
+    if manifest.mode == "summary":
+        notes.append(HeatmapNote("Summary mode: counted in the kernel, once a second."))
+    if skipped := [f"{count:,} {why}" for why, count in manifest.skipped.items() if count]:
+        notes.append(HeatmapNote(f"Skipped: {', '.join(skipped)}."))
+    notes += [HeatmapNote(each.text, bool(each.why_incomplete)) for each in manifest.notices]
+    # A capture from elsewhere may hold any text.
+    return [n if n.text.isprintable() else n._replace(text=printable(n.text)) for n in notes]
