@@ -105,7 +105,7 @@ def test_with_no_segments_the_file_system_is_one_whole_disk():
 
 
 def test_a_gstripes_writes_land_in_the_blocks_that_their_inodes_were_given():
-    with open_input(FIXTURES / "freebsd/spools/stripe-make.spool.xz") as capture:
+    with open_input(FIXTURES / "freebsd-spools/stripe-make.spool.xz") as capture:
         names = [disk.name for disk in capture.manifest.disks]
         writes = capture.table("io").filter(op="write").drop_nulls("ino")
         blocks = capture.table("allocs").filter(event="blocks").select("ino", "offset", "length")

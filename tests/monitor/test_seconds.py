@@ -7,7 +7,7 @@ import types
 import pytest
 
 from seekscope.capture.schema import frame
-from seekscope.monitor import seconds
+from seekscope.monitor import watch as seconds
 
 
 class Stream:

@@ -132,7 +132,8 @@ def test_remounts_and_tunefs_as_printed(memory_disk):
 
 @pytest.mark.freebsd
 def test_the_sysctl_as_printed():
-    script = "old=$(sysctl -n kern.maxvnodes); {} >&2; sysctl -n kern.maxvnodes; sysctl kern.maxvnodes=$old >&2"
+    script = """old=$(sysctl -n kern.maxvnodes); {} >&2
+        sysctl -n kern.maxvnodes; sysctl kern.maxvnodes=$old >&2"""
     assert int(on_machine(script.format(fixes("/mnt/tree", "/dev/md0")["maxvnodes"]))) == 2 * 54321
 
 

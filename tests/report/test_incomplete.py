@@ -12,7 +12,7 @@ from seekscope.sources.open import open_input
 from tests.support.needs import FIXTURES, REPOSITORY
 from tests.support.spools import line, request, spool, spool_bytes
 
-FREEBSD = FIXTURES / "freebsd/spools"
+FREEBSD = FIXTURES / "freebsd-spools"
 QUIET = [line("probe", "alloc", "full"), request(10, 0), request(20, 8)]
 DIED = "The io probe ended early, with status 137, so its figures are incomplete: no reason."
 FAULTS = {

@@ -85,8 +85,9 @@ def _until_largest(events: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_old_files(events: pl.DataFrame) -> pl.DataFrame:
-    """Return `events` with a made-up creation for each older file that grew, in a directory
-    of its own.
+    """Return `events` with a made-up creation for each older file that grew.
+
+    Each gets a directory of its own, as its real one is unknown.
     """
     firsts = events.filter(pl.col("event").is_in(["inode", "blocks"]), pl.col("ino").is_not_null())
     old = firsts.unique("ino", keep="first", maintain_order=True).filter(

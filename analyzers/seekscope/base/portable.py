@@ -70,10 +70,10 @@ class PortableProgram(Program):
 
 
 def _sources() -> dict[str, bytes]:
+    """Return the text of each module of seekscope.portable, by its name from "portable" on."""
     package = Path(__file__).resolve().parent.parent
-    return {
-        ".".join(file.relative_to(package).with_suffix("").parts).removesuffix(
-            ".__init__"
-        ): file.read_bytes()
-        for file in (package / "portable").rglob("*.py")
-    }
+    sources = {}
+    for file in (package / "portable").rglob("*.py"):
+        name = ".".join(file.relative_to(package).with_suffix("").parts)
+        sources[name.removesuffix(".__init__")] = file.read_bytes()
+    return sources

@@ -86,9 +86,8 @@ class _Zstandard(io.RawIOBase):
         while not self._ready:
             ended = self._frame is None or self._frame.eof
             # 1 KiB expands to 32 MiB at most.
-            compressed = (self._frame and ended and self._frame.unused_data) or self._file.read(
-                1024
-            )
+            left_over = self._frame.unused_data if self._frame and ended else b""
+            compressed = left_over or self._file.read(1024)
             if not compressed:
                 if ended:
                     return 0
@@ -119,6 +118,14 @@ def decompressed(file: BinaryIO, name: str) -> Stream:
     return stream
 
 
+def open_file(path: Path) -> BinaryIO:
+    """Open `path` as it is, for a reader that seeks."""
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise SeekscopeError(f"cannot read {printable(path)}: {error.strerror}") from error
+
+
 @contextlib.contextmanager
 def open_stream(path: Path) -> Iterator[Stream]:
     """Yield the decompressed contents of `path`, or of stdin for "-"."""
@@ -127,11 +134,7 @@ def open_stream(path: Path) -> Iterator[Stream]:
             raise SeekscopeError("stdin is a terminal", "Pipe the input in, or name a file.")
         yield decompressed(sys.stdin.buffer, "stdin")
         return
-    try:
-        file = path.open("rb")
-    except OSError as error:
-        raise SeekscopeError(f"cannot read {printable(path)}: {error.strerror}") from error
-    with file:
+    with open_file(path) as file:
         yield decompressed(file, printable(path))
 
 

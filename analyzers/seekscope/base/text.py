@@ -28,9 +28,7 @@ def decoded(stream: Stream) -> Iterator[str]:
     return cast(Iterator[str], text)
 
 
-def whole_text(
-    stream: Stream,
-) -> str:
+def whole_text(stream: Stream) -> str:
     """Return all the text of `stream`."""
     text: str = webencodings.decode(
         read_whole(stream, _MAX_TEXT_BYTES), "utf-8", "backslashreplace"

@@ -16,6 +16,7 @@ import polars as pl
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.limits import MAX_PART_BYTES, MAX_SECTOR
+from seekscope.base.streams import open_file
 from seekscope.base.units import SECTOR
 from seekscope.capture.manifest import FORMAT, Manifest
 from seekscope.capture.notices import Notice
@@ -111,11 +112,7 @@ def _parents_come_first(parents: pl.Series) -> bool:
 
 def open_capture(path: Path) -> Capture:
     """Open the *.seek file at `path`."""
-    try:
-        file = path.open("rb")
-    except OSError as error:
-        raise SeekscopeError(f"cannot read {printable(path)}: {error.strerror}") from error
-    return read_capture(file, printable(path))
+    return read_capture(open_file(path), printable(path))
 
 
 def read_capture(file: BinaryIO, name: str) -> Capture:

@@ -8,7 +8,7 @@ import re
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.limits import LARGEST
-from seekscope.compare.sample import Sample
+from seekscope.compare.comparison import Sample
 
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
 _LIKE_A_NUMBER = re.compile(r"\W*(\d|nan$|inf(inity)?$)", re.IGNORECASE)

@@ -17,13 +17,10 @@ from seekscope.base.limits import LARGEST
 from seekscope.base.streams import open_stream
 from seekscope.base.text import whole_text
 from seekscope.bench.measure import measure_allocations, measure_phase
-from seekscope.bench.results import (
-    BenchResult,
-    Run,
-)
+from seekscope.bench.results import BenchResult, Run
 from seekscope.capture.reader import Capture
 from seekscope.compare.columns import read_columns
-from seekscope.compare.sample import Sample, sample_of_runs
+from seekscope.compare.comparison import Sample, sample_of_runs
 from seekscope.sources.open import is_stored, open_input, open_stored
 from seekscope.sources.time_output import Times, read_times, reports_failure
 

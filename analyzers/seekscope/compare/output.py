@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import msgspec
 
 from seekscope.compare import ministat
-from seekscope.compare.comparison import ComparedMetric, SampleComparison
-from seekscope.compare.sample import Sample
+from seekscope.compare.comparison import ComparedMetric, Sample, SampleComparison
 from seekscope.compare.statistics import MIN_RUNS, pooled_deviation, summarise
 from seekscope.render.blocks import Cell, Listing, Paragraph, Span, Stack
 from seekscope.render.console import notice, print_json

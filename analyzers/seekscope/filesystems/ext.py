@@ -124,9 +124,8 @@ class ExtFileSystem(_ExtFormat):
     def subdirectory_limit_with(self, mkfs_options: Sequence[str]) -> int | None:
         features = {*",".join(word.removeprefix("-O") for word in mkfs_options).split(",")}
         lifted = self.name == "ext4" or "dir_nlink" in features
-        return (
-            None if lifted and not features & {"^dir_nlink", "^dir_index"} else _MOST_SUBDIRECTORIES
-        )
+        turned_off = features & {"^dir_nlink", "^dir_index"}
+        return None if lifted and not turned_off else _MOST_SUBDIRECTORIES
 
 
 class Ext2fsFileSystem(_ExtFormat):

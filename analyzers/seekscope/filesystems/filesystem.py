@@ -159,15 +159,8 @@ class FileSystem:
 
     def mount_command(self, device: str, path: str, options: Sequence[str] = ()) -> list[str]:
         """Return the command that mounts it with no background reads or writes of metadata."""
-        return [
-            "mount",
-            "-t",
-            self.name,
-            "-o",
-            ",".join([*self.quiet_options, *options]),
-            device,
-            path,
-        ]
+        all_options = ",".join([*self.quiet_options, *options])
+        return ["mount", "-t", self.name, "-o", all_options, device, path]
 
     @property
     def quiet_options(self) -> list[str]:

@@ -1,11 +1,15 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""What a finding is: a cause, its evidence, its cost and its fixes."""
+"""What a finding is, and how severe a fault must be to become one."""
 
 from typing import Literal
 
+import polars as pl
 from msgspec import Struct, field
 
+from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.dead_time import elapsed_seconds
+from seekscope.analyses.tree_source import WalkedTree
 from seekscope.remedies.remedy import Fix
 
 Severity = Literal["low", "medium", "high"]
@@ -23,3 +27,44 @@ class Finding(Struct, kw_only=True):
     paths: list[str] = field(default_factory=list)  # The worst first.
     fixes: list[Fix] = field(default_factory=list)
     withheld: list[Fix] = field(default_factory=list)  # Those that have an obstacle here.
+
+
+# Below either of these, a cause is not worth anyone's attention.
+_LEAST_SHARE = 0.10
+_LEAST_SECONDS = 0.02
+_FEWEST_GAPS = 16
+
+
+def severity_of(cost: float, whole: float) -> Severity | None:
+    """Return the severity of a cause that takes `cost` of `whole` seconds; None if minor."""
+    if cost < _LEAST_SECONDS or cost < _LEAST_SHARE * whole:
+        return None
+    if cost >= 0.4 * whole:
+        return "high"
+    return "medium" if cost >= 0.2 * whole else "low"
+
+
+def gap_severity(tree: WalkedTree, gaps: pl.DataFrame) -> Severity | None:
+    """Return the severity of `gaps` (column positioning), or None if they are minor.
+
+    Gaps that would still slow a read in disk order count, even if other seeks hide them today.
+    """
+    if gaps.height < _FEWEST_GAPS:
+        return None
+    cost, transfer = float(gaps["positioning"].sum()), tree.layout.causes["transfer"]
+    hidden = severity_of(cost, transfer + cost) in ("medium", "high")
+    return severity_of(cost, tree.layout.walk_seconds) or ("low" if hidden else None)
+
+
+def lookup_severity(
+    assessment: Assessment, cost: float | None, *, habitual: bool = False
+) -> tuple[Severity, float | None] | None:
+    """Return the severity and the cost of a fault in name lookups, or None if it is minor.
+
+    A fault that costs little is still a risk if it is `habitual`: the same lookups become disk
+    reads or round trips on a colder or more distant file system.
+    """
+    severity = cost and severity_of(cost, elapsed_seconds(assessment))
+    if severity:
+        return severity, cost
+    return ("low", None) if habitual else None

@@ -2,11 +2,14 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """`fix --try`: tracing a tree's shape on scratch file systems, without a fix and with it."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+import polars as pl
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io
@@ -16,15 +19,19 @@ from seekscope.base.escape import printable
 from seekscope.base.programs import run_tool
 from seekscope.base.units import format_bytes
 from seekscope.capture.reader import open_capture
+from seekscope.capture.schema import FileFlag
+from seekscope.capture.tree import Tree
 from seekscope.filesystems.known import loop_types
 from seekscope.fix.ranking import Proposal
-from seekscope.fix.replica import Replica
 from seekscope.lab.scratch import Scratch, check_scratch, scratch_filesystem
+from seekscope.order.disk_order import analyse_order
+from seekscope.portable.inode_flags import InodeFlag, set_flag
 from seekscope.remedies.predictor import Predictor
 from seekscope.remedies.remedy import Gain, Setup, Task
 from seekscope.render.console import notice
 from seekscope.sources.agent.script import RecordOptions
 from seekscope.sources.record.session import recording
+from seekscope.sources.scan.scan import list_tree
 
 _TOLERANCE = 0.25
 _LEAST_BYTES = 320 << 20  # What mkfs.xfs needs.
@@ -137,3 +144,71 @@ def _trace(predictor: Predictor, scratch: Scratch, work: Callable[[], None]) -> 
                     "Try again when the machine is idle.",
                 )
             return io.modelled_seconds
+
+
+_CHUNK_BYTES = 1 << 20
+_MAX_NAME_BYTES = 255
+_INODE_FLAGS = {FileFlag.TOP_DIRECTORY: InodeFlag.TOP_DIRECTORY, FileFlag.SYNC: InodeFlag.SYNC}
+
+
+class Replica:
+    """The tree of `setup` at `top`. Whatever is neither a file nor a directory is an empty file."""
+
+    def __init__(self, setup: Setup, top: Path) -> None:
+        self._setup = setup
+        self._top = top
+        tree = setup.tree
+        self._is_dir: list[bool] = (tree["kind"] == "dir").to_list()
+        # Only a name's length is kept, so nothing in a capture can point outside `top`.
+        names = [
+            (b"%x" % row).ljust(min(len(name), _MAX_NAME_BYTES), b"_")
+            for row, name in enumerate(tree["name"])
+        ]
+        renamed = Tree(tree.with_columns(name=pl.Series(names)))
+        self._paths = list(renamed.paths(range(tree.height), os.fsencode(top)))
+
+    def create(self) -> None:
+        """Make the tree, in the order of its setup."""
+        tree, order = self._setup.tree, self._setup.order
+        sizes = (tree["size"] * (tree["kind"] == "file")).to_list()
+        flags = tree["flags"].to_list()
+        self._top.mkdir(parents=True, exist_ok=True)
+        for row in range(tree.height) if order is None else order.tolist():
+            if self._is_dir[row] and row:
+                os.mkdir(self._paths[row])
+            how = os.O_RDONLY if self._is_dir[row] else os.O_WRONLY | os.O_CREAT | os.O_EXCL
+            descriptor = os.open(self._paths[row], how, 0o600)
+            try:
+                for flag, inode_flag in _INODE_FLAGS.items():
+                    if flags[row] & flag:
+                        set_flag(descriptor, inode_flag)
+                left = sizes[row]
+                while left > 0:
+                    left -= os.write(descriptor, bytes(min(left, _CHUNK_BYTES)))
+            finally:
+                os.close(descriptor)
+
+    def read(self) -> None:
+        """Read the whole tree: as the original would be walked, or in disk order."""
+        if self._setup.in_disk_order:
+            self._read_in_disk_order()
+            return
+        # The rows have the original's readdir order, which other names and hash seeds would lose.
+        for path, is_dir in zip(self._paths, self._is_dir, strict=True):
+            if is_dir:
+                os.listdir(path)
+            else:
+                _read_file(path)
+
+    def _read_in_disk_order(self) -> None:
+        assessment = Assessment(list_tree(self._top).capture)
+        order = assessment.of(analyse_order)
+        regular = order.filter(assessment.tree.files["kind"].gather(order) == "file")
+        for path in assessment.tree.paths(regular, self._paths[0]):
+            _read_file(path)
+
+
+def _read_file(path: bytes) -> None:
+    with open(path, "rb", buffering=0) as file:
+        while file.read(_CHUNK_BYTES):
+            pass

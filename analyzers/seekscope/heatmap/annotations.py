@@ -9,6 +9,7 @@ import polars as pl
 
 from seekscope.base.escape import printable
 from seekscope.capture.addresses import Integers
+from seekscope.capture.schema import is_phase_mark
 from seekscope.heatmap.axes import TIMED, Axis, address_ranges
 from seekscope.heatmap.input import HeatmapInput
 from seekscope.heatmap.plot import Plot
@@ -61,8 +62,7 @@ def annotate(input_: HeatmapInput, plot: Plot, x: Axis, y: Axis) -> Annotations:
 def _phases(input_: HeatmapInput) -> list[tuple[int, str]]:
     marks = input_.capture.table("marks").drop_nulls().sort("time")
     times = input_.on_clock(marks["time"].to_numpy() - input_.origin).tolist()
-    # A label in parentheses, such as "(mount)", only ends the phase before it.
-    labels = ("" if label.startswith("(") else printable(label) for label in marks["label"])
+    labels = (printable(label) if is_phase_mark(label) else "" for label in marks["label"])
     return list(zip(times, labels, strict=True))
 
 

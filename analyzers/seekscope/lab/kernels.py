@@ -13,6 +13,7 @@ from pathlib import Path
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.programs import run_tool
+from seekscope.base.streams import open_file
 
 _IMAGES = ("boot/vmlinuz-*", "usr/lib/modules/*/vmlinuz", "arch/x86/boot/bzImage")
 _REMEDY = (
@@ -79,11 +80,8 @@ def _only_image(tree: Path) -> Path:
 def _read_release(image: Path) -> str:
     if not image.is_file():
         raise SeekscopeError(f"no kernel at {printable(image)}", _REMEDY)
-    try:
-        with image.open("rb") as file:
-            setup = file.read(1 << 17)[_SETUP_START:]
-    except OSError as error:
-        raise SeekscopeError(f"cannot read {printable(image)}: {error.strerror}") from error
+    with open_file(image) as file:
+        setup = file.read(1 << 17)[_SETUP_START:]
     magic, pointer = _HEADER.unpack_from(setup.ljust(_HEADER.size))
     words = setup[pointer : pointer + 256].partition(b"\0")[0].split()
     if magic != b"HdrS" or not words or b"/" in words[0]:

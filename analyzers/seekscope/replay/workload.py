@@ -16,7 +16,7 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.capture.addresses import Integers
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
-from seekscope.capture.schema import FileFlag
+from seekscope.capture.schema import FileFlag, has_flag
 
 _WRITE_BYTES = 64 << 10
 # A very large file gets larger writes, so that it takes no more turns than this.
@@ -116,9 +116,7 @@ def scanned_tree(capture: Capture) -> pl.DataFrame:
     files = (
         capture.table("files").with_row_index("id").with_columns(pl.col("kind").fill_null("other"))
     )
-    directories = files.filter(pl.col("kind") == "dir", flags.fill_null(0) & FileFlag.LINK == 0)[
-        "id"
-    ]
+    directories = files.filter(pl.col("kind") == "dir", ~has_flag(FileFlag.LINK))["id"]
     follows_its_parent = (parent < pl.col("id")) & parent.is_in(directories.implode())
     all_linked = files.slice(1).select(follows_its_parent.all(ignore_nulls=False)).item()
     if 0 not in directories or not all_linked:
@@ -129,10 +127,10 @@ def scanned_tree(capture: Capture) -> pl.DataFrame:
         files.with_columns(
             flags.fill_null(0), pl.col("size").fill_null(0).clip(0), pl.col("name").fill_null(b"")
         )
-        .filter(flags & FileFlag.LINK == 0)
+        .filter(~has_flag(FileFlag.LINK))
         .join(data_bytes, left_on="id", right_on="file", how="left", maintain_order="left")
         .with_columns(
-            size=pl.when(flags & FileFlag.SPARSE != 0)
+            size=pl.when(has_flag(FileFlag.SPARSE))
             .then(pl.min_horizontal("size", pl.col("length").fill_null(0)))
             .otherwise("size"),
             flags=flags & (FileFlag.TOP_DIRECTORY | FileFlag.SYNC),

@@ -5,6 +5,7 @@
 import dataclasses
 import operator
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.base.errors import SeekscopeError
 from seekscope.findings.diagnose import Coverage, coverage, titles
 from seekscope.findings.finding import SEVERITIES
-from seekscope.report.report import report_document
+from seekscope.report.report import report_document, value_at
 
 _THRESHOLD = re.compile(r"([a-z][\w.]*)\s*(<=|>=|<|>)\s*(-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)")
 _OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -76,9 +77,9 @@ def _crossed(word: str, report: Mapping[str, Any]) -> list[str]:
 
 def _figure(key: str, report: Mapping[str, Any]) -> float:
     """Return the figure `key`: from the top, or inside a section if only one has it."""
-    found = [_follow(key, report)]
+    found = [value_at(report, key)]
     if found[0] is None:
-        found = [_follow(key, section) for section in report.values()]
+        found = [value_at(section, key) for section in report.values()]
     numbers = [value for value in found if isinstance(value, int | float)]
     if len(numbers) != 1:
         problem = "is in several sections of" if numbers else "is not a known figure of"
@@ -89,7 +90,9 @@ def _figure(key: str, report: Mapping[str, Any]) -> float:
     return numbers[0]
 
 
-def _follow(key: str, node: object) -> object:
-    for name in key.split("."):
-        node = node.get(name) if isinstance(node, Mapping) else None
-    return node
+def exit_if_failed(reasons: Sequence[str]) -> None:
+    """Print the reasons and exit with 1, if there are any."""
+    for reason in reasons:
+        print(f"Failed: {reason}", file=sys.stderr)
+    if reasons:
+        raise SystemExit(1)

@@ -57,6 +57,13 @@ def report_document(assessment: Assessment) -> dict[str, Any]:
     return plain
 
 
+def value_at(document: object, key: str) -> Any:
+    """Return what a dotted `key` such as "io.seeks" names in a report's JSON, or None."""
+    for name in key.split("."):
+        document = document.get(name) if isinstance(document, dict) else None
+    return document
+
+
 def show_report(assessment: Assessment, *, as_json: bool = False) -> None:
     """Print the report on stdout."""
     if as_json:

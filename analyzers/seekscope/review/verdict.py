@@ -15,8 +15,7 @@ from typing import Literal, NamedTuple
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.bench.results import BenchResult, Run, why_runs_incomplete
-from seekscope.compare.comparison import ComparedMetric
-from seekscope.compare.sample import sample_of_runs
+from seekscope.compare.comparison import ComparedMetric, sample_of_runs
 from seekscope.compare.statistics import MIN_RUNS, holm, paired_log_ratio, summarise
 from seekscope.findings.finding import SEVERITIES, Finding
 

@@ -11,11 +11,14 @@ from seekscope.cli.options import (
     CapturesOption,
     DiskOption,
     ForceFlag,
+    HostOption,
     JsonFlag,
     ScaleOption,
     SeedOption,
     SetOption,
     SpanOption,
+    argument,
+    option,
 )
 
 
@@ -28,64 +31,45 @@ def _list(wanted: bool) -> None:
 
 
 def command(
-    name: Annotated[
-        str, typer.Argument(metavar="WORKLOAD", help="A standard workload, or a TOML file.")
-    ],
+    name: Annotated[str, argument("WORKLOAD", "A standard workload, or a TOML file.")],
     scale: ScaleOption = 1,
     assignments: SetOption = None,
-    runs: Annotated[
-        int, typer.Option(metavar="N", min=1, max=1000, help="How many times to run it.")
-    ] = 1,
+    runs: Annotated[int, option("--runs N", "How many times to run it.", min=1, max=1000)] = 1,
     seed: SeedOption = 1,
     side_file: Annotated[
-        Path | None,
-        typer.Option("--side", metavar="FILE", help="A side's TOML file. Flags override it."),
+        Path | None, option("--side FILE", "A side's TOML file. Flags override it.")
     ] = None,
     fs: Annotated[
         str | None,
-        typer.Option(
-            metavar="TYPE", help="ext4 (the default), ext2, ext3, xfs, btrfs, nfs, ufs or ext2fs."
-        ),
+        option("--fs TYPE", "ext4 (the default), ext2, ext3, xfs, btrfs, nfs, ufs or ext2fs."),
     ] = None,
-    size: Annotated[
-        str | None, typer.Option("--size", metavar="SIZE", help="The file system's size (16G).")
-    ] = None,
-    mkfs_options: Annotated[
-        str | None, typer.Option(metavar="WORDS", help="Options for mkfs.")
-    ] = None,
+    size: Annotated[str | None, option("--size SIZE", "The file system's size (16G).")] = None,
+    mkfs_options: Annotated[str | None, option("--mkfs-options WORDS", "Options for mkfs.")] = None,
     mount_options: Annotated[
-        str | None, typer.Option(metavar="LIST", help="Options for mount.")
+        str | None, option("--mount-options LIST", "Options for mount.")
     ] = None,
-    delay: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Round-trip time to add for NFS.")
-    ] = None,
+    delay: Annotated[str | None, option("--delay TIME", "Round-trip time to add for NFS.")] = None,
     kernel: Annotated[
-        str | None, typer.Option(metavar="PATH", help="Run in a guest with this Linux kernel.")
+        str | None, option("--kernel PATH", "Run in a guest with this Linux kernel.")
     ] = None,
     modules: Annotated[
-        list[str] | None,
-        typer.Option("--module", metavar="FILE", help="Replace a module of the guest's kernel."),
+        list[str] | None, option("--module FILE", "Replace a module of the guest's kernel.")
     ] = None,
-    host: Annotated[
-        str | None, typer.Option("--host", metavar="HOST", help="Run on this host, over ssh.")
-    ] = None,
+    host: HostOption = None,
     device: Annotated[
-        str | None, typer.Option(metavar="PATH", help="ERASE this unmounted device and use it.")
+        str | None, option("--device PATH", "ERASE this unmounted device and use it.")
     ] = None,
     confirm: Annotated[
-        str | None,
-        typer.Option(metavar="PATH", help="Repeat the --device path to skip the prompt."),
+        str | None, option("--confirm PATH", "Repeat the --device path to skip the prompt.")
     ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Save JSON, for compare.")
-    ] = None,
+    output: Annotated[Path | None, option("--output -o FILE", "Save JSON, for compare.")] = None,
     captures: CapturesOption = None,
     disk: DiskOption = None,
     span: SpanOption = None,
     force: ForceFlag = False,
     as_json: JsonFlag = False,
     _: Annotated[
-        bool, typer.Option("--list", help="List the workloads.", callback=_list, is_eager=True)
+        bool, option("--list", "List the workloads.", callback=_list, is_eager=True)
     ] = False,
 ) -> None:
     """Run a seeded workload on a scratch file system.

@@ -6,10 +6,8 @@ import enum
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from seekscope.base.errors import SeekscopeError
-from seekscope.cli.options import DiskOption, JsonFlag, SpanOption
+from seekscope.cli.options import DiskOption, JsonFlag, SpanOption, argument, option
 
 
 class _Test(enum.StrEnum):
@@ -19,27 +17,21 @@ class _Test(enum.StrEnum):
 
 
 def command(
-    a: Annotated[Path, typer.Argument(metavar="A", help="The runs before; - for stdin.")],
-    b: Annotated[Path | None, typer.Argument(metavar="[B]", help="The runs after.")] = None,
+    a: Annotated[Path, argument("A", "The runs before; - for stdin.")],
+    b: Annotated[Path | None, argument("[B]", "The runs after.")] = None,
     test: Annotated[
-        _Test, typer.Option(help="The statistical test; student is ministat's.")
+        _Test, option("--test", "The statistical test; student is ministat's.")
     ] = _Test.STUDENT,
-    confidence: Annotated[
-        float, typer.Option("--confidence", "-c", metavar="PERCENT", help="From 50 to 99.999.")
-    ] = 95,
+    confidence: Annotated[float, option("--confidence -c PERCENT", "From 50 to 99.999.")] = 95,
     metric: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="Only this metric, phase or figure. May be repeated."),
+        option("--metric NAME", "Only this metric, phase or figure. May be repeated."),
     ] = None,
     column: Annotated[
-        str | None,
-        typer.Option("--column", "-C", metavar="N|HEADING", help="The column of a table to read."),
+        str | None, option("--column -C N|HEADING", "The column of a table to read.")
     ] = None,
     delimiter: Annotated[
-        str | None,
-        typer.Option(
-            "--delimiter", "-d", metavar="CHAR", help="The column separator; blanks by default."
-        ),
+        str | None, option("--delimiter -d CHAR", "The column separator; blanks by default.")
     ] = None,
     disk: DiskOption = None,
     span: SpanOption = None,
@@ -50,10 +42,9 @@ def command(
     A set is a result of bench, a capture or a directory of them, a column of numbers, the output
     of time, or hyperfine's JSON. Differences are B minus A. A single set is only summarised.
     """
-    from seekscope.compare.comparison import compare_samples
+    from seekscope.compare.comparison import compare_samples, select_metrics
     from seekscope.compare.inputs import ReadOptions, read_samples
     from seekscope.compare.output import show_comparison, show_sample
-    from seekscope.compare.sample import select_metrics
 
     if not 50 <= confidence <= 99.999:
         raise SeekscopeError(f"cannot test at {confidence:g}%", "Give a confidence such as 95.")

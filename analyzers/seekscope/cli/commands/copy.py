@@ -1,21 +1,17 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""seekscope copy"""
+"""The `copy` command."""
 
 from typing import Annotated
 
-import typer
-
 from seekscope.base.errors import SeekscopeError
-from seekscope.cli.options import HostOption
+from seekscope.cli.options import HostOption, argument
 
 
 def command(
     # Not Paths, which would turn an unset shell variable into the working directory.
-    tree: Annotated[str, typer.Argument(metavar="TREE", help="A directory.")],
-    destination: Annotated[
-        str, typer.Argument(metavar="DESTINATION", help="The copy. It must not exist yet.")
-    ],
+    tree: Annotated[str, argument("TREE", "A directory.")],
+    destination: Annotated[str, argument("DESTINATION", "The copy. It must not exist yet.")],
     host: HostOption = None,
 ) -> None:
     """Copy a tree faithfully, laid out in the order of a walk.

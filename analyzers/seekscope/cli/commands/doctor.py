@@ -5,21 +5,17 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from seekscope.base.errors import SeekscopeError
-from seekscope.cli.options import HostOption, JsonFlag
+from seekscope.cli.options import HostOption, JsonFlag, argument, option
 
 
 def command(
     path: Annotated[
-        Path | None,
-        typer.Argument(metavar="[PATH]", help="A directory to try the probes on.", readable=False),
+        Path | None, argument("[PATH]", "A directory to try the probes on.", readable=False)
     ] = None,
     host: HostOption = None,
     kernel: Annotated[
-        Path | None,
-        typer.Option(metavar="ELF", help="Look for the probe points in a kernel or a module."),
+        Path | None, option("--kernel ELF", "Look for the probe points in a kernel or a module.")
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:

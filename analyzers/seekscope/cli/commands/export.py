@@ -1,14 +1,12 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""seekscope export."""
+"""The `export` command."""
 
 import enum
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from seekscope.cli.options import ColumnsOption, ForceFlag, InputsArgument
+from seekscope.cli.options import ColumnsOption, ForceFlag, InputsArgument, option
 
 
 class _Format(enum.StrEnum):
@@ -19,16 +17,12 @@ class _Format(enum.StrEnum):
 
 def command(
     inputs: InputsArgument,
-    kind: Annotated[_Format, typer.Option("--format", case_sensitive=False, help="What to write.")],
+    kind: Annotated[_Format, option("--format", "What to write.", case_sensitive=False)],
     output: Annotated[
-        Path,
-        typer.Option(
-            "-o", "--output", metavar="OUT", help="A file, - for stdout, or Parquet's directory."
-        ),
+        Path, option("-o --output OUT", "A file, - for stdout, or Parquet's directory.")
     ],
     table: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Only this table. By default: io, or all for Parquet."),
+        str | None, option("--table NAME", "Only this table. By default: io, or all for Parquet.")
     ] = None,
     columns: ColumnsOption = None,
     force: ForceFlag = False,

@@ -1,43 +1,36 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""seekscope fix"""
+"""The `fix` command."""
 
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from seekscope.cli.options import DiskOption, JsonFlag, SpanOption
+from seekscope.cli.options import DiskOption, JsonFlag, SpanOption, argument, option
 
 
 def command(
     subject: Annotated[
-        Path,
-        typer.Argument(
-            metavar="INPUT|PATH", help="A directory, a UFS image, a saved scan or a recording."
-        ),
+        Path, argument("INPUT|PATH", "A directory, a UFS image, a saved scan or a recording.")
     ],
     trying: Annotated[
         bool,
-        typer.Option(
-            "--try",
-            help="Trace the tree's shape on scratch file systems, without and with each fix.",
+        option(
+            "--try", "Trace the tree's shape on scratch file systems, without and with each fix."
         ),
     ] = False,
     apply: Annotated[
-        bool, typer.Option("--apply", help="Change the reversible settings, after asking.")
+        bool, option("--apply", "Change the reversible settings, after asking.")
     ] = False,
-    undo: Annotated[bool, typer.Option("--undo", help="Put back what --apply changed.")] = False,
+    undo: Annotated[bool, option("--undo", "Put back what --apply changed.")] = False,
     only: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FIX", help="Take this fix, recommended or not. Repeatable."),
+        list[str] | None, option("--only FIX", "Take this fix, recommended or not. Repeatable.")
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Apply without asking.")] = False,
+    yes: Annotated[bool, option("--yes -y", "Apply without asking.")] = False,
     journal: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE",
-            help="The journal of --apply and --undo. By default it is in ~/.local/state/seekscope.",
+        option(
+            "--journal FILE",
+            "The journal of --apply and --undo. By default it is in ~/.local/state/seekscope.",
         ),
     ] = None,
     disk: DiskOption = None,

@@ -1,18 +1,24 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""`seekscope heatmap`."""
+"""The `heatmap` command."""
 
 import enum
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.output import check_output, output_file
 from seekscope.base.units import parse_duration
-from seekscope.cli.options import ColumnsOption, DiskOption, ForceFlag, InputsArgument, SpanOption
+from seekscope.cli.options import (
+    ColumnsOption,
+    DiskOption,
+    ForceFlag,
+    InputsArgument,
+    SpanOption,
+    comma_separated,
+    option,
+)
 from seekscope.heatmap.kinds import kind_names
 
 _MOST_INPUTS = 12
@@ -29,10 +35,8 @@ class _Clock(enum.StrEnum):
     REQUESTS = "requests"
 
 
-def _split_commas(values: list[str] | None) -> tuple[str, ...]:
-    return tuple(
-        word.strip() for value in values or () for word in value.split(",") if word.strip()
-    )
+def _words(values: list[str] | None) -> tuple[str, ...]:
+    return tuple(filter(None, comma_separated(*values or ())))
 
 
 def _check_inputs(inputs: int, labels: int, *, diff: bool) -> None:
@@ -55,48 +59,38 @@ def _check_picture(output: Path, *, force: bool) -> None:
 
 def command(
     inputs: InputsArgument,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Write a .png or .svg file."),
-    ] = None,
+    output: Annotated[Path | None, option("--output -o FILE", "Write a .png or .svg file.")] = None,
     kind: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="KIND,...",
-            help=f"Any of {', '.join(kind_names())}. "
+        option(
+            "--kind KIND,...",
+            f"Any of {', '.join(kind_names())}. "
             "By default offset and distance, or layout for a scan.",
         ),
     ] = None,
-    diff: Annotated[
-        bool, typer.Option("--diff", help="Show the second input minus the first.")
-    ] = False,
-    start: Annotated[
-        str | None, typer.Option("--from", metavar="TIME", help="Start here, such as 1.5s.")
-    ] = None,
-    end: Annotated[str | None, typer.Option("--to", metavar="TIME", help="Stop here.")] = None,
-    device: Annotated[
-        list[str] | None, typer.Option(metavar="DISK,...", help="Only these disks.")
-    ] = None,
+    diff: Annotated[bool, option("--diff", "Show the second input minus the first.")] = False,
+    start: Annotated[str | None, option("--from TIME", "Start here, such as 1.5s.")] = None,
+    end: Annotated[str | None, option("--to TIME", "Stop here.")] = None,
+    device: Annotated[list[str] | None, option("--device DISK,...", "Only these disks.")] = None,
     process: Annotated[
-        list[str] | None, typer.Option(metavar="NAME|PID,...", help="Only these processes.")
+        list[str] | None, option("--process NAME|PID,...", "Only these processes.")
     ] = None,
     path: Annotated[
-        list[str] | None,
-        typer.Option("--path", metavar="PATH", help="Only this file, or all below this directory."),
+        list[str] | None, option("--path PATH", "Only this file, or all below this directory.")
     ] = None,
-    op: Annotated[_Op | None, typer.Option(help="Only reads, or only writes.")] = None,
-    fold: Annotated[bool, typer.Option(help="Fold long empty ranges of the disk away.")] = True,
+    op: Annotated[_Op | None, option("--op", "Only reads, or only writes.")] = None,
+    fold: Annotated[
+        bool, option("--fold/--no-fold", "Fold long empty ranges of the disk away.")
+    ] = True,
     clock: Annotated[
         _Clock,
-        typer.Option(help="What the time axis shows: traced time, modelled disk time, or a count."),
+        option("--clock", "What the time axis shows: traced time, modelled disk time, or a count."),
     ] = _Clock.TRACE,
     label: Annotated[
-        list[str] | None, typer.Option(metavar="TEXT", help="A heading for each input, in turn.")
+        list[str] | None, option("--label TEXT", "A heading for each input, in turn.")
     ] = None,
-    title: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="A heading for the whole picture.")
-    ] = None,
-    dark: Annotated[bool, typer.Option("--dark", help="Give the file a dark background.")] = False,
+    title: Annotated[str | None, option("--title TEXT", "A heading for the whole picture.")] = None,
+    dark: Annotated[bool, option("--dark", "Give the file a dark background.")] = False,
     disk: DiskOption = None,
     span: SpanOption = None,
     columns: ColumnsOption = None,
@@ -122,15 +116,15 @@ def command(
     options = HeatmapOptions(
         start=None if start is None else parse_duration(start),
         end=None if end is None else parse_duration(end),
-        devices=_split_commas(device),
-        processes=_split_commas(process),
+        devices=_words(device),
+        processes=_words(process),
         paths=tuple(path or ()),
         op=op.value if op else None,
         fold=fold,
         clock=clock.value,
     )
     heading = printable(title) if title else None
-    kinds = _split_commas(kind)
+    kinds = _words(kind)
     brief = not process and not any(kind_named(name).needs_latencies for name in kinds)
     with open_inputs(inputs, columns=columns, brief=brief) as captures:
         _check_inputs(len(captures), len(label or ()), diff=diff)

@@ -1,21 +1,17 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""seekscope order"""
+"""The `order` command."""
 
 from typing import Annotated
 
-import typer
-
 from seekscope.base.errors import SeekscopeError
-from seekscope.cli.options import DiskOption, SpanOption
+from seekscope.cli.options import DiskOption, SpanOption, argument, option
 
 
 def command(
     # Not a Path, which would drop the "./" that a user may want in the names.
-    path: Annotated[str, typer.Argument(metavar="PATH", help="A directory.")],
-    null: Annotated[
-        bool, typer.Option("--null", "-0", help="End each name with NUL, not a newline.")
-    ] = False,
+    path: Annotated[str, argument("PATH", "A directory.")],
+    null: Annotated[bool, option("--null -0", "End each name with NUL, not a newline.")] = False,
     disk: DiskOption = None,
     span: SpanOption = None,
 ) -> None:

@@ -1,90 +1,72 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""`seekscope record`."""
+"""The `record` command."""
 
 import dataclasses
 import os
 import sys
 import threading
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Annotated
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.output import output_file
 from seekscope.base.units import parse_duration, parse_size
-from seekscope.cli.options import ForceFlag
-
-
-def _option(*names: str, metavar: str, about: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=about, show_default=False)
+from seekscope.cli.options import (
+    BackendOption,
+    ForceFlag,
+    ProbesOption,
+    argument,
+    comma_separated,
+    option,
+)
 
 
 def command(
-    path: Annotated[
-        Path | None, typer.Argument(metavar="PATH", help="A directory.", readable=False)
-    ] = None,
+    path: Annotated[Path | None, argument("PATH", "A directory.", readable=False)] = None,
     argv: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="-- COMMAND", help="A workload to run on the traced host."),
+        list[str] | None, argument("-- COMMAND", "A workload to run on the traced host.")
     ] = None,
-    output: Annotated[
-        Path | None, _option("-o", "--output", metavar="X.seek", about="The capture to write.")
-    ] = None,
+    output: Annotated[Path | None, option("-o --output X.seek", "The capture to write.")] = None,
     duration: Annotated[
         str | None,
-        _option(
-            "-d",
-            "--duration",
-            metavar="TIME",
-            about="Stop after this long: 5m by default, 1h with a command, 0 for never.",
+        option(
+            "-d --duration TIME",
+            "Stop after this long: 5m by default, 1h with a command, 0 for never.",
         ),
     ] = None,
     hosts: Annotated[
-        list[str] | None,
-        _option("--host", metavar="HOST", about="Record over ssh. Several give X.HOST.seek each."),
+        list[str] | None, option("--host HOST", "Record over ssh. Several give X.HOST.seek each.")
     ] = None,
-    backend: Annotated[
-        str, _option("--backend", metavar="NAME", about="auto (default), bcc, bpftrace or dtrace.")
-    ] = "auto",
-    probes: Annotated[
-        str | None,
-        _option("--probes", metavar="LIST", about="Any of io,alloc,names,nfs; all by default."),
-    ] = None,
+    backend: BackendOption = "auto",
+    probes: ProbesOption = None,
     mode: Annotated[
         str,
-        _option(
-            "--mode",
-            metavar="MODE",
-            about="full: every request. summary: histograms kept in the kernel. "
-            "auto (default): full while that is cheap.",
+        option(
+            "--mode MODE",
+            "full: every request. summary: histograms kept in the kernel. "
+            "auto: full while that is cheap.",
         ),
     ] = "auto",
     max_rate: Annotated[
         int | None,
-        typer.Option(
-            metavar="N", min=0, help="Requests a second above which auto falls back to summary."
-        ),
+        option("--max-rate N", "Requests a second above which auto falls back to summary.", min=0),
     ] = None,
     max_size: Annotated[
-        str, typer.Option(metavar="SIZE", help="Stop when the spool is this large; 0 for never.")
+        str, option("--max-size SIZE", "Stop when the spool is this large; 0 for never.")
     ] = "4G",
     min_free: Annotated[
-        str, typer.Option(metavar="SIZE", help="Stop to leave this much on the spool's disk.")
+        str, option("--min-free SIZE", "Stop to leave this much on the spool's disk.")
     ] = "100M",
     scan: Annotated[
-        bool, typer.Option("--scan", help="Scan PATH afterwards, so that reports name the files.")
+        bool, option("--scan", "Scan PATH afterwards, so that reports name the files.")
     ] = False,
     redact: Annotated[
-        bool, typer.Option("--redact", help="Replace names, so that the capture can be shared.")
+        bool, option("--redact", "Replace names, so that the capture can be shared.")
     ] = False,
     emit_script: Annotated[
         bool,
-        typer.Option(
-            "--emit-script",
-            help="Write a sh script that records with no Python, to -o or stdout.",
-        ),
+        option("--emit-script", "Write a sh script that records with no Python, to -o or stdout."),
     ] = False,
     force: ForceFlag = False,
 ) -> None:
@@ -101,7 +83,7 @@ def command(
     from seekscope.sources.record.hosts import record_hosts, record_one
 
     options = RecordOptions(
-        probes=() if probes is None else tuple(probe.strip() for probe in probes.split(",")),
+        probes=comma_separated(probes),
         backend=backend,
         mode=mode,
         duration=None if duration is None else parse_duration(duration),

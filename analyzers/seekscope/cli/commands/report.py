@@ -1,13 +1,10 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""seekscope report."""
+"""The `report` command."""
 
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from seekscope.cli.exit_status import exit_if_failed
 from seekscope.cli.options import (
     ColumnsOption,
     DiskOption,
@@ -16,22 +13,21 @@ from seekscope.cli.options import (
     InputsArgument,
     JsonFlag,
     SpanOption,
+    option,
 )
 
 
 def command(
     inputs: InputsArgument,
     html: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Also write a page. Two inputs give before and after."),
+        Path | None, option("--html FILE", "Also write a page. Two inputs give before and after.")
     ] = None,
     as_json: JsonFlag = False,
     disk: DiskOption = None,
     span: SpanOption = None,
     fail_on: FailOnOption = None,
     latency: Annotated[
-        str | None,
-        typer.Option(metavar="TIME", help="Predict dead time at this network round trip: 160us."),
+        str | None, option("--latency TIME", "Predict dead time at this network round trip: 160us.")
     ] = None,
     columns: ColumnsOption = None,
     force: ForceFlag = False,
@@ -41,7 +37,7 @@ def command(
     from seekscope.base.output import check_output, output_file
     from seekscope.base.units import parse_duration
     from seekscope.disk.models import select_model
-    from seekscope.report.fail_on import Conditions
+    from seekscope.report.fail_on import Conditions, exit_if_failed
     from seekscope.report.ranking import show_ranking
     from seekscope.report.report import show_report
     from seekscope.sources.open import open_inputs

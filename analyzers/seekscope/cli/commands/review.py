@@ -16,44 +16,39 @@ from seekscope.cli.options import (
     SeedOption,
     SetOption,
     SpanOption,
+    option,
 )
 
 _EXIT_STATUS = {"regression": 1, "inconclusive": 125}
 
 
 def command(
-    base: Annotated[Path, typer.Option(metavar="A.toml", help="The side before the change.")],
-    candidate: Annotated[Path, typer.Option(metavar="B.toml", help="The side after it.")],
+    base: Annotated[Path, option("--base A.toml", "The side before the change.")],
+    candidate: Annotated[Path, option("--candidate B.toml", "The side after it.")],
     names: Annotated[
         list[str] | None,
-        typer.Option(
-            "--workload", metavar="W", help="A workload of bench; ports by default. Repeatable."
-        ),
+        option("--workload W", "A workload of bench; ports by default. Repeatable."),
     ] = None,
     patch: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="The diff, to check the sides and pick workloads."),
+        Path | None, option("--patch FILE", "The diff, to check the sides and pick workloads.")
     ] = None,
     scale: ScaleOption = 0.2,
     assignments: SetOption = None,
-    runs: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="Runs of each side.")] = 6,
+    runs: Annotated[int, option("--runs N", "Runs of each side.", min=1, max=1000)] = 6,
     seed: SeedOption = 1,
     threshold: Annotated[
-        float, typer.Option(metavar="PERCENT", help="The smallest change that counts.")
+        float, option("--threshold PERCENT", "The smallest change that counts.")
     ] = 5,
     confidence: Annotated[
-        float, typer.Option(metavar="PERCENT", help="Confidence, over all metrics together.")
+        float, option("--confidence PERCENT", "Confidence, over all metrics together.")
     ] = 99,
     wall_time: Annotated[
-        bool, typer.Option("--wall-time", help="Also judge real time, except under emulation.")
+        bool, option("--wall-time", "Also judge real time, except under emulation.")
     ] = False,
     markdown: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Write a review comment, and its heatmaps as a PNG."),
+        Path | None, option("--markdown FILE", "Write a review comment, and its heatmaps as a PNG.")
     ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Save the JSON.")
-    ] = None,
+    output: Annotated[Path | None, option("--output -o FILE", "Save the JSON.")] = None,
     captures: CapturesOption = None,
     disk: DiskOption = None,
     span: SpanOption = None,

@@ -1,55 +1,49 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""seekscope score"""
+"""The `score` command."""
 
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from seekscope.cli.exit_status import exit_if_failed
-from seekscope.cli.options import DiskOption, FailOnOption, ForceFlag, JsonFlag, SpanOption
+from seekscope.cli.options import (
+    DiskOption,
+    FailOnOption,
+    ForceFlag,
+    JsonFlag,
+    SpanOption,
+    argument,
+    option,
+)
 
 _REMOTE_RATE = 2000
 
 
 def command(
-    path: Annotated[
-        Path, typer.Argument(metavar="PATH", help="A directory, or a UFS image or device.")
-    ],
+    path: Annotated[Path, argument("PATH", "A directory, or a UFS image or device.")],
     output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="X.seek", help="Also save the scan as a capture."),
+        Path | None, option("--output -o X.seek", "Also save the scan as a capture.")
     ] = None,
     host: Annotated[
         str | None,
-        typer.Option(
-            "--host",
-            metavar="HOST",
-            help="Scan on this host through ssh, at idle I/O priority. It needs only python3.",
+        option(
+            "--host HOST",
+            "Scan on this host through ssh, at idle I/O priority. It needs only python3.",
         ),
     ] = None,
     rate: Annotated[
         int | None,
-        typer.Option(
-            "--rate",
-            metavar="N",
-            min=0,
-            help="Visit at most N files and directories a second, at idle I/O priority; 0 for no "
+        option(
+            "--rate N",
+            "Visit at most N files and directories a second, at idle I/O priority; 0 for no "
             f"limit. With --host the default is {_REMOTE_RATE}.",
+            min=0,
         ),
     ] = None,
     no_free_space: Annotated[
-        bool,
-        typer.Option(
-            "--no-free-space", help="Do not read the whole file system's map of free space."
-        ),
+        bool, option("--no-free-space", "Do not read the whole file system's map of free space.")
     ] = False,
     partition: Annotated[
-        str | None,
-        typer.Option(
-            "--partition", metavar="NAME", help="The partition of an image, such as p2 or s1a."
-        ),
+        str | None, option("--partition NAME", "The partition of an image, such as p2 or s1a.")
     ] = None,
     disk: DiskOption = None,
     span: SpanOption = None,
@@ -66,7 +60,7 @@ def command(
     from seekscope.capture.manifest import Manifest
     from seekscope.capture.writer import save_capture
     from seekscope.disk.models import select_model
-    from seekscope.report.fail_on import Conditions
+    from seekscope.report.fail_on import Conditions, exit_if_failed
     from seekscope.report.report import show_report
     from seekscope.sources.open import open_tree
     from seekscope.sources.scan.program import ScanOptions

@@ -1,12 +1,18 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""seekscope serve."""
+"""The `serve` command."""
 
 from typing import Annotated
 
-import typer
-
-from seekscope.cli.options import BackendOption, DiskOption, HostOption, ProbesOption, TracedPath
+from seekscope.cli.options import (
+    BackendOption,
+    DiskOption,
+    HostOption,
+    ProbesOption,
+    TracedPath,
+    comma_separated,
+    option,
+)
 
 _READ_SECONDS = 2
 
@@ -14,7 +20,7 @@ _READ_SECONDS = 2
 def command(
     path: TracedPath,
     listen: Annotated[
-        str, typer.Option(metavar="[ADDRESS:]PORT", help="Where to listen.")
+        str, option("--listen [ADDRESS:]PORT", "Where to listen.")
     ] = "127.0.0.1:9853",
     host: HostOption = None,
     backend: BackendOption = "auto",
@@ -33,7 +39,10 @@ def command(
     from seekscope.monitor.watch import watching
     from seekscope.render.console import announce_new, notice
 
-    with listening(listen) as endpoint, watching(path, host, backend, probes) as watch:
+    with (
+        listening(listen) as endpoint,
+        watching(path, host, backend, comma_separated(probes)) as watch,
+    ):
         manifest = watch.manifest()
         metrics = Metrics(manifest, select_model(manifest, disk))
         endpoint.registry.register(metrics)

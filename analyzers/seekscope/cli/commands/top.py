@@ -1,26 +1,28 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""seekscope top."""
+"""The `top` command."""
 
 from typing import Annotated
 
-import typer
-
-from seekscope.cli.options import BackendOption, DiskOption, HostOption, ProbesOption, TracedPath
+from seekscope.cli.options import (
+    BackendOption,
+    DiskOption,
+    HostOption,
+    ProbesOption,
+    TracedPath,
+    comma_separated,
+    option,
+)
 
 
 def command(
     path: TracedPath,
-    duration: Annotated[
-        str | None, typer.Option("-d", "--duration", metavar="TIME", help="Stop after this long.")
-    ] = None,
+    duration: Annotated[str | None, option("-d --duration TIME", "Stop after this long.")] = None,
     host: HostOption = None,
     backend: BackendOption = "auto",
     probes: ProbesOption = None,
     disk: DiskOption = None,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print a line of JSON each second.")
-    ] = False,
+    as_json: Annotated[bool, option("--json", "Print a line of JSON each second.")] = False,
 ) -> None:
     """Watch the file system that holds PATH, live. Needs root.
 
@@ -35,13 +37,12 @@ def command(
     from seekscope.base.units import parse_duration
     from seekscope.disk.models import select_model
     from seekscope.monitor.interval import measure_interval
-    from seekscope.monitor.seconds import each_second
     from seekscope.monitor.top import display
-    from seekscope.monitor.watch import watching
+    from seekscope.monitor.watch import each_second, watching
     from seekscope.render.console import notice
 
     limit = 0 if duration is None else parse_duration(duration)
-    with watching(path, host, backend, probes) as watch:
+    with watching(path, host, backend, comma_separated(probes)) as watch:
         manifest = watch.manifest()
         model = select_model(manifest, disk)
         notice(f"Watching {', '.join(manifest.probes)} on {manifest.path}. Ctrl-C stops.")

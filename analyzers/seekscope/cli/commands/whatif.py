@@ -7,68 +7,55 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.limits import MAX_DEPTH
 from seekscope.base.units import parse_size
-from seekscope.cli.options import DiskOption, ForceFlag, JsonFlag, SpanOption
+from seekscope.cli.options import DiskOption, ForceFlag, JsonFlag, SpanOption, argument, option
 
 
 def command(
     path: Annotated[
-        Path,
-        typer.Argument(
-            metavar="INPUT|PATH", help="A directory, a UFS image, a saved scan or a recording."
-        ),
+        Path, argument("INPUT|PATH", "A directory, a UFS image, a saved scan or a recording.")
     ],
     policy_names: Annotated[
         list[str] | None,
-        typer.Option(
-            "--policy",
-            metavar="P[:KEY=N,...]",
-            help="ffs-old, ffs-dirpref, ffs-depth, ext2-2010, ext2-goal, ext2-fixed, reservation "
+        option(
+            "--policy P[:KEY=N,...]",
+            "ffs-old, ffs-dirpref, ffs-depth, ext2-2010, ext2-goal, ext2-fixed, reservation "
             "or sequential (by default all these), ext3, ext4, xfs, or your FILE.py. Repeatable.",
         ),
     ] = None,
-    sweep: Annotated[bool, typer.Option("--sweep", help="Search each policy's tunables.")] = False,
-    size: Annotated[
-        str | None, typer.Option("--size", metavar="SIZE", help="Size of the file system.")
-    ] = None,
-    groups: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Number of groups.")
-    ] = None,
-    block_size: Annotated[str | None, typer.Option(metavar="SIZE", help="Size of a block.")] = None,
+    sweep: Annotated[bool, option("--sweep", "Search each policy's tunables.")] = False,
+    size: Annotated[str | None, option("--size SIZE", "Size of the file system.")] = None,
+    groups: Annotated[int | None, option("--groups N", "Number of groups.", min=1)] = None,
+    block_size: Annotated[str | None, option("--block-size SIZE", "Size of a block.")] = None,
     fragment_size: Annotated[
-        str | None, typer.Option(metavar="SIZE", help="Size of a fragment.")
+        str | None, option("--fragment-size SIZE", "Size of a fragment.")
     ] = None,
     inodes_per_group: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Inodes in each group.")
+        int | None, option("--inodes-per-group N", "Inodes in each group.", min=1)
     ] = None,
     fill: Annotated[
-        str | None, typer.Option(metavar="SHARE", help="How full it is beforehand, like 50%.")
+        str | None, option("--fill SHARE", "How full it is beforehand, like 50%.")
     ] = None,
     depth: Annotated[
-        int | None,
-        typer.Option(min=0, max=MAX_DEPTH, metavar="N", help="The tree's depth below the root."),
+        int | None, option("--depth N", "The tree's depth below the root.", min=0, max=MAX_DEPTH)
     ] = None,
     dirs_first: Annotated[
-        bool, typer.Option("--dirs-first", help="Make all directories before any file.")
+        bool, option("--dirs-first", "Make all directories before any file.")
     ] = False,
     writers: Annotated[
-        int, typer.Option(min=1, max=1 << 20, metavar="N", help="Write this many files at once.")
+        int, option("--writers N", "Write this many files at once.", min=1, max=1 << 20)
     ] = 1,
     cache: Annotated[
-        str, typer.Option(metavar="SIZE", help="Buffer cache for creating and removing.")
+        str, option("--cache SIZE", "Buffer cache for creating and removing.")
     ] = "64M",
-    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Seeds all random choices.")] = 0,
+    seed: Annotated[int, option("--seed N", "Seeds all random choices.", min=0)] = 0,
     output: Annotated[
         Path | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="X.seek|DIR",
-            help="Save one policy's layout as a capture, or each one's in a directory.",
+        option(
+            "--output -o X.seek|DIR",
+            "Save one policy's layout as a capture, or each one's in a directory.",
         ),
     ] = None,
     disk: DiskOption = None,

@@ -6,8 +6,7 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.metadata_writes import analyse_idle_writes
 from seekscope.base.units import SECTOR, format_bytes, format_count
 from seekscope.findings import evidence
-from seekscope.findings.finding import Finding
-from seekscope.findings.severity import severity_of
+from seekscope.findings.finding import Finding, severity_of
 from seekscope.remedies import noatime
 from seekscope.remedies.remedy import Remedy
 
@@ -27,7 +26,7 @@ def check(assessment: Assessment) -> Finding | None:
     writes = assessment.of(analyse_idle_writes)
     if writes is None or writes.sectors * SECTOR < _FEWEST_BYTES:
         return None
-    # Writes are batched, so they can be much of the write_cost and yet little of the seeking.
+    # Writes are batched, so they can be much of the traffic and yet little of the seeking.
     notable = writes.sectors >= _NOTABLE_SHARE * writes.all_sectors
     severity = severity_of(writes.seconds, writes.all_seconds) or ("low" if notable else None)
     if severity is None:

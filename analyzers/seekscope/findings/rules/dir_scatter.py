@@ -9,8 +9,7 @@ from seekscope.analyses.tree_source import WalkedTree, analyse_spread, walked_tr
 from seekscope.base.units import format_count, format_share
 from seekscope.capture.schema import FileFlag, has_flag
 from seekscope.findings import evidence
-from seekscope.findings.finding import Finding
-from seekscope.findings.severity import severity_of
+from seekscope.findings.finding import Finding, severity_of
 from seekscope.remedies import advice, clear_top_directories, deeper, disk_order, fresh_copy
 from seekscope.remedies.remedy import Remedy
 

@@ -11,8 +11,7 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.name_cache import analyse_names, worst_parents
 from seekscope.base.units import format_count, format_seconds, format_share
 from seekscope.findings import evidence
-from seekscope.findings.finding import Finding
-from seekscope.findings.severity import lookup_severity
+from seekscope.findings.finding import Finding, lookup_severity
 from seekscope.remedies import advice
 from seekscope.remedies.remedy import Remedy
 

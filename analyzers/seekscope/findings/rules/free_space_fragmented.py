@@ -8,8 +8,7 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.free_space import SMALL_BYTES, analyse_free
 from seekscope.base.units import format_bytes, format_share
 from seekscope.findings import evidence
-from seekscope.findings.finding import Finding
-from seekscope.findings.severity import severity_of
+from seekscope.findings.finding import Finding, severity_of
 from seekscope.remedies import advice
 from seekscope.remedies.remedy import Remedy
 

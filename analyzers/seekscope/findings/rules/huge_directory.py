@@ -8,8 +8,7 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.tree_source import walked_tree
 from seekscope.base.units import format_share
 from seekscope.findings import evidence
-from seekscope.findings.finding import Finding
-from seekscope.findings.severity import severity_of
+from seekscope.findings.finding import Finding, severity_of
 from seekscope.remedies import disk_order, split_directory
 from seekscope.remedies.remedy import Remedy
 

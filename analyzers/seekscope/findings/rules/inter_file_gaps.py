@@ -9,8 +9,7 @@ from seekscope.analyses.gaps import describe_gaps, gaps_between_files
 from seekscope.analyses.tree_source import walked_tree
 from seekscope.base.units import format_share
 from seekscope.findings import evidence
-from seekscope.findings.finding import Finding
-from seekscope.findings.severity import gap_severity
+from seekscope.findings.finding import Finding, gap_severity
 from seekscope.remedies import fresh_copy
 from seekscope.remedies.remedy import Remedy
 

@@ -7,8 +7,7 @@ from seekscope.analyses.gaps import gaps_inside_files
 from seekscope.analyses.tree_source import walked_tree
 from seekscope.base.units import format_count, format_share
 from seekscope.findings import evidence
-from seekscope.findings.finding import Finding
-from seekscope.findings.severity import gap_severity
+from seekscope.findings.finding import Finding, gap_severity
 from seekscope.remedies import defragment, fresh_copy, preallocate
 from seekscope.remedies.remedy import Remedy
 

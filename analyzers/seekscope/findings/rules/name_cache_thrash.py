@@ -10,8 +10,7 @@ from seekscope.analyses.name_misses import analyse_misses
 from seekscope.base.units import format_count, format_seconds, format_share
 from seekscope.filesystems.systems import LINUX
 from seekscope.findings import evidence
-from seekscope.findings.finding import Finding
-from seekscope.findings.severity import lookup_severity
+from seekscope.findings.finding import Finding, lookup_severity
 from seekscope.remedies import advice, keep_names
 from seekscope.remedies.remedy import Remedy
 

@@ -10,8 +10,7 @@ from seekscope.analyses.nfs import NfsCalls, analyse_nfs
 from seekscope.base.units import format_count, format_share
 from seekscope.filesystems.nfs import NfsFileSystem
 from seekscope.findings import evidence
-from seekscope.findings.finding import Finding
-from seekscope.findings.severity import lookup_severity
+from seekscope.findings.finding import Finding, lookup_severity
 from seekscope.remedies import advice, nfs_caching
 from seekscope.remedies.remedy import Remedy
 

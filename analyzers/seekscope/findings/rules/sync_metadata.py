@@ -7,8 +7,7 @@ from seekscope.analyses.io import analyse_io
 from seekscope.analyses.metadata_writes import analyse_commits
 from seekscope.base.units import format_share
 from seekscope.findings import evidence
-from seekscope.findings.finding import Finding
-from seekscope.findings.severity import severity_of
+from seekscope.findings.finding import Finding, severity_of
 from seekscope.remedies import advice, no_sync, soft_updates
 from seekscope.remedies.remedy import Remedy
 

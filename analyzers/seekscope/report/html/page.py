@@ -5,22 +5,22 @@
 import base64
 import hashlib
 import importlib.resources
-from collections.abc import Iterator, Sequence
-from typing import BinaryIO
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, BinaryIO
 
 import jinja2
 from plotly.offline import get_plotlyjs
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.units import format_seconds
+from seekscope.base.units import format_bytes, format_count, format_seconds, format_share
 from seekscope.base.version import VERSION
 from seekscope.findings.diagnose import coverage, diagnose, titles
 from seekscope.heatmap.input import capture_notes
 from seekscope.render.blocks import Block, Cell, inlines
 from seekscope.report.html.figures import PageData
-from seekscope.report.html.headlines import headlines
-from seekscope.report.report import SECTIONS, finding_body, report_document
+from seekscope.report.report import SECTIONS, finding_body, report_document, value_at
 from seekscope.report.verdict import verdict
 
 MAX_PAGE_BYTES = 10_000_000
@@ -89,3 +89,44 @@ def _panels(assessments: Sequence[Assessment]) -> Iterator[tuple[Cell, list[list
         sections = [part.section(assessment) for assessment in assessments]
         if first := next(filter(None, sections), None):
             yield first.title, [section.blocks if section else [] for section in sections]
+
+
+# A place in the report's JSON, its label, how to write it, and whether a ratio of two makes sense.
+_FIGURES: tuple[tuple[str, str, Callable[[Any], str], bool], ...] = (
+    ("io.modelled_seconds", "Disk time, modelled", format_seconds, True),
+    ("io.requests", "Requests", format_count, True),
+    ("io.seeks", "Seeks", format_count, True),
+    ("io.seek_bytes.median", "Median seek", format_bytes, True),
+    ("layout.walk_seconds", "Walk time, modelled", format_seconds, True),
+    ("layout.dir_locality", "Directory locality", format_share, False),
+    ("names.misses", "Name-cache misses", format_count, True),
+)
+
+
+@dataclass(frozen=True)
+class Headline:
+    """One figure of each input."""
+
+    label: str
+    values: list[str]
+    change: str  # Of the second against the first. It says nothing about noise.
+
+
+def _change(before: float | None, after: float | None) -> str:
+    if not before or not after or before == after:
+        return ""
+    ratio = max(before, after) / min(before, after)
+    if ratio >= 2:
+        return f"{ratio:,.1f}x {'more' if after > before else 'less'}"
+    return f"{format_share(abs(after / before - 1))} {'more' if after > before else 'less'}"
+
+
+def headlines(documents: Sequence[dict[str, Any]]) -> list[Headline]:
+    """Return the headlines that any of the one or two reports has."""
+    found = []
+    for place, label, write, compared in _FIGURES:
+        values = [value_at(document, place) for document in documents]
+        if any(value is not None for value in values):
+            change = _change(*values) if compared and len(values) == 2 else ""
+            found.append(Headline(label, list(map(write, values)), change))
+    return found

@@ -34,22 +34,19 @@ def section(assessment: Assessment) -> Section | None:
 
 
 def _facts(alloc: Alloc, least: str) -> list[tuple[str, str]]:
+    def amount(inodes: int, size: int) -> str:
+        return f"{least}{format_count(inodes, 'inode')}, {format_bytes(size)}"
+
     rows = [
-        ("Allocated", f"{least}{format_count(alloc.inodes, 'inode')}, {format_bytes(alloc.bytes)}"),
-        (
-            "Freed",
-            least
-            + f"{format_count(alloc.freed_inodes, 'inode')}, {format_bytes(alloc.freed_bytes)}",
-        ),
+        ("Allocated", amount(alloc.inodes, alloc.bytes)),
+        ("Freed", amount(alloc.freed_inodes, alloc.freed_bytes)),
     ]
     if alloc.moved_bytes:
-        rows.append(
-            ("Moved", f"{least}{format_bytes(alloc.moved_bytes)}, whose old place counts as freed")
-        )
+        moved = format_bytes(alloc.moved_bytes)
+        rows.append(("Moved", f"{least}{moved}, whose old place counts as freed"))
     if alloc.groups_used:
-        rows.append(
-            ("Groups used", f"{least}{alloc.groups_used:,} of {format_count(alloc.groups)}")
-        )
+        groups = f"{alloc.groups_used:,} of {format_count(alloc.groups)}"
+        rows.append(("Groups used", least + groups))
     directories = "unknown" if alloc.dirs is None else f"{least}{alloc.dirs:,}"
     if alloc.dir_locality is not None:
         directories += (
