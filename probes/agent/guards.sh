@@ -1,39 +1,21 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-# shellcheck shell=sh disable=SC2034,SC2154 # The parts of the agent share variables.
+# shellcheck shell=sh
 #
-# What keeps a recording from hurting the host, and from outliving whoever started it.
+# The helper processes that keep a recording from hurting the host or outliving whoever started it.
 
-# Seconds of silence from the recorder after which its connection counts as dead.
-SILENCE_LIMIT=60
-
-any_job_runs() {
-	for _file in "$work"/run/*.pid "$work"/run/*.ready; do
-		[ ! -e "$_file" ] || [ -e "${_file%.*}.done" ] || return 0
-	done
-	return 1
-}
-
-# Only the agent's main shell holds the lifeline (descriptor 9) open, so this also runs after kill -9.
-clean_up_at_exit() {
-	trap '' HUP INT PIPE TERM
-	read -r _ || :
+# Ask every process of the agent to finish.
+request_stop() {
 	: >"$work/run/stop"
-	for _file in "$work"/run/*.helper; do
-		{ read -r _pid <"$_file" && kill -s KILL "$_pid"; } 2>/dev/null
-	done
-	signal_tracers TERM
-	_polls=0
-	while any_job_runs && [ $_polls -lt 60 ]; do
-		_polls=$((_polls + 1))
-		sleep 0.05
-	done
-	signal_tracers KILL
-	# A job that is still ending may add a file.
-	rm -rf "$work" 2>/dev/null || { sleep 1 && rm -rf "$work"; }
 }
 
-# Only exec really closes the lifeline: a redirected function keeps a copy to restore.
+# Succeed if a stop has been requested.
+stop_requested() {
+	[ -e "$work/run/stop" ]
+}
+
+# in_background COMMAND...: start it without the lifeline, stdin or stdout, and set $!. This takes
+# `exec`: with a plain redirection the shell would keep a copy of the lifeline to restore.
 in_background() {
 	{
 		exec 9>&- </dev/null >/dev/null
@@ -41,77 +23,142 @@ in_background() {
 	} &
 }
 
+# start_helper FUNCTION: run it in the background until it returns or the agent exits, and set $!.
+start_helper() {
+	in_background run_helper "$1"
+	echo $! >"$work/run/$1.helper"
+}
+
+# run_helper FUNCTION: run it, then remove its pid file, so that a reused pid is never killed.
+run_helper() {
+	"$1"
+	rm -f "$work/run/$1.helper"
+}
+
+# signal_all SIGNAL PID_FILE...: send SIGNAL to each of those processes that still runs.
+signal_all() {
+	local signal="$1" file pid
+	shift
+	for file; do
+		{ read -r pid <"$file" && kill -s "$signal" "$pid"; } 2>/dev/null
+	done
+}
+
+# Succeed if a job that started a tracer is not yet done.
+any_job_runs() {
+	local file
+	for file in "$work"/run/*.pid "$work"/run/*.ready; do
+		[ ! -e "$file" ] || [ -e "${file%.*}.done" ] || return 0
+	done
+	return 1
+}
+
+# Wait until stdin, the lifeline, is closed. Then end the helpers and the tracers, which get 3 s to
+# exit, and remove $work.
+clean_up_at_exit() {
+	local polls=0
+	trap '' HUP INT PIPE TERM
+	read -r _ || :
+	request_stop
+	signal_all KILL "$work"/run/*.helper
+	signal_all TERM "$work"/run/*.pid
+	while any_job_runs && [ "$polls" -lt 60 ]; do
+		polls=$((polls + 1))
+		sleep 0.05
+	done
+	signal_all KILL "$work"/run/*.pid
+	# A job that is still ending may add a file.
+	rm -rf "$work" 2>/dev/null || { sleep 1 && rm -rf "$work"; }
+}
+
+# Create $work, and start the process that cleans up. That process reads a FIFO, the lifeline, which
+# only the main shell holds open. So it wakes when the main shell ends, even by kill -9.
 make_work_directory() {
-	# Memory comes first, so that the agent's own files add nothing to the trace.
-	for _parent in /dev/shm /tmp; do
-		work=$(mktemp -d "$_parent/seekscope.XXXXXXXX" 2>/dev/null) && break
+	local parent
+	# /dev/shm is in memory, so the agent's own files add nothing to the trace.
+	for parent in /dev/shm /tmp; do
+		work=$(mktemp -d "$parent/seekscope.XXXXXXXX" 2>/dev/null) && break
 	done
 	[ -n "$work" ] || die "cannot make a directory in /tmp" "Free some space there."
 	mkdir "$work/run"
 	mkfifo "$work/run/lifeline"
 	clean_up_at_exit <"$work/run/lifeline" >/dev/null &
-	cleaner=$!
+	cleaner_pid=$!
 	exec 9>"$work/run/lifeline"
-	trap 'exec 9>&-; wait "$cleaner"' EXIT
-	trap ': >"$work/run/stop"' HUP INT PIPE TERM
+	trap 'exec 9>&-; wait "$cleaner_pid"' EXIT
+	trap request_stop HUP INT PIPE TERM
 }
 
-# The recorder sends a line each second, and closes the connection to end the recording.
-listen() {
+# A helper: note each line from the recorder, which sends one a second on descriptor 5. Request a
+# stop when it closes the connection.
+listen_to_recorder() {
 	exec <&5 5<&- 3>&- 2>/dev/null
 	while read -r _; do
 		: >"$work/run/heard"
 	done
-	: >"$work/run/stop"
-	rm -f "$work/run/listen.helper"
+	request_stop
 }
 
-# The reader of the spool counts these to see that a tracer has fallen silent.
-tick() {
-	until [ -e "$work/run/stop" ]; do
-		emit tick ""
-		sleep 1 2>/dev/null 3>&-
+# A helper: write a `tick` line each second. Readers count the ticks between a tracer's lines to see
+# whether it is frozen.
+emit_ticks() {
+	trap '' HUP PIPE TERM
+	exec 2>/dev/null
+	until stop_requested; do
+		emit tick "" # Readers recognise a tag by the tab after it.
+		sleep 1 3>&-
 	done
-	rm -f "$work/run/tick.helper"
 }
 
-guard_recorder() {
-	silence=$((${silence:-0} + 1))
-	! rm "$work/run/heard" 2>/dev/null || silence=0
-	[ "$silence" -ge $SILENCE_LIMIT ] || return 0
-	warn stopped-early "The recording stopped, as nothing was heard from the recorder for $SILENCE_LIMIT s."
+# Warn and fail if the recorder has been silent for too long. Call it once a second.
+check_recorder() {
+	silent_seconds=$((silent_seconds + 1))
+	! rm "$work/run/heard" 2>/dev/null || silent_seconds=0
+	[ "$silent_seconds" -ge "$SILENCE_LIMIT" ] || return 0
+	warn stopped-early "The recording stopped, as nothing was heard from the recorder for \
+$SILENCE_LIMIT s."
 	return 1
 }
 
-guard_spool() {
+# Warn and fail if the spool is too large, or its disk too full.
+check_spool_limits() {
 	if [ "$max_bytes" != 0 ] && [ $(($(wc -c <"$spool"))) -ge "$max_bytes" ]; then
-		warn stopped-early "The recording stopped early, as the spool reached its limit of $max_bytes bytes."
+		warn stopped-early "The recording stopped early, as the spool reached its limit of \
+$max_bytes bytes."
 	elif [ $(($(df -Pk "$spool" | awk 'END { print $4 }') * 1024)) -le "$min_free" ]; then
-		warn stopped-early "The recording stopped early, to keep $min_free bytes free on the spool's disk."
+		warn stopped-early "The recording stopped early, to keep $min_free bytes free on the \
+spool's disk."
 	else
 		return 0
 	fi
 	return 1
 }
 
-# Check the limits each second. End the recording when one is reached, or when asked to stop.
-guard() {
-	trap '' HUP PIPE TERM
-	_seconds=0 _first=$(date +%s)
-	total_io=
-	until jobs_done; do
-		for _ in 1 2 3 4 5; do
-			[ ! -e "$work/run/stop" ] || break 2
-			sleep 0.2 2>/dev/null 3>&-
-		done
-		_seconds=$((_seconds + 1))
-		# On a busy host a round takes over a second, but the date is right only to a second.
-		[ $(($(date +%s) - _first - 1)) -le $_seconds ] || _seconds=$(($(date +%s) - _first - 1))
-		[ "$duration" = 0 ] || [ $_seconds -lt "$duration" ] || break
-		if [ -n "$controlled" ]; then guard_recorder || break; else guard_spool || break; fi
-		guard_rates
+# Sleep for a second. Fail early if a stop is requested.
+sleep_unless_stopped() {
+	for _ in 1 2 3 4 5; do
+		! stop_requested || return 1
+		sleep 0.2 2>/dev/null 3>&-
 	done
-	: >"$work/run/stop"
-	end_tracers
-	rm -f "$work/run/guard.helper"
+	return 0
+}
+
+# A helper: check the limits each second. End the recording when one is reached, a stop is
+# requested, or no tracer is left.
+guard() {
+	local seconds=0 began by_date
+	trap '' HUP PIPE TERM
+	began=$(date +%s)
+	while ! all_jobs_done && sleep_unless_stopped; do
+		# Both the count of rounds and the date less its rounding are lower bounds on the time that
+		# has passed. The second is the higher on a busy host, where a round takes over a second.
+		seconds=$((seconds + 1)) by_date=$(($(date +%s) - began - 1))
+		[ "$by_date" -le "$seconds" ] || seconds=$by_date
+		[ "$duration" = 0 ] || [ "$seconds" -lt "$duration" ] || break
+		if [ -n "$controlled" ]; then check_recorder || break; else check_spool_limits || break; fi
+		[ "$mode" = full ] || stop_busy_tracers
+	done
+	request_stop
+	stop_all_tracers
+	emit end "$("${system}_now")"
 }

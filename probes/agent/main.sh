@@ -1,9 +1,11 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-# shellcheck shell=sh disable=SC2034,SC2154 # The parts of the agent share variables.
+# shellcheck shell=sh
 #
-# The agent's command line. `defaults` and `unpack_probes` are written when the script is made.
+# The agent's command line and its main steps. Start reading at `main`, and at state.sh.
+# sources/agent/script.py joins the files into one script, and adds `defaults` and `unpack_probes`.
 
+# Print the help text.
 usage() {
 	cat <<END
 Usage: sh SCRIPT [OPTION]... [PATH] [-- COMMAND...]
@@ -13,7 +15,7 @@ Record the file system that holds PATH${path:+ ($path)} into a spool, which
 
   -o FILE     the spool to write ($spool)
   -d SECONDS  the longest that it records, or 0 for no limit
-  -p LIST     probes, among io,alloc,names,nfs
+  -p LIST     probes, among $(echo "$ALL_PROBES" | tr ' ' ,)
   -b NAME     back end ($wanted_backend)
   -m MODE     auto, full or summary ($mode)
   -f          replace an existing spool
@@ -22,13 +24,14 @@ COMMAND can start a phase with: \$SEEKSCOPE_MARK LABEL
 END
 }
 
-# Set the options, and $consumed to the count of arguments before COMMAND.
+# parse_arguments ARGUMENT...: set the options, and $option_count.
 parse_arguments() {
-	consumed=$#
+	local path_given=''
+	option_count=$#
 	while [ $# -gt 0 ] && [ "$1" != -- ]; do
 		case $1 in
 		-h | --help) usage && exit ;;
-		-f) force=yes ;;
+		-f) replace_spool=yes ;;
 		-[odpbm])
 			[ $# -gt 1 ] || die "$1 needs a value" "-h lists the options."
 			set_option "$1" "$2"
@@ -36,17 +39,19 @@ parse_arguments() {
 			;;
 		-*) die "there is no option $1" "-h lists the options." ;;
 		*)
-			[ -z "${path_given-}" ] || die "there is more than one PATH" "Put -- before a command."
+			[ -z "$path_given" ] || die "there is more than one PATH" "Put -- before a command."
 			path=$1 path_given=yes
 			;;
 		esac
 		shift
 	done
-	[ $# = 0 ] || consumed=$((consumed - $# + 1))
+	[ $# = 0 ] || option_count=$((option_count - $# + 1)) # What is left is -- and COMMAND.
 	[ -n "$path" ] || die "no PATH was given" "Name a directory on the file system to trace."
 }
 
+# set_option FLAG VALUE: set an option, or die if VALUE is not valid.
 set_option() {
+	local probe
 	case $1 in
 	-o) spool=$2 ;;
 	-b) wanted_backend=$2 ;;
@@ -56,32 +61,34 @@ set_option() {
 		;;
 	-m)
 		mode=$2
-		among "$mode" "auto full summary" || die "there is no mode $2" "Use auto, full or summary."
+		in_list "$mode" "auto full summary" || die "there is no mode $2" "Use auto, full or summary."
 		;;
 	-p)
 		probes=$(echo "$2" | tr , ' ')
-		for _probe in $probes; do
-			among "$_probe" "io alloc names nfs" ||
-				die "there is no probe $_probe" "Choose among io, alloc, names and nfs."
+		for probe in $probes; do
+			in_list "$probe" "$ALL_PROBES" || die "there is no probe $probe" "Choose among: $ALL_PROBES."
 		done
 		;;
 	esac
 }
 
+# Create $spool as descriptor 3. It is always a new file, so root never writes through a symlink.
 open_spool() {
 	case $spool in /*) ;; *) spool=$PWD/$spool ;; esac
-	if [ -n "${force-}" ] && { [ -f "$spool" ] || [ -L "$spool" ]; }; then
+	if [ -n "$replace_spool" ] && { [ -f "$spool" ] || [ -L "$spool" ]; }; then
 		rm -f "$spool"
 	fi
 	if [ -e "$spool" ] || [ -L "$spool" ]; then
 		die "$spool exists" "Pass -f to replace it, or -o to name another file."
 	fi
 	set -C
+	# `command` keeps the shell from exiting if the redirection fails.
 	{ command exec 3>"$spool"; } 2>/dev/null || die "cannot write $spool" "Choose another with -o."
 	set +C
 	unused_spool=$spool
 }
 
+# Make $path absolute, or die if it is neither a directory nor a file.
 check_path() {
 	[ -e "$path" ] || die "cannot find $path" "Name a directory on the file system to trace."
 	[ -d "$path" ] || [ -f "$path" ] ||
@@ -89,17 +96,28 @@ check_path() {
 	case $path in /*) ;; *) path=$PWD/$path ;; esac
 }
 
+# Die unless the user is root.
 check_root() {
 	[ "$(id -u)" = 0 ] || die "tracing needs root" "$root_remedy"
 }
 
+# Die if the user chose a back end that cannot run here.
+check_wanted_backend() {
+	local message
+	[ "$wanted_backend" = auto ] || message=$("${wanted_backend}_check" 2>&1) ||
+		die "$(problem_in "$message")" "$(remedy_in "$message")"
+}
+
+# device_of PATH: print the device that is mounted there.
 device_of() {
 	df -P "$1" | awk 'END { print $1 }'
 }
 
+# Set $system, and write the facts about the host and about the file system that holds $path.
 describe() {
 	system=$(uname -s | tr '[:upper:]' '[:lower:]')
-	have "${system}_describe" || die "cannot trace $(uname -s)" "seekscope traces Linux and FreeBSD."
+	has_command "${system}_describe" ||
+		die "cannot trace $(uname -s)" "seekscope traces Linux and FreeBSD."
 	fact path "$path"
 	fact host.name "$(uname -n)"
 	fact host.system "$(uname -s)"
@@ -109,67 +127,64 @@ describe() {
 	"${system}_describe"
 }
 
+# record [COMMAND...]: trace until COMMAND ends, a limit is reached or a stop is requested.
 record() {
+	local guard_pid
 	check_root
-	if [ "$wanted_backend" != auto ]; then
-		version=$("${wanted_backend}_check" 2>&1) || die "$version"
-	fi
+	check_wanted_backend
 	if [ -n "$controlled" ]; then
+		# A background process gets /dev/null as its stdin, so the real one is passed as descriptor 5.
 		exec 5<&0
-		in_background listen
+		start_helper listen_to_recorder
 		exec 5<&-
-		echo $! >"$work/run/listen.helper"
 	elif [ "$(device_of "$path")" = "$(device_of "$spool")" ]; then
 		warn spool-traced "The spool lay on the traced file system, so the trace includes its writes."
 	fi
-	rate=0
-	if [ "$mode" = auto ] && among io "$probes"; then
-		first_rate
+	if [ "$mode" = auto ] && in_list io "$probes"; then
+		measure_initial_rate
 	fi
-	start_probes
+	start_jobs
 	unused_spool=
 	fact started "$(date -u +%Y-%m-%dT%H:%M:%SZ)"
 	emit start "$("${system}_now")"
-	say "Recording$probes on $path into $spool. Ctrl-C stops."
+	tell_user "Recording $probes on $path into $spool. Ctrl-C stops."
 	: "${duration:=$(($# ? command_seconds : idle_seconds))}"
-	in_background tick
-	echo $! >"$work/run/tick.helper"
-	in_background guard
-	_guard=$!
-	echo $_guard >"$work/run/guard.helper"
+	start_helper emit_ticks
+	start_helper guard
+	guard_pid=$!
 	if [ $# -gt 0 ]; then
 		run_command "$@"
-		: >"$work/run/stop"
+		request_stop
 	fi
-	# A signal ends the wait, but not the guard.
-	until wait $_guard || ! kill -0 $_guard 2>/dev/null; do :; done
+	# A signal interrupts `wait` while the guard still runs, so wait again.
+	until wait "$guard_pid" || ! kill -0 "$guard_pid" 2>/dev/null; do :; done
 }
 
+# main ARGUMENT...: carry out $action, and return the agent's exit status.
 main() {
-	origin=$PWD origin_umask=$(umask) origin_locale=${LC_ALL-} status=0 unused_spool='' disks=''
 	export LC_ALL=C PATH="$PATH:/usr/local/sbin:/usr/sbin:/sbin"
 	umask 077
 	defaults
 	parse_arguments "$@"
-	shift $consumed
+	shift "$option_count"
 	if [ -n "$controlled" ]; then
 		exec 3>&1
 	else
-		# These come first, so that a slip with -f does not cost the old spool.
+		# The checks come first, so that a mistake with -f does not remove the old spool.
 		check_path && check_root && open_spool
 	fi
 	emit seekscope-spool 1
 	check_path
 	describe
 	[ "$action" != describe ] || return 0
-	[ "$wanted_backend" = auto ] || among "$wanted_backend" "$backends" ||
+	[ "$wanted_backend" = auto ] || in_list "$wanted_backend" "$backends" ||
 		die "there is no back end $wanted_backend on $(uname -s)" "Choose among: $backends."
-	# Nothing may keep PATH busy: a workload is free to unmount it.
+	# Leave PATH, or a workload could not unmount it.
 	cd / || return
-	choose_probes
+	select_probes
 	make_work_directory
 	unpack_probes || die "cannot write in $work" "Free some space there."
-	index_probes
-	"$action" "$@"
-	return $status
+	index_probe_files
+	if [ "$action" = record ]; then record "$@"; else report_available_probes; fi
+	return "$exit_status"
 }

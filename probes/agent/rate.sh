@@ -1,112 +1,145 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-# shellcheck shell=sh disable=SC2034,SC2154 # The parts of the agent share variables.
+# shellcheck shell=sh
 #
-# Mode auto: keeping the rate of events below what would hurt the host.
+# Measuring rates of events, and giving up full tracing where it would hurt the host.
 
-# Nanoseconds, to the second where there is no better clock.
-wall_clock() {
-	_now=$("${system}_now")
-	echo "${_now:-$(date +%s)000000000}"
+# Print the tracers' clock in nanoseconds, or if a shell cannot read it, the date to the second.
+now_or_date() {
+	local now
+	now=$("${system}_now")
+	echo "${now:-$(date +%s)000000000}"
 }
 
-# Set $milliseconds to the time since the last call.
-lap() {
-	_then=${lap_start:-0}
-	lap_start=$(wall_clock)
-	milliseconds=$(((lap_start - _then) / 1000000))
-	[ $milliseconds -ge 250 ] || milliseconds=250
+# milliseconds_between START END: print the interval, but at least 250, as a coarse clock may not
+# have moved.
+milliseconds_between() {
+	local milliseconds=$((($2 - $1) / 1000000))
+	echo $((milliseconds < 250 ? 250 : milliseconds))
 }
 
-# per_second NAME TOTAL: set $rate from what TOTAL has gained during the last lap.
-per_second() {
-	eval "_before=\${total_$1:-\$2} total_$1=\$2"
-	rate=$(((${2:-0} - ${_before:-0}) * 1000 / milliseconds))
+# measure_rate NAME COMMAND...: COMMAND prints a running total. Set $rate to its growth per second
+# since the last call with this NAME, or to 0 if there is nothing to compare it with.
+measure_rate() {
+	local name="$1" now total previous=''
+	shift
+	now=$(now_or_date) total=$("$@") rate=0
+	[ -n "$total" ] || return 0
+	eval "previous=\${rate_sample_$name-} rate_sample_$name=\$now:\$total"
+	[ -n "$previous" ] || return 0
+	rate=$(((total - ${previous#*:}) * 1000 / $(milliseconds_between "${previous%:*}" "$now")))
 }
 
-# Set $rate to the requests that a second of summary mode counts, or to nothing if it cannot run.
+# Run the io probe in summary mode as a job whose lines go to a scratch file, and not to the spool.
+run_sampling_job() {
+	exec 3>>"$work/run/io.sample"
+	trace_probe io summary
+	: >"$work/run/io.done"
+}
+
+# summary_rate FILE MILLISECONDS: print the requests a second that the summary-mode lines in FILE
+# count. Each request is in one bin of one histogram of offsets.
 summary_rate() {
-	probe=io job=$work/run/trial
-	in_background run_trial
+	awk -F "$TAB" -v milliseconds="$2" '
+		$1 == "count" && $3 ~ /_offsets$/ { requests += $7 }
+		$1 == "counter" { is_total = $5 == "total" }
+		/^@io_[a-z]*_offsets\[/ {
+			split($0, entry, "\\]: ")
+			requests += entry[2] - (is_total ? previous[entry[1]] : 0)
+			previous[entry[1]] = entry[2]
+		}
+		END { printf "%.0f\n", requests * 1000 / milliseconds }' "$1"
+}
+
+# Set $initial_rate by counting requests in summary mode for a second. Fail if that cannot run.
+sample_in_summary_mode() {
+	local job="$work/run/io" began ended
+	in_background run_sampling_job
 	until [ -e "$job.ready" ] || [ -e "$job.done" ]; do sleep 0.05; done
-	lap
+	began=$(now_or_date)
 	[ -e "$job.done" ] || sleep 1
-	lap
+	ended=$(now_or_date)
 	until [ -e "$job.done" ]; do
-		end_tracer
+		stop_tracer io
 		for _ in 1 2 3 4 5 6 7 8 9 10; do [ -e "$job.done" ] || sleep 0.2; done
 	done
-	rate=$(awk -F "$TAB" -v milliseconds=$milliseconds '
-		$1 == "counter" { total = $5 == "total" }
-		$1 == "count" && $3 ~ /_offsets$/ { sum += $7 }
-		/^@io_[a-z]*_offsets\[/ {
-			split($0, part, "\\]: ")
-			sum += part[2] - (total ? last[part[1]] : 0)
-			last[part[1]] = part[2]
-		}
-		END { if (NR) printf "%.0f\n", sum * 1000 / milliseconds }' "$job.out")
+	rm -f "$job.ready" "$job.done" # The real job starts afresh.
+	[ -s "$job.sample" ] || return 1
+	initial_rate=$(summary_rate "$job.sample" "$(milliseconds_between "$began" "$ended")")
 }
 
-run_trial() {
-	exec 3>>"$job.out"
-	trace_in_mode summary
-	: >"$job.done"
-}
-
-# Set $rate before any request is traced. The disks' own counters are quicker, but can be off.
-first_rate() {
-	rate=
-	[ -z "$summary_first" ] || summary_rate
-	if [ -z "$rate" ]; then
-		lap && per_second io "$("${system}_requests")"
+# Set $initial_rate, before any request is traced in full. The disks' own counters answer sooner
+# than summary mode, but read as 0 if they are switched off.
+measure_initial_rate() {
+	if [ -z "$summary_first" ] || ! sample_in_summary_mode; then
+		measure_rate initial "${system}_requests"
 		sleep 0.25
-		lap && per_second io "$("${system}_requests")"
+		measure_rate initial "${system}_requests"
+		initial_rate=$rate
 	fi
 }
 
-# Is $rate too much for $probe on $backend?
-too_busy() {
-	eval "max_rate=\${rate_limit:-\$${backend}_max_rate}"
-	[ "$mode" != full ] && [ "$rate" -gt "$max_rate" ]
+# max_rate BACKEND: print the events a second above which it must not trace each one.
+max_rate() {
+	echo "${rate_limit:-$("${1}_max_rate")}"
 }
 
-# End each tracer that has been too busy for two seconds in a row, which a burst rarely lasts.
-guard_rates() {
-	[ "$mode" != full ] || return 0
-	lap
-	_busy=
+# too_busy BACKEND RATE: succeed if RATE is over the limit. Mode full has none.
+too_busy() {
+	[ "$mode" != full ] && [ "$2" -gt "$(max_rate "$1")" ]
+}
+
+# mark_busy PROBE BACKEND RATE: tell the probe's job why its tracer is stopped, or not started.
+mark_busy() {
+	echo "$3 $(max_rate "$2")" >"$work/run/$1.busy"
+}
+
+# measure_probe_rate PROBE BACKEND PID: set $rate to the events a second that its tracer prints.
+# Fail if it only counts them, or if its back end cannot tell.
+measure_probe_rate() {
+	if [ "$1" = io ]; then
+		[ "$mode" = auto ] && [ ! -e "$work/run/io.summary" ] && measure_rate io "${system}_requests"
+	else
+		has_command "${2}_lines" || return 1
+		measure_rate "$1" "${2}_lines" "$3"
+		rate=$((rate - HEARTBEATS_PER_SECOND))
+	fi
+}
+
+# Stop each tracer that is too busy in this round and was in the last, so that a burst is let pass.
+stop_busy_tracers() {
+	local busy_before="$busy_probes" probe job backend pid
+	busy_probes=
 	for probe in $probes; do
 		job=$work/run/$probe
-		{ [ ! -e "$job.busy" ] && measure_job && too_busy; } || continue
-		_busy="$_busy $probe"
-		among "$probe" "${busy_before-}" || continue
-		echo "$rate $max_rate" >"$job.busy"
-		end_tracer
+		[ ! -e "$job.busy" ] || continue
+		{ read -r backend <"$job.ready" && read -r pid <"$job.pid"; } 2>/dev/null || continue
+		{ measure_probe_rate "$probe" "$backend" "$pid" && too_busy "$backend" "$rate"; } || continue
+		busy_probes="$busy_probes $probe"
+		if in_list "$probe" "$busy_before"; then
+			mark_busy "$probe" "$backend" "$rate"
+			stop_tracer "$probe"
+		fi
 	done
-	busy_before=$_busy
 }
 
-# Set $backend and $rate for $job, or fail.
-measure_job() {
-	{ read -r backend <"$job.ready" && read -r _tracer <"$job.pid"; } 2>/dev/null || return
-	if [ "$probe" = io ]; then
-		[ "$mode" = auto ] && [ ! -e "$job.summary" ] && per_second io "$("${system}_requests")"
-	else
-		have "${backend}_events" && per_second "$probe" "$("${backend}_events" "$_tracer")"
-	fi
-}
-
+# fall_back PROBE: in a job that was too busy, warn of it. The io probe goes on in summary mode,
+# unless the recording is ending. The others have no cheaper mode, and stay stopped.
 fall_back() {
-	read -r rate max_rate <"$job.busy"
-	_cost="a second, and tracing each is cheap only up to $max_rate"
-	if [ "$probe" != io ]; then
-		warn probe-stopped "The $probe probe saw $rate events $_cost, so it was stopped, and its figures are \
-incomplete. --mode full insists on every event." "$probe"
+	local probe="$1" job="$work/run/$1" seen limit why
+	read -r seen limit <"$job.busy"
+	why="a second, and tracing each is cheap only up to $limit"
+	if [ "$probe" != io ] || stop_requested; then
+		[ ! -e "$job.ready" ] || warn probe-stopped "The $probe probe saw $seen events $why, so it \
+was stopped, and its figures are incomplete. --mode full insists on every event." "$probe"
 		return
 	fi
-	warn summary-mode "The disks served $rate requests $_cost, so the recording fell back to summary mode. \
---mode full insists on every request."
+	warn summary-mode "The disks served $seen requests $why, so the recording fell back to summary \
+mode. --mode full insists on every request."
+	# If the disks were too busy from the start, no tracer has run yet and nothing is missed.
+	[ ! -e "$job.ready" ] || warn probe-stopped "No requests were counted while the io probe \
+restarted in summary mode, so its figures are incomplete." io
 	: >"$job.summary"
 	rm -f "$job.ready" "$job.busy"
-	trace_in_mode summary
+	trace_probe io summary
 }

@@ -10,18 +10,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-__all__ = [
-    "UnusableError",
-    "check",
-    "load",
-    "mapped",
-    "now",
-    "possible_cpus",
-    "queue_capacity",
-    "skipped_events",
-]
-
-_GENERATED = ("generated", "generated/uapi")
+_GENERATED_HEADERS = ("generated", "generated/uapi")
 
 
 class UnusableError(Exception):
@@ -29,32 +18,32 @@ class UnusableError(Exception):
 
 
 def now() -> int:
-    """The time on the probes' clock."""
+    """Return the time on the probes' clock, in nanoseconds."""
     return time.clock_gettime_ns(time.CLOCK_BOOTTIME)
 
 
 def possible_cpus() -> int:
-    """One more than the highest number that a CPU can have."""
+    """Return one more than the highest number that a CPU can have."""
     ranges = Path("/sys/devices/system/cpu/possible").read_text()
     return int(ranges.replace("-", ",").split(",")[-1]) + 1
 
 
 def queue_capacity(disk: int) -> int:
-    """How many requests a disk can have on their way. It is 0 for one that has no queue."""
+    """Return how many requests a disk can have in flight, or 0 if it has no queue."""
     directory = Path(f"/sys/dev/block/{disk >> 20}:{disk & 0xFFFFF}")
     queues = len(list(directory.glob("mq/*")))
     return queues and queues * int((directory / "queue/nr_requests").read_text())
 
 
 def check() -> str:
-    """Return bcc's name and version, if there are headers to compile with."""
-    version = _bcc().__version__
+    """Return bcc's name and version. Raise if it is missing, or has no headers to compile with."""
+    version = _import_bcc().__version__
     _header_trees()
     return f"bcc {version}"
 
 
 def load(source: Path, defines: dict[str, object]) -> Any:
-    """Compile `source` and attach its probes."""
+    """Compile `source`, attach its probes, and return bcc's object for the program."""
     flags = [f"-I{source.parent}", *(f"-D{name}={value}" for name, value in defines.items())]
     trees = _header_trees()
     if trees:
@@ -62,28 +51,29 @@ def load(source: Path, defines: dict[str, object]) -> Any:
         os.environ["BCC_KERNEL_SOURCE"] = str(common)
         # bcc takes one tree and Debian splits it in two. Search paths merge them with no copy.
         for include in [build / "include", *build.glob("arch/*/include")]:
-            flags += [f"-I{include}", *(f"-I{include / part}" for part in _GENERATED)]
+            flags += [f"-I{include}", *(f"-I{include / part}" for part in _GENERATED_HEADERS)]
     try:
-        return _bcc().BPF(text=source.read_bytes(), cflags=flags)
+        return _import_bcc().BPF(text=source.read_bytes(), cflags=flags)
     except Exception as error:  # bcc raises nothing narrower.
         raise UnusableError(f"bcc could not load {source.name}: {error}") from error
 
 
-def mapped(table: Any) -> mmap.mmap:
-    """Map an array that was declared with BPF_F_MMAPABLE."""
-    # bcc's own description of a value is too small where it holds an array of arrays.
-    return mmap.mmap(table.map_fd, _fact(table.map_fd, "value_size") * table.max_entries)
+def map_array(table: Any) -> mmap.mmap:
+    """Return the memory of a BPF array that was declared with BPF_F_MMAPABLE."""
+    # The kernel is asked for a value's size, as bcc's is too small for an array of arrays.
+    return mmap.mmap(table.map_fd, _fdinfo(table.map_fd, "value_size") * table.max_entries)
 
 
 def skipped_events(program: Any, event: str) -> int:
-    """How often the kernel skipped the probe of `event`, as another was running on that CPU.
+    """Return how often the kernel skipped the probe of `event`, as another ran on that CPU.
 
-    Those are events of any disk. Kernels before 6.7 do not count them.
+    The count covers every disk of the host. It is always 0 before Linux 6.7.
     """
-    return _fact(program.funcs[f"tracepoint__block__{event}".encode()].fd, "recursion_misses")
+    return _fdinfo(program.funcs[f"tracepoint__block__{event}".encode()].fd, "recursion_misses")
 
 
-def _fact(descriptor: int, name: str) -> int:
+def _fdinfo(descriptor: int, name: str) -> int:
+    """Return a number from a descriptor's fdinfo, or 0 if this kernel does not give it."""
     for line in Path(f"/proc/self/fdinfo/{descriptor}").read_text().splitlines():
         key, _, value = line.partition(":")
         if key == name:
@@ -91,7 +81,8 @@ def _fact(descriptor: int, name: str) -> int:
     return 0
 
 
-def _bcc() -> Any:
+def _import_bcc() -> Any:
+    """Return the bcc module, or raise an error that says how to install it."""
     remedy = "Install the system's package: python3-bpfcc (Debian, Ubuntu) or python3-bcc"
     try:
         import bcc
@@ -103,22 +94,22 @@ def _bcc() -> Any:
 
 
 def _header_trees(root: Path = Path("/")) -> tuple[Path, Path] | None:
-    """Another kernel's common and generated headers, or None if bcc will find this kernel's."""
+    """Return another kernel's common and generated headers, or None if bcc finds this one's."""
     own = root / "lib/modules" / os.uname().release / "build"
-    packed = root / "sys/kernel/kheaders.tar.xz"
-    if own.is_dir() or packed.exists() or "BCC_KERNEL_SOURCE" in os.environ:
+    built_in = root / "sys/kernel/kheaders.tar.xz"
+    if own.is_dir() or built_in.exists() or "BCC_KERNEL_SOURCE" in os.environ:
         return None
     builds = [*root.glob("usr/src/linux-headers-*"), *root.glob("usr/src/kernels/*")]
     for build in sorted(builds, reverse=True):
         if not (build / "include/generated/autoconf.h").exists():
             continue
-        # Debian names the shared half after the release, with "common" for the flavour.
-        halves = [
-            half
-            for half in builds
-            if half.name.endswith("-common") and build.name.startswith(half.name[: -len("common")])
+        # Debian keeps what all flavours share apart: RELEASE-common beside RELEASE-amd64.
+        shared = [
+            tree
+            for tree in builds
+            if tree.name.endswith("-common") and build.name.startswith(tree.name[: -len("common")])
         ]
-        for common in [build, *halves]:
+        for common in [build, *shared]:
             if (common / "include/linux/kconfig.h").exists():
                 return common, build
     raise UnusableError(

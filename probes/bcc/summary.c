@@ -8,8 +8,8 @@
 // mode: summary
 // params: disks disk_bytes
 //
-// Each CPU counts in its own sheet, and has two. tracer.py turns the page, then reads and clears
-// the idle sheets through mmap. It makes no bpf() call, during which the kernel would skip probes.
+// The counters are per CPU, and double-buffered. summary_counters.py swaps the buffers, then reads
+// and clears the idle one through mmap. That avoids bpf() calls, during which probes are skipped.
 
 #include "disks.h"
 
@@ -17,14 +17,14 @@
 #define WRITE 1
 #define NEITHER (-1)
 #define REQUEUED_BITS 10
-#define PROCESS_PROBES 8
+#define PROCESS_SLOTS_TRIED 8
 
-// sheets.py reads these layouts.
-struct tally {
-    u64 seeks[2][128];  // By 64 for a step back, plus the distance's length in bits.
+// summary_counters.py reads these layouts. Each first index is READ or WRITE.
+struct disk_counts {
+    u64 seeks[2][128];  // By the distance's length in bits, plus 64 for a seek backwards.
     u64 offsets[2][256];
     u64 sectors[2];
-    u64 read_blocks;
+    u64 read_blocks;  // Of 4 KiB.
     u64 seek_sectors;
 };
 
@@ -34,24 +34,26 @@ struct process {
 };
 
 struct processes {
-    struct process named[256];
-    u64 others;
+    struct process named[256];  // A hash table.
+    u64 others;  // The requests of processes that found no slot in it.
 };
 
-BPF_F_TABLE("array", u32, u64, page, 1, BPF_F_MMAPABLE);
-BPF_F_TABLE("array", u32, struct tally, tallies, 2 * CPUS * DISKS, BPF_F_MMAPABLE);
+BPF_F_TABLE("array", u32, u64, swaps, 1, BPF_F_MMAPABLE);  // Its parity is the active buffer.
+BPF_F_TABLE("array", u32, struct disk_counts, disk_counts, 2 * CPUS * DISKS, BPF_F_MMAPABLE);
 BPF_F_TABLE("array", u32, struct processes, processes, 2 * CPUS, BPF_F_MMAPABLE);
 BPF_ARRAY(heads, u64, DISKS);  // Where each disk's last request ended; 0 before the first.
-BPF_ARRAY(requeued, u64, 1 << REQUEUED_BITS);
+BPF_ARRAY(requeued, u64, 1 << REQUEUED_BITS);  // The keys of requeued requests, by their hash.
 
-static __always_inline u32 sheet(void)
+// Return the index of this CPU's counters in the active buffer.
+static __always_inline u32 active_index(void)
 {
     u32 first = 0;
-    u64 *turns = page.lookup(&first);
-    return (turns ? *turns % 2 : 0) * CPUS + bpf_get_smp_processor_id();
+    u64 *count = swaps.lookup(&first);
+    return (count ? *count % 2 : 0) * CPUS + bpf_get_smp_processor_id();
 }
 
-// An F may come first, for a flush before the write. WZ writes zeroes, and moves no data.
+// Return READ, WRITE or NEITHER for the first two letters of rwbs. FW is a write after a flush.
+// WZ writes zeroes, and moves no data.
 static __always_inline int direction(char first, char second)
 {
     if (first == 'F')
@@ -61,6 +63,7 @@ static __always_inline int direction(char first, char second)
     return first == 'R' ? READ : NEITHER;
 }
 
+// Return the number of bits that `value` needs: 0 for 0.
 static __always_inline u32 bit_length(u64 value)
 {
     u32 bits = 0;
@@ -73,6 +76,7 @@ static __always_inline u32 bit_length(u64 value)
     return bits + value;
 }
 
+// Return the word that holds `key` while that request is requeued.
 static __always_inline u64 *requeue_mark(u64 key)
 {
     int index = hash_bits(key, REQUEUED_BITS);
@@ -84,7 +88,7 @@ TRACEPOINT_PROBE(block, block_getrq)
 {
     if (disk_index(args->dev) < 0 || args->nr_sector == 0)
         return 0;
-    u32 index = sheet();
+    u32 index = active_index();
     struct processes *table = processes.lookup(&index);
     if (!table || direction(args->rwbs[0], args->rwbs[1]) == NEITHER)
         return 0;
@@ -92,8 +96,8 @@ TRACEPOINT_PROBE(block, block_getrq)
     bpf_get_current_comm(comm, sizeof(comm));
     u32 start = hash_bits(comm[0] + 31 * comm[1], 8);
 #pragma unroll
-    for (int probe = 0; probe < PROCESS_PROBES; probe++) {
-        struct process *entry = &table->named[(start + probe) % 256];
+    for (int step = 0; step < PROCESS_SLOTS_TRIED; step++) {
+        struct process *entry = &table->named[(start + step) % 256];
         if (entry->requests == 0 || (entry->comm[0] == comm[0] && entry->comm[1] == comm[1])) {
             entry->comm[0] = comm[0];
             entry->comm[1] = comm[1];
@@ -126,11 +130,11 @@ TRACEPOINT_PROBE(block, block_rq_issue)
         return 0;
     int op = direction(args->rwbs[0], args->rwbs[1]);
     u64 key = request_key(disk, sector);
-    u32 index = sheet() * DISKS + disk;
-    struct tally *tally = tallies.lookup(&index);
+    u32 index = active_index() * DISKS + disk;
+    struct disk_counts *counts = disk_counts.lookup(&index);
     u64 *head = heads.lookup(&disk);
     u64 *mark = requeue_mark(key);
-    if (op == NEITHER || !tally || !head || !mark)
+    if (op == NEITHER || !counts || !head || !mark)
         return 0;
     if (*mark == key) {
         *mark = 0;
@@ -141,13 +145,13 @@ TRACEPOINT_PROBE(block, block_rq_issue)
     if (previous) {
         u64 distance = sector < previous ? previous - sector : sector - previous;
         u32 bin = (sector < previous ? 64 : 0) + bit_length(distance);
-        tally->seeks[op][bin % 128]++;
-        tally->seek_sectors += distance;
+        counts->seeks[op][bin % 128]++;
+        counts->seek_sectors += distance;
     }
     u64 bin = sector >> OFFSET_SHIFT;
-    tally->offsets[op][bin < 255 ? bin : 255]++;
-    tally->sectors[op] += sectors;
+    counts->offsets[op][bin < 255 ? bin : 255]++;
+    counts->sectors[op] += sectors;
     if (op == READ)
-        tally->read_blocks += (sectors + 7) / 8;
+        counts->read_blocks += (sectors + 7) / 8;
     return 0;
 }

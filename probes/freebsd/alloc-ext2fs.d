@@ -7,8 +7,8 @@
  *
  *	dtrace -s alloc-ext2fs.d /mnt
  *
- * It compiles only while the ext2fs module is loaded. UFS has a struct inode too, which D prefers
- * even for args[] of these functions, so each inode is cast. alloc-ufs.d explains the rest.
+ * It compiles only while the ext2fs module is loaded. D takes "struct inode" to be UFS's, even in
+ * the arguments of these functions, so each inode is cast. The method is that of alloc-ufs.d.
  *
  * probe: alloc
  * backend: dtrace
@@ -123,7 +123,7 @@ fbt::ext2_alloc_meta:return
 	self->owner = NULL;
 }
 
-/* It moves nothing unless vfs.ext2fs.doreallocblks is set. */
+/* This function moves no blocks unless vfs.ext2fs.doreallocblks is set. */
 fbt::ext2_reallocblks:entry
 /traced[args[0]->a_vp]/
 {

@@ -38,7 +38,7 @@ BEGIN
 	printf("ready\t%d\n", timestamp);
 }
 
-/* The arguments of all four begin alike. */
+/* Note the new file's name. The arguments of all four begin with the same fields. */
 vfs:vop:vop_create:entry, vfs:vop:vop_mkdir:entry,
 vfs:vop:vop_symlink:entry, vfs:vop:vop_mknod:entry
 {
@@ -77,7 +77,8 @@ fbt::ffs_valloc:return
 
 /*
  * An indirect block is allocated under the number of the data block that needs it, just before
- * that block. So each block waits here: if another follows within ffs_balloc(), it was indirect.
+ * that block. So a block is printed only at the next event. If that is another allocation within
+ * the same ffs_balloc(), the block was indirect.
  */
 fbt::ffs_alloc:entry, fbt::ffs_balloc_ufs1:return, fbt::ffs_balloc_ufs2:return
 /self->offset/
@@ -96,7 +97,7 @@ fbt::ffs_alloc:entry, fbt::ffs_realloccg:entry
 	self->offset = 0;
 }
 
-/* Extended attributes number their blocks apart from the file's. */
+/* A block of extended attributes has no place in the file, so its logical offset is unknown. */
 fbt::ffs_alloc:entry
 /self->ip/
 {
@@ -154,7 +155,7 @@ fbt::ffs_balloc_ufs1:return, fbt::ffs_balloc_ufs2:return
 	self->logical = self->goal = self->length = self->offset = 0;
 }
 
-/* The write path gathers a file's last blocks into one run. */
+/* While a file is written, UFS moves its latest blocks to make them contiguous. */
 fbt::ffs_reallocblks:entry
 /traced[args[0]->a_vp->v_mount]/
 {
@@ -176,7 +177,7 @@ fbt::ffs_reallocblks:return
 	self->run = NULL;
 }
 
-/* With soft updates these come late, from a kernel thread. */
+/* With soft updates, frees come late, from a kernel thread. */
 fbt::ffs_blkfree:entry
 /traced[args[0]->um_mountp]/
 {

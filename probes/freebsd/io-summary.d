@@ -51,7 +51,7 @@ io:::start
 	this->bin = this->sector >> $2 << $2;
 	@processes[execname] = count();
 
-	/* quantize() would print a picture, so keep the highest bit of the distance here. */
+	/* The bin is the distance's highest bit. quantize() is not used, as it prints bar charts. */
 	this->sign = this->sector < this->head ? (int64_t)-1 : 1;
 	this->distance = this->head ? (this->sector - this->head) * this->sign : 0;
 	this->bits = this->distance | this->distance >> 1;

@@ -57,7 +57,7 @@ io:::start
 	this->sequence = ++sequence[cpu];
 	this->time = timestamp;	/* Each clause reads the clock anew. */
 
-	/* Each layer clones the request. D has no loops; six layers are more than disks have. */
+	/* Each GEOM layer clones the request, so climb to the original. D has no loops; six will do. */
 	this->bio = args[0];
 	this->bio = this->bio->bio_parent ? this->bio->bio_parent : this->bio;
 	this->bio = this->bio->bio_parent ? this->bio->bio_parent : this->bio;
@@ -69,13 +69,13 @@ io:::start
 	    stringof(this->bio->bio_from->geom->class->name) == "VFS" ?
 	    (struct buf *)this->bio->bio_caller2 : NULL;
 	this->vp = this->buf ? this->buf->b_vp : NULL;
-	/* D reads the one byte of v_type as four on 15. */
+	/* On FreeBSD 15 v_type is one byte, but D reads four. */
 	this->type = this->vp ? this->vp->v_type & 0xff : VNON;
 }
 
 /*
- * Inodes and group maps belong to the device's vnode, and indirect blocks have negative numbers.
- * The letters are joined first, as each string takes 256 bytes of the buffer.
+ * Metadata is directories, the device's own vnode (inodes and group maps), and negative block
+ * numbers (indirect blocks). RWBS is printed as one string, as each takes 256 bytes of the buffer.
  */
 io:::start
 /this->traced/
@@ -112,7 +112,7 @@ io:::done
 	issued[args[0]] = 0;
 }
 
-/* bio_error is a macro on 15, so the flag stands in for it. */
+/* The error flag is printed, as D cannot read bio_error on FreeBSD 15, where it is a macro. */
 io:::done
 /this->issued/
 {

@@ -36,6 +36,7 @@ BEGIN
 	printf("ready\t%d\n", timestamp);
 }
 
+/* this->dots is 1 for ".", 2 for "..", and 0 for any other name. */
 vfs:namecache:lookup:hit, vfs:namecache:lookup:hit-negative, vfs:namecache:lookup:miss
 {
 	this->dir = (struct vnode *)arg0;
@@ -84,7 +85,7 @@ vfs:namecache:lookup:miss
 	self->missed_at = timestamp;
 }
 
-/* The name comes from here, as the miss probe's runs on to the end of the path. */
+/* The name is taken here, as the miss probe gives it with the rest of the path attached. */
 vfs:vop:vop_lookup:return
 /self->missed_in && self->missed_in == args[1]->a_dvp/
 {

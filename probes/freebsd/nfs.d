@@ -26,7 +26,7 @@ inline int ND_NFSV4 = 0x10;
 
 string calls[int];
 
-/* The NFSPROC_ numbers of fs/nfs/nfsport.h. They are the client's own, the same for each version. */
+/* The NFSPROC_ numbers of fs/nfs/nfsport.h. They are the same for every NFS version. */
 BEGIN
 {
 	calls[0] = "NULL"; calls[1] = "GETATTR"; calls[2] = "SETATTR"; calls[3] = "LOOKUP";

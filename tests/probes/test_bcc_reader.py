@@ -6,8 +6,11 @@ import base64
 import importlib
 import mmap
 import os
+import signal
 import struct
+import subprocess
 import sys
+import time
 import types
 
 import pytest
@@ -24,7 +27,7 @@ SECOND = 1_000_000_000
 def bcc(monkeypatch):
     monkeypatch.syspath_prepend(probe_directory() / "bcc")
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    names = ("kernel", "ring", "sheets")
+    names = ("kernel", "ring", "summary_counters")
     yield types.SimpleNamespace(**{name: importlib.import_module(name) for name in names})
     for name in names:
         del sys.modules[name]
@@ -37,7 +40,7 @@ class Kernel:
         self.time = 0
         self.maps = {"ring": mmap.mmap(-1, RECORDS * RECORD.size), "cursors": mmap.mmap(-1, 40)}
         self.cursors = memoryview(self.maps["cursors"]).cast("q")
-        monkeypatch.setattr(bcc.ring, "mapped", lambda memory: memory)
+        monkeypatch.setattr(bcc.ring, "map_array", lambda memory: memory)
         monkeypatch.setattr(bcc.ring, "now", lambda: self.time)
         monkeypatch.setattr(bcc.ring.Ring, "_RECORDS", RECORDS)
         self.reader = bcc.ring.Ring(self.maps)
@@ -96,7 +99,7 @@ def test_a_slow_request_cannot_fill_the_ring(kernel):
     assert len(requests(kernel.reader.read())) == RECORDS // 2 + 1
 
 
-def test_a_loss_is_told_once_with_its_times_and_counts_as_sent(kernel):
+def test_a_loss_is_reported_once_with_its_times_and_counts_as_sent(kernel):
     kernel.issue(5)
     kernel.cursors[2], kernel.cursors[3], kernel.cursors[4] = 11, 100, 200
     assert list(kernel.reader.read())[-1] == b"lost\t100\t200\tio\t11\n"
@@ -105,7 +108,21 @@ def test_a_loss_is_told_once_with_its_times_and_counts_as_sent(kernel):
 
 @pytest.mark.parametrize("size", [512, 1 << 17, (1 << 17) + 512, 300 << 20, 1 << 30, 18 * 10**12])
 def test_offset_bins_are_as_wide_as_readers_take_them_to_be(bcc, size):
-    assert 1 << bcc.sheets.Sheets.defines(size)["OFFSET_SHIFT"] == offset_bin_sectors(size)
+    assert 1 << bcc.summary_counters.SummaryCounters.defines(size)[
+        "OFFSET_SHIFT"
+    ] == offset_bin_sectors(size)
+
+
+def test_being_suspended_is_not_taken_for_a_signal_to_stop():
+    code = "import tracer; print(flush=True); print(tracer._wait_for_stop(0.5))"
+    command = [sys.executable, "-Bc", code]
+    with subprocess.Popen(command, cwd=probe_directory() / "bcc", stdout=subprocess.PIPE) as child:
+        child.stdout.readline()
+        time.sleep(0.1)
+        child.send_signal(signal.SIGSTOP)
+        time.sleep(0.6)
+        child.send_signal(signal.SIGCONT)
+        assert child.stdout.read() == b"False\n"
 
 
 def headers(root, tree, *files):

@@ -1,102 +1,141 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-# shellcheck shell=sh disable=SC2034,SC2154 # The parts of the agent share variables.
+# shellcheck shell=sh
 #
-# bpftrace 0.17 and later.
+# The bpftrace back end, for 0.17 and later. docs/line-protocol.md says what a back end defines.
+#
+# The probe files are plain scripts that also run by hand. bpftrace_run adds what a recording needs,
+# through the filters below. Each reads a script on stdin and prints the new one.
 
-bpftrace_max_rate=50000
+# Print the events a second up to which tracing each is cheap.
+bpftrace_max_rate() {
+	echo 50000
+}
 
+# Print bpftrace's version, or print the problem and its remedy and fail.
 bpftrace_check() {
-	if ! have bpftrace; then
+	if ! has_command bpftrace; then
 		echo "bpftrace is not installed${NEWLINE}Install it (Debian: apt install bpftrace)"
 		return 1
 	fi
 	bpftrace --version | sed 's/ v/ /'
 }
 
-# Print the tracepoints of file $1 that this kernel lacks.
+# missing_tracepoints FILE: print GROUP/NAME for each of its tracepoints that this kernel lacks.
 missing_tracepoints() {
-	# shellcheck disable=SC2016,SC2046 # The inner shell expands these, one word a tracepoint.
-	(exec_traced sh -c 'for event; do [ -d "/sys/kernel/tracing/events/$event" ] || echo "$event"; done' \
-		sh $(sed -n 's|^tracepoint:\([a-z0-9_]*\):\([a-z0-9_]*\),* *$|\1/\2|p' "$1"))
+	local events
+	events=$(sed -n 's|^tracepoint:\([a-z0-9_]*\):\([a-z0-9_]*\),* *$|\1/\2|p' "$1")
+	# shellcheck disable=SC2016,SC2086 # The inner shell gets one argument for each tracepoint.
+	(exec_with_tracefs sh -c '
+		for event; do [ -d "/sys/kernel/tracing/events/$event" ] || echo "$event"; done' sh $events)
 }
 
-# Inside a PID namespace, newer releases have no pid or tid for the kernel's own threads.
-global_pids() {
-	if [ "$(readlink /proc/self/ns/pid)" = 'pid:[4026531836]' ]; then
+# match_each_disk DISKS: a filter. A parameter holds only one number, so replace `args->dev == $1`
+# with `(args->dev == A || args->dev == B)`. With no DISKS, change nothing.
+match_each_disk() {
+	if [ -n "$1" ]; then
+		sed "s/args->dev == \$1/(args->dev == $(echo "$1" | sed 's/ / || args->dev == /g'))/g"
+	else
+		cat
+	fi
+}
+
+# A filter. Inside a PID namespace, newer releases give no `pid` or `tid` for the kernel's threads,
+# so read both from `curtask` there. Not everywhere, as bpftrace 0.17 takes seconds to compile that.
+use_global_pids() {
+	local initial_namespace='pid:[4026531836]' # The kernel fixes this number.
+	if [ "$(readlink /proc/self/ns/pid)" = "$initial_namespace" ]; then
 		cat
 	else
 		sed -e 's/\([[( ]\)pid\b/\1curtask->tgid/g' -e 's/\([[( ]\)tid\b/\1curtask->pid/g'
 	fi
 }
 
-# bpftrace drops the events that it has not yet printed when it gets a signal. So the probes of a
-# program that prints events are first switched off, by the exit of a process with this name.
-switch_name() {
-	echo "${work##*.}-$probe"
+# off_switch_name PROBE: print a process name that is unique to this agent and this probe.
+off_switch_name() {
+	echo "${work##*.}-$1"
 }
 
-add_switch() {
-	awk -v name="$(switch_name)" '
-		/^[A-Za-z]/ { special = /^(BEGIN|END|interval)/ }
-		/@sent_/ { events = 1 }
-		{ lines[NR] = $0; opens[NR] = $0 == "{" && !special }
+# add_off_switch PROBE: a filter. On a signal, bpftrace drops the events that it has not yet printed,
+# so bpftrace_drain first stops new ones. For that, make each probe return at once if @off is set,
+# and set @off when a process with the switch's name exits. A script that only counts has no @sent_
+# map, and is left as it is.
+add_off_switch() {
+	awk -v name="$(off_switch_name "$1")" '
+		/^[A-Za-z]/ { keeps_running = /^(BEGIN|END|interval)/ }
+		/@sent_/ { prints_events = 1 }
+		{ lines[NR] = $0; opens_probe[NR] = $0 == "{" && !keeps_running }
 		END {
 			for (i = 1; i <= NR; i++)
-				print lines[i] (events && opens[i] ? " if (@off) { return; }" : "")
-			if (events)
+				print lines[i] (prints_events && opens_probe[i] ? " if (@off) { return; }" : "")
+			if (prints_events)
 				print "tracepoint:sched:sched_process_exit /comm == \"" name "\"/ { @off = 1; }"
 		}'
 }
 
-# Each line is one write.
-bpftrace_events() {
-	sed -n 's/^syscw: //p' "/proc/$1/io" 2>/dev/null
+# add_heartbeat PROBE: a filter. Append timers that print `ready` once, and `alive` from then on.
+# BEGIN would be too early for `ready`, as it runs before the other probes are attached.
+add_heartbeat() {
+	cat
+	cat <<END
+interval:ms:100 /!@ready/ { @ready = 1; printf("ready\\t%llu\\nalive\\t$1\\n", nsecs); }
+interval:ms:$((1000 / HEARTBEATS_PER_SECOND)) /@ready/ { printf("alive\\t$1\\n"); }
+END
 }
 
-bpftrace_drain() {
-	(printf %s "$(switch_name)" >/proc/self/comm) 2>/dev/null
-	_idle=0 _polls=0
-	# Asleep, and not for a full pipe, means that nothing is left.
-	while [ $_idle -lt 2 ] && [ $_polls -lt 600 ] && read -r _ _ _state _ <"/proc/$1/stat"; do
-		case $_state:$(cat "/proc/$1/wchan") in
-		*pipe*) _idle=0 ;;
-		S:* | Z:*) _idle=$((_idle + 1)) ;;
-		*) _idle=0 ;;
-		esac
-		_polls=$((_polls + 1))
-		sleep 0.05
-	done 2>/dev/null
+# use_last_parameter COUNT: a filter. bpftrace refuses more parameters than a script uses, and
+# match_each_disk may have removed the only use. So append a timer that reads the last, and whose
+# body never runs.
+use_last_parameter() {
+	cat
+	[ "$1" = 0 ] || echo "interval:s:3600 /\$$1 == -1/ { @ready = 1; }"
 }
 
+# bpftrace_run PROBE FILE PARAMETER...: exec bpftrace on a copy of FILE that the filters have edited.
 bpftrace_run() {
-	_source=$1 _program=$work/run/${1##*/}
-	shift
-	_missing=$(missing_tracepoints "$_source" | tr / : | head -n 1)
-	if [ -n "$_missing" ]; then
-		echo "the kernel has no tracepoint $_missing" >&2
+	local probe="$1" file="$2" program="$work/run/${2##*/}" absent traced_disks=''
+	shift 2
+	absent=$(missing_tracepoints "$file" | tr / : | head -n 1)
+	if [ -n "$absent" ]; then
+		echo "the kernel has no tracepoint $absent" >&2
 		exit 1
 	fi
-	_edit=
-	if header "$_source" params | grep -q '^disks'; then
-		_edit="s/args->dev == \$1/(args->dev == $(echo "$1" | sed 's/ / || args->dev == /g'))/g"
+	if header_values "$file" params | grep -q '^disks'; then
+		traced_disks=$1
 		shift
-		set -- "${disks%% *}" "$@"
+		set -- "${traced_disks%% *}" "$@" # One number keeps the list's place among the parameters.
 	fi
-	{
-		sed "$_edit" "$_source" | global_pids | add_switch
-		# BEGIN would be too early: it runs before the other probes are attached.
-		printf 'interval:ms:100 /!@ready/ { @ready = 1; printf("ready\\t%%llu\\nalive\\t%s\\n", nsecs); }\n' "$probe"
-		printf 'interval:ms:250 /@ready/ { printf("alive\\t%s\\n"); }\n' "$probe"
-		# bpftrace refuses parameters after the last one that is used.
-		[ $# = 0 ] || echo "interval:s:3600 /\$$# == -1/ { @ready = 1; }"
-	} >"$_program"
-	# Each setting has an old name and a new one.
+	match_each_disk "$traced_disks" <"$file" | use_global_pids | add_off_switch "$probe" |
+		add_heartbeat "$probe" | use_last_parameter $# >"$program"
+	# The first two are the old name and the new name of one setting.
 	export BPFTRACE_MAP_KEYS_MAX=65536 BPFTRACE_MAX_MAP_KEYS=65536 BPFTRACE_PERF_RB_PAGES=1024
-	set -- bpftrace -q -B line "$_program" "$@"
-	# Its own session keeps Ctrl-C from it, but then it must follow its parent if that is killed.
+	set -- bpftrace -q -B line "$program" "$@"
+	# In a session of its own, Ctrl-C cannot end it before it is drained. A kill of the process group
+	# then misses it too, so it is set to die with its parent.
 	if setpriv --pdeathsig KILL setsid true 2>/dev/null; then
 		set -- setpriv --pdeathsig KILL setsid "$@"
 	fi
-	exec_traced "$@"
+	exec_with_tracefs "$@"
+}
+
+# bpftrace_lines PID: print how many lines it has written. With -B line, each is one write(2).
+bpftrace_lines() {
+	sed -n 's/^syscw: //p' "/proc/$1/io" 2>/dev/null
+}
+
+# bpftrace_drain PROBE PID: switch its probes off, and wait up to 30 s until it has printed all of
+# its events: until it is twice found asleep, and not because its pipe is full.
+bpftrace_drain() {
+	local pid="$2" idle_polls=0 polls=0 state
+	# This subshell takes the switch's name, and exits.
+	(printf %s "$(off_switch_name "$1")" >/proc/self/comm) 2>/dev/null
+	while [ "$idle_polls" -lt 2 ] && [ "$polls" -lt 600 ] && read -r _ _ state _ <"/proc/$pid/stat"; do
+		case $state:$(cat "/proc/$pid/wchan") in
+		*pipe*) idle_polls=0 ;;
+		S:* | Z:*) idle_polls=$((idle_polls + 1)) ;;
+		*) idle_polls=0 ;;
+		esac
+		polls=$((polls + 1))
+		sleep 0.05
+	done 2>/dev/null
 }

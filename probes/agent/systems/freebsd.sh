@@ -1,141 +1,171 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-# shellcheck shell=sh disable=SC2034,SC2154 # The parts of the agent share variables.
+# shellcheck shell=sh
 #
 # FreeBSD: the mount, the disks below it and the file system's geometry, from the base system.
+# docs/line-protocol.md says what a system defines.
 
+# Write the facts about the file system that holds $path, and set the variables that describe it.
 freebsd_describe() {
-	backends=dtrace disk_bytes=0
-	freebsd_mount
+	local name
+	backends=dtrace
+	freebsd_describe_mount
 	block_bytes=$(stat -f %k "$mount_point")
-	# shellcheck disable=SC2046
+	# shellcheck disable=SC2046 # Its size and its free space in KiB. The second may be negative.
 	set -- $(df -Pk "$path" | sed -En '2s/.* ([0-9]+) +-?[0-9]+ +(-?[0-9]+) +-?[0-9]+% .*/\1 \2/p')
 	fs_bytes=$((${1:-0} * 1024))
 	fact filesystem.free $((${2:-0} > 0 ? ${2:-0} * 1024 : 0))
 	fact filesystem.block_bytes "$block_bytes"
 	case $fs_type in
-	ufs) geom_disks && ufs_geometry ;;
-	ext2fs) geom_disks && ext2fs_geometry ;;
-	msdosfs | cd9660) geom_disks ;;
+	ufs) geom_describe_disks && ufs_describe ;;
+	ext2fs) geom_describe_disks && ext2fs_describe ;;
+	msdosfs | cd9660) geom_describe_disks ;;
+	nfs*) is_nfs=yes ;;
+	nullfs)
+		why_untraceable="leaves its lookups and requests to another file system
+Name the directory that it shows."
+		;;
 	esac
 	fact filesystem.size "$fs_bytes"
-	for _name in kern.maxvnodes vfs.cache.param.sizefactor vfs.cache.param.negfactor \
+	for name in kern.maxvnodes vfs.cache.param.sizefactor vfs.cache.param.negfactor \
 		vfs.ufs.dirhash_maxmem vfs.ufs.dirhash_mem vfs.read_max vfs.ffs.doreallocblks; do
-		fact "settings.$_name" "$(sysctl -n $_name 2>/dev/null)"
+		fact "settings.$name" "$(sysctl -n "$name" 2>/dev/null)"
 	done
 }
 
-# mount(8) escapes nothing, so its line is found by the names that df gives for PATH.
-freebsd_mount() {
-	_usage=$(df -PT "$path" 2>/dev/null | sed 1d | grep .) ||
+# Set $fs_type, $mount_point and $mount_source, and write them and the mount's options. mount(8)
+# prints "SOURCE on POINT (TYPE, OPTION...)" and escapes nothing, so df first finds the mount point.
+freebsd_describe_mount() {
+	local usage separator line options
+	usage=$(df -PT "$path" 2>/dev/null | sed 1d | grep .) ||
 		die "cannot find the mount of $path" "Run it with sudo or doas."
-	mount_point=/${_usage#*%*  /}
-	_line=$(mount | MOUNT=" on $mount_point (" awk 'index($0, ENVIRON["MOUNT"]) { last = $0 }
+	mount_point=/${usage#*%*  /}
+	separator=" on $mount_point ("
+	line=$(mount | SEPARATOR=$separator awk 'index($0, ENVIRON["SEPARATOR"]) { last = $0 }
 		END { print last }')
-	mount_source=${_line%%" on $mount_point ("*} _options=${_line##*" on $mount_point ("}
-	# Phrases such as "NFS exported" are no options, and would spoil a command made from them.
-	_options=$(echo "${_options%)}" | sed 's/, /,/g; s/journaled soft/soft/; s/,[^,]* [^,]*//g')
-	fs_type=${_options%%,*}
-	[ "$fs_type" != nfs ] || _options=$_options,$(nfs_options)
+	mount_source=${line%%"$separator"*} options=${line##*"$separator"}
+	# Drop phrases such as "NFS exported". They are not options, and would spoil a remount command.
+	options=$(echo "${options%)}" | sed 's/, /,/g; s/journaled soft/soft/; s/,[^,]* [^,]*//g')
+	fs_type=${options%%,*}
+	[ "$fs_type" != nfs ] || options=$options,$(nfs_mount_options)
+	options=${options#"$fs_type"}
 	fact filesystem.type "$fs_type"
 	fact filesystem.mount_point "$mount_point"
 	fact filesystem.device "$mount_source"
-	_options=${_options#"$fs_type"}
-	fact filesystem.options "${_options#,}"
+	fact filesystem.options "${options#,}"
 }
 
-nfs_options() {
+# Print the NFS options of the mount, which mount(8) leaves out.
+nfs_mount_options() {
 	nfsstat -m 2>/dev/null | MOUNT="$mount_source on $mount_point" awk '
 		found { print; exit }
 		{ found = $0 == ENVIRON["MOUNT"] }'
 }
 
-# Print DISK BYTES START LENGTH for each disk below provider $1. START is where the provider
-# begins on the disk, or - where a layer between them stripes, joins or journals.
-geom_paths() {
+# geom_disks_below PROVIDER: print DISK DISK_BYTES START LENGTH for each disk below it. START is the
+# byte at which it begins on the disk, or - if a layer between them stripes, joins or journals.
+geom_disks_below() {
+	# Each line is DEPTH CLASS NAME BYTES..., depth first from each disk. A partition has "o OFFSET".
 	sysctl -n kern.geom.conftxt | awk -v wanted="$1" '
-		$1 == 0 { disk = $3; bytes = $4; start[0] = 0 }
-		$1 > 0 {
-			start[$1] = $2 ~ /^(PART|LABEL|ELI|MIRROR|MULTIPATH)$/ ? start[$1 - 1] : "-"
-			for (i = 6; i < NF && $2 == "PART" && start[$1] != "-"; i++)
-				if ($i == "o") start[$1] += $(i + 1)
+		{ depth = $1; class = $2; name = $3; bytes = $4 }
+		depth == 0 { disk = name; disk_bytes = bytes; start[0] = 0 }
+		depth > 0 {
+			start[depth] = class ~ /^(PART|LABEL|ELI|MIRROR|MULTIPATH)$/ ? start[depth - 1] : "-"
+			for (i = 6; i < NF && class == "PART" && start[depth] != "-"; i++)
+				if ($i == "o") start[depth] += $(i + 1)
 		}
-		$3 == wanted && !seen[disk]++ {
-			print disk, bytes, (start[$1] == "-" ? "-" : sprintf("%.0f", start[$1])), $4
+		name == wanted && !seen[disk]++ {
+			print disk, disk_bytes, (start[depth] == "-" ? "-" : sprintf("%.0f", start[depth])), bytes
 		}'
 }
 
-geom_disks() {
-	while read -r _disk _bytes _start _length && [ -n "$_disk" ]; do
-		disks=${disks:+$disks }$_disk
-		[ "$_bytes" -le "$disk_bytes" ] || disk_bytes=$_bytes
-		emit disk "$_disk" "$_disk" "$_bytes" "$(geom_medium "$_disk")"
-		[ "$_start" = - ] || emit segment 0 "$_length" "$_disk" "$_start"
+# Write the file system's `disk` and `segment` lines, and set $disks, $disk_bytes and $bin_shift.
+geom_describe_disks() {
+	local disk bytes start length
+	while read -r disk bytes start length && [ -n "$disk" ]; do
+		disks=${disks:+$disks }$disk
+		[ "$bytes" -le "$disk_bytes" ] || disk_bytes=$bytes
+		emit disk "$disk" "$disk" "$bytes" "$(geom_medium "$disk")"
+		[ "$start" = - ] || emit segment 0 "$length" "$disk" "$start"
 	done <<END
-$(geom_paths "${mount_source#/dev/}")
+$(geom_disks_below "${mount_source#/dev/}")
 END
-	# For summary mode: the least power of two that covers the disks in 256 bins of sectors.
+	# Summary mode has 256 bins of 2^bin_shift sectors, which must cover the largest disk.
 	bin_shift=0
 	while [ $((256 * 512 << bin_shift)) -lt "$disk_bytes" ]; do bin_shift=$((bin_shift + 1)); done
 }
 
+# geom_medium DISK: print virtual, flash, rotating or unknown.
 geom_medium() {
 	case $1 in md[0-9]* | vtbd* | xbd*) echo virtual && return ;; esac
 	sysctl -n kern.geom.confxml | awk -F '[<>]' -v disk="$1" '
-		$2 == "name" { mine = $3 == disk }
-		mine && $2 == "rotationrate" { rate = $3 }
-		mine && $2 == "descr" && $3 ~ /QEMU|VBOX|VMware|Virtual|BHYVE/ { virtual = 1 }
-		END { print (virtual ? "virtual" : rate == "0" ? "flash" : rate + 0 ? "rotating" : "unknown") }'
+		$2 == "name" { in_disk = $3 == disk }
+		in_disk && $2 == "rotationrate" { rpm = $3 }
+		in_disk && $2 == "descr" && $3 ~ /QEMU|VBOX|VMware|Virtual|BHYVE/ { virtual = 1 }
+		END { print (virtual ? "virtual" : rpm == "0" ? "flash" : rpm + 0 ? "rotating" : "unknown") }'
 }
 
-# It takes the right to read the device.
-ufs_geometry() {
-	# shellcheck disable=SC2046
-	set -- $(dumpfs "$mount_source" 2>/dev/null | awk '
+# Print these of the UFS superblock, or nothing if the user may not read the device: ncg, fpg, ipg,
+# size, fsize, the UFS version, the features, avgfilesize, avgfpdir, maxbpg and minfree.
+ufs_fields() {
+	dumpfs "$mount_source" 2>/dev/null | awk '
 		/^$/ { exit }
 		/^flags/ { for (i = 2; i <= NF; i++) features = features "," $i }
 		/^magic/ { version = /UFS1/ ? 1 : 2 }
-		{ for (i = 1; i < NF; i++) if (!($i in v)) v[$i] = $(i + 1) }
+		{ for (i = 1; i < NF; i++) if (!($i in fs)) fs[$i] = $(i + 1) }
 		END {
-			if (v["ipg"])
-				print v["ncg"], v["fpg"], v["ipg"], v["size"], v["fsize"], version,
-					"ufs" version features, v["avgfilesize"], v["avgfpdir"], v["maxbpg"], v["minfree"] + 0
-		}')
+			if (fs["ipg"])
+				print fs["ncg"], fs["fpg"], fs["ipg"], fs["size"], fs["fsize"], version,
+					"ufs" version features, fs["avgfilesize"], fs["avgfpdir"], fs["maxbpg"],
+					fs["minfree"] + 0
+		}'
+}
+
+# Write the geometry, features and tunables of UFS, and set $fs_bytes.
+ufs_describe() {
+	local groups fragments_per_group inodes_per_group fragments fragment_bytes version features name
+	# shellcheck disable=SC2046 # One argument for each field.
+	set -- $(ufs_fields)
 	[ $# = 11 ] || return 0
-	geometry "$1" $(($2 * $5)) "$3" 0 0 $((128 * $6)) "$block_bytes"
-	fs_bytes=$(($4 * $5))
-	fact filesystem.fragment_bytes "$5"
-	fact filesystem.features "${7%,none}"
+	groups=$1 fragments_per_group=$2 inodes_per_group=$3 fragments=$4 fragment_bytes=$5 version=$6
+	features=$7
 	shift 7
-	for _name in avgfilesize avgfpdir maxbpg minfree; do
-		fact "settings.$_name" "$1"
+	emit_geometry "$groups" $((fragments_per_group * fragment_bytes)) "$inodes_per_group" 0 0 \
+		$((version == 1 ? 128 : 256)) "$block_bytes"
+	fs_bytes=$((fragments * fragment_bytes))
+	fact filesystem.fragment_bytes "$fragment_bytes"
+	fact filesystem.features "${features%,none}"
+	for name in avgfilesize avgfpdir maxbpg minfree; do
+		fact "settings.$name" "$1"
 		shift
 	done
 }
 
-ext2fs_geometry() {
+# Write the geometry of ext2fs and set $fs_bytes, if the user may read the device.
+ext2fs_describe() {
 	superblock=$(dd if="$mount_source" bs=4096 count=1 2>/dev/null | od -An -v -tu1 -j 1024 -N 256)
 	[ -n "$superblock" ] || return 0
-	geometry $(($(little 0) / $(little 40))) $(($(little 32) * block_bytes)) "$(little 40)" 1 \
-		$(($(little 20) * block_bytes)) $(($(little 76) ? $(little 88) & 0xffff : 128)) "$block_bytes"
-	fs_bytes=$(($(little 4) * block_bytes))
+	emit_ext_geometry $(($(ext_field rev_level) ? $(ext_field inode_size) : 128)) "$block_bytes"
 }
 
+# Print how many reads and writes $disks have served since boot.
 freebsd_requests() {
-	# shellcheck disable=SC2086
+	# shellcheck disable=SC2086 # One argument for each disk.
 	iostat -Ixd $disks | awk 'NR > 2 { total += $2 + $3 } END { printf "%.0f\n", total }'
 }
 
-# DTrace's clock counts from no time that a shell can read, so its distance from the wall clock is
-# measured once. The wall clock lags by up to a tick, which makes the least distance the true one.
+# Print DTrace's `timestamp`, or nothing if DTrace cannot run. A shell cannot read that clock, so
+# its offset from the wall clock is measured once, for 30 ms. DTrace's wall clock lags by up to a
+# tick, so the least offset is the true one.
 freebsd_now() {
+	local offset wall_seconds
 	[ -s "$work/run/clock" ] || dtrace -qn '
 		BEGIN { began = timestamp; }
 		tick-997 { @lead = min((int64_t)timestamp - walltimestamp); }
 		tick-997 /timestamp - began > 30000000/ { exit(0); }
 		END { printa("%@d\n", @lead); }' >"$work/run/clock" 2>/dev/null
-	read -r _lead <"$work/run/clock" || return 0
-	# Before 14.1 date(1) has no %N, but a new pipe has the time.
-	_wall=$(: | stat -f %.9Fc)
-	echo $((${_wall%.*}${_wall#*.} + _lead))
+	read -r offset <"$work/run/clock" || return 0
+	# Before 14.1 date(1) has no %N, so take the change time of a new pipe.
+	wall_seconds=$(: | stat -f %.9Fc)
+	echo $((${wall_seconds%.*}${wall_seconds#*.} + offset))
 }
