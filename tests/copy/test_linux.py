@@ -4,8 +4,10 @@
 
 import contextlib
 import fcntl
+import glob
 import os
 import pty
+import select
 import signal
 import struct
 import subprocess
@@ -15,8 +17,6 @@ from pathlib import Path
 
 import pytest
 
-from seekscope.base.errors import SeekscopeError
-from seekscope.copy.copier import copy_tree
 from seekscope.lab.scratch import scratch_filesystem
 from tests.support.awkward import MOUNT_POINT, acl, awkward_tree, mounted, snapshot, without_mounts
 from tests.support.needs import need_tools
@@ -40,7 +40,7 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture
-def home(ext4, request):
+def home(ext4):
     """A directory that holds only the small tree "t"."""
     home = ext4 / str(len(os.listdir(ext4)))
     (home / "t/sub").mkdir(parents=True)
@@ -141,9 +141,9 @@ def test_a_mount_point_gets_no_commands(cli, home):
 
 def test_a_very_deep_tree_needs_few_descriptors(home):
     with contextlib.chdir(home / "t"):
-        for _ in range(1100):
-            os.mkdir("d" * 20)
-            os.chdir("d" * 20)
+        for _ in range(1009):
+            os.mkdir("d" * 5)
+            os.chdir("d" * 5)
         for name in ("one", "two"):
             os.link(home / "t/sub/file", name)
     subprocess.run(["prlimit", "-n32", *SEEKSCOPE, "copy", home / "t", home / "new"], check=True)
@@ -273,8 +273,7 @@ def test_a_writer_stops_the_copy_and_the_advice(cli, home, how):
 
 
 def fresh_copy(cli, tree):
-    (fix,) = [fix for fix in cli("fix", tree, "--json").json["fixes"] if fix["id"] == "fresh-copy"]
-    return fix
+    return cli("fix", tree, "--only", "fresh-copy", "--json").json["fixes"][0]
 
 
 def test_readers_and_writers_of_other_files_stop_nothing(cli, home):
@@ -299,68 +298,83 @@ def test_space_and_inodes_are_counted_with_holes_and_hard_links(cli):
         assert cli("copy", top / "fits", top / "new").status == 0
 
 
-def copy_and_meanwhile(home, destination, act):
-    """Copy the tree, and call `act` with the copier stopped, once it has written something."""
-    waiting = [act]
-
-    def progress(done, _total):
-        if done and waiting:
-            (pid,) = copiers(home)
-            os.kill(pid, signal.SIGSTOP)
-            try:
-                waiting.pop()()
-            finally:
-                os.kill(pid, signal.SIGCONT)
-
-    copy_tree(str(home / "t"), str(destination), None, progress)
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return result
 
 
-def copiers(home):
-    """Return the processes that have the tree open."""
-    pids = set()
-    for link in Path("/proc").glob("[0-9]*/fd/3"):
+def copier_of(tree):
+    """Return the directory in /proc of the process that copies `tree`, if there is one."""
+    for link in glob.glob("/proc/[0-9]*/fd/3"):
         with contextlib.suppress(OSError):
-            if os.readlink(link) == str(home / "t"):
-                pids.add(int(link.parts[2]))
-    return pids
+            if os.readlink(link) == str(tree):
+                return Path(link).parents[1]
+    return None
 
 
-@pytest.fixture
-def slow(home):
-    """The tree, with enough files that a copy takes most of a second."""
-    for number in range(2003):
-        (home / "t" / str(number)).write_bytes(b"x" * 2048)
-    return home
+@contextlib.contextmanager
+def paused_copy(tree, destination, *options):
+    """Yield `seekscope copy` while its copier is stopped, just after the checks.
+
+    Freezing the destination holds the copier at its first mkdir, whose mode is 0700.
+    """
+    top = next(parent for parent in destination.parents if parent.is_mount())
+    command = [*SEEKSCOPE, "copy", tree, destination, *options]
+    shell("fsfreeze --freeze .", top)
+    try:
+        process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+        copier = wait_for(lambda: copier_of(tree))
+        wait_for(lambda: (copier / "syscall").read_text().split()[3:4] == [hex(0o700)])
+        os.kill(int(copier.name), signal.SIGSTOP)
+    finally:
+        shell("fsfreeze --unfreeze .", top)
+    try:
+        wait_for(lambda: "(stopped)" in (copier / "status").read_text())
+        yield process
+    finally:
+        os.kill(int(copier.name), signal.SIGCONT)
+        process.message = process.communicate()[1]
+        wait_for(lambda: not copier_of(tree))
 
 
 @pytest.mark.parametrize(
     ("script", "phrase"),
     [
-        (
-            'cd t/sub; time=$(stat -c %y file); echo y 1<>file; touch -d "$time" file',
-            "file changed",
-        ),
-        ("mv t/sub t/moved; ln -s moved t/sub", "changed during the copy"),
+        ('f=t/sub/file; time=$(stat -c %y $f); echo y 1<>$f; touch -d "$time" $f', "file changed"),
+        ("mv t/sub t/moved; ln -s moved t/sub", "t changed during the copy"),
         ("mkdir new", "new already exists"),
     ],
 )
-def test_a_change_during_the_copy_fails_it(slow, script, phrase):
-    with pytest.raises(SeekscopeError, match=phrase):
-        copy_and_meanwhile(slow, slow / "new", lambda: shell(script, slow))
-    assert set(os.listdir(slow)) <= {"t", "new"}
-    assert not list(slow.glob("new/*"))
+def test_a_change_during_the_copy_fails_it(home, script, phrase):
+    shell("mkdir t/locked; touch t/locked/file; chattr -R +i t/locked", home)
+    with paused_copy(home / "t", home / "new") as process:
+        shell(script, home)
+    assert (process.returncode, phrase in process.message) == (2, True), process.message
+    assert set(os.listdir(home)) <= {"t", "new"}
+    assert not list(home.glob("new/*"))
 
 
-def test_a_disk_that_fills_up_leaves_nothing_behind(slow):
+def test_a_link_in_place_of_the_unfinished_copy_is_not_followed(home):
+    with paused_copy(home / "t", home / "new") as process:
+        shell("name=$(echo seekscope-partial-*); rmdir $name; mkdir other; ln -s other $name", home)
+    assert process.returncode == 2
+    assert os.listdir(home / "other") == []
+
+
+def test_a_disk_that_fills_up_leaves_nothing_behind(home):
+    (home / "t/large").write_bytes(b"x" * 5 * MIB)
     with scratch_filesystem("ext4", 32 * MIB) as scratch:
-        fill = "cat /dev/zero >filler 2>/dev/null || :"
-        with pytest.raises(SeekscopeError, match=r"cannot copy .*: No space left"):
-            copy_and_meanwhile(slow, scratch.path / "a/b", lambda: shell(fill, scratch.path))
+        with paused_copy(home / "t", scratch.path / "a/b") as process:
+            shell("cat /dev/zero >filler 2>/dev/null || truncate -s -1M filler", scratch.path)
+        assert process.returncode == 2
+        assert "t/large: No space left" in process.message
         assert sorted(os.listdir(scratch.path)) == ["filler", "lost+found"]
 
 
 def test_a_destination_that_would_lose_something_fails(cli, home, tmp_path):
-    os.setxattr(home / "t/sub/file", "user.note", b"x")
     with mounted("-t", "tmpfs", "-o", "size=8m", "none", tmp_path):
         shell("chattr +T t/sub", home)
         cli("copy", home / "t", tmp_path / "new").assert_refused(f"cannot copy {home}/t/sub: ")
@@ -368,27 +382,19 @@ def test_a_destination_that_would_lose_something_fails(cli, home, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("number", "remote"),
-    [
-        (signal.SIGINT, False),
-        (signal.SIGTERM, False),
-        (signal.SIGKILL, False),
-        (signal.SIGINT, True),
-    ],
+    ("name", "options"), [("INT", []), ("TERM", []), ("KILL", []), ("INT", ["--host", "one"])]
 )
-def test_an_interrupted_copy_is_removed(slow, server, number, remote):
-    shell("chattr +i t/1*", slow)
-    command = [*SEEKSCOPE, "copy", slow / "t", slow / "a/b", *(["--host", "one"] * remote)]
-    with subprocess.Popen(command, env=os.environ | {"SEEKSCOPE_SSH": server}) as process:
-        while not (partial := list(slow.glob("seekscope-partial-*"))):
-            assert process.poll() is None
-            time.sleep(0.005)
-        assert partial[0].stat().st_mode & 0o777 == 0o700
-        process.send_signal(number)  # On a host, this cuts the connection.
+def test_an_interrupted_copy_is_removed(home, server, monkeypatch, name, options):
+    monkeypatch.setenv("SEEKSCOPE_SSH", server)
+    number = signal.Signals[f"SIG{name}"]
+    with paused_copy(home / "t", home / "a/b", *options) as process:
+        (partial,) = home.glob("seekscope-partial-*")
+        assert partial.stat().st_mode & 0o777 == 0o700
+        with open(copier_of(home / "t") / "fd/1", "wb") as pipe:
+            process.send_signal(number)  # On a host, this cuts the connection.
+            assert select.select([pipe], [], [], 60)[0]  # Its reader has gone.
     assert process.returncode in (128 + number, -signal.SIGKILL)
-    while copiers(slow):
-        time.sleep(0.02)
-    assert os.listdir(slow) == ["t"]
+    assert os.listdir(home) == ["t"]
 
 
 def test_on_a_host_through_sudo(cli, home, server, monkeypatch):

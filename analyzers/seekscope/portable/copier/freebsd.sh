@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-# shellcheck shell=sh disable=SC3013,SC3040 # POSIX has had -ef and pipefail since 2024.
+# shellcheck shell=sh disable=SC3040 # POSIX has had pipefail since 2024.
 #
 # FreeBSD's copier, with the steps and records of main.py. Its arguments are TREE and DESTINATION.
 
@@ -8,7 +8,7 @@ set -u -o pipefail
 export LC_ALL=C PATH=/bin:/sbin:/usr/bin:/usr/sbin
 unset TAR_READER_OPTIONS TAR_WRITER_OPTIONS CDPATH BLOCKSIZE
 umask 022
-work='' stage='' tars='' total=0
+tree=$1 work='' stage='' tars=''
 
 say() { printf '%s\0%s\0%s\0' "$1" "${2-}" "${3-}" || exit 2; }
 
@@ -55,21 +55,42 @@ fail_at() {
 	[ -z "$found" ] || fail "$kind" "$tree${found#.}" "$detail"
 }
 
-# list DIRECTORY FORMAT [TEST...]: print stat's FORMAT for each entry.
-list() (
-	cd "$1" && format=$2 && shift 2 && find . "$@" -exec stat -f "$format" {} +
+# Print each entry of the tree in stat's format $1.
+list() (cd "$work/tree" && find . -exec stat -f "$1" {} +) 2>>"$work/errors"
+
+list_inodes() { list '%i %Fc %FB %b %l %z %Sp'; }
+
+# Print a tree's metadata for comparing, because tar can lose some without a word.
+metadata() (
+	cd "$1" || exit
+	find -s . -exec stat -f '%N %p %u %g %Fm %f' {} +
+	find -s . ! -type d -exec stat -f '%z %Y' {} +
+	find -s . '(' -type f -o -type d -o -type p ')' -acl -exec getfacl -n {} +
+	find -s . -type d -exec getfacl -dnq {} + 2>/dev/null | grep .
 ) 2>>"$work/errors"
 
-list_inodes() { list "$work/tree" '%i %Fc %FB %b %l %z %Sp'; }
-
-# Print a digest of all that stat shows and a copy must keep.
-digest() {
-	{
-		list "$1" '%N %p %u %g %Fm %f'
-		list "$1" '%N %z %Y' ! -type d
-		list "$1" '%N %r' '(' -type b -o -type c ')'
-	} | sort | sha256
+# on_copies TEST VALUE COMMAND...: run COMMAND on the copies of the entries that pass find's TEST.
+on_copies() {
+	(cd "$work/tree" && find . "$1" "$2" -print0) | (cd "./$missing" && shift 2 && xargs -0 "$@")
 }
+
+# tar drops these mode bits where there is an ACL, mixes up flags, and leaves the top's times.
+finish_copy() {
+	for bit in u+s g+s +t; do
+		on_copies -perm -$bit chmod -h $bit
+	done
+	# chmod replaces an NFSv4 ACL. Put the old entries first, and remove those that follow them.
+	# shellcheck disable=SC2016 # The inner shell expands these.
+	[ "$(getconf ACL_NFS4 .)" != 1 ] || on_copies -perm +7000 sh -c 'for name; do
+		acl=$(getfacl -nq "$0/$name" | tr -d " ") && count=$(echo "$acl" | grep -c .) &&
+			setfacl -a0 "$acl" $(getfacl -q "$name" | sed "s/.*/-x $count/") "$name"
+	done' "$work/tree"
+	touch -r "$work/tree" "./$missing"
+	list '%Of %Sf' | sort -u | while read -r number names; do
+		[ "$names" != - ] || names=nouarch # To find, this means no flags at all.
+		on_copies -flags "$names" chflags -h "$number"
+	done
+} 2>>"$work/errors"
 
 # Print the mount points, each after its source and a tab. Arguments go to mount.
 mounts() { mount "$@" | sed 's| on /|	/|; s| ([^(]*)$||'; }
@@ -97,10 +118,10 @@ EOF
 }
 
 trap clean_up EXIT
-trap 'fail stopped "$1"' HUP INT TERM PIPE
+trap 'fail stopped "$tree"' HUP INT TERM PIPE
 
 [ "$(id -u)" = 0 ] || fail not-root
-case $1 in /*) tree=$1 ;; *) tree=$PWD/$1 ;; esac
+case $1 in /*) ;; *) tree=$PWD/$1 ;; esac
 resolve "$tree" || fail no-tree "$1" "there is no such directory"
 tree=$real
 
@@ -121,8 +142,8 @@ case $destination in "${tree%/}"/*) fail inside "$destination" ;; esac
 cd "$parent/" || fail no-parent "$2" "Not a directory"
 
 # A nullfs mount shows the tree read-only, and without the mounts below it.
-case $(realpath /tmp)/ in "$tree"/*) work=/var/run ;; *) work=/tmp ;; esac
-work=$(mktemp -d $work/seekscope.XXXXXX) || fail failed "$tree" "no temporary directory"
+case $(realpath /tmp)/ in "$tree"/*) base=/var/run ;; *) base=/tmp ;; esac
+work=$(mktemp -d $base/seekscope.XXXXXX) || fail failed "$tree" "no temporary directory"
 mkdir "$work/tree" && mount -t nullfs -o ro,nocache "$tree" "$work/tree" 2>"$work/errors"
 check_errors
 
@@ -150,7 +171,8 @@ needed=$((inodes * 105 / 100 + 16))
 [ $needed -le "$free_inodes" ] || fail no-inodes "$destination" "$needed $free_inodes"
 
 name=$(mktemp -d seekscope-partial-XXXXXXXX 2>&1) || fail no-parent "$destination" "${name##*: }"
-if ! { cd -P "$name" && [ "$(stat -f %u .)" = 0 ] && [ -z "$(ls -A)" ] && [ .. -ef "$parent/" ]; }; then
+cd -P "$name" || fail replaced "$parent/$name"
+if [ "$(pwd -P)" != "$parent/$name" ] || [ "$(stat -f %u .)" != 0 ] || [ -n "$(ls -A)" ]; then
 	fail replaced "$parent/$name"
 fi
 stage=$parent/$name
@@ -160,7 +182,7 @@ setfacl -bn . 2>/dev/null || setfacl -b . 2>/dev/null
 { chmod 700 . && mkdir -p "./$missing" && mkfifo "$work/pipe"; } 2>"$work/errors"
 check_errors
 
-keep='--acls --xattrs --fflags --numeric-owner'
+keep='--acls --xattrs --no-fflags --numeric-owner'
 # shellcheck disable=SC2086 # These are several words.
 {
 	tar -cf - --format pax --options hdrcharset=BINARY $keep -C "$work/tree" . >"$work/pipe" &
@@ -179,30 +201,27 @@ if ! { wait $! && wait $reader; }; then
 	fail failed "$tree" "tar failed"
 fi
 tars=''
+finish_copy
 
 sync
 find . '(' -type f -o -type d ')' -exec fsync {} + 2>>"$work/errors"
-original=$(digest "$work/tree") copied=$(digest "./$missing")
+original=$(metadata "$work/tree" | sha256) copied=$(metadata "./$missing" | sha256)
 if ! changed=$(list_inodes | diff "$work/inodes" -); then
 	inode=$(echo "$changed" | awk '/^</ { print $2; exit }')
 	fail_at changed '' -inum "${inode:-0}"
 	fail changed "$tree"
 fi
 check_errors
-[ "$original" = "$copied" ] || fail failed "$tree" "tar did not keep every name, mode and time"
+[ "$original" = "$copied" ] || fail failed "$tree" "tar did not keep every mode, ACL and time"
 check_writers
 say progress '' "$total $total"
 
-# Moving a directory to another parent changes its time of modification.
-modified=$(stat -f %Fm "./$first")
 trap '' HUP INT TERM
 exists "../$first" || mv -n "./$first" .. 2>"$work/errors"
 check_errors
 ! exists "./$first" || fail exists "$parent/$first"
-{
-	touch -chm -d "$(date -ur "${modified%.*}" +%FT%T).${modified#*.}Z" "../$first"
-	fsync "../$first" ..
-} 2>"$work/errors"
+# A new parent changes a directory's times.
+{ touch -chr "$work/tree" "../$first" && fsync "../$first" ..; } 2>"$work/errors"
 check_errors
 
 [ "$linked" = 0 ] || {
