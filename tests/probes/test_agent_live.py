@@ -9,8 +9,7 @@ import subprocess
 import pytest
 
 from seekscope.lab.scratch import scratch_filesystem
-from seekscope.sources.agent.options import RecordOptions
-from seekscope.sources.agent.script import agent_script
+from seekscope.sources.agent.script import RecordOptions, agent_script
 from seekscope.sources.open import open_input
 from tests.support.needs import need_live, need_tools
 
