@@ -43,7 +43,10 @@ def report(data, opener=open_input):
     with tempfile.NamedTemporaryFile() as file, contextlib.suppress(SeekscopeError):
         file.write(data)
         file.flush()
-        with opener(Path(file.name)) as capture, contextlib.redirect_stdout(io.StringIO()):
+        with (
+            opener(Path(file.name)) as capture,
+            contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO())),
+        ):
             assessment = Assessment(capture)
             show_report(assessment)
             show_report(assessment, as_json=True)

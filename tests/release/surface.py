@@ -117,9 +117,10 @@ def python_names():
 
 def printed_json(*arguments):
     """The first JSON document that a command line prints."""
-    with contextlib.redirect_stdout(io.StringIO()) as out:
+    with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), write_through=True)) as out:
         main([*map(str, arguments), "--json"])
-    return json.JSONDecoder().raw_decode(out.getvalue().replace(f"{REPOSITORY}/", ""))[0]
+    text = out.buffer.getvalue().decode()
+    return json.JSONDecoder().raw_decode(text.replace(f"{REPOSITORY}/", ""))[0]
 
 
 def leaves(node, path=""):

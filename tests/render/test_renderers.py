@@ -2,6 +2,13 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The same blocks in each renderer."""
 
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
 from seekscope.render.blocks import (
     Bar,
     Facts,
@@ -14,6 +21,7 @@ from seekscope.render.blocks import (
 )
 from seekscope.render.markdown import markdown_lines
 from seekscope.render.terminal import print_blocks
+from tests.support.needs import REPOSITORY
 
 ODD = "[red]*a*<b>|@me"
 TABLE = Listing(["Name", "Time", ""], [[ODD, "5 s", Bar(0.5, columns=4)]])
@@ -42,3 +50,15 @@ def test_markdown_escapes_text_and_aligns_figures():
         "|---|--:|---|",
         "| &#91;red&#93;&#42;a&#42;&#60;b&#62;&#124;&#64;me | 5 s |  |",
     ]
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_an_ascii_locale_loses_no_letter(tmp_path, flags):
+    capture = shutil.copy(REPOSITORY / "contrib/captures/together.seek", tmp_path / "é.seek")
+    done = subprocess.run(
+        [sys.executable, "-m", "seekscope", "report", capture, capture, *flags],
+        env=os.environ | {"PYTHONIOENCODING": "ascii", "COLUMNS": "200"},
+        capture_output=True,
+        check=True,
+    )
+    assert ("é.seek" if flags else r"\xe9.seek") in done.stdout.decode()

@@ -165,3 +165,11 @@ def test_dead_time_in_summary_mode_has_no_known_cause(cli):
 def test_a_stripe_says_why_it_has_no_blame(cli):
     text = cli("report", FREEBSD / "stripe-make.spool.xz").out
     assert re.search("Blame\n +Not possible +the file system's place on its disks", text)
+
+
+def test_the_page_shows_no_gain_from_an_incomplete_recording(cli, faulty, tmp_path):
+    before = REPOSITORY / "contrib/captures/scattered.seek"
+    cli("report", before, faulty[0], "--html", tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert "<b>2 (incomplete)</b>" in page
+    assert 'class="change"' not in page

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The entry point: builds the commands, and turns every failure into a message and a status."""
 
+import io
 import os
 import signal
 import sys
@@ -91,6 +92,8 @@ def run() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, _terminate)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # The locale may lack a name's letters.
     status = main(sys.argv[1:])
     try:
         sys.stdout.flush()

@@ -17,7 +17,7 @@ from seekscope.capture.manifest import Manifest
 from seekscope.disk.models import DiskModel
 from seekscope.monitor.interval import Interval
 from seekscope.monitor.top_screen import Top
-from seekscope.render.console import announce_new, results
+from seekscope.render.console import announce_new, print_json, results
 
 # Shows one second, and returns whether the user wants more.
 Show = Callable[[Manifest, Interval], bool]
@@ -82,7 +82,7 @@ def _print_json(manifest: Manifest, model: DiskModel, interval: Interval) -> boo
         "notices": manifest.notices,
         "complete": manifest.complete,
     }
-    print(msgspec.json.encode(document).decode(), flush=True)
+    print_json(document, one_line=True)
     return True
 
 

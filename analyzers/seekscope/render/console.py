@@ -29,9 +29,11 @@ def notice(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def print_json(document: object) -> None:
+def print_json(document: object, *, one_line: bool = False) -> None:
     """Print dicts, dataclasses or msgspec structs as JSON. NaN and infinity become null."""
-    print(msgspec.json.format(msgspec.json.encode(document)).decode())
+    text = msgspec.json.format(msgspec.json.encode(document), indent=-1 if one_line else 2)
+    sys.stdout.buffer.write(text + b"\n")  # JSON is UTF-8 in every locale.
+    sys.stdout.buffer.flush()
 
 
 @contextlib.contextmanager

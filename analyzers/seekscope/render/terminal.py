@@ -22,7 +22,6 @@ from seekscope.render.blocks import (
     Section,
     ShellCommand,
     Span,
-    Sparkline,
     Stack,
     Tone,
     inlines,
@@ -35,6 +34,7 @@ _STYLES: dict[Tone, str] = {
 }  # fmt: skip
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _HEIGHTS = "▁▂▃▄▅▆▇█"
+_ASCII_BARS = str.maketrans(_EIGHTHS + _HEIGHTS, " ....###_.-=+*%#")
 _INDENT = 2
 _LABEL_COLUMNS = 16
 
@@ -101,12 +101,16 @@ def _text(cell: Cell, style: str = "") -> Text:
 def _styled(inline: Inline) -> tuple[str, str]:
     if isinstance(inline, Span):
         return inline.text, f"{'bold ' if inline.strong else ''}{_STYLES[inline.tone]}"
-    if isinstance(inline, Bar):
-        # Any share above 0 shows.
-        eighths = max(round(inline.share * inline.columns * 8), inline.share > 0)
-        return ("█" * (eighths // 8) + _EIGHTHS[eighths % 8].strip()).ljust(inline.columns), "cyan"
-    if isinstance(inline, Sparkline):
-        top = len(_HEIGHTS) - 1
-        heights = (None if share is None else min(max(share, 0), 1) for share in inline.shares)
-        return "".join(" " if h is None else _HEIGHTS[round(h * top)] for h in heights), "cyan"
-    return inline, ""
+    if isinstance(inline, str):
+        return inline, ""
+    glyphs = _bar(inline) if isinstance(inline, Bar) else "".join(map(_height, inline.shares))
+    return glyphs.translate(_ASCII_BARS) if results().options.ascii_only else glyphs, "cyan"
+
+
+def _bar(bar: Bar) -> str:
+    eighths = max(round(bar.share * bar.columns * 8), bar.share > 0)  # Any share above 0 shows.
+    return ("█" * (eighths // 8) + _EIGHTHS[eighths % 8].strip()).ljust(bar.columns)
+
+
+def _height(share: float | None) -> str:
+    return " " if share is None else _HEIGHTS[round(min(max(share, 0), 1) * (len(_HEIGHTS) - 1))]

@@ -126,7 +126,14 @@ def headlines(documents: Sequence[dict[str, Any]]) -> list[Headline]:
     found = []
     for place, label, write, compared in _FIGURES:
         values = [value_at(document, place) for document in documents]
-        if any(value is not None for value in values):
-            change = _change(*values) if compared and len(values) == 2 else ""
-            found.append(Headline(label, list(map(write, values)), change))
+        if all(value is None for value in values):
+            continue
+        # What an incomplete recording counted is only a lower bound, so it shows no change.
+        exact = [document["complete"] or place.startswith("layout.") for document in documents]
+        texts = [
+            write(value) + ("" if is_exact or value is None else " (incomplete)")
+            for value, is_exact in zip(values, exact, strict=True)
+        ]
+        change = _change(*values) if compared and len(values) == 2 and all(exact) else ""
+        found.append(Headline(label, texts, change))
     return found
