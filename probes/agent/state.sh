@@ -25,7 +25,7 @@
 #
 # The options come from `defaults`, which sources/agent/script.py writes, then from the command line:
 #
-#   $action           record, survey (report what could be recorded) or describe (only the facts).
+#   $action           record, plan (report what could be recorded) or describe (only the facts).
 #   $controlled       Non-empty if `seekscope` runs the agent, reads its stdout and holds its stdin.
 #   $path, $spool     A place on the file system to trace, and the file to write if not controlled.
 #   $probes           Those asked for, or empty for all. Narrowed to those that apply, then attach.

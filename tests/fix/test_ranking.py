@@ -2,22 +2,20 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Which fixes are recommended for which tree, and which are not."""
 
-import polars as pl
 import pytest
 
 from scripts.cases.setups import ext2, ffs, workload_of
 from seekscope.analyses.assessment import Assessment
-from seekscope.capture.schema import FileFlag
 from seekscope.fix.ranking import rank_fixes
 from seekscope.lab.scratch import scratch_filesystem
 from seekscope.lab.trees import PlannedEntry, TreePlan, ports_tree, write_tree
-from seekscope.replay.workload import Workload
 from seekscope.sources.open import open_tree
 from tests.support import recordings
 from tests.support.replays import ports, replayed
 
 
 def mounted(kind, policy, workload, shape, options=("noatime",), features=()):
+    """The ranking for a modelled layout. It can show which fixes are offered, not their gains."""
     capture = replayed(policy, workload, shape)
     manifest, filesystem = capture.manifest, capture.manifest.filesystem
     manifest.source, manifest.settings = "scan", {}
@@ -33,10 +31,10 @@ def ids(proposals):
     return [proposal.remedy.id for proposal in proposals]
 
 
-def on_a_real(fs, plan, **settings):
+def on_a_real(fs, plan, scatter=False, **settings):
     """The ranking for a tree that the kernel has laid out."""
     with scratch_filesystem(fs, 4 << 30, mount_options=["noatime"], **settings) as scratch:
-        top = write_tree(plan, scratch.path)
+        top = write_tree(plan, scratch.path, scatter=scatter)
         scratch.remount()
         return rank_fixes(Assessment(open_tree(top)))
 
@@ -49,18 +47,16 @@ def test_a_tidy_tree_needs_no_fix():
     assert "fresh-copy" in rejected(ranking)
 
 
+@pytest.mark.live
 def test_scatter_by_chattr_is_ranked_and_each_flag_can_be_cleared():
-    tree = ports().tree
-    flags = pl.when(kind="dir").then(int(FileFlag.TOP_DIRECTORY)).otherwise(0)
-    ranking = mounted(
-        "ext4", "ext4", Workload.of_tree(tree.with_columns(flags=flags), 1), ext2(4096)
-    )
+    plan = ports_tree(0.2)
+    ranking = on_a_real("ext4", plan, scatter=True)
     saved = [proposal.forecast.gain.seconds for proposal in ranking.recommended]
     assert set(ids(ranking.recommended)) == {"disk-order", "fresh-copy", "clear-top-directories"}
     assert saved == sorted(saved, reverse=True)
     (clear,) = ranking.named(["clear-top-directories"])
     assert clear.remedy.new_files_only
-    assert len(clear.remedy.settings()) == (tree["kind"] == "dir").sum()
+    assert len(clear.remedy.settings()) == plan.dirs
 
 
 @pytest.mark.parametrize(("release", "deeper"), [("13.2", False), ("15.1", True)])

@@ -265,3 +265,14 @@ def test_preallocating_keeps_a_files_contents(shell):
             before["size"],
             before["data"],
         )
+
+
+def test_defragmenting_is_withheld_if_the_scan_could_not_read_the_whole_tree():
+    with scratch_filesystem("xfs", 320 << 20) as scratch:
+        (scratch.path / "file").write_bytes(b"x")
+        capture = open_tree(scratch.path)
+    assert defragment.offer(Assessment(capture)).fix().command
+    capture.manifest.skipped["unreadable directories"] = 1
+    fix = defragment.offer(Assessment(capture)).fix()
+    assert fix.command is None
+    assert "could not read" in fix.obstacle

@@ -23,6 +23,7 @@ FAULTS = {
     ),
     "died in 0.1.0": (spool_bytes(*QUIET, line("warning", DIED)), "io probe died"),
     "frozen": (spool_bytes(*QUIET, "alive\tio", *["tick\t"] * 6), "io probe fell silent"),
+    "garbled": (spool_bytes(*QUIET, request("junk", 16)), "the input is damaged"),
     "lost": (spool_bytes(*QUIET, line("lost", 11, 12, "io", 3)), "3 events were lost"),
 }
 
@@ -173,3 +174,12 @@ def test_the_page_shows_no_gain_from_an_incomplete_recording(cli, faulty, tmp_pa
     page = (tmp_path / "page.html").read_text()
     assert "<b>2 (incomplete)</b>" in page
     assert 'class="change"' not in page
+
+
+def test_an_overflow_of_ftraces_buffer_is_incomplete(cli, tmp_path):
+    (tmp_path / "trace").write_text(
+        "# entries-in-buffer/entries-written: 1/900000   #P:2\n"
+        "dd-7 [000] ..... 5.000001: block_rq_issue: 8,0 R 4096 () 2048 + 8 [dd]\n"
+    )
+    outcome = cli("report", tmp_path / "trace", "--fail-on", "io.requests>1000", "--json")
+    assert (outcome.status, outcome.json["complete"]) == (1, False)

@@ -114,22 +114,22 @@ class LogHistogram:
         bits = np.int64((index + _BIN_OF_ONE - 1) << _SHIFT)
         return float(bits.view(np.float64)) if index else 0.0
 
-    def exact(self, shares: Sequence[float], again: Iterable[Integers]) -> list[float | None]:
+    def exact(self, shares: Sequence[float], second_pass: Iterable[Integers]) -> list[float | None]:
         """Return the exact quantiles, each the higher value where it falls between two.
 
-        `again` must yield the same values once more. Only those in the quantiles' bins are kept.
+        `second_pass` must yield the same values again. Only those in the quantiles' bins are kept.
         """
         if not self.count:
             return [None] * len(shares)
         ranks = [math.ceil(share * (self.count - 1)) for share in shares]
-        value = self._values_at(ranks, again)
+        value = self._values_at(ranks, second_pass)
         return [value[rank] for rank in ranks]
 
-    def _values_at(self, ranks: Sequence[int], again: Iterable[Integers]) -> dict[int, int]:
+    def _values_at(self, ranks: Sequence[int], second_pass: Iterable[Integers]) -> dict[int, int]:
         ends = self._counts.cumsum()
         bin_of = {rank: int(np.searchsorted(ends, rank, "right")) for rank in ranks}
         members = {index: collections.Counter[int]() for index in bin_of.values()}
-        for values in again:
+        for values in second_pass:
             bins = _bins(values)
             for index, counter in members.items():
                 distinct, counts = np.unique(values[bins == index], return_counts=True)

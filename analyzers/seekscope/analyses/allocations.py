@@ -32,7 +32,7 @@ class Alloc(Struct, kw_only=True):
     dirs: int | None
     bytes: int
     freed_inodes: int
-    freed_bytes: int  # On UFS, also the old places of what was moved.
+    freed_bytes: int  # On UFS, it includes the blocks that reallocation freed.
     moved_bytes: int
     groups: int | None
     groups_used: int | None  # By new inodes or blocks.

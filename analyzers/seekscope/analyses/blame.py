@@ -86,9 +86,8 @@ def analyse_blame(assessment: Assessment) -> Blame | None:
 def _costliest(files: pl.DataFrame, key: str) -> pl.DataFrame:
     """Return the figures summed by `key`, for the keys with the most seek time."""
     summed = files.drop_nulls(key).group_by(key).agg(pl.col(_FIGURES).sum())
-    return summed.sort("seek_seconds", "requests", key, descending=[True, True, False]).head(
-        _LISTED
-    )
+    seconds = pl.col("seek_seconds").round(9)  # The order of a sum must not break a tie.
+    return summed.sort(seconds, "requests", key, descending=[True, True, False]).head(_LISTED)
 
 
 def _paths(labeller: Labeller, files: pl.DataFrame, key: str) -> list[Share]:

@@ -7,6 +7,7 @@ from msgspec import Struct
 from seekscope.analyses.accumulators import BusyTime
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.nfs import NfsCalls, analyse_nfs
+from seekscope.capture.notices import NoticeCode
 
 
 class DeadTimePrediction(Struct, kw_only=True):
@@ -48,7 +49,8 @@ def analyse_dead_time(assessment: Assessment) -> DeadTime | None:
     disk = None if reading is None else min(reading, dead - (rpc or 0))
     trips = nfs.serial_calls * rpc / nfs.waiting_seconds if nfs and rpc else None
     probe, waits = ("nfs", rpc) if nfs or assessment.filesystem.remote else ("io", disk)
-    waits_known = waits is not None and not assessment.undercounts(probe)
+    outlasted = any(each.code == NoticeCode.TIME_LIMIT for each in assessment.manifest.notices)
+    waits_known = waits is not None and not (assessment.undercounts(probe) or outlasted)
     return DeadTime(
         real=command.real,
         user=command.user,

@@ -69,16 +69,18 @@ def gaps_between_files(assessment: Assessment) -> pl.DataFrame | None:
     # The walk is sorted by file, so a file's first piece follows another file's.
     first = pl.col("file").ne_missing(pl.col("file").shift())
     regular = pl.col("file") != pl.col("directory")
-    # "passed" sums the space up to each file that is not the tree's, less gaps inside its files.
-    passed = pl.when("first").then(free_before).otherwise(0).cum_sum()
+    # The space up to each file that is not the tree's, less the gaps inside the tree's files.
+    foreign_bytes = pl.when("first").then(free_before).otherwise(0).cum_sum()
     pairs = (
         _blocks(tree)
         .select("directory", "offset", "length", first=first, regular=regular)
         .sort("offset")
-        .select("directory", passed=passed, wanted=pl.col("first") & pl.col("regular"))
+        .select(
+            "directory", foreign_bytes=foreign_bytes, wanted=pl.col("first") & pl.col("regular")
+        )
         .filter("wanted")
-        .sort("directory", "passed")
-        .select("directory", distance=pl.col("passed").diff() // block * block)
+        .sort("directory", "foreign_bytes")
+        .select("directory", distance=pl.col("foreign_bytes").diff() // block * block)
         .filter(pl.col("directory") == pl.col("directory").shift())
         .collect()
     )

@@ -95,7 +95,7 @@ def probes_for(side: Side, plan: RunPlan) -> list[str]:
 def _side_functions(side: Side, seeds: Sequence[int]) -> str:
     """Return the shell functions of side.sh, which job.sh calls."""
     filesystem = side.filesystem
-    options = [*filesystem.series_mkfs_options(), *side.mkfs_words]
+    options = [*filesystem.shared_mkfs_options(), *side.mkfs_words]
     mkfs = {seed: _shell_line(filesystem.mkfs_command(_DEVICE, options, seed)) for seed in seeds}
     export_seed = {run: f"export SEED={seed}" for run, seed in enumerate(seeds)}
     machine_settings: list[str] = []

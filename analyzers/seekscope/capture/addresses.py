@@ -36,8 +36,9 @@ class Pieces(NamedTuple):
 class AddressMap:
     """Maps the offsets of a file system to its disks, and back.
 
-    An offset that no segment covers is taken to lie at that address of disk 0. So with no
-    segments, the file system is modelled as one whole disk.
+    A single plain segment is taken to cover everything. Otherwise an extent that touches no
+    segment is put at that address of disk 0, so with none the file system is one whole disk. The
+    part of an extent that overhangs its segments is left out.
     """
 
     def __init__(self, segments: Sequence[Segment]) -> None:

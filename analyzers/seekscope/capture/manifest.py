@@ -19,8 +19,9 @@ FORMAT = 1
 # What a recording can trace: disk requests, allocations, the name cache and NFS calls.
 PROBES = ("io", "alloc", "names", "nfs")
 
-# A key of `Manifest.skipped`: how many mount points a scan did not enter.
+# Keys of `Manifest.skipped`: what a scan did not enter, and what it could not list.
 OTHER_MOUNTS = "other mounts"
+UNREADABLE_DIRECTORIES = "unreadable directories"
 # A key of `Manifest.settings`: how many files of the tree were open for writing during its scan.
 OPEN_FOR_WRITING = "files_open_for_writing"
 

@@ -21,6 +21,7 @@ class NoticeCode(enum.StrEnum):
     STOPPED_EARLY = "stopped-early"  # A limit on space, or a lost recorder, ended the recording.
     CUT_SHORT = "cut-short"
     DAMAGED = "damaged"
+    UNREADABLE = "unreadable"  # A scan could not list some directories.
     SUMMARY_MODE = "summary-mode"
     TIME_LIMIT = "time-limit"  # The recording ended, as was asked, before its command did.
     SPOOL_TRACED = "spool-traced"
@@ -39,6 +40,7 @@ _INCOMPLETE: dict[str, str] = {
     NoticeCode.STOPPED_EARLY: "the recording stopped early",
     NoticeCode.CUT_SHORT: "the input was cut short",
     NoticeCode.DAMAGED: "the input is damaged",
+    NoticeCode.UNREADABLE: "part of the tree could not be read",
 }
 # Release 0.1.0 stored only the sentences. These are its words, so they never change.
 _CODES_OF_0_1_0 = {

@@ -54,7 +54,9 @@ class FinishedCopy:
 
     tree: bytes = b""
     destination: bytes = b""
-    aside: bytes | None = None  # A free name beside the tree, unless the tree is a mount point.
+    backup_name: bytes | None = (
+        None  # A free name beside the tree, unless the tree is a mount point.
+    )
     locks: str = ""  # chattr's letters for the flags that forbid renaming the tree.
     mounts: list[bytes] = field(default_factory=list)
     files: int = 0
@@ -86,7 +88,7 @@ def copy_tree(
                 case "tree":
                     copy.tree, copy.locks = path, detail.decode()
                 case "aside":
-                    copy.aside = path
+                    copy.backup_name = path
                 case "copied":
                     copy.destination = path
                     copy.files, copy.directories, copy.size = map(int, detail.split())

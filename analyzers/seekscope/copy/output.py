@@ -16,18 +16,18 @@ def show_copy(copy: FinishedCopy, host: str | None) -> None:
         f"Copied {format_count(copy.files, 'file')} and {directories} "
         f"({format_bytes(copy.size)}) to {printable(copy.destination)}."
     )
-    if copy.aside is None:
+    if copy.backup_name is None:
         print(f"{printable(copy.tree)} is a mount point, so the copy cannot be moved to its place.")
         return
     place = f" on {host}" if host else ""
     print(f"To put the copy in the tree's place, run as root{place}, before its writers start:")
-    print(f"\n    {' && '.join(_swap_commands(copy, copy.aside))}\n")
+    print(f"\n    {' && '.join(_swap_commands(copy, copy.backup_name))}\n")
     if copy.mounts:
         print("The mounts below the tree move with the old tree. Mount them again in the copy.")
 
 
-def _swap_commands(copy: FinishedCopy, aside: bytes) -> list[str]:
-    tree, new, old = map(shell_word, (copy.tree, copy.destination, aside))
+def _swap_commands(copy: FinishedCopy, backup_name: bytes) -> list[str]:
+    tree, new, old = map(shell_word, (copy.tree, copy.destination, backup_name))
     if os.path.dirname(copy.tree) == os.path.dirname(copy.destination):
         commands = [f"mv {tree} {old}", f"mv {new} {tree}"]
         before, after = f"{tree} {new}", f"{old} {tree}"

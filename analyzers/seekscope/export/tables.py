@@ -69,7 +69,7 @@ def _capture_row(capture: Capture) -> pl.DataFrame:
         path=pl.lit(manifest.path, pl.String),
         mode=pl.lit(manifest.mode),
         seconds=pl.lit(manifest.seconds, pl.Float64),
-        lost_events=pl.lit(manifest.lost_events, pl.Int64),
+        lost_events=pl.lit(manifest.lost_events or (0 if manifest.complete else None), pl.Int64),
         manifest=pl.lit(msgspec.json.encode(manifest_document(manifest)).decode()),
     )
 

@@ -28,8 +28,8 @@ class BtrfsFileSystem(FileSystem):
         return ["mkfs.btrfs", "-q", *options, device]
 
     @property
-    def quiet_options(self) -> list[str]:
+    def scratch_mount_options(self) -> list[str]:
         return ["nodiscard"]
 
-    def series_mkfs_options(self) -> list[str]:
+    def shared_mkfs_options(self) -> list[str]:
         return ["-U", str(uuid.uuid4())]  # Its probes know a file system by its UUID.

@@ -108,7 +108,7 @@ class ExtFileSystem(_ExtFormat):
         return [f"mkfs.{self.name}", *defaults, "-E", ",".join(ours + extended), *plain, device]
 
     @property
-    def quiet_options(self) -> list[str]:
+    def scratch_mount_options(self) -> list[str]:
         return ["noinit_itable", "no_prefetch_block_bitmaps"]
 
     def replica_mkfs_options(self, groups: int | None) -> list[str]:

@@ -14,7 +14,7 @@ import polars as pl
 from seekscope.base.errors import SeekscopeError
 from seekscope.capture.addresses import AddressMap, Integers
 from seekscope.capture.manifest import FileSystemInfo, Geometry, Host
-from seekscope.filesystems.systems import FREEBSD, LINUX, System
+from seekscope.filesystems.systems import LINUX, SYSTEMS, System
 
 # What a scan learnt from statfs and ioctls: "inodes", "block_bytes", "groups"...
 ScanFacts = Mapping[str, int]
@@ -50,15 +50,13 @@ class FileSystem:
     stats_entries_before_descending: ClassVar[bool] = False
     # The share of each group that is kept for directories and indirect blocks.
     metaspace_share: ClassVar[float] = 0.0
-    # Which new directories its allocator sends away from their parent's group.
-    spreads_directories: ClassVar[Literal["top-level", "shallow", "all"]] = "top-level"
 
     def __init__(self, info: FileSystemInfo, host: Host) -> None:
         self.info = info
         self.host = host
         self.name = info.type
         self.geometry = info.geometry
-        self.system = FREEBSD if host.system == FREEBSD.name else self.usual_system
+        self.system = SYSTEMS.get(host.system or "", self.usual_system)
         self.block_bytes = info.block_bytes or _USUAL_BLOCK_BYTES
         self.fragment_bytes = info.fragment_bytes or self.block_bytes
         self.addresses = AddressMap(info.segments)
@@ -92,6 +90,11 @@ class FileSystem:
         return bool({"sync", "synchronous"} & {*self.info.options})
 
     @property
+    def options_against_caching(self) -> list[str]:
+        """Its mount options that make it ask a server again about names or attributes."""
+        return []
+
+    @property
     def metadata_mode(self) -> str:
         """How it writes metadata unless it is mounted with sync: normal, async or soft-updates."""
         return "async"
@@ -102,6 +105,11 @@ class FileSystem:
         return False
 
     # How it lays files out.
+
+    @property
+    def spreads_directories(self) -> Literal["top-level", "shallow", "all"]:
+        """Which new directories its allocator sends away from their parent's group."""
+        return "top-level"
 
     @property
     def hides_indirect_blocks(self) -> bool:
@@ -159,15 +167,15 @@ class FileSystem:
 
     def mount_command(self, device: str, path: str, options: Sequence[str] = ()) -> list[str]:
         """Return the command that mounts it with no background reads or writes of metadata."""
-        all_options = ",".join([*self.quiet_options, *options])
+        all_options = ",".join([*self.scratch_mount_options, *options])
         return ["mount", "-t", self.name, "-o", all_options, device, path]
 
     @property
-    def quiet_options(self) -> list[str]:
+    def scratch_mount_options(self) -> list[str]:
         """The mount options that `mount_command` always gives."""
         return ["rw"]
 
-    def series_mkfs_options(self) -> list[str]:
+    def shared_mkfs_options(self) -> list[str]:
         """Return the mkfs options that all the runs of one recording must share."""
         return []
 

@@ -27,7 +27,6 @@ class NfsFileSystem(FileSystem):
 
     @property
     def options_against_caching(self) -> list[str]:
-        """Its mount options that make it ask the server again about names or attributes."""
         return [each for each in self.info.options if each in _NO_NAME_CACHE | _NO_ATTRIBUTE_CACHE]
 
     def mkfs_command(self, device: str, options: Sequence[str] = (), seed: int = 0) -> list[str]:

@@ -51,3 +51,6 @@ FREEBSD = System(
     # nfsstat -m and mount print words such as cto and read-only, which the kernel then rejects.
     takes_listed_nfs_options=False,
 )
+
+
+SYSTEMS = {system.name: system for system in (LINUX, FREEBSD)}

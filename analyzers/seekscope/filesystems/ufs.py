@@ -4,6 +4,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Literal
 
 import polars as pl
 
@@ -36,7 +37,15 @@ class UfsFileSystem(FileSystem):
     root_inode = 2
     stats_entries_before_descending = True
     metaspace_share = 0.04  # newfs's default for tunefs -k.
-    spreads_directories = "shallow"
+
+    @property
+    def _release(self) -> tuple[int, ...]:
+        """The kernel's major and minor version, or () for an image, which does not say."""
+        return tuple(map(int, re.findall(r"\d{1,9}", self.host.kernel or "")[:2]))
+
+    @property
+    def spreads_directories(self) -> Literal["top-level", "shallow"]:
+        return "top-level" if () < self._release <= (13, 2) else "shallow"
 
     @property
     def metadata_mode(self) -> str:
@@ -76,8 +85,8 @@ class UfsFileSystem(FileSystem):
 
     def subdirectory_limit(self, seen: int) -> int:
         # The limit is the kernel's, and no feature shows it. Commit 35a301555bff raised it, for
-        # FreeBSD 13.3 and 14.1. An image does not say which kernel mounts it.
-        release = tuple(map(int, re.findall(r"\d{1,9}", self.host.kernel or "")[:2]))
+        # FreeBSD 13.3 and 14.1.
+        release = self._release
         raised = (13, 3) <= release < (14,) or release >= (14, 1) or seen > _OLD_MOST_SUBDIRECTORIES
         return _MOST_SUBDIRECTORIES if raised else _OLD_MOST_SUBDIRECTORIES
 

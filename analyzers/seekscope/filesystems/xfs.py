@@ -28,7 +28,10 @@ class XfsFileSystem(FileSystem):
     """XFS on Linux."""
 
     types = scratch_types = ("xfs",)
-    spreads_directories = "all"
+
+    @property
+    def spreads_directories(self) -> Literal["all"]:
+        return "all"
 
     @property
     def preallocation(self) -> Literal["extent-size"]:
@@ -70,7 +73,7 @@ class XfsFileSystem(FileSystem):
         return ["mkfs.xfs", "-q", *identity, *options, device]
 
     @property
-    def quiet_options(self) -> list[str]:
+    def scratch_mount_options(self) -> list[str]:
         return ["nouuid"]  # Scratch file systems with one seed share a UUID.
 
     def replica_mkfs_options(self, groups: int | None) -> list[str]:

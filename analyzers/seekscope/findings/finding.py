@@ -52,19 +52,19 @@ def gap_severity(tree: WalkedTree, gaps: pl.DataFrame) -> Severity | None:
     if gaps.height < _FEWEST_GAPS:
         return None
     cost, transfer = float(gaps["positioning"].sum()), tree.layout.causes["transfer"]
-    hidden = severity_of(cost, transfer + cost) in ("medium", "high")
-    return severity_of(cost, tree.layout.walk_seconds) or ("low" if hidden else None)
+    slows_disk_order = severity_of(cost, transfer + cost) in ("medium", "high")
+    return severity_of(cost, tree.layout.walk_seconds) or ("low" if slows_disk_order else None)
 
 
 def lookup_severity(
-    assessment: Assessment, cost: float | None, *, habitual: bool = False
+    assessment: Assessment, cost: float | None, *, frequent: bool = False
 ) -> tuple[Severity, float | None] | None:
     """Return the severity and the cost of a fault in name lookups, or None if it is minor.
 
-    A fault that costs little is still a risk if it is `habitual`: the same lookups become disk
+    A fault that costs little is still a risk if it is `frequent`: the same lookups become disk
     reads or round trips on a colder or more distant file system.
     """
     severity = cost and severity_of(cost, elapsed_seconds(assessment))
     if severity:
         return severity, cost
-    return ("low", None) if habitual else None
+    return ("low", None) if frequent else None

@@ -219,9 +219,6 @@ def capture_notes(capture: Capture) -> list[HeatmapNote]:
     if manifest.lost_events:
         lost = format_count(manifest.lost_events, "event was", "events were")
         notes.append(HeatmapNote(f"{lost} lost, so the picture is incomplete.", incomplete=True))
-    elif "losses" in capture.tables and manifest.complete:  # Nothing counts or explains them.
-        text = "Events were lost, so the picture is incomplete."
-        notes.append(HeatmapNote(text, incomplete=True))
     if manifest.mode == "summary":
         notes.append(HeatmapNote("Summary mode: counted in the kernel, once a second."))
     if skipped := [f"{count:,} {why}" for why, count in manifest.skipped.items() if count]:

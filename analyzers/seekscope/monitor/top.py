@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Where the seconds of `top` go: a screen, lines of text or lines of JSON."""
+"""The displays of `top`: a screen, lines of text or lines of JSON."""
 
 import contextlib
 import datetime

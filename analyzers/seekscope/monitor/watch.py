@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The live recording behind `top` and `serve`: which probes still answer, and its seconds."""
+"""The live recording of `top` and `serve`: tracking silent probes, and cutting it into seconds."""
 
 import contextlib
 import time

@@ -29,6 +29,6 @@ def _predict(predictor: Predictor) -> Forecast | None:
     """Price a tree like this one, made with its flags and without."""
     if not predictor.policy:
         return None
-    old = predictor.as_unpacked
+    old = predictor.fresh_untar
     new = dataclasses.replace(old, tree=without_flag(old.tree, FileFlag.TOP_DIRECTORY))
     return predictor.compare_reads(old, new)

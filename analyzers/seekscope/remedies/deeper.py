@@ -21,8 +21,8 @@ def offer(assessment: Assessment) -> Remedy | None:
     filesystem, manifest = assessment.filesystem, assessment.manifest
     if filesystem.spreads_directories != "shallow" or not filesystem.geometry:
         return None
-    # The subdirectories of a directory at depth D are spread over groups / 2^D groups. One level
-    # past the end of that, a group may also hold enough directories.
+    # The subdirectories of a directory at depth D are spread over groups / 2^D groups, so
+    # spreading stops at depth log2(groups). One more level lifts a group's limit on directories.
     levels = filesystem.geometry.groups.bit_length() + 1 - depth_of(manifest)
     if levels <= 0:
         return None
@@ -42,7 +42,9 @@ def offer(assessment: Assessment) -> Remedy | None:
         path_word(tree and tree.rstrip("/") + below, f"TREE{below}"),
         dataclasses.replace(advice, summary=f"Copy the tree {how}", new_files_only=False),
     )
-    return advice if copy.obstacle else copy
+    if copy.obstacle:
+        return dataclasses.replace(advice, caveat=f"This one cannot be copied. {copy.obstacle}")
+    return copy
 
 
 def _predict(predictor: Predictor, levels: int) -> Forecast | None:

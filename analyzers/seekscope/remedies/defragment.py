@@ -8,8 +8,9 @@ import polars as pl
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.units import format_bytes
+from seekscope.capture.manifest import UNREADABLE_DIRECTORIES
 from seekscope.capture.reader import Capture
-from seekscope.capture.schema import ExtentFlag, has_flag
+from seekscope.capture.schema import ExtentFlag, FileFlag, has_flag
 from seekscope.remedies.actions import RunCommand, tree_word
 from seekscope.remedies.remedy import Remedy
 
@@ -27,7 +28,7 @@ def offer(assessment: Assessment) -> Remedy | None:
         return remedy
     return dataclasses.replace(
         remedy,
-        caveat="It unshares reflinks and snapshots. The scan found none, so take none before it.",
+        caveat="It unshares reflinks and snapshots. The scan found none: take no snapshot first.",
         obstacle=_obstacle(assessment.capture),
     )
 
@@ -35,6 +36,9 @@ def offer(assessment: Assessment) -> Remedy | None:
 def _obstacle(capture: Capture) -> str | None:
     if "files" not in capture.tables:
         return "It would unshare any reflinks and snapshots. Record with --scan to look for them."
+    unmapped = capture.table("files", ["flags"]).filter(has_flag(FileFlag.UNMAPPED)).height
+    if unmapped or UNREADABLE_DIRECTORIES in capture.manifest.skipped:
+        return "It would unshare any reflinks in what the scan could not read. Scan as root."
     extents = capture.table("extents", ["length", "flags"]).filter(has_flag(ExtentFlag.SHARED))
     if extents.is_empty():
         return None

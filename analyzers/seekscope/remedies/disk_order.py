@@ -36,7 +36,7 @@ def _predict(predictor: Predictor) -> Forecast | None:
     gain = predictor.actual and predictor.actual.of(analyse_gain)
     if not gain:
         return None
-    plain = predictor.as_it_lies
+    plain = predictor.current_layout
     return Forecast(
         Gain("read", gain.plain_seconds, gain.ordered_seconds),
         (plain, dataclasses.replace(plain, in_disk_order=True)),

@@ -79,7 +79,7 @@ def _predict(predictor: Predictor) -> Forecast | None:
     scanned = predictor.scenario and not predictor.scenario.recorded
     if not (scanned and predictor.policy and predictor.actual):
         return None
-    old = predictor.as_it_lies
+    old = predictor.current_layout
     new = dataclasses.replace(old, tree=old.tree.with_columns(flags=0), order=None)
     gain = Gain("read", walk_seconds(predictor.actual), predictor.read_seconds(new))
     return Forecast(gain, (old, new))

@@ -4,7 +4,6 @@
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.escape import shell_word
-from seekscope.filesystems.nfs import NfsFileSystem
 from seekscope.remedies.actions import RunCommand, path_word
 from seekscope.remedies.remedy import Remedy
 
@@ -16,7 +15,7 @@ _NEGOTIATED = ("addr=", "clientaddr=", "mountaddr=", "mountport=")
 def offer(assessment: Assessment) -> Remedy | None:
     """Return the remedy that turns caching back on, or else the one that extends it."""
     mount = assessment.filesystem
-    if not isinstance(mount, NfsFileSystem):
+    if not mount.remote:
         return None
     options = mount.info.options
     if harmful := mount.options_against_caching:

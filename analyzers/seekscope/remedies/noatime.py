@@ -31,7 +31,7 @@ def _predict(assessment: Assessment) -> Forecast | None:
     # A trace shows what access times really cost, and the finding atime-writes reports that.
     if "io" in assessment.capture.tables or not (predictor.actual and predictor.write_cost):
         return None
-    read, setup = walk_seconds(predictor.actual), predictor.as_it_lies
+    read, setup = walk_seconds(predictor.actual), predictor.current_layout
     return Forecast(
         Gain("read", read + predictor.write_cost.atime_seconds(), read),
         (dataclasses.replace(setup, mount_options=["strictatime"]), setup),

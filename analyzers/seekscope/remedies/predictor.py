@@ -67,7 +67,7 @@ class Predictor:
         return self.scenario.workload
 
     @functools.cached_property
-    def as_it_lies(self) -> Setup:
+    def current_layout(self) -> Setup:
         """The tree, created in the order of its data on the disk, to imitate its layout."""
         assert self.actual
         tree = self._workload.tree
@@ -80,7 +80,7 @@ class Predictor:
         return Setup(tree, _parents_first(rows))
 
     @functools.cached_property
-    def as_unpacked(self) -> Setup:
+    def fresh_untar(self) -> Setup:
         """The tree, created one directory at a time in its original order, as by tar."""
         tree, order = self._workload.tree, None
         if self.filesystem.lists_in_hash_order:

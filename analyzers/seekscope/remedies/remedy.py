@@ -109,5 +109,5 @@ def fix_blocks(fix: Fix) -> list[Block]:
     """Return what follows a fix's summary: its caveat and its command, or its obstacle."""
     if fix.obstacle:
         return [Paragraph((Span("Not possible: ", "warning"), fix.obstacle))]
-    caveat = [Paragraph((Span("Mind: ", "warning"), fix.caveat))] if fix.caveat else []
+    caveat = [Paragraph((Span("Caution: ", "warning"), fix.caveat))] if fix.caveat else []
     return [*caveat, *([ShellCommand(fix.command)] if fix.command else [])]

@@ -44,7 +44,7 @@ def _predict(predictor: Predictor) -> Forecast | None:
     """Price a tree like this one, flat and split."""
     if not predictor.policy:
         return None
-    flat = predictor.as_unpacked
+    flat = predictor.fresh_untar
     directory, entries = _largest_directory(flat.tree)
     return predictor.compare_reads(flat, _split(flat, directory, max(math.isqrt(entries), 1)))
 

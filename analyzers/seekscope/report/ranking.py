@@ -52,11 +52,12 @@ def _name(assessment: Assessment) -> str:
 
 def _row(assessment: Assessment) -> list[str]:
     io, findings = assessment.of(analyse_io), assessment.of(diagnose)
+    least = ">=" if io and assessment.undercounts("io") else ""
     cleared = assessment.manifest.complete and assessment.of(coverage).checked
     return [
         _name(assessment),
-        format_count(io.seeks if io else None),
-        format_seconds(_disk_seconds(assessment)),
+        least + format_count(io.seeks if io else None),
+        least + format_seconds(_disk_seconds(assessment)),
         format_lost(assessment.manifest),
         findings[0].id if findings else "none" if cleared else "unknown",
     ]

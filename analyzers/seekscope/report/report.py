@@ -100,5 +100,5 @@ def finding_body(finding: Finding, most_paths: int = _SHOWN_PATHS) -> Stack:
         scope = " Helps new files only." if fix.new_files_only else ""
         blocks += [Paragraph((Span("Fix: ", "good"), fix.summary, scope)), *fix_blocks(fix)]
     for fix in finding.withheld:
-        blocks.append(Paragraph((Span(f"No {fix.id}: ", "faint"), fix.obstacle or "")))
+        blocks.append(Paragraph((Span(f"{fix.id} is not possible: ", "faint"), fix.obstacle or "")))
     return Stack(blocks)

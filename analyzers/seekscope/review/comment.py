@@ -16,7 +16,13 @@ from seekscope.heatmap.renderers.image import draw_image
 from seekscope.heatmap.renderers.terminal import plain_lines
 from seekscope.render.blocks import Facts
 from seekscope.render.markdown import markdown_lines, markdown_text
-from seekscope.review.output import finding_lines, headline, method_facts, metric_table
+from seekscope.review.output import (
+    finding_lines,
+    headline,
+    method_facts,
+    metric_table,
+    review_warnings,
+)
 from seekscope.review.runs import SIDES, CapturePaths, Review
 from seekscope.review.verdict import Judgement
 from seekscope.sources.open import open_input
@@ -53,15 +59,10 @@ def comment_text(review: Review, heatmap: Sequence[str] = ()) -> str:
     """Return the verdict, the costs, the changed findings, `heatmap` and the method."""
     judgement = review.judgement
     words, why = headline(judgement)
-    method = list(method_facts(review))
     blocks = [
         [f"### seekscope: {words.lower()}"],
         [markdown_text(why)],
-        [
-            f"> **Warning:** {markdown_text(value)}  "
-            for label, value in method
-            if label == "Warning"
-        ],
+        [f"> **Warning:** {markdown_text(value)}  " for value in review_warnings(review)],
         _table(judgement, decides=True),
         [
             f"- {word} finding `{name}`: {markdown_text(evidence)}"
@@ -70,7 +71,7 @@ def comment_text(review: Review, heatmap: Sequence[str] = ()) -> str:
         heatmap,
         _collapsed(
             "Method and other figures",
-            markdown_lines(Facts([fact for fact in method if fact[0] != "Warning"])),
+            markdown_lines(Facts(list(method_facts(review)))),
             _table(judgement, decides=False),
         ),
     ]

@@ -106,9 +106,11 @@ def method_facts(review: Review) -> Iterator[tuple[str, str]]:
     if first.base.runs[0].phases[0].modelled_seconds is not None:
         yield "Disk time", f"modelled on {first.base.runs[0].model}, not measured"
     yield "Threshold", f"{rules.threshold:g}%, at {rules.confidence:g}% confidence"
-    doubts = review.judgement.doubts if review.judgement.regressed else []
-    for warning in [*doubts, *review.warnings]:
-        yield "Warning", warning
+
+
+def review_warnings(review: Review) -> list[str]:
+    """Return the warnings, and any doubts that the headline does not give."""
+    return [*(review.judgement.doubts if review.judgement.regressed else []), *review.warnings]
 
 
 def show_review(review: Review, *, as_json: bool) -> None:
@@ -120,7 +122,9 @@ def show_review(review: Review, *, as_json: bool) -> None:
     words, why = headline(judgement)
     findings = [(f"{word} {name}", evidence) for word, name, evidence in finding_lines(judgement)]
     parts: dict[str, Block | None] = {
-        "Method": Facts(list(method_facts(review))),
+        "Method": Facts(
+            [*method_facts(review), *(("Warning", each) for each in review_warnings(review))]
+        ),
         "Costs, which decide": metric_table(judgement, decides=True),
         "Other figures": metric_table(judgement, decides=False),
         "Findings": Facts(findings) if findings else None,

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Opening whatever the user names: a capture, a spool, another tool's trace, a tree or an image.
 
-Files are recognised by their content, never by their name.
+Formats are recognised by content. Only blktrace's per-CPU files are grouped by name.
 """
 
 import contextlib

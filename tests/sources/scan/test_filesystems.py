@@ -189,6 +189,7 @@ def test_other_mounts_and_unreadable_entries_are_skipped_and_counted():
                 "unreadable directories": 1,
                 "unreadable files": 1,
             }
+            assert capture.manifest.why_incomplete == "part of the tree could not be read"
     assert b"/bound here\n" in ordered.stdout
     assert b"/open/secret\n" in ordered.stdout
     assert ordered.returncode == 2

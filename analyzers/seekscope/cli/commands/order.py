@@ -18,7 +18,8 @@ def command(
     """List a tree in disk order, for tar and other backup tools.
 
     \b
-    seekscope order -0 DIR | tar --null --no-recursion --sparse -T - -cf DIR.tar
+    seekscope order -0 DIR |
+      tar --null --no-recursion --sparse --acls --xattrs -T - -cf DIR.tar
     """
     from seekscope.order.output import show_order
 

@@ -5,7 +5,8 @@
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.tree_source import WalkedTree, analyse_spread, walked_tree
+from seekscope.analyses.spread import analyse_spread
+from seekscope.analyses.tree_source import WalkedTree, walked_tree
 from seekscope.base.units import format_count, format_share
 from seekscope.capture.schema import FileFlag, has_flag
 from seekscope.findings import evidence
@@ -22,7 +23,10 @@ _LEAST_SHARE_AWAY = 0.2
 
 
 def check(assessment: Assessment) -> Finding | None:
-    """Return the finding if many directories are away. It costs the walk's changes of group."""
+    """Return the finding if many directories lie outside their parent's group.
+
+    It costs the walk's changes of group.
+    """
     tree, levels = assessment.of(walked_tree), assessment.of(analyse_spread)
     dirs = sum(level.dirs for level in levels)
     away = dirs - sum(level.beside_parent for level in levels)

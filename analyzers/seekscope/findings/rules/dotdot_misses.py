@@ -18,8 +18,8 @@ from seekscope.remedies.remedy import Remedy
 TITLE = '".." missing the name cache'
 NEEDS = (evidence.LOOKUPS,)
 
-_HABITUAL_MISSES = 50
-_HABITUAL_SHARE = 0.1
+_FREQUENT_MISSES = 50
+_FREQUENT_SHARE = 0.1
 
 
 def check(assessment: Assessment) -> Finding | None:
@@ -28,8 +28,8 @@ def check(assessment: Assessment) -> Finding | None:
     if names is None or not names.dotdot_misses:
         return None
     share = names.dotdot_misses / names.misses
-    habitual = names.dotdot_misses >= _HABITUAL_MISSES and share >= _HABITUAL_SHARE
-    graded = lookup_severity(assessment, names.dotdot_seconds, habitual=habitual)
+    frequent = names.dotdot_misses >= _FREQUENT_MISSES and share >= _FREQUENT_SHARE
+    graded = lookup_severity(assessment, names.dotdot_seconds, frequent=frequent)
     if graded is None:
         return None
     taking = f", taking {format_seconds(names.dotdot_seconds)}" if names.dotdot_seconds else ""

@@ -17,7 +17,7 @@ from seekscope.remedies.remedy import Remedy
 TITLE = "gaps inside files"
 NEEDS = (evidence.TREE,)
 
-_BLAME = {
+_FREE_SPACE_NOTES = {
     "roomy": " There is room in long runs now, so the allocator or an earlier shortage did this.",
     "fragmented": " Free space is in small pieces, so new files will fare the same.",
     "full": " The file system is nearly full, so new files will fare the same.",
@@ -39,7 +39,7 @@ def check(assessment: Assessment) -> Finding | None:
         id="file-holes",
         severity=severity,
         evidence=f"{files} {gaps.height:,} gaps, and {describe_gaps(tree, gaps, 'inside files')}."
-        + (_BLAME[free.condition] if free else ""),
+        + (_FREE_SPACE_NOTES[free.condition] if free else ""),
         cost_seconds=float(gaps["positioning"].sum()),
         paths=tree.worst(gaps, "file"),
     )

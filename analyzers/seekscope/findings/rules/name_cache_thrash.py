@@ -17,8 +17,8 @@ from seekscope.remedies.remedy import Remedy
 TITLE = "a name cache that is too small for the work"
 NEEDS = (evidence.LOCAL_LOOKUPS,)
 
-_HABITUAL_REPEATS = 1000
-_HABITUAL_SHARE = 0.3
+_FREQUENT_REPEATS = 1000
+_FREQUENT_SHARE = 0.3
 
 
 def check(assessment: Assessment) -> Finding | None:
@@ -34,7 +34,7 @@ def check(assessment: Assessment) -> Finding | None:
     seconds = every.amount("repeated_seconds") - every.amount("repeated_absent_seconds")
     share = repeats / names.misses
     graded = lookup_severity(
-        assessment, seconds, habitual=repeats >= _HABITUAL_REPEATS and share >= _HABITUAL_SHARE
+        assessment, seconds, frequent=repeats >= _FREQUENT_REPEATS and share >= _FREQUENT_SHARE
     )
     if graded is None:
         return None

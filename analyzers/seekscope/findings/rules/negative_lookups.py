@@ -19,8 +19,8 @@ NEEDS = (evidence.LOOKUPS,)
 _NEGATIVE_HIT_SECONDS = 1e-6
 # Any program tries a few places, however short its run.
 _LEAST_FAILURES = 200
-_HABITUAL_FAILURES = 2000
-_HABITUAL_SHARE = 0.1
+_FREQUENT_FAILURES = 2000
+_FREQUENT_SHARE = 0.1
 
 # Making a file also starts with a miss for an absent name, and perhaps one negative hit. So a
 # directory counts as searched only where failures recur.
@@ -42,7 +42,7 @@ def check(assessment: Assessment) -> Finding | None:
     graded = lookup_severity(
         assessment,
         float(searched["absent_seconds"].sum()) + hits * _NEGATIVE_HIT_SECONDS,
-        habitual=hits + misses >= _HABITUAL_FAILURES and share >= _HABITUAL_SHARE,
+        frequent=hits + misses >= _FREQUENT_FAILURES and share >= _FREQUENT_SHARE,
     )
     if graded is None:
         return None

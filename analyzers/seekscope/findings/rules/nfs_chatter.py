@@ -8,7 +8,6 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.name_cache import analyse_names, worst_parents
 from seekscope.analyses.nfs import NfsCalls, analyse_nfs
 from seekscope.base.units import format_count, format_share
-from seekscope.filesystems.nfs import NfsFileSystem
 from seekscope.findings import evidence
 from seekscope.findings.finding import Finding, lookup_severity
 from seekscope.remedies import advice, nfs_caching
@@ -37,8 +36,7 @@ def check(assessment: Assessment) -> Finding | None:
     graded = lookup_severity(assessment, nfs.waiting_seconds * seconds / nfs.seconds)
     if graded is None or calls < _LEAST_CALLS:
         return None
-    mount = assessment.filesystem
-    culprits = mount.options_against_caching if isinstance(mount, NfsFileSystem) else []
+    culprits = assessment.filesystem.options_against_caching
     kinds = ", ".join(f"{round(kind.calls * excess[kind.name]):,} {kind.name}" for kind in blamed)
     cause = f"; the mount has {', '.join(culprits)}" if culprits else ""
     return Finding(
@@ -58,7 +56,7 @@ def remedies(assessment: Assessment) -> list[Remedy | None]:
 
 
 def _new_names(assessment: Assessment, nfs: NfsCalls) -> int:
-    """Return how many names needed a call. With no trace of names, every LOOKUP is taken to."""
+    """Return how many names needed a call. Without the names probe, every LOOKUP counts."""
     names = assessment.of(analyse_names)
     if names is None:
         return sum(kind.calls for kind in nfs.operations if kind.name in _NAME_CALLS)

@@ -9,7 +9,7 @@ import polars as pl
 from seekscope.analyses import attribution
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
-from seekscope.base.units import NANOSECONDS, SECTOR, format_count, format_seconds
+from seekscope.base.units import NANOSECONDS, SECTOR, at_least, format_count, format_seconds
 from seekscope.capture.counters import OFFSETS, SEEKS, offset_bin_sectors, summary_counters
 from seekscope.heatmap.axes import DISK_STRIDE, MAX_DISKS, FoldedScale
 from seekscope.heatmap.input import HeatmapInput
@@ -95,7 +95,7 @@ def _caption(input_: HeatmapInput, totals: Mapping[str, float]) -> list[str]:
     facts = [format_count(int(totals[f"{noun}s"]), noun) for noun in ("request", "seek")]
     if seconds := totals["seconds"]:
         facts.append(f"{format_seconds(seconds)} modelled on {input_.assessment.model.name}")
-    return facts
+    return [at_least(input_.assessment.undercounts("io")) + fact for fact in facts]
 
 
 _TOTALS = {

@@ -75,7 +75,10 @@ def replace_flags(fd: int, mask: int, flags: int) -> None:
 
 
 def copy_flags(source: int, target: int, *, filled: bool) -> None:
-    """Copy the project id, the hints and the flags that are due, and clear inherited flags."""
+    """Copy the project id, the hints and the flags, and clear inherited flags.
+
+    Until `target` is `filled`, it gets only the flags that must precede its contents.
+    """
     wanted, *values = fsxattr_of(source)
     old = fsxattr_of(target)
     mask = _EARLY_XFS_FLAGS | _LATE_XFS_FLAGS

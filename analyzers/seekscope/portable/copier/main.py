@@ -66,7 +66,7 @@ class _Copy:
         self.mapper = LinuxMapper(self.source)
         self.mounts = self.mapper.mount_points()
         self.fingerprints = array("q")  # Of each entry, in the order of the walk.
-        self.outside: dict[int, int] = {}  # By inode with hard links: those not in the tree.
+        self.links_not_seen: dict[int, int] = {}  # By inode with hard links: those not in the tree.
         self.first_names: dict[int, Entry] = {}
         self.locked: list[tuple[Entry, int]] = []
         self.directories = self.done = self.total = 0
@@ -132,9 +132,9 @@ class _Copy:
             self.fingerprints.append(_fingerprint(entry))
             self.directories += entry.is_directory
             if status.st_nlink > 1 and not entry.is_directory:
-                self.outside.setdefault(status.st_ino, status.st_nlink)
-                self.outside[status.st_ino] -= 1
-                if self.outside[status.st_ino] < status.st_nlink - 1:
+                self.links_not_seen.setdefault(status.st_ino, status.st_nlink)
+                self.links_not_seen[status.st_ino] -= 1
+                if self.links_not_seen[status.st_ino] < status.st_nlink - 1:
                     continue
             inodes += 1
             blocks += -(-status.st_blocks * 512 // volume.f_frsize)
@@ -229,7 +229,7 @@ class _Copy:
         for point in sorted(self.mounts):
             if point.startswith(f"{self.tree}/"):
                 _say("mount", point)
-        if linked := [self.first_names[ino] for ino, names in self.outside.items() if names]:
+        if linked := [self.first_names[ino] for ino, names in self.links_not_seen.items() if names]:
             _say(*linked[0].error("linked", len(linked)).args)
         flags = flags_of(self.source)
         _say("tree", self.tree, "".join(letter for letter in _LETTERS if flags & _LETTERS[letter]))

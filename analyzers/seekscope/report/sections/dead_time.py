@@ -4,7 +4,7 @@
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.dead_time import DeadTime, analyse_dead_time
-from seekscope.base.units import format_seconds, format_share
+from seekscope.base.units import at_least, format_seconds, format_share
 from seekscope.render.blocks import Facts, Section
 
 _STEP_SECONDS = 100e-6
@@ -39,11 +39,11 @@ def _measured(dead: DeadTime) -> list[tuple[str, str]]:
     parts = {"  NFS calls": dead.rpc_seconds, "  disk reads": dead.disk_seconds}
     parts = {label: seconds for label, seconds in parts.items() if seconds is not None}
     rows.append(("Dead time", f"{format_seconds(dead.seconds)} (measured)"))
+    least = at_least(dead.unexplained_seconds is None)
     for label, seconds in (parts | {"  anything else": dead.unexplained_seconds}).items():
         if seconds is not None:
-            rows.append(
-                (label, f"{format_seconds(seconds)}, {format_share(seconds / dead.seconds)}")
-            )
+            share = format_share(seconds / dead.seconds)
+            rows.append((label, f"{least}{format_seconds(seconds)}, {share}"))
     if dead.unexplained_seconds is None:
         rows.append(("  waiting for", "unknown: that takes every request, with its latency"))
     return rows

@@ -3,7 +3,7 @@
 """Directories by depth: in how many groups they lie, and how many are beside their parent."""
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.tree_source import DEEPEST, analyse_spread
+from seekscope.analyses.spread import DEEPEST, analyse_spread
 from seekscope.base.units import format_share
 from seekscope.render.blocks import Listing, Section
 

@@ -133,7 +133,7 @@ def plan_probes(path: Path, options: RecordOptions) -> tuple[Manifest, dict[str,
     Nothing is attached. Each back end appears as "backend.NAME": with its version in the manifest's
     settings if it can run, and among the omissions if not.
     """
-    parser = _query(path, options, "survey")
+    parser = _query(path, options, "plan")
     return parser.manifest(), parser.facts.omissions
 
 

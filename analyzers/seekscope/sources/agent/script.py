@@ -23,8 +23,8 @@ MODES = ("auto", "full", "summary")
 IDLE_SECONDS = 300
 COMMAND_SECONDS = 3600
 
-# The names of the agent's shell functions. "survey" lists the probes that it would try.
-AgentTask = Literal["record", "survey", "describe"]
+# What the agent is to do. "plan" lists the probes that it would try.
+AgentTask = Literal["record", "plan", "describe"]
 
 _END_OF_FILE = "SEEKSCOPE_END_OF_FILE"
 _SHELL_MAX = 1 << 62  # Safe in sh's 64-bit arithmetic.

@@ -16,6 +16,7 @@ from seekscope.capture.manifest import OPEN_FOR_WRITING, Manifest
 from seekscope.capture.notices import Notice, NoticeCode
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import FileFlag, Table
+from seekscope.capture.tree import Tree
 from seekscope.filesystems.filesystem import InodeMap
 from seekscope.filesystems.known import filesystem_of
 from seekscope.sources.agent.connection import describe
@@ -98,6 +99,7 @@ def _capture(
         manifest.filesystem.geometry = inodes.geometry
     files = _with_inodes(tree.files, inodes)
     _add_caveats(manifest, files, inodes)
+    _warn_of_unreadable(manifest, Tree(files), tree.unreadable)
     tables: dict[Table, pl.DataFrame] = {
         "files": files,
         "extents": tree.extents,
@@ -134,6 +136,13 @@ def _add_caveats(manifest: Manifest, files: pl.DataFrame, inodes: InodeMap | Non
         )
     manifest.notices += [Notice(NoticeCode.APPROXIMATE, sentence) for sentence in sentences]
     manifest.notices += [Notice(NoticeCode.LEFT_OUT, each) for each in _unplaced_warnings(files)]
+
+
+def _warn_of_unreadable(manifest: Manifest, tree: Tree, directories: list[int]) -> None:
+    """Make the scan incomplete if directories were not listed. fsck's own does not count."""
+    if count := sum(tree.path(row) != b"lost+found" for row in directories):
+        text = f"{format_count(count, 'directory', 'directories')} could not be read. Scan as root."
+        manifest.notices.append(Notice(NoticeCode.UNREADABLE, text, "layout"))
 
 
 def _unplaced_warnings(files: pl.DataFrame) -> list[str]:

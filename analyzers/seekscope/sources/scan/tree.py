@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from seekscope.capture.addresses import Integers
-from seekscope.capture.manifest import OTHER_MOUNTS
+from seekscope.capture.manifest import OTHER_MOUNTS, UNREADABLE_DIRECTORIES
 from seekscope.capture.schema import SCHEMAS, ExtentFlag, FileFlag, Table, conform
 from seekscope.capture.tree import depth_first_places
 from seekscope.portable.inode_flags import InodeFlag
@@ -24,7 +24,7 @@ _NAME_PIECE_BYTES = 1 << 20
 _SKIPPED = {
     "files that vanished": (VisitState.VANISHED, (EntryKind.FILE, EntryKind.DIRECTORY)),
     OTHER_MOUNTS: (VisitState.MOUNT, (EntryKind.FILE, EntryKind.DIRECTORY)),
-    "unreadable directories": (VisitState.UNREADABLE, (EntryKind.DIRECTORY,)),
+    UNREADABLE_DIRECTORIES: (VisitState.UNREADABLE, (EntryKind.DIRECTORY,)),
     "unreadable files": (VisitState.UNREADABLE, (EntryKind.FILE,)),
 }
 _EXTENT_FLAGS = {

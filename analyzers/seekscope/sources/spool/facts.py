@@ -6,14 +6,14 @@ import collections
 import contextlib
 import datetime
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
 from seekscope.base.escape import printable
 from seekscope.base.limits import MAX_SECTOR
-from seekscope.base.units import SECTOR
+from seekscope.base.units import SECTOR, format_count
 from seekscope.capture.manifest import (
     Command,
     Disk,
@@ -23,7 +23,7 @@ from seekscope.capture.manifest import (
     Manifest,
     Segment,
 )
-from seekscope.capture.notices import Notice
+from seekscope.capture.notices import Notice, NoticeCode
 from seekscope.sources.spool.fields import number, text, unescape
 
 _Struct = TypeVar("_Struct", bound=msgspec.Struct)
@@ -57,6 +57,7 @@ class SpoolFacts:
         self.disks: list[Disk] = []
         self.disk_ids: dict[bytes, int] = {}  # From a `disk` line's ID to its index in `disks`.
         self.skipped: collections.Counter[str] = collections.Counter()
+        self.damaged = collections.Counter[str]()  # Events that came but were invalid, by probe.
         self.ended = False  # Whether the `end` line has come.
         self._values: dict[str, Any] = {}
         self._segments: list[Segment] = []
@@ -137,6 +138,11 @@ class SpoolFacts:
         self.ended = True
         self._end = number(time) if time else None
 
+    def reject(self, probe: str, reason: str, count: int) -> None:
+        """Count invalid events of `probe`. They are missing from the capture, as lost ones are."""
+        self.skipped[reason] += count
+        self.damaged[probe] += count
+
     @property
     def clock(self) -> int | None:
         """The tracers' time at the start of the recording."""
@@ -161,11 +167,16 @@ class SpoolFacts:
             probes=probes,
             not_recorded={key: str(omission) for key, omission in self.omissions.items()},
             skipped=dict(+self.skipped),
-            notices=list(self._notices),
+            notices=[*self._notices, *self._damage_notices()],
             command=_as_struct(Command, self._facts_under("command.")),
             tracer_cpu_seconds=self._cpu_seconds,
             settings=self._facts_under("settings."),
         )
+
+    def _damage_notices(self) -> Iterator[Notice]:
+        for probe, count in (+self.damaged).items():
+            events = format_count(count, "invalid event")
+            yield Notice(NoticeCode.DAMAGED, f"Left out {events} of the {probe} probe.", probe)
 
     def _facts_under(self, prefix: str) -> dict[str, Any]:
         return {

@@ -138,7 +138,7 @@ class Parser:
                 table, read = READERS[tag]
                 rows = read(lines.only(selection))
                 self._losses.received[tag] += count
-                self.facts.skipped["unreadable lines"] += count - rows.height
+                self.facts.reject(PROBE_OF_TAG[tag], "unreadable lines", count - rows.height)
                 self._buffers[table].add(rows)
         self._buffers["counters"].add(self._counters.take_rows())
         times, labels = zip(*self._marks, strict=True) if self._marks else ((), ())
@@ -197,7 +197,7 @@ class Parser:
             records = b""
         if records and not len(records) % PACKED_REQUEST.itemsize:
             return records
-        self.facts.skipped["unreadable lines"] += 1
+        self.facts.reject("io", "unreadable lines", 1)
         return b""
 
     def _release(self) -> Tables:

@@ -121,7 +121,7 @@ class Requests:
             )
             .collect()
         )
-        self._facts.skipped["rejected requests"] += rows.height - valid.height
+        self._facts.reject("io", "rejected requests", rows.height - valid.height)
         self.buffer.add(conform("io", valid))
 
     def _find_gaps(self, rows: pl.DataFrame) -> None:

@@ -16,7 +16,6 @@ from seekscope.base.plugins import modules_of
 from seekscope.base.streams import Stream
 from seekscope.base.text import decoded
 from seekscope.capture.blktrace_format import decode_rwbs
-from seekscope.capture.notices import NoticeCode
 from seekscope.capture.schema import IoFlag
 from seekscope.sources.spool.fields import MAX_TIME
 from seekscope.sources.traces.events import EVENT, NO_PID, OPS, REJECTED, EventLog, Events, Step
@@ -49,8 +48,8 @@ def read_text_trace(stream: Stream, columns: str | None, log: EventLog) -> str:
     if first is None:
         raise UnknownFormatError(f"{name} is empty", "Check that the tracer ran and saw requests.")
     chosen = _choose_format(first["line"], name, columns)
-    if chosen.warning:
-        log.warn(NoticeCode.APPROXIMATE, chosen.warning)
+    if chosen.notice:
+        log.notices.append(chosen.notice)
     is_event = pl.col("step").is_in(_EVENT_STEPS)
     last_time, lines_before = 0, 0
     for batch in itertools.chain([first], batches):

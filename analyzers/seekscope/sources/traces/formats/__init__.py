@@ -10,6 +10,8 @@ from collections.abc import Callable
 
 import polars as pl
 
+from seekscope.capture.notices import Notice
+
 # A row per line. `step` is an `events.Step`, or null for a line that is not of this format.
 # `op` is a word or blktrace's letters. Times are nanoseconds. Columns left out are unknown.
 # `ambiguous` is a field of the line that could be either of two numbers.
@@ -26,4 +28,4 @@ class TextFormat:
 
     name: str
     parse: Callable[[pl.Series], pl.DataFrame]  # From lines to `PARSED`.
-    warning: str | None = None
+    notice: Notice | None = None  # What qualifies the figures of this file.

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from seekscope.capture.notices import Notice, NoticeCode
 from seekscope.sources.traces.events import Step
 from seekscope.sources.traces.fields import DECIMAL, nanoseconds
 from seekscope.sources.traces.formats import TextFormat
@@ -32,18 +33,19 @@ _STEPS = {
 
 def formats(head: Sequence[str]) -> list[TextFormat]:
     """Return the only variant of this format."""
-    return [TextFormat("tracepoint text", _parse, _overflow_warning(head))]
+    return [TextFormat("tracepoint text", _parse, _overflow_notice(head))]
 
 
-def _overflow_warning(head: Sequence[str]) -> str | None:
-    """Return a warning if ftrace's header says that it kept fewer entries than it wrote."""
+def _overflow_notice(head: Sequence[str]) -> Notice | None:
+    """Return a notice if ftrace's header says that it kept fewer entries than it wrote."""
     for line in head:
         counts = line.partition("entries-in-buffer/entries-written:")[2].split()
         kept, _, written = counts[0].partition("/") if counts else ("", "", "")
         if kept != written:
-            return (
+            return Notice(
+                NoticeCode.CUT_SHORT,
                 "ftrace's buffer overflowed, so the start of this trace is incomplete. Raise "
-                "buffer_size_kb, or read trace_pipe."
+                "buffer_size_kb, or read trace_pipe.",
             )
     return None
 
