@@ -65,7 +65,7 @@ def analyse_blame(assessment: Assessment) -> Blame | None:
     owners = labeller.owners
     files = by_file.table.join(labeller.placers(), on="file", how="left")
     files = files.with_columns(directory=owners.directories(files["file"]))
-    start = assessment.manifest.start or 0
+    start, horizon = assessment.manifest.start or 0, labeller.horizon
     return Blame(
         requests=requests,
         unknown_share=counts.get(UNKNOWN, 0) / requests if requests else None,
@@ -77,9 +77,7 @@ def analyse_blame(assessment: Assessment) -> Blame | None:
             Share(printable(name), *figures)
             for name, *figures in _costliest(files, "placer").iter_rows()
         ],
-        named_seconds=None
-        if labeller.horizon is None
-        else (labeller.horizon - start) / NANOSECONDS,
+        named_seconds=None if horizon is None else (horizon - start) / NANOSECONDS,
     )
 
 

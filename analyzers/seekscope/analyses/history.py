@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 
 from seekscope.capture.addresses import Integers, group_of_inode
-from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
 from seekscope.capture.tree import depth_first_order
 from seekscope.filesystems.known import filesystem_of
@@ -181,17 +180,13 @@ class History:
         )
         columns = ["file", "role", "logical", "offset", "length"]
         return Capture.from_tables(
-            _as_layout(self._manifest),
+            msgspec.structs.replace(self._manifest, probes=["layout"]),
             {
                 "files": files,
                 "extents": pl.DataFrame(extents, columns, orient="row").with_columns(flags=0),
             },
             "actual",
         )
-
-
-def _as_layout(manifest: Manifest) -> Manifest:
-    return msgspec.structs.replace(manifest, probes=["layout"])
 
 
 def _in_read_order(node: _Node) -> list[tuple[_Extent, bool]]:

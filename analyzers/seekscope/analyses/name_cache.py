@@ -202,10 +202,7 @@ def parent_totals(assessment: Assessment) -> pl.DataFrame:
     """Return a row per directory: the columns of `MissTotals`, and hits and negative_hits."""
     counters = assessment.of(_counters).table
     table = assessment.of(analyse_misses).parents.table.cast({"parent": pl.UInt64})
-    for column, name in (
-        ("hits", HITS_BY_PARENT),
-        ("negative_hits", NEGATIVE_HITS_BY_PARENT),
-    ):
+    for column, name in (("hits", HITS_BY_PARENT), ("negative_hits", NEGATIVE_HITS_BY_PARENT)):
         counts = counters.filter(pl.col("name").cast(pl.String) == name).select(
             pl.col("key").reinterpret(signed=False).alias("parent"), pl.col("value").alias(column)
         )

@@ -54,9 +54,8 @@ class FinishedCopy:
 
     tree: bytes = b""
     destination: bytes = b""
-    backup_name: bytes | None = (
-        None  # A free name beside the tree, unless the tree is a mount point.
-    )
+    # A free name beside the tree, unless the tree is a mount point.
+    backup_name: bytes | None = None
     locks: str = ""  # chattr's letters for the flags that forbid renaming the tree.
     mounts: list[bytes] = field(default_factory=list)
     files: int = 0
