@@ -117,6 +117,7 @@ warn_if_tracer_died() {
 	if [ "$status" = 0 ] && { stop_requested || [ -e "$job.busy" ]; }; then
 		return
 	fi
+	[ "$status" -le 128 ] || status="$status (signal $((status - 128)))"
 	warn probe-died "The $1 probe ended early, with status $status, so its figures are incomplete: \
 $(tracer_error "$1")." "$1"
 }

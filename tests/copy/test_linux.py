@@ -129,6 +129,16 @@ def test_the_printed_commands_put_the_copy_in_place(cli, home, monkeypatch, dest
     assert (tree.stat().st_ino, tree.is_symlink()) == (inode, "deep" in destination)
     assert snapshot(tree) == snapshot(f"{tree}.old1") == before
     assert tree.resolve().parent.stat().st_mode & 0o777 == 0o755
+    assert ("Relative links" in outcome.out) == tree.is_symlink()
+    with pytest.raises(subprocess.CalledProcessError):
+        run_printed(outcome.out)
+    assert snapshot(tree) == snapshot(f"{tree}.old1") == before, "a second run moved something"
+
+
+def test_an_append_only_parent_is_refused(cli, home):
+    shell("mkdir logs; chattr +a logs", home)
+    cli("copy", home / "t", home / "logs/new").assert_refused(f"{home}/logs has chattr +a")
+    assert os.listdir(home / "logs") == []
 
 
 def test_a_mount_point_gets_no_commands(cli, home):
@@ -377,7 +387,7 @@ def test_a_disk_that_fills_up_leaves_nothing_behind(home):
 def test_a_destination_that_would_lose_something_fails(cli, home, tmp_path):
     with mounted("-t", "tmpfs", "-o", "size=8m", "none", tmp_path):
         shell("chattr +T t/sub", home)
-        cli("copy", home / "t", tmp_path / "new").assert_refused(f"cannot copy {home}/t/sub: ")
+        cli("copy", home / "t", tmp_path / "new").assert_refused(f"chattr flags of {home}/t/sub")
         assert os.listdir(tmp_path) == []
 
 

@@ -8,8 +8,10 @@ import subprocess
 
 import pytest
 
+from seekscope.capture.writer import save_capture
 from seekscope.lab.scratch import scratch_filesystem
 from seekscope.lab.trees import PlannedEntry, TreePlan, ports_tree, write_tree
+from seekscope.sources.open import open_tree
 from tests.support.replays import ports, replayed, saved
 
 
@@ -117,3 +119,25 @@ def test_three_fixes_gain_what_was_predicted(cli):
     assert len(fixes) == 3
     for fix in fixes:
         assert fix["trial"]["traced"]["gain"] == pytest.approx(fix["predicted"]["gain"], rel=0.25)
+
+
+@pytest.mark.live
+def test_an_immutable_directory_is_named_and_nothing_is_changed(cli):
+    with scratch_filesystem(size=64 << 20) as scratch:
+        script = "mkdir -p t/a t/b; chattr +T t t/a t/b; chattr +i t/b"
+        subprocess.run(["sh", "-ec", script], cwd=scratch.path, check=True)
+        before = subprocess.check_output(["lsattr", "-R", scratch.path])
+        done = cli("fix", scratch.path / "t", "--apply", "-y", "--only", "clear-top-directories")
+        assert done.status == 2
+        assert "t/b is immutable. Clear its chattr +i first. Nothing was changed." in done.err
+        assert subprocess.check_output(["lsattr", "-R", scratch.path]) == before
+
+
+@pytest.mark.live
+def test_a_capture_of_an_earlier_file_system_on_the_device_is_not_applied(cli, tmp_path):
+    with scratch_filesystem(size=64 << 20, mount_options=["relatime"]) as scratch:
+        capture = open_tree(scratch.path)
+        capture.manifest.filesystem.type = "xfs"
+        save_capture(capture, tmp_path / "old.seek")
+        done = cli("fix", tmp_path / "old.seek", "--apply", "-y", "--only", "noatime")
+    done.assert_refused("was on xfs, and is now on ext4")

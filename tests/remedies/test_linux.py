@@ -167,16 +167,18 @@ def test_flags_are_cleared_in_the_tree_and_nowhere_else(cli, shell, name, letter
         contextlib.ExitStack() as stack,
     ):
         top = whole if nested else whole / "sub"
-        if nested:
-            (top / "other").mkdir()
-            stack.enter_context(mounted("--bind", other.path, top / "other"))
+        (sibling := whole.with_name("sibling")).mkdir()
+        for source in (other.path, sibling) if nested else ():
+            (point := top / f"bound {source.name}").mkdir()
+            stack.enter_context(mounted("--bind", source, point))
+        marked = [top, whole / "sub", whole / "sub/empty"]
+        subprocess.run(["chattr", f"+{letters}", other.path, sibling], check=True)
         before = snapshot(top)
-        marked = [top, whole / "sub", whole / "sub/empty", other.path]
         subprocess.run(["chattr", f"+{letters}", *marked], check=True)
-        outside = snapshot(other.path)
+        outside = snapshot(other.path), snapshot(sibling)
         assert snapshot(top) != before
         shell(printed(cli, top, name)["command"])
-        assert (snapshot(top), snapshot(other.path)) == (before, outside)
+        assert (snapshot(top), snapshot(other.path), snapshot(sibling)) == (before, *outside)
 
 
 @pytest.mark.parametrize("fs", ["ext4", "xfs", "btrfs"])
@@ -188,9 +190,23 @@ def test_a_remount_keeps_the_options_that_fstab_lacks(cli, shell, tmp_path, monk
         before, options = snapshot(top), mount_options(point)
         shell(printed(cli, top, "noatime")["command"])
         assert mount_options(point) == options | {"noatime"}
-        shell(printed(cli, top, "no-sync")["command"])
-        assert mount_options(point) == options - {"sync"} | {"noatime"}
+        if fs != "xfs":
+            shell(printed(cli, top, "no-sync")["command"])
+            assert mount_options(point) == options - {"sync"} | {"noatime"}
         assert snapshot(top) == before
+
+
+@pytest.mark.parametrize(
+    ("fs", "options", "kept"),
+    [("xfs", ["sync"], "wsync"), ("ext4", ["sync", "dirsync"], "dirsync")],
+)
+def test_no_remount_is_offered_where_metadata_would_stay_synchronous(cli, fs, options, kept):
+    with tree_on(fs, mount_options=options) as top:
+        (fix,) = cli("fix", top, "--only", "no-sync", "--json").json["fixes"]
+        assert (fix["command"], fix["can_apply"]) == (None, False)
+        assert f"A remount keeps {kept}" in fix["summary"]
+        subprocess.run(["mount", "-o", "remount,async", top.parent], check=True)
+        assert kept in mount_options(top.parent)
 
 
 def write_in_pieces(path):
@@ -242,6 +258,20 @@ def test_defragmenting_is_withheld_where_it_would_unshare(cli, fs):
         ]
         assert {(fix["id"], fix["command"]) for fix in fixes} == {("defragment", None)}
         assert "256 KiB of the tree is shared" in fixes[0]["obstacle"]
+
+
+@pytest.mark.parametrize("fs", ["xfs", "btrfs"])
+def test_defragmenting_keeps_out_of_a_bind_mount_of_the_same_file_system(shell, fs):
+    with scratch_filesystem(fs, 512 << 20) as scratch:
+        top, outside = scratch.path / "tree", scratch.path / "outside"
+        (top / "bound").mkdir(parents=True)
+        outside.mkdir()
+        write_in_pieces(outside / "disk")
+        pieces = extents(outside / "disk")
+        assert offered(defragment, scratch.path).command, "a whole file system gets no command"
+        with mounted("--bind", outside, top / "bound"):
+            shell(offered(defragment, top).command)
+        assert extents(outside / "disk") == pieces > 1
 
 
 def test_an_extent_size_reaches_only_the_trees_directories(shell):

@@ -86,6 +86,12 @@ def test_compare_judges_nothing(cli, faulty, tmp_path):
     assert {metric["significant"] for metric in result["metrics"]} == {None}
     assert not result["complete"]
     assert reason in " ".join(result["warnings"])
+    assert not re.search(r"\d%(?! confidence)", cli("compare", tmp_path / "a", tmp_path / "b").out)
+
+
+def test_spools_that_were_joined_are_refused(cli, whole):
+    whole.write_bytes(whole.read_bytes() * 2)
+    cli("report", whole).assert_refused("holds several spools")
 
 
 def test_a_bench_result_of_0_1_0_with_a_dead_tracer_is_not_judged(cli, tmp_path):

@@ -145,6 +145,8 @@ class Program:
                 f"Check that `ssh {self.host} true` works.",
             )
         place = f" on {self.host}" if self.host else ""
+        if status is not None and status < 0:
+            return SeekscopeError(f"{what} was killed by signal {-status}")
         return SeekscopeError(f"{what}{place} ended with status {status}: {reason}")
 
     def kill(self) -> None:

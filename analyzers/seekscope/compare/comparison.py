@@ -140,7 +140,8 @@ def _metric(name: str, a: Summary, b: Summary, estimate: Estimate) -> ComparedMe
 def _warnings(a: Sample, b: Sample) -> list[str]:
     warnings = a.warnings + b.warnings
     warnings += [
-        f"In {sample.name}, {sample.why_incomplete}, so there is no verdict."
+        f"In {sample.name}, {sample.why_incomplete}, so there is no verdict. "
+        "Its figures are too low."
         for sample in (a, b)
         if sample.why_incomplete
     ]

@@ -51,7 +51,7 @@ def show_sample(sample: Sample, *, as_json: bool) -> None:
         _print(ministat.plot([summary]) if len(summaries) <= _MAX_PLOTS else [])
         _print(ministat.table([summary]))
     if sample.why_incomplete:
-        notice(f"warning: In {sample.name}, {sample.why_incomplete}.")
+        notice(f"Warning: In {sample.name}, {sample.why_incomplete}.")
     _warn(sample.warnings)
 
 
@@ -82,7 +82,7 @@ def _print(lines: Iterable[str]) -> None:
 
 def _warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
-        notice(f"warning: {warning}")
+        notice(f"Warning: {warning}")
 
 
 def _heading(name: str) -> list[str]:
@@ -110,6 +110,8 @@ def _verdict(metric: ComparedMetric, comparison: SampleComparison) -> Iterator[s
         yield f"No verdict: {_why_no_verdict(metric, comparison)}"
     else:
         yield f"Difference at {level}"
+    if not comparison.complete:
+        return
     yield f"\t{_with_margin(metric.difference, metric.margin, '')}"
     if metric.percent is not None:
         yield f"\t{_with_margin(metric.percent, metric.percent_margin, '%')}"
@@ -142,7 +144,7 @@ def _print_overview(comparison: SampleComparison) -> None:
         [
             Span(metric.name, "strong" if metric.significant else "plain"),
             *(format_figure(side.mean) for side in (metric.a, metric.b)),
-            format_change(metric),
+            format_change(metric) if comparison.complete else "unknown",
             verdicts[metric.significant],
         ]
         for metric in comparison.metrics

@@ -14,7 +14,7 @@ from seekscope.base.programs import Program
 from seekscope.base.units import format_bytes, format_count
 from seekscope.render.console import notice
 
-_PARTS = "Copy the directories beside it one by one."
+_PARTS = "Copy the directories in it, or beside it, one by one."
 _ELSEWHERE = "Name another destination."
 # By the kind of record: the problem and its remedy.
 _FAILURES = {
@@ -27,6 +27,7 @@ _FAILURES = {
     "inside": ("{path} is inside the tree", _ELSEWHERE),
     "no-parent": ("cannot create {path}: {detail}", ""),
     "project": ("{path} would have to take its parent's project id", _ELSEWHERE),
+    "append-only": ("{path} has chattr +a, so no copy in it can be renamed", _ELSEWHERE),
     "no-space": ("{path} needs {0}, and {1} is free", "Free some space, or name another disk."),
     "no-inodes": ("{path} needs {0} inodes, and {1} are free", "Free some, or name another disk."),
     "writer": ("process {detail} has {path} open for writing", "Stop it, and copy again."),
@@ -38,6 +39,10 @@ _FAILURES = {
     "changed": ("{path} changed during the copy", "Stop the tree's writers, and copy again."),
     "replaced": ("another process replaced the unfinished copy {path}", _ELSEWHERE),
     "stopped": ("the copy of {path} was stopped by a signal", ""),
+    "not-kept": (
+        "the destination cannot keep the {detail} of {path}",
+        "Name one on a file system that is made like the tree's.",
+    ),
     "failed": ("cannot copy {path}: {detail}", ""),
 }
 _FIGURES: dict[str, Callable[[int], str]] = {"no-space": format_bytes, "no-inodes": format_count}
@@ -61,6 +66,11 @@ class FinishedCopy:
     files: int = 0
     directories: int = 0
     size: int = 0
+
+    @property
+    def beside_tree(self) -> bool:
+        """Whether the copy lies in the tree's own directory, and so can be renamed to its place."""
+        return os.path.dirname(self.tree) == os.path.dirname(self.destination)
 
 
 def copy_tree(

@@ -2,8 +2,6 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Saying what was copied, and how to put the copy in the tree's place."""
 
-import os
-
 from seekscope.base.escape import printable, shell_word
 from seekscope.base.units import format_bytes, format_count
 from seekscope.copy.copier import FinishedCopy
@@ -22,18 +20,21 @@ def show_copy(copy: FinishedCopy, host: str | None) -> None:
     place = f" on {host}" if host else ""
     print(f"To put the copy in the tree's place, run as root{place}, before its writers start:")
     print(f"\n    {' && '.join(_swap_commands(copy, copy.backup_name))}\n")
+    if not copy.beside_tree:
+        print("Relative links that lead out of the tree will then start from the copy's parent.")
     if copy.mounts:
         print("The mounts below the tree move with the old tree. Mount them again in the copy.")
 
 
 def _swap_commands(copy: FinishedCopy, backup_name: bytes) -> list[str]:
     tree, new, old = map(shell_word, (copy.tree, copy.destination, backup_name))
-    if os.path.dirname(copy.tree) == os.path.dirname(copy.destination):
+    if copy.beside_tree:
         commands = [f"mv {tree} {old}", f"mv {new} {tree}"]
         before, after = f"{tree} {new}", f"{old} {tree}"
     else:
         commands = [f"mv {tree} {old}", f"ln -s {new} {tree}"]
         before, after = tree, old
     if copy.locks:
-        return [f"chattr -{copy.locks} {before}", *commands, f"chattr +{copy.locks} {after}"]
-    return commands
+        commands = [f"chattr -{copy.locks} {before}", *commands, f"chattr +{copy.locks} {after}"]
+    # Run a second time, mv would move the copy into the old tree.
+    return [f"test ! -e {old}", *commands]

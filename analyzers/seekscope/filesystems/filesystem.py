@@ -44,6 +44,7 @@ class FileSystem:
     logical_addresses: ClassVar[bool] = False
     has_subvolumes: ClassVar[bool] = False  # Parts of one mount have device numbers of their own.
     shares_extents: ClassVar[bool] = True  # Reflinks or snapshots may share a file's blocks.
+    defragmenting_trims_files: ClassVar[bool] = False  # It frees space reserved past their ends.
     root_inode: ClassVar[int | None] = None
     lists_in_hash_order: ClassVar[bool] = False  # Otherwise readdir keeps the order of creation.
     # Its system's tar and fts(3) stat all of a directory's entries before they enter any.
@@ -88,6 +89,14 @@ class FileSystem:
     def mounted_sync(self) -> bool:
         """Whether the mount makes every write wait for the disk."""
         return bool({"sync", "synchronous"} & {*self.info.options})
+
+    @property
+    def lasting_sync_options(self) -> list[str]:
+        """Its mount options that make metadata wait for the disk, and that a remount keeps.
+
+        XFS takes sync to imply wsync.
+        """
+        return [option for option in self.info.options if option in ("dirsync", "wsync")]
 
     @property
     def options_against_caching(self) -> list[str]:

@@ -28,6 +28,7 @@ class XfsFileSystem(FileSystem):
     """XFS on Linux."""
 
     types = scratch_types = ("xfs",)
+    defragmenting_trims_files = True
 
     @property
     def spreads_directories(self) -> Literal["all"]:

@@ -12,6 +12,7 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import from_printable, printable
 from seekscope.base.units import format_count
 from seekscope.capture.manifest import Manifest
+from seekscope.filesystems.known import filesystem_of
 from seekscope.fix.journal import (
     JournalEntry,
     apply_entries,
@@ -22,6 +23,7 @@ from seekscope.fix.journal import (
 from seekscope.fix.ranking import Proposal
 from seekscope.remedies.actions import mounted_path
 from seekscope.render.console import notice, print_json
+from seekscope.sources.agent.connection import describe
 from seekscope.sources.open import open_tree_or_input
 
 _SHOWN_TARGETS = 5
@@ -38,6 +40,7 @@ def apply_fixes(
 ) -> None:
     """Show the settings of `proposals`, ask, and change them. `named` says that --only chose."""
     tree = _local_path(manifest)
+    _check_same_type(manifest, Path(os.fsdecode(tree)))
     journal = journal or journal_path(tree)
     remedies = [proposal.remedy for proposal in proposals]
     settable = [remedy for remedy in remedies if remedy.settings()]
@@ -97,6 +100,16 @@ def _local_path(manifest: Manifest) -> bytes:
             "Run `fix PATH` there, or use the commands that `fix` prints.",
         )
     return from_printable(path)
+
+
+def _check_same_type(manifest: Manifest, tree: Path) -> None:
+    """Refuse a tree whose device has been formatted with another file system since the capture."""
+    then = filesystem_of(manifest).name
+    if tree.is_dir() and (now := filesystem_of(describe(tree)).name) != then:
+        raise SeekscopeError(
+            f"{printable(tree)} was on {then}, and is now on {now}",
+            "Run `fix` on the tree as it is now.",
+        )
 
 
 def _agreed() -> bool:

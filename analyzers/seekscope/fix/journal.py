@@ -70,8 +70,12 @@ def apply_entries(entries: Sequence[JournalEntry], journal: Path) -> None:
     try:
         for entry in entries:
             entry.change.write(entry.change.value)
-    except BaseException:
-        _write(journal, [*earlier, *_restore(entries, Undone())])
+    except BaseException as error:
+        stuck = _restore(entries, Undone())
+        _write(journal, [*earlier, *stuck])
+        if isinstance(error, SeekscopeError):
+            state = "--undo puts back what was changed." if stuck else "Nothing was changed."
+            raise SeekscopeError(error.problem, f"{error.remedy} {state}".strip()) from error
         raise
 
 

@@ -82,14 +82,9 @@ class ClearFlags(Action):
     mark: FileFlag
 
     def command(self) -> str:
-        tree = tree_word(self.assessment.manifest)
-        find = f"find -H {tree} -xdev -type d"
+        prefix, tree = tree_without_mounts(self.assessment.manifest)
         chattr = " ".join(["chattr", *(f"-{flag.letter}" for flag in self.flags)])
-        if OTHER_MOUNTS not in self.assessment.manifest.skipped:
-            return f"{find} -exec {chattr} {{}} +"
-        # Even with -xdev, find lists the top directory of each mount. This keeps to one device.
-        same_device = f'sed -zn "s/^$(stat -Lc %d {tree}) //p"'
-        return f"{find} -printf '%D %p\\0' | {same_device} | xargs -0r {chattr}"
+        return f"{prefix}find -H {tree} -xdev -type d -exec {chattr} {{}} +"
 
     def settings(self) -> Sequence[Setting]:
         top, tree = mounted_path(self.assessment.manifest), self.assessment.tree
@@ -118,6 +113,18 @@ def path_word(path: str | None, placeholder: str) -> str:
 def tree_word(manifest: Manifest) -> str:
     """Return the tree's path quoted for a shell, or the placeholder TREE."""
     return path_word(mounted_path(manifest), "TREE")
+
+
+def tree_without_mounts(manifest: Manifest) -> tuple[str, str]:
+    """Return a prefix for a Linux command that walks the tree, and the path that it must walk.
+
+    A tool that keeps to one device still enters a bind mount of the same file system. So a tree
+    with mounts below it is bound without them, in a namespace that ends with the command.
+    """
+    tree = tree_word(manifest)
+    if OTHER_MOUNTS not in manifest.skipped:
+        return "", tree
+    return f"""unshare -m sh -c 'mount --bind "$0" /mnt && exec "$@"' {tree} """, "/mnt"
 
 
 def device_word(manifest: Manifest) -> str:

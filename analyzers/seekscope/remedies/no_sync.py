@@ -13,8 +13,14 @@ from seekscope.remedies.settings import DirsyncFlag, SyncFlag, SyncOption
 def offer(assessment: Assessment) -> Remedy | None:
     """Return the remedy if the mount, or a directory of the scan, is synchronous."""
     filesystem = assessment.filesystem
-    action: Action
-    if filesystem.mounted_sync and not filesystem.remote:
+    lasting = filesystem.lasting_sync_options
+    whole_mount = (filesystem.mounted_sync or "wsync" in lasting) and not filesystem.remote
+    action: Action | None
+    if whole_mount and lasting:
+        kept = " and ".join(lasting)
+        summary = f"Unmount it, and mount it without sync and {kept}. A remount keeps {kept}."
+        action = None
+    elif whole_mount:
         summary, action = "Mount without sync.", Remount(assessment, SyncOption, "off")
     elif not assessment.tree.files.filter(has_flag(FileFlag.SYNC)).is_empty():
         summary = "Clear chattr +S and +D from the tree's directories."
@@ -27,16 +33,16 @@ def offer(assessment: Assessment) -> Remedy | None:
         action=action,
         caveat="A crash may then lose the last seconds of writes that no program has fsynced.",
         only_by_name=True,
-        predict=lambda: _predict(assessment.of(Predictor)),
+        predict=lambda: _predict(assessment.of(Predictor), whole_mount=whole_mount),
     )
 
 
-def _predict(predictor: Predictor) -> Forecast | None:
+def _predict(predictor: Predictor, *, whole_mount: bool) -> Forecast | None:
     """Price creating the tree with its synchronous writes, and without."""
     if not (predictor.scenario and predictor.write_cost):
         return None
     seconds, tree = predictor.write_cost.create_seconds(), predictor.scenario.workload.tree
-    if predictor.filesystem.mounted_sync:
+    if whole_mount:
         share, old = 1.0, Setup(tree, mount_options=["noatime", "sync"])
     else:
         share, old = tree.filter(has_flag(FileFlag.SYNC)).height / tree.height, Setup(tree)

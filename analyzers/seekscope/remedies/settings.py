@@ -138,6 +138,8 @@ class DirectoryFlag(Setting, frozen=True):
 
     def _write(self, value: str) -> None:
         with self._opened() as descriptor:
+            if read_flags(descriptor) & InodeFlag.IMMUTABLE:
+                raise SeekscopeError(f"{self.target} is immutable", "Clear its chattr +i first.")
             set_flag(descriptor, self.bit, on=value == "on")
 
     @contextlib.contextmanager

@@ -195,6 +195,17 @@ def test_ctrl_c_gives_a_whole_capture(scratch, tracer, output):
     assert_nothing_is_left(tracer)
 
 
+def test_a_second_ctrl_c_names_the_spool(cli, scratch, tracer, output, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("seekscope.sources.record.session.write_capture", interrupt)
+    done = cli("record", scratch.path, "-o", output, *IO, "-d", "0.1")
+    assert done.status == 130
+    assert f"`seekscope report {output}.spool` reads it" in done.err
+    assert cli("report", f"{output}.spool").status == 0
+
+
 def test_after_kill_9_the_spool_opens_and_nothing_is_left(scratch, tracer, output):
     with recorder(scratch.path, output) as process:
         process.kill()

@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import errno
 import os
@@ -29,9 +30,26 @@ _EARLY_XFS_FLAGS = 0x1 | 0x100 | 0x800 | 0x1000 | 0x10000
 _LATE_XFS_FLAGS = 0x400 | 0x2000 | 0x4000
 # XFS lists each ACL a second time, in its own format.
 _XFS_ACLS = ("trusted.SGI_ACL_FILE", "trusted.SGI_ACL_DEFAULT")
+_UNSUPPORTED = (errno.ENOTTY, errno.EOPNOTSUPP, errno.ENOSYS)
+_CHECKED = {"st_mode": "mode", "st_uid": "owner", "st_gid": "group", "st_mtime_ns": "exact time"}
 _KEEP_SIZE = 1
 _CHUNK_BYTES = 8 << 20
 _LIBC = ctypes.CDLL(None, use_errno=True)
+
+
+class NotKeptError(Exception):
+    """The destination cannot hold the part of an inode that the argument names."""
+
+
+@contextlib.contextmanager
+def _keeping(part: str) -> Iterator[None]:
+    """Raise NotKeptError if the file system refuses to store `part`."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (*_UNSUPPORTED, errno.EINVAL):
+            raise
+        raise NotKeptError(part) from None
 
 
 def libc(function: str, *arguments: object) -> None:
@@ -45,7 +63,7 @@ def if_supported(read: Callable[[], _T], otherwise: _T) -> _T:
     try:
         return read()
     except OSError as error:
-        if error.errno not in (errno.ENOTTY, errno.EOPNOTSUPP, errno.ENOSYS):
+        if error.errno not in _UNSUPPORTED:
             raise
         return otherwise
 
@@ -69,9 +87,10 @@ def replace_flags(fd: int, mask: int, flags: int) -> None:
     """Make those flags that are in `mask` equal to `flags`."""
     old = flags_of(fd)
     if old & mask != flags:
-        write_flags(fd, old & ~mask | flags)
+        with _keeping("chattr flags"):
+            write_flags(fd, old & ~mask | flags)
         if read_flags(fd) & mask != flags:
-            raise OSError(0, "the destination cannot keep its chattr flags")
+            raise NotKeptError("chattr flags")
 
 
 def copy_flags(source: int, target: int, *, filled: bool) -> None:
@@ -84,7 +103,8 @@ def copy_flags(source: int, target: int, *, filled: bool) -> None:
     mask = _EARLY_XFS_FLAGS | _LATE_XFS_FLAGS
     new = (old[0] & ~mask | wanted & (mask if filled else _EARLY_XFS_FLAGS), *values)
     if new != old:
-        write_fsxattr(target, new)
+        with _keeping("project id, extent-size hints or XFS flags"):
+            write_fsxattr(target, new)
     mask = _EARLY_FLAGS | _LATE_FLAGS
     replace_flags(target, mask, flags_of(source) & (mask if filled else _EARLY_FLAGS))
 
@@ -127,11 +147,12 @@ def copy_metadata(source: int, target: int, status: os.stat_result) -> None:
     os.chown(new, status.st_uid, status.st_gid)
     for name in attributes_of(old):
         if name not in _XFS_ACLS:
-            os.setxattr(new, name, os.getxattr(old, name))
+            with _keeping(f"attribute {name}"):
+                os.setxattr(new, name, os.getxattr(old, name))
     if not stat.S_ISLNK(status.st_mode):
         os.chmod(new, stat.S_IMODE(status.st_mode))
     os.utime(new, ns=(status.st_atime_ns, status.st_mtime_ns))
     kept = os.fstat(target)
-    for field in ("st_mode", "st_uid", "st_gid", "st_mtime_ns"):
+    for field, part in _CHECKED.items():
         if getattr(kept, field) != getattr(status, field):
-            raise OSError(0, f"the destination cannot keep its {field}")
+            raise NotKeptError(part)

@@ -17,7 +17,7 @@ from ..inode_flags import InodeFlag
 from ..scanner.linux import LinuxMapper
 from ..writers import open_for_writing
 from . import inode
-from .inode import LOCKS, flags_of, libc, replace_flags
+from .inode import LOCKS, NotKeptError, flags_of, libc, replace_flags
 from .places import enter_own_mount_namespace, nearest_parent, path_of, read_only_view
 from .walk import READ, CopyError, Entry, closing, reopen, step, walk
 
@@ -40,6 +40,8 @@ def main(tree: bytes, destination: bytes) -> None:
         _Copy(os.fsdecode(tree), os.fsdecode(destination)).run()
     except CopyError as error:
         _say(*error.args)
+    except NotKeptError as error:
+        _say("not-kept", os.fsdecode(tree), error)
     except OSError as error:
         _say("failed", os.fsdecode(tree), error.strerror)
 
@@ -62,6 +64,8 @@ class _Copy:
         self.destination = os.path.join(path_of(self.parent), *self.missing)
         if self.destination.startswith(self.tree.rstrip("/") + "/"):
             raise CopyError("inside", self.destination)
+        if flags_of(self.parent) & InodeFlag.APPEND:
+            raise CopyError("append-only", path_of(self.parent))
         self.source = read_only_view(self.top, self.tree)
         self.mapper = LinuxMapper(self.source)
         self.mounts = self.mapper.mount_points()
@@ -95,7 +99,7 @@ class _Copy:
             try:
                 _empty(stage)
                 os.rmdir(name, dir_fd=self.parent)
-            except (OSError, CopyError):
+            except (OSError, CopyError, NotKeptError):
                 _say("left", path)
             raise
         replace_flags(copy, LOCKS, flags_of(self.source) & LOCKS)
@@ -191,6 +195,8 @@ class _Copy:
                         os.mkdir(entry.name, 0o700, dir_fd=here)
                         here = step(here, entry.name)
                     inode.copy_flags(source, here, filled=False)
+            except NotKeptError as error:
+                raise entry.error("not-kept", error) from None
             except OSError as error:
                 raise entry.error("failed", error.strerror) from None
 

@@ -19,6 +19,7 @@ from seekscope.capture.notices import Notice, NoticeCode
 from seekscope.capture.redact import Redactor
 from seekscope.capture.schema import Table
 from seekscope.capture.writer import CaptureWriter, write_capture
+from seekscope.render.console import notice
 from seekscope.sources.agent.connection import Connection, describe
 from seekscope.sources.agent.script import COMMAND_SECONDS, RecordOptions
 from seekscope.sources.record.command import run_command
@@ -164,15 +165,33 @@ def recording(
             yield session
         finally:
             session.stop()
-            session.wait()
-            failure = None if session.agent_finished else connection.failure()
-            session.manifest = _finish_capture(
-                spool, path, output, options, session.notices, force=force
-            )
+            with _naming_spool(spool):
+                session.wait()
+                failure = None if session.agent_finished else connection.failure()
+                session.manifest = _finish_capture(
+                    spool, path, output, options, session.notices, force=force
+                )
     if failure:
         raise SeekscopeError(
             failure.problem, f"What was recorded until then is in {shell_word(output)}."
         )
+
+
+@contextlib.contextmanager
+def _naming_spool(spool: Spool) -> Iterator[None]:
+    """Say where the recording is kept, if an error or a second Ctrl-C prevents its capture."""
+    kept = f"The recording is kept, and `seekscope report {shell_word(spool.path)}` reads it."
+    try:
+        yield
+    except KeyboardInterrupt:
+        if spool.path.exists():
+            notice(kept)
+        raise
+    except SeekscopeError as error:
+        if not spool.size:
+            spool.path.unlink()
+            raise
+        raise SeekscopeError(error.problem, f"{error.remedy} {kept}".strip()) from error
 
 
 def _has_end_line(lines: bytes) -> bool:
@@ -209,14 +228,7 @@ def _finish_capture(
             _add_scan(path, options.host, manifest, add)
         return redactor.manifest(manifest) if redactor else manifest
 
-    try:
-        manifest = write_capture(output, produce, force=force)
-    except SeekscopeError as error:
-        if not spool.size:
-            spool.path.unlink()
-            raise
-        kept = f"The recording is kept, and `seekscope report {shell_word(spool.path)}` reads it."
-        raise SeekscopeError(error.problem, f"{error.remedy} {kept}".strip()) from error
+    manifest = write_capture(output, produce, force=force)
     spool.path.unlink()
     return manifest
 

@@ -72,7 +72,7 @@ class Parser:
             b"lost": self._losses.read_lost,
             b"mark": self._read_mark,
             b"stderr": self._read_stderr,
-            b"seekscope-spool": lambda *_: None,
+            b"seekscope-spool": self._read_first_line,
         }
 
     def feed(self, block: bytes) -> Tables:
@@ -182,6 +182,12 @@ class Parser:
             self._losses.add_reported(self._now(), None, count)
         elif not _IGNORED.match(line):
             raise ValueError(line)
+
+    def _read_first_line(self, *_: bytes) -> None:
+        if self.facts.clock is not None:
+            raise SeekscopeError(
+                f"{self._name} holds several spools, joined together", "Give each as its own file."
+            )
 
     def _read_stderr(self, probe: bytes, message: bytes = b"", *_: bytes) -> None:
         if count := lost_in_message(unescape(message)):
