@@ -10,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from seekscope.cli.main import main
+from seekscope.lab.scratch import scratch_filesystem
 from tests.support.needs import need_live
 
 settings.register_profile(
@@ -42,6 +43,14 @@ def pytest_runtest_setup(item):
         need_live()
     if item.get_closest_marker("freebsd") and not os.environ.get("SEEKSCOPE_TEST_FREEBSD"):
         pytest.skip("needs a FreeBSD machine; SEEKSCOPE_TEST_FREEBSD names it")
+
+
+@pytest.fixture(scope="module")
+def scratch():
+    """A small ext4 on a loop device, which the tests of one module share."""
+    need_live()
+    with scratch_filesystem("ext4", 64 << 20) as made:
+        yield made
 
 
 @dataclass

@@ -27,12 +27,6 @@ SEEKSCOPE = [sys.executable, "-m", "seekscope"]
 TRACERS = {"bpftrace": rb"^bpftrace\0-q", "bcc": rb"tracer\.py\0--descriptor"}
 
 
-@pytest.fixture(scope="module")
-def scratch():
-    with scratch_filesystem(size=64 << 20) as made:
-        yield made
-
-
 @contextlib.contextmanager
 def started(*arguments):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}

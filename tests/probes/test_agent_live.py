@@ -8,21 +8,13 @@ import subprocess
 
 import pytest
 
-from seekscope.lab.scratch import scratch_filesystem
 from seekscope.sources.agent.script import RecordOptions, agent_script
 from seekscope.sources.open import open_input
-from tests.support.needs import need_live, need_tools
+from tests.support.needs import need_tools
 
 pytestmark = pytest.mark.live
 
 WRITES = "dd if=/dev/zero of=busy oflag=direct bs=4096 count=211 conv=notrunc status=none"
-
-
-@pytest.fixture(scope="module")
-def scratch():
-    need_live()
-    with scratch_filesystem("ext4", 64 << 20) as made:
-        yield made
 
 
 @pytest.fixture

@@ -1,13 +1,10 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""A scratch disk, and a fake bpftrace that starts at once."""
+"""A fake bpftrace that starts at once."""
 
 import os
 
 import pytest
-
-from seekscope.lab.scratch import scratch_filesystem
-from tests.support.needs import need_live
 
 # It prints one made-up request of the disk in $5 for every twentieth of a second.
 _TRACER = r"""#!/bin/sh
@@ -28,13 +25,6 @@ until [ "$stop" ]; do
 done
 echo "@sent_io: $sent"
 """
-
-
-@pytest.fixture(scope="module")
-def scratch():
-    need_live()
-    with scratch_filesystem("ext4", 64 << 20) as made:
-        yield made
 
 
 @pytest.fixture
