@@ -14,6 +14,7 @@ import polars as pl
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.owners import Owners
 from seekscope.analyses.walk import inode_reads
+from seekscope.base.arrays import expand_counts
 from seekscope.base.units import SECTOR
 from seekscope.capture.addresses import Integers
 from seekscope.capture.reader import Capture
@@ -138,8 +139,7 @@ class Labeller:
         starts = self._changes["offset"].to_numpy()
         first = np.searchsorted(places, starts)
         counts = np.searchsorted(places, starts + self._changes["length"].to_numpy()) - first
-        change = np.repeat(np.arange(len(starts)), counts)
-        place_in_run = np.arange(len(change)) - (np.cumsum(counts) - counts)[change]
+        change, place_in_run = expand_counts(counts)
         covered = pl.DataFrame(
             {
                 "place": first[change] + place_in_run,

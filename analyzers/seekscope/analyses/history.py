@@ -160,7 +160,7 @@ class History:
 
         The events do not say where inodes lie, so they are placed as `shape` has them.
         """
-        geometry = self._manifest.filesystem.geometry if self._manifest.filesystem else None
+        geometry = filesystem_of(self._manifest).geometry
         rows = [row for row in self._order.tolist() if self._nodes[row].alive]
         nodes = [self._nodes[row] for row in rows]
         extents = [

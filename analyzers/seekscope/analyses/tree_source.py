@@ -27,9 +27,13 @@ class WalkedTree:
 
     assessment: Assessment
     scanned: bool
-    files: pl.DataFrame
     walk: pl.DataFrame
     layout: Layout
+
+    @property
+    def files(self) -> pl.DataFrame:
+        """The table "files" of the tree."""
+        return self.assessment.tree.files
 
     def path(self, file: int) -> str:
         """Return the printable path of a file. A recording knows some only by their inode."""
@@ -61,7 +65,7 @@ def walked_tree(assessment: Assessment) -> WalkedTree | None:
     walk, layout = source.of(analyse_walk), source.of(analyse_layout)
     if walk is None or layout is None:
         return None
-    return WalkedTree(source, scanned, source.tree.files, walk, layout)
+    return WalkedTree(source, scanned, walk, layout)
 
 
 def _built(assessment: Assessment) -> Assessment | None:

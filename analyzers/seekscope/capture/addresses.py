@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from seekscope.base.arrays import expand_counts
 from seekscope.capture.manifest import Geometry, Segment, Stripe
 
 Integers = NDArray[np.int64]
@@ -107,8 +108,8 @@ def _in_segment(segment: Segment, extents: Integers, starts: Integers, ends: Int
     # One candidate piece for each stride that an extent touches.
     first_stride = starts // stripe.stride
     counts = np.maximum((ends - 1) // stripe.stride - first_stride + 1, 0)
-    owner = np.repeat(np.arange(len(extents)), counts)
-    stride = first_stride[owner] + np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
+    owner, strides_past_first = expand_counts(counts)
+    stride = first_stride[owner] + strides_past_first
     chunk_start = stride * stripe.stride
     start = np.maximum(starts[owner], chunk_start)
     length = np.minimum(ends[owner], chunk_start + stripe.chunk) - start

@@ -21,6 +21,8 @@ from seekscope.capture.schema import Table, conform
 
 PART_ROWS = 1 << 18
 
+AddRows = Callable[[Table, pl.DataFrame], None]  # `CaptureWriter.add`, or what stands in for it.
+
 
 class CaptureWriter:
     """Takes each table's rows in order, in batches of any size."""

@@ -115,12 +115,12 @@ def _start_time(manifest: Manifest) -> datetime.datetime | None:
 
 def _plain_parts(capture: Capture, table: Table) -> Iterator[pl.DataFrame]:
     """Yield `table` with "capture", "host" and "timestamp" first, and only plain types."""
-    manifest, rows_before = capture.manifest, 0
+    manifest, name, rows_before = capture.manifest, capture_id(capture), 0
     for part in capture.parts(table):
         rows = part.with_row_index("id", rows_before) if table == "files" else part
         rows_before += part.height
         yield rows.select(
-            pl.lit(capture_id(capture)).alias("capture"),
+            pl.lit(name).alias("capture"),
             pl.lit(manifest.host.name, pl.String).alias("host"),
             _timestamp(manifest, timed="time" in rows.columns).alias("timestamp"),
             *(_plain_column(column, manifest) for column in rows),

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Running every rule on an assessment, and saying which rules could not be checked."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from types import ModuleType
@@ -13,6 +14,7 @@ from seekscope.findings.finding import Finding
 from seekscope.remedies.remedy import Remedy
 
 
+@functools.cache
 def _rules() -> dict[str, ModuleType]:
     return modules_of("seekscope.findings.rules")
 
@@ -54,6 +56,11 @@ class Coverage:
         for name, reason in self.not_checked.items():
             reasons.setdefault(reason, []).append(name)
         return reasons
+
+    @property
+    def why_none_checked(self) -> str | None:
+        """Why no rule could have fired, as part of a sentence, or None if one could."""
+        return None if self.checked else f"no cause was checked, as {next(iter(self.reasons))}"
 
 
 def coverage(assessment: Assessment) -> Coverage:

@@ -20,10 +20,12 @@ class Evidence:
     can_exist: Callable[[FileSystem], bool] = lambda filesystem: not filesystem.remote
 
 
-def _why_no_tree(assessment: Assessment) -> str | None:
-    if assessment.of(walked_tree):
-        return None
+def _why_no_scan(assessment: Assessment) -> str:
     return assessment.filesystem.why_no_layout() or "there is no scan of the tree (--scan)"
+
+
+def _why_no_tree(assessment: Assessment) -> str | None:
+    return None if assessment.of(walked_tree) else _why_no_scan(assessment)
 
 
 def _why_no_groups(assessment: Assessment) -> str | None:
@@ -36,7 +38,7 @@ def _why_no_free_space(assessment: Assessment) -> str | None:
         return None
     if "files" in assessment.capture.tables:
         return "there is no map of the free space"
-    return assessment.filesystem.why_no_layout() or "there is no scan of the tree (--scan)"
+    return _why_no_scan(assessment)
 
 
 def _why_no_requests(assessment: Assessment) -> str | None:

@@ -68,6 +68,7 @@ class Metrics(Collector):
     def __init__(self, manifest: Manifest, model: DiskModel) -> None:
         self._manifest = manifest
         self._model = model
+        self._mount_point = filesystem_of(manifest).info.mount_point or manifest.path or ""
         self._lock = threading.Lock()
         self._totals: dict[str, dict[tuple[str, ...], float]] = {name: {} for name in _COUNTERS}
         self._distances = collections.Counter[tuple[str, int]]()  # By disk and least bytes.
@@ -146,10 +147,6 @@ class Metrics(Collector):
         with self._lock:
             metrics = [*self._gauges(), *self._counters(), self._histogram()]
         return [metric for metric in metrics if metric.samples]
-
-    @property
-    def _mount_point(self) -> str:
-        return filesystem_of(self._manifest).info.mount_point or self._manifest.path or ""
 
     def _gauges(self) -> Iterator[Metric]:
         manifest = self._manifest

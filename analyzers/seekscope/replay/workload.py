@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from seekscope.analyses.history import CREATE, DELETE, History, Steps
+from seekscope.base.arrays import expand_counts
 from seekscope.base.errors import SeekscopeError
 from seekscope.capture.addresses import Integers
 from seekscope.capture.manifest import Manifest
@@ -66,8 +67,7 @@ class Workload:
         steps_per_file = 1 + -(-sizes // turn_bytes)  # Turn 0 creates it.
         batch = np.maximum(np.cumsum(sizes > 0) - 1, 0) // writers  # A batch is written together.
         # From here on, the arrays have an item for each step.
-        file = np.repeat(np.arange(nodes.size), steps_per_file)
-        turn = np.arange(file.size) - (np.cumsum(steps_per_file) - steps_per_file)[file]
+        file, turn = expand_counts(steps_per_file)
         new_size = np.where(turn == 0, CREATE, np.minimum(turn * turn_bytes[file], sizes[file]))
         order = np.lexsort((turn, batch[file]))
         return dataclasses.replace(self, steps=Steps(nodes[file][order], new_size[order]))

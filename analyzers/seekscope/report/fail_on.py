@@ -55,9 +55,7 @@ class Conditions:
 def _why_unchecked(word: str, rules: Coverage) -> str | None:
     if word in rules.not_checked:
         return f"{word} was not checked, as {rules.not_checked[word]}"
-    if word in ("any", *SEVERITIES) and not rules.checked:
-        return f"no cause was checked, as {next(iter(rules.reasons))}"
-    return None
+    return rules.why_none_checked if word in ("any", *SEVERITIES) else None
 
 
 def _crossed(word: str, report: Mapping[str, Any]) -> list[str]:

@@ -63,8 +63,8 @@ def _no_finding(assessment: Assessment) -> str:
     seeking = io and io.modelled_seek_seconds > io.modelled_seconds / 2
     if seeking and not assessment.of(walked_tree):
         return "to tell whether the layout is the cause, record with --scan"
-    if not rules.checked:
-        return f"no cause was checked, as {next(iter(rules.reasons))}"
+    if reason := rules.why_none_checked:
+        return reason
     layout = assessment.of(analyse_layout)
     if (
         layout

@@ -161,14 +161,14 @@ class Replayer:
             create_seconds=write_cost.create_seconds() if write_cost else None,
             remove_seconds=write_cost.remove_seconds() if write_cost else None,
             atime_seconds=write_cost.atime_seconds() if write_cost else None,
-            group_imbalance=_imbalance(capture),
+            group_imbalance=_imbalance(assessment),
             free_extents=capture.table("free").height if "free" in capture.tables else None,
             aged_walk_seconds=aged,
         )
 
 
-def _imbalance(capture: Capture) -> float | None:
-    geometry = capture.manifest.filesystem.geometry if capture.manifest.filesystem else None
+def _imbalance(assessment: Assessment) -> float | None:
+    capture, geometry = assessment.capture, assessment.filesystem.geometry
     extents = capture.table("extents", ["offset", "length"]).drop_nulls().sort("offset")
     if geometry is None or not extents.height:
         return None

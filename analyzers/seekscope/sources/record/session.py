@@ -18,7 +18,7 @@ from seekscope.capture.manifest import Command, Manifest
 from seekscope.capture.notices import Notice, NoticeCode
 from seekscope.capture.redact import Redactor
 from seekscope.capture.schema import Table
-from seekscope.capture.writer import CaptureWriter, write_capture
+from seekscope.capture.writer import AddRows, CaptureWriter, write_capture
 from seekscope.render.console import notice
 from seekscope.sources.agent.connection import Connection, describe
 from seekscope.sources.agent.script import COMMAND_SECONDS, RecordOptions
@@ -26,7 +26,7 @@ from seekscope.sources.record.command import run_command
 from seekscope.sources.record.spooling import Spool, check_spool, spool_path
 from seekscope.sources.scan.program import ScanOptions
 from seekscope.sources.scan.scan import scan_tree
-from seekscope.sources.spool.parser import AddRows, Parser, read_spool
+from seekscope.sources.spool.parser import Parser, read_spool
 
 _CHECK_SECONDS = 0.1
 # A pause after each read lets lines gather, which saves the tracers many wake-ups.

@@ -20,7 +20,7 @@ from seekscope.capture.manifest import Manifest
 from seekscope.capture.notices import NoticeCode
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import Table, frame
-from seekscope.capture.writer import temporary_capture
+from seekscope.capture.writer import AddRows, temporary_capture
 from seekscope.sources.spool.counters import Counters
 from seekscope.sources.spool.events import READERS
 from seekscope.sources.spool.facts import SpoolFacts
@@ -32,7 +32,6 @@ from seekscope.sources.spool.reorder import ReorderBuffer
 from seekscope.sources.spool.requests import PACKED_REQUEST, Requests
 
 Tables = dict[Table, pl.DataFrame]
-AddRows = Callable[[Table, pl.DataFrame], None]
 
 _REORDER_NANOSECONDS = 3 * NANOSECONDS
 _MAP_ENTRY = re.compile(rb"@(\w+)(?:\[(.*)\])?: (.*)")

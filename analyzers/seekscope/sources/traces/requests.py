@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Joining a request's events: the process from its queueing, the latency from its completion."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import polars as pl
@@ -12,10 +12,9 @@ from seekscope.base.units import SECTOR
 from seekscope.capture.addresses import Integers
 from seekscope.capture.manifest import Disk, Manifest
 from seekscope.capture.notices import NoticeCode
-from seekscope.capture.schema import SCHEMAS, IoFlag, Table, frame
+from seekscope.capture.schema import SCHEMAS, IoFlag, frame
+from seekscope.capture.writer import AddRows
 from seekscope.sources.traces.events import EVENT, NO_PID, OPS, EventLog, Events, Step, joined
-
-_AddRows = Callable[[Table, pl.DataFrame], None]
 
 # A request that stays in flight for more events than this gets no latency.
 _MAX_EVENTS_IN_FLIGHT = 1 << 17
@@ -30,7 +29,7 @@ _FALLBACKS = {
 }
 
 
-def write_requests(log: EventLog, backend: str, add: _AddRows) -> Manifest:
+def write_requests(log: EventLog, backend: str, add: AddRows) -> Manifest:
     """Pass the tables "io" and "losses" of `log` to `add`, and return the manifest."""
     counted = next((step for step in (Step.ISSUE, *_FALLBACKS) if log.steps[step]), Step.ISSUE)
     manifest = Manifest(source="import", backend=backend, probes=["io"])
@@ -132,7 +131,7 @@ def _successive_events(events: Events) -> tuple[Integers, Integers]:
     return rows[same], rows[same + 1]
 
 
-def _write_losses(losses: Events, add: _AddRows) -> int:
+def _write_losses(losses: Events, add: AddRows) -> int:
     times, counts = losses["time"].copy(), losses["sectors"].astype(np.int64)
     columns = {"time": times, "end": times, "probe": ["io"] * len(times), "count": counts}
     add("losses", frame("losses", columns))
