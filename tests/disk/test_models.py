@@ -6,7 +6,7 @@ import pytest
 from seekscope.base.errors import SeekscopeError
 from seekscope.capture.addresses import AddressMap
 from seekscope.capture.manifest import Disk, Manifest
-from seekscope.disk.models import select_model
+from seekscope.disk.choice import select_model
 from seekscope.disk.simulator import Simulator
 from tests.support.needs import shared
 

@@ -11,7 +11,7 @@ from seekscope.capture.addresses import AddressMap
 from seekscope.capture.manifest import Disk, Manifest, Segment
 from seekscope.capture.writer import save_capture
 from seekscope.disk import simulator
-from seekscope.disk.models import select_model
+from seekscope.disk.choice import select_model
 from seekscope.disk.simulator import Simulator
 from seekscope.sources.open import open_input
 from tests.support.needs import REPOSITORY

@@ -10,7 +10,7 @@ import pytest
 
 from seekscope.capture.addresses import AddressMap
 from seekscope.capture.schema import IoFlag
-from seekscope.disk.models import select_model
+from seekscope.disk.choice import select_model
 from seekscope.disk.simulator import Simulator
 from seekscope.sources.open import open_input
 from seekscope.sources.ufs.scan import scan_image

@@ -12,7 +12,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
 from seekscope.capture.schema import frame
-from seekscope.disk.models import select_model
+from seekscope.disk.choice import select_model
 from seekscope.monitor.metrics import MAX_LABEL_VALUES, OTHER, Metrics
 from tests.support.live_tables import live_manifest, reads, untar
 from tests.support.needs import REPOSITORY, need_tools

@@ -8,7 +8,7 @@ import pytest
 from rich.console import Console
 
 from seekscope.capture.schema import frame
-from seekscope.disk.models import select_model
+from seekscope.disk.choice import select_model
 from seekscope.monitor.interval import measure_interval
 from seekscope.monitor.top_screen import Top
 from tests.support.live_tables import live_manifest, reads, untar

@@ -3,13 +3,14 @@
 """One capture on one disk model, and the analyses that have been run on it."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Self, TypeVar, cast
 
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import PROBE_TABLES
 from seekscope.capture.tree import Tree
-from seekscope.disk.models import DiskModel, select_model
+from seekscope.disk.choice import select_models
+from seekscope.disk.models import DiskModel
 from seekscope.disk.simulator import PricedRequests
 from seekscope.filesystems.filesystem import FileSystem
 from seekscope.filesystems.known import filesystem_of
@@ -25,14 +26,27 @@ class Assessment:
     ) -> None:
         self.capture = capture
         self.manifest = capture.manifest
-        self.model = model or select_model(capture.manifest)
+        self.model = model or select_models([capture])[0]
         self.latency = latency  # A network round trip, in seconds, to predict dead time at.
         self._results: dict[object, object] = {}
 
     @classmethod
     def on_disk(cls, capture: Capture, disk: str | None, span: str | None) -> Self:
         """Return `capture` on the model that --disk and --span ask for."""
-        return cls(capture, select_model(capture.manifest, disk, span))
+        return cls.side_by_side([capture], disk, span)[0]
+
+    @classmethod
+    def side_by_side(
+        cls,
+        captures: Sequence[Capture],
+        disk: str | None,
+        span: str | None,
+        *,
+        latency: float | None = None,
+    ) -> list[Self]:
+        """Return `captures`, which are to be compared, on models that share one span."""
+        pairs = zip(captures, select_models(captures, disk, span), strict=True)
+        return [cls(capture, model, latency=latency) for capture, model in pairs]
 
     @functools.cached_property
     def filesystem(self) -> FileSystem:

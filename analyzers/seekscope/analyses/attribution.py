@@ -18,7 +18,7 @@ from seekscope.base.arrays import expand_counts
 from seekscope.base.units import SECTOR
 from seekscope.capture.addresses import Integers
 from seekscope.capture.reader import Capture
-from seekscope.capture.schema import IoFlag, conform, empty, has_flag
+from seekscope.capture.schema import EXTENT_ROLE, IoFlag, conform, empty, has_flag
 
 # What `Labeller.label` reads. The last three may be missing.
 COLUMNS = ("time", "disk", "sector", "ino", "flags", "comm")
@@ -27,7 +27,12 @@ ELSEWHERE = "other file systems"
 
 # Memory must not grow with the trace, so only this many allocation events are followed.
 _MAX_EVENTS = 1 << 21
-_ROLES = {"data": "file data", "dir": "directories", "indirect": "indirect blocks"}
+_ROLES = {
+    "data": "file data",
+    "dir": "directories",
+    "indirect": "indirect blocks",
+    "attr": "attributes",
+}
 _EVENT_COLUMNS = [
     "time", "event", "ino", "parent", "kind", "name", "role", "offset", "length", "comm",
 ]  # fmt: skip
@@ -47,7 +52,7 @@ class Labeller:
             "time",
             "offset",
             "length",
-            "role",
+            pl.col("role").cast(EXTENT_ROLE),
             "comm",
             freed=pl.col("event") == "free_blocks",
             file=self.owners.identify(blocks["ino"], blocks["time"]),

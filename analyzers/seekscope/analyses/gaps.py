@@ -16,7 +16,7 @@ _END = pl.col("offset") + pl.col("length")
 
 
 def _blocks(tree: WalkedTree) -> pl.LazyFrame:
-    return tree.walk.lazy().filter(pl.col("role") != "inode")
+    return tree.walk.lazy().filter(~pl.col("role").is_in(["inode", "attr"]))
 
 
 def gaps_inside_files(assessment: Assessment) -> pl.DataFrame | None:

@@ -11,6 +11,7 @@ import polars as pl
 from msgspec import Struct
 
 from seekscope.analyses.accumulators import LogHistogram, Totals
+from seekscope.analyses.activity import analyse_activity
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.escape import printable
 from seekscope.base.limits import MAX_SECTOR
@@ -26,6 +27,7 @@ from seekscope.capture.counters import (
     summary_counters,
 )
 from seekscope.disk.models import DiskModel
+from seekscope.disk.simulator import seconds_on_each
 
 
 class SeekBytes(Struct):
@@ -62,6 +64,7 @@ class Device(Struct):
     writes: int
     seeks: int
     modelled_seconds: float
+    busy_seconds: float | None = None
 
 
 class ProcessIo(Struct):
@@ -83,8 +86,12 @@ class Io(Struct, kw_only=True):
     write_bytes: int
     seeks: int
     seek_bytes: SeekBytes
+    flushes: int | None = None
+    # Measured: the time during which a request was under way on any of the disks.
+    busy_seconds: float | None = None
     modelled_seconds: float
-    modelled_seek_seconds: float  # Arm and rotation: the rest is transfer.
+    modelled_seek_seconds: float  # Arm and rotation: the rest is transfer and flushes.
+    modelled_flush_seconds: float | None = None
     dynamic_layout_score: float | None
     latency: Latency | None
     distances: list[Distances]
@@ -129,7 +136,8 @@ def analyse_io(assessment: Assessment) -> Io | None:
         distances.add(_magnitudes(rows["distance"]))
         latencies.add(_magnitudes(rows["latency"]))
     again = (_magnitudes(rows["distance"]) for rows in assessment.requests.parts())
-    blocks = disks.count("read_blocks")
+    blocks, activity = disks.count("read_blocks"), assessment.of(analyse_activity)
+    flushing = activity.flushes.total() * assessment.model.flush_seconds
     return Io(
         requests=disks.count("requests"),
         reads=disks.count("reads"),
@@ -138,18 +146,37 @@ def analyse_io(assessment: Assessment) -> Io | None:
         write_bytes=(disks.count("sectors") - disks.count("read_sectors")) * SECTOR,
         seeks=disks.count("seeks"),
         seek_bytes=SeekBytes(distances.mean, *distances.exact([0.5, 0.99], again)),
-        modelled_seconds=disks.amount("seconds"),
+        flushes=activity.flushes.total(),
+        busy_seconds=activity.busy_seconds,
+        modelled_seconds=disks.amount("seconds") + flushing,
+        modelled_flush_seconds=flushing,
         modelled_seek_seconds=disks.amount("positioning"),
         dynamic_layout_score=1 - disks.count("read_seeks") / blocks if blocks else None,
         latency=_latency(latencies),
         distances=[Distances(*octave) for octave in distances.octaves().items()],
-        devices=_devices(disks, [disk.name for disk in capture.manifest.disks]),
+        devices=_devices(assessment, disks),
         processes=[
             ProcessIo(printable(row["comm"]), row["requests"], row["seeks"], row["seconds"])
             for row in processes.top("seconds", _BUSIEST).iter_rows(named=True)
             if row["comm"]
         ],
     )
+
+
+def modelled_range(assessment: Assessment) -> tuple[float, float] | None:
+    """Return the low and the high end of the requests' modelled time, if they were recorded."""
+    io, model = assessment.of(analyse_io), assessment.model
+    if io is None:
+        return None
+    if not io.approximate:
+        totals = zip(seconds_on_each(assessment.capture, model.ends), model.ends, strict=True)
+        at_ends = [seconds + (io.flushes or 0) * end.flush_seconds for seconds, end in totals]
+        return model.range_of(io.modelled_seconds, at_ends)
+    ends = [analyse_summary(Assessment(assessment.capture, end)) for end in model.ends]
+    at_ends = [end.modelled_seconds for end in ends]
+    if model.spec.cache_segments:  # Counters do not show returns, so any seek may have been a hit.
+        at_ends.append(io.modelled_seconds - io.modelled_seek_seconds)
+    return model.range_of(io.modelled_seconds, at_ends)
 
 
 def _magnitudes(values: pl.Series) -> Integers:
@@ -164,7 +191,9 @@ def _latency(latencies: LogHistogram) -> Latency | None:
     return Latency(latencies.count, mean * latencies.count, mean, median, p99)
 
 
-def _devices(disks: Totals, names: list[str]) -> list[Device]:
+def _devices(assessment: Assessment, disks: Totals) -> list[Device]:
+    names = [disk.name for disk in assessment.manifest.disks]
+    activity, flush = assessment.of(analyse_activity), assessment.model.flush_seconds
     return [
         Device(
             name=names[row["disk"]] if row["disk"] < len(names) else f"disk {row['disk']}",
@@ -172,7 +201,8 @@ def _devices(disks: Totals, names: list[str]) -> list[Device]:
             reads=row["reads"],
             writes=row["requests"] - row["reads"],
             seeks=row["seeks"],
-            modelled_seconds=row["seconds"],
+            modelled_seconds=row["seconds"] + activity.flushes[row["disk"]] * flush,
+            busy_seconds=activity.busy_by_disk.get(row["disk"]),
         )
         for row in disks.table.sort("disk").iter_rows(named=True)
     ]
@@ -255,7 +285,8 @@ def _counted_devices(assessment: Assessment, counters: pl.DataFrame) -> tuple[li
         reads, writes = _sum(own, OFFSETS["read"]), _sum(own, OFFSETS["write"])
         moves = _bins(own).filter(_MOVED)
         positioning = _positioning(assessment.model, disk, moves)
-        transfer = _transfer(assessment.model, reads + writes, _sum(own, *SECTORS.values()))
+        transfer = _transfer(assessment.model, reads, _sum(own, SECTORS["read"]), writes=False)
+        transfer += _transfer(assessment.model, writes, _sum(own, SECTORS["write"]), writes=True)
         total += positioning
         devices.append(
             Device(
@@ -273,14 +304,17 @@ def _counted_devices(assessment: Assessment, counters: pl.DataFrame) -> tuple[li
 def _positioning(model: DiskModel, disk: int, bins: pl.DataFrame) -> float:
     """Return the seconds for the seeks in `bins`, taking each bin as evenly filled."""
     distances = np.outer(bins["key"].to_numpy() * SECTOR, _SPREAD).astype(np.int64)
-    seconds = model.seek_cost(distances.ravel(), disk).reshape(distances.shape)
+    writes = np.repeat((bins["name"] == SEEKS["write"]).to_numpy(), len(_SPREAD))
+    seconds = model.positioning_cost(distances.ravel(), np.zeros_like(writes), writes, disk)
+    seconds = seconds.reshape(distances.shape)
     return float(seconds.mean(axis=1) @ bins["value"].to_numpy())
 
 
-def _transfer(model: DiskModel, requests: int, sectors: int) -> float:
+def _transfer(model: DiskModel, requests: int, sectors: int, *, writes: bool) -> float:
     if not requests:
         return 0.0
-    return requests * float(model.transfer_cost(np.array([sectors * SECTOR // requests]))[0])
+    mean_length = np.array([sectors * SECTOR // requests])
+    return requests * float(model.transfer_cost(mean_length, writes)[0])
 
 
 def _counted_processes(counters: pl.DataFrame) -> list[ProcessIo]:

@@ -10,7 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.walk import SEEK_CAUSES, analyse_walk, stored_extents
+from seekscope.analyses.file_reads import stored_extents
+from seekscope.analyses.walk import SEEK_CAUSES, analyse_walk
 from seekscope.base.escape import printable
 from seekscope.capture.schema import FileFlag, has_flag
 from seekscope.capture.tree import Tree

@@ -64,6 +64,11 @@ def format_seconds(seconds: float | None) -> str:
     return f"{_three_digits(seconds * 1e6)} us"
 
 
+def format_range(low: float, high: float) -> str:
+    """Return two durations as a range."""
+    return f"{format_seconds(low)} to {format_seconds(high)}"
+
+
 def format_count(count: int | None, noun: str = "", plural: str = "") -> str:
     """Return "1 file" or "1,200 files", or the number alone if there is no `noun`."""
     if count is None:

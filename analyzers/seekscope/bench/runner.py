@@ -27,7 +27,7 @@ from seekscope.bench.workload import BenchWorkload, ParameterValue, check_parame
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
 from seekscope.capture.writer import save_capture
-from seekscope.disk.models import select_model
+from seekscope.disk.choice import select_model
 from seekscope.filesystems.systems import LINUX
 from seekscope.findings.diagnose import diagnose
 from seekscope.lab.scratch import check_scratch

@@ -13,7 +13,7 @@ from msgspec import Meta, Struct, field
 from seekscope.base.limits import MAX_SECTOR
 from seekscope.base.units import NANOSECONDS, SECTOR
 from seekscope.base.version import VERSION
-from seekscope.capture.notices import Notice, NoticeCode, why_incomplete
+from seekscope.capture.notices import NO_TIMES, Notice, NoticeCode, why_incomplete
 
 FORMAT = 1
 # What a recording can trace: disk requests, allocations, the name cache and NFS calls.
@@ -24,7 +24,13 @@ OTHER_MOUNTS = "other mounts"
 UNREADABLE_DIRECTORIES = "unreadable directories"
 # A key of `Manifest.settings`: how many files of the tree were open for writing during its scan.
 OPEN_FOR_WRITING = "files_open_for_writing"
+# Another: the most that the kernel reads ahead in a file at once, in KiB.
+READ_AHEAD_KIB = "read_ahead_kb"
 
+# The kinds of device that a disk model or measured latencies tell apart.
+Medium = Literal["rotating", "flash", "remote"]
+
+_Seconds = Annotated[float, Meta(ge=0, le=1e18)]
 _Bytes = Annotated[int, Meta(ge=0, le=MAX_SECTOR * SECTOR)]
 _Positive = Annotated[int, Meta(gt=0, le=MAX_SECTOR * SECTOR)]
 _Time = Annotated[int, Meta(ge=-(1 << 62), le=1 << 62)]
@@ -116,6 +122,16 @@ class Command(Struct, kw_only=True):
     sys: float | None = None
 
 
+class TimedWalk(Struct, kw_only=True):
+    """The walk of a scanned tree, as `score --measure` timed it on the device."""
+
+    seconds: _Seconds
+    margin_seconds: _Seconds  # The sample's, at 95% confidence. It is 0 if every read was timed.
+    requests: _Bytes
+    timed_requests: _Bytes
+    nearest_model: str | None = None  # The built-in disk model that it resembles most.
+
+
 class Manifest(Struct, kw_only=True):
     """The facts of a capture that are not rows of a table."""
 
@@ -141,6 +157,7 @@ class Manifest(Struct, kw_only=True):
     skipped: dict[str, int] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
     command: Command | None = None
+    timed_walk: TimedWalk | None = None
     tracer_cpu_seconds: float | None = None
     redacted: bool = False
     # Tunables and other facts by name: "kern.maxvnodes", "avgfilesize".
@@ -157,6 +174,11 @@ class Manifest(Struct, kw_only=True):
         if self.start is None or self.end is None:
             return None
         return (self.end - self.start) / NANOSECONDS
+
+    @property
+    def has_clock(self) -> bool:
+        """False for a trace that gives only the order of its requests, and no times."""
+        return NO_TIMES not in self.notices
 
     def warn(self, code: NoticeCode, text: str) -> None:
         """Add a notice."""

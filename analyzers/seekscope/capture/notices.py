@@ -29,6 +29,9 @@ class NoticeCode(enum.StrEnum):
     LEFT_OUT = "left-out"  # Junk rows of a trace, or files with no known place.
     APPROXIMATE = "approximate"
     UNCLEAN = "unclean"  # An image of a file system that is mounted, or was not unmounted.
+    DEVICE_BUSY = "device-busy"  # Other programs used a device while it was timed.
+    MODEL_CONTRADICTED = "model-contradicted"  # The measured time is far from the modelled one.
+    MODEL_STRETCHED = "model-stretched"  # A small image is taken to fill a whole drive.
     OTHER = "other"
 
 
@@ -72,6 +75,12 @@ class Notice(Struct, frozen=True):
         """A few words on why events are missing, or None if this notice does not say that."""
         reason = _INCOMPLETE.get(self.code)
         return reason and reason.format(probe=self.probe or "unnamed")
+
+
+NO_TIMES = Notice(
+    NoticeCode.APPROXIMATE,
+    "This trace has no times, so requests are taken in the order of its lines.",
+)
 
 
 def why_incomplete(lost_events: int, notices: Iterable[Notice]) -> str | None:

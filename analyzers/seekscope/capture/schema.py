@@ -56,6 +56,8 @@ class ExtentFlag(enum.IntFlag):
 
 _KIND = pl.Enum(["file", "dir", "symlink", "other"])
 _ROLE = pl.Enum(["data", "dir", "indirect"])
+# "attr" is a block of extended attributes, which only a scan finds.
+EXTENT_ROLE = pl.Enum([*_ROLE.categories, "attr"])
 _PROCESS: dict[str, pl.DataType] = {"pid": pl.UInt32(), "comm": pl.Binary()}
 
 
@@ -140,7 +142,7 @@ SCHEMAS: dict[Table, pl.Schema] = {
     # Sorted by file, then in the order of a sequential read.
     "extents": _columns({
         "file": pl.UInt32,
-        "role": _ROLE,
+        "role": EXTENT_ROLE,
         "logical": pl.Int64,
         "offset": pl.Int64,
         "length": pl.Int64,

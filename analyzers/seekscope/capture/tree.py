@@ -80,6 +80,10 @@ class Tree:
         """Return, for each row, the sum of `own` over it and all that is below it."""
         return _add_up(self.parents, self._levels, own)
 
+    def subtree_minima(self, own: NDArray[_Number]) -> NDArray[_Number]:
+        """Return, for each row, the least of `own` over it and all that is below it."""
+        return _add_up(self.parents, self._levels, own, np.minimum)
+
     def main_branches(self, totals: NDArray[np.number[Any]], *, or_last: bool = False) -> list[int]:
         """Return the sibling directories among which `totals` first divide, the largest first.
 
@@ -141,9 +145,9 @@ def _by_level(depths: Integers, rows_by_depth: Rows) -> list[Rows]:
 
 
 def _add_up(
-    parents: Rows, levels: Sequence[Rows | slice], own: NDArray[_Number]
+    parents: Rows, levels: Sequence[Rows | slice], own: NDArray[_Number], add: np.ufunc = np.add
 ) -> NDArray[_Number]:
     totals = own.copy()
     for level in reversed(levels):
-        np.add.at(totals, parents[level], totals[level].copy())
+        add.at(totals, parents[level], totals[level].copy())
     return totals

@@ -26,8 +26,8 @@ DiskOption = Annotated[
     str | None,
     option(
         "--disk NAME|FILE",
-        "Disk model: hdd, ssd, barracuda-2lp, dtla-307045, st32171w, or a TOML file. "
-        "By default it follows the real device.",
+        "Disk model: hdd, ssd, remote, hdd-uncached, barracuda-2lp, dtla-307045, st32171w, or a "
+        "TOML file such as calibrate writes. By default it follows the real device.",
     ),
 ]
 SpanOption = Annotated[

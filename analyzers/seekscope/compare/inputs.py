@@ -2,8 +2,10 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Reading the inputs of `compare` as samples. Each file's format is told by its content."""
 
+import contextlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -21,6 +23,8 @@ from seekscope.bench.results import BenchResult, Run
 from seekscope.capture.reader import Capture
 from seekscope.compare.columns import read_columns
 from seekscope.compare.comparison import Sample, sample_of_runs
+from seekscope.disk.choice import select_models
+from seekscope.disk.models import DiskModel
 from seekscope.sources.open import is_stored, open_input, open_stored
 from seekscope.sources.time_output import Times, read_times, reports_failure
 
@@ -37,9 +41,24 @@ class ReadOptions(NamedTuple):
     span: str | None = None
 
 
+@dataclass(frozen=True)
+class _Runs:
+    """Captures that are each one run of a set. They are priced once both sets are known."""
+
+    name: str
+    captures: list[Capture]
+
+
 def read_samples(paths: Sequence[Path], options: ReadOptions) -> list[Sample]:
     """Return one sample or two. A single hyperfine file of two commands gives two."""
-    files = [_read_file(path, options) for path in paths]
+    with contextlib.ExitStack() as stack:
+        found = [_read_file(path, options, stack) for path in paths]
+        captures = [
+            capture for each in found if isinstance(each, _Runs) for capture in each.captures
+        ]
+        # As in `bench`, noise in the latencies must not give two runs different models.
+        models = iter(select_models(captures, options.disk, options.span, by_latencies=False))
+        files = [[_price(each, models)] if isinstance(each, _Runs) else each for each in found]
     if len(files) == 2 and len(files[0]) == len(files[1]) > 1:
         return [_join_commands(samples, path) for samples, path in zip(files, paths, strict=True)]
     samples = [sample for file in files for sample in file]
@@ -51,14 +70,16 @@ def read_samples(paths: Sequence[Path], options: ReadOptions) -> list[Sample]:
     return samples
 
 
-def _read_file(path: Path, options: ReadOptions) -> list[Sample]:
+def _read_file(
+    path: Path, options: ReadOptions, stack: contextlib.ExitStack
+) -> list[Sample] | _Runs:
     name = printable(path)
     if path.is_dir():
-        captures = map(open_input, sorted(path.glob("*.seek")))
-        return [_read_captures(captures, name, options)]
+        files = sorted(path.glob("*.seek"))
+        return _Runs(name, [stack.enter_context(open_input(file)) for file in files])
     with open_stream(path) as stream:
         if is_stored(stream):
-            return [_read_captures([open_stored(path, stream)], name, options)]
+            return _Runs(name, [stack.enter_context(open_stored(path, stream))])
         text = whole_text(stream)
     if not text.lstrip().startswith("{"):
         times = None if options.column else read_time_output(text, name)
@@ -133,14 +154,13 @@ def _read_bench(text: str, name: str) -> Sample:
     return sample
 
 
-def _read_captures(captures: Iterable[Capture], name: str, options: ReadOptions) -> Sample:
-    """Return the figures of `captures`, each as one run, and close them."""
-    runs, layouts = [], []
-    for capture in captures:
-        with capture:
-            assessment = Assessment.on_disk(capture, options.disk, options.span)
-            runs.append(_run_of_capture(assessment))
-            layouts.append(assessment.of(analyse_layout))
+def _price(found: _Runs, models: Iterator[DiskModel]) -> Sample:
+    """Return the figures of the runs, each on the next of `models`."""
+    name, runs, layouts = found.name, [], []
+    for capture in found.captures:
+        assessment = Assessment(capture, next(models))
+        runs.append(_run_of_capture(assessment))
+        layouts.append(assessment.of(analyse_layout))
     if not runs:
         raise SeekscopeError(f"{name} holds no *.seek capture")
     sample = sample_of_runs(runs, name)

@@ -1,3 +1,3 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Disk models, and the simulator that prices requests on them."""
+"""Disk models, the simulator that prices requests on them, and fitting them to latencies."""

@@ -1,15 +1,16 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The disk simulator: it follows each disk's head through a sequence of requests, and prices them.
+"""The disk simulator: it follows each disk's head and cache through requests, and prices them.
 
 Every modelled time of a sequence, traced or predicted, comes from here, in these columns:
 
     distance     signed bytes from the end of the disk's last request; null where that is unknown
-    positioning  seconds to get there: the seek and the rotation
-    transfer     seconds to move the data
+    positioning  seconds to get there: the seek and the rotation, or the wait for the look-ahead
+    transfer     seconds for the request itself, and to move its data
     seconds      their sum
 """
 
+import collections
 import os
 import tempfile
 import weakref
@@ -21,15 +22,16 @@ import polars as pl
 from seekscope.base.directories import work_directory
 from seekscope.base.output import write_error
 from seekscope.base.units import SECTOR
-from seekscope.capture.addresses import AddressMap, Integers
+from seekscope.capture.addresses import AddressMap, Integers, Pieces
 from seekscope.capture.reader import Capture
-from seekscope.disk.models import DiskModel
+from seekscope.disk.cache import ReadCache, Travel
+from seekscope.disk.models import DiskModel, Mask
 
 # What the simulator is told about each traced request.
 _REQUEST_COLUMNS = ("time", "disk", "sector", "sectors", "op", "flags", "after_loss")
 # The prices of a longer trace go to a temporary file, so that memory does not grow with it.
 _MOST_BYTES_IN_MEMORY = 32 << 20
-_MOVES_HEAD = (
+MOVES_HEAD = (
     pl.col("op").is_in(["read", "write"]) & (pl.col("sectors") > 0) & pl.col("sector").is_not_null()
 ).fill_null(False)
 _SECONDS = pl.col("positioning") + pl.col("transfer")
@@ -42,33 +44,48 @@ class Simulator:
         self._model = model
         self._losses = 0
         # By disk: where its last request ended, and how many losses had come before that.
-        self._heads: dict[int, tuple[int, int]] = {}
+        self._last: dict[int, tuple[int, int]] = {}
+        self._caches = collections.defaultdict[int, ReadCache](lambda: ReadCache(model.spec))
 
     def price_requests(self, requests: pl.DataFrame) -> pl.DataFrame:
         """Serve rows of the table "io", and return the prices of its reads and writes.
 
-        Flushes and discards move no head and cost nothing, but may be the first after a loss.
+        Flushes and discards move no head, but may be the first after a loss.
         """
         after_loss = requests["after_loss"].fill_null(False).to_numpy()
         losses = self._losses + np.cumsum(after_loss)
         self._losses += int(after_loss.sum())
-        moves = requests.select(_MOVES_HEAD).to_series()
-        rows = (
-            requests.select("disk", "sector", "sectors").filter(moves).fill_null(0).cast(pl.Int64)
+        moves = requests.select(MOVES_HEAD).to_series()
+        rows = requests.select("disk", "sector", "sectors", "op").filter(moves)
+        disks, sectors, counts = (
+            column.to_numpy() for column in rows.drop("op").fill_null(0).cast(pl.Int64)
         )
-        disks, sectors, counts = (column.to_numpy() for column in rows)
-        return self._price(disks, sectors * SECTOR, counts * SECTOR, losses[moves.to_numpy()])
+        writes = (rows["op"] == "write").to_numpy()
+        pieces = Pieces(np.arange(rows.height), disks, sectors * SECTOR, counts * SECTOR)
+        return self._price(pieces, writes, 1, losses[moves.to_numpy()])
 
     def price_extents(
-        self, addresses: AddressMap, offsets: Integers, lengths: Integers
+        self,
+        addresses: AddressMap,
+        offsets: Integers,
+        lengths: Integers,
+        *,
+        writes: Mask | bool = False,
+        requests: Integers | int = 1,
     ) -> pl.DataFrame:
-        """Read extents of a file system in turn, and return the price of each.
+        """Read or write extents of a file system in turn, and return the price of each.
 
-        An extent that lies in several pieces costs their sum, and has the distance of the first.
+        Each takes so many `requests`. An extent that lies in several pieces costs their sum, and
+        has the distance of the first.
         """
         pieces = addresses.reads(offsets, lengths)
-        losses = np.full_like(pieces.disk, self._losses)
-        prices = self._price(pieces.disk, pieces.address, pieces.length, losses)
+        is_first = np.diff(pieces.extent, prepend=-1) > 0
+        prices = self._price(
+            pieces,
+            np.broadcast_to(writes, len(offsets))[pieces.extent],
+            np.where(is_first, np.broadcast_to(requests, len(offsets))[pieces.extent], 1),
+            np.full_like(pieces.disk, self._losses),
+        )
         if prices.height == len(offsets):
             return prices
         by_extent = prices.with_columns(extent=pieces.extent).group_by(
@@ -77,27 +94,38 @@ class Simulator:
         return by_extent.agg(pl.first("distance"), pl.exclude("distance").sum()).drop("extent")
 
     def _price(
-        self, disks: Integers, starts: Integers, lengths: Integers, losses: Integers
+        self, pieces: Pieces, writes: Mask, requests: Integers | int, losses: Integers
     ) -> pl.DataFrame:
-        distance = np.zeros(len(starts), np.int64)
-        known = np.zeros(len(starts), np.bool_)
-        positioning = np.zeros(len(starts))
-        present = np.flatnonzero(np.bincount(disks)).tolist()
+        distance = np.zeros(len(writes), np.int64)
+        known = np.zeros(len(writes), np.bool_)
+        positioning = np.zeros(len(writes))
+        present = np.flatnonzero(np.bincount(pieces.disk)).tolist()
         for disk in present:
-            rows = slice(None) if len(present) == 1 else disks == disk
-            start, lost = starts[rows], losses[rows]
-            end = start + lengths[rows]
-            last_end, last_lost = self._heads.get(disk, (0, -1))
-            self._heads[disk] = (int(end[-1]), int(lost[-1]))
+            rows = slice(None) if len(present) == 1 else pieces.disk == disk
+            start, lost = pieces.address[rows], losses[rows]
+            end = start + pieces.length[rows]
+            last_end, last_lost = self._last.get(disk, (0, -1))
+            self._last[disk] = (int(end[-1]), int(lost[-1]))
             # The head's place is unknown at a disk's first request, and after each loss.
             known[rows] = lost == np.concatenate(([last_lost], lost[:-1]))
-            distance[rows] = (start - np.concatenate(([last_end], end[:-1]))) * known[rows]
-            positioning[rows] = self._model.seek_cost(distance[rows], disk)
+            distance[rows] = start - np.concatenate(([last_end], end[:-1]))
+            travel = Travel(distance[rows], np.zeros(len(start), np.bool_))
+            if self._model.spec.cache_segments:
+                travel = self._caches[disk].serve(start, end, writes[rows])
+            positioning[rows] = self._model.positioning_cost(*travel, writes[rows], disk)
         return pl.select(
             distance=pl.when(pl.Series(known)).then(pl.Series(distance)),
-            positioning=pl.Series(positioning),
-            transfer=pl.Series(self._model.transfer_cost(lengths)),
+            positioning=pl.Series(positioning * known),
+            transfer=pl.Series(self._model.transfer_cost(pieces.length, writes, requests)),
         ).with_columns(seconds=_SECONDS)
+
+
+def seconds_on_each(capture: Capture, models: Sequence[DiskModel]) -> list[float]:
+    """Return what a capture's reads and writes cost in all, on each of `models`."""
+    simulators, totals = [Simulator(model) for model in models], np.zeros(len(models))
+    for part in capture.parts("io", _REQUEST_COLUMNS) if models else ():
+        totals += [each.price_requests(part)["seconds"].sum() for each in simulators]
+    return [float(total) for total in totals]
 
 
 class PricedRequests:
@@ -122,7 +150,7 @@ class PricedRequests:
                 prices = self._simulator.price_requests(part)
                 self._store(prices)
             if prices.height:
-                rows = part.select(wanted).filter(_MOVES_HEAD)
+                rows = part.select(wanted).filter(MOVES_HEAD)
                 yield rows.with_columns(pl.col("disk").fill_null(0)).hstack(prices)
         self._all_priced = True
 

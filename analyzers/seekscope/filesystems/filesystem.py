@@ -20,6 +20,7 @@ from seekscope.filesystems.systems import LINUX, SYSTEMS, System
 ScanFacts = Mapping[str, int]
 # What `bench` and the scratch file systems use unless they are told otherwise.
 DEFAULT_TYPE = "ext4"
+DIRECT_BLOCKS = 12  # On UFS and ext2, a longer file needs an indirect block.
 _USUAL_BLOCK_BYTES = 4096
 
 
@@ -47,7 +48,8 @@ class FileSystem:
     defragmenting_trims_files: ClassVar[bool] = False  # It frees space reserved past their ends.
     root_inode: ClassVar[int | None] = None
     lists_in_hash_order: ClassVar[bool] = False  # Otherwise readdir keeps the order of creation.
-    # Its system's tar and fts(3) stat all of a directory's entries before they enter any.
+    # Its system's tar and fts(3) stat all of a directory's entries before they enter any. That
+    # tar then reads the files, and enters the subdirectories from the last to the first.
     stats_entries_before_descending: ClassVar[bool] = False
     # The share of each group that is kept for directories and indirect blocks.
     metaspace_share: ClassVar[float] = 0.0

@@ -18,6 +18,7 @@ class System:
     atime_options: Mapping[str, str]
     sync_options: Mapping[str, str]
     faithful_tar_options: str  # Those that put holes, ACLs and extended attributes in an archive.
+    tar_sorts_by_inode: bool
     # Whether mount(8) takes the options that the kernel lists for an NFS mount.
     takes_listed_nfs_options: bool
 
@@ -39,6 +40,7 @@ LINUX = System(
     },
     sync_options={"on": "sync", "off": "async"},
     faithful_tar_options="--sparse --acls --xattrs",
+    tar_sorts_by_inode=True,
     takes_listed_nfs_options=True,
 )
 FREEBSD = System(
@@ -48,6 +50,7 @@ FREEBSD = System(
     atime_options={"noatime": "noatime", "strictatime": "atime"},
     sync_options={"on": "sync", "off": "nosync"},
     faithful_tar_options="--acls --xattrs",  # bsdtar finds holes by itself.
+    tar_sorts_by_inode=False,
     # nfsstat -m and mount print words such as cto and read-only, which the kernel then rejects.
     takes_listed_nfs_options=False,
 )

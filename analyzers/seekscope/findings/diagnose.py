@@ -6,11 +6,13 @@ import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from types import ModuleType
+from typing import cast
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.plugins import modules_of
 from seekscope.findings.evidence import Evidence
 from seekscope.findings.finding import Finding
+from seekscope.findings.shares import PartOf, share_of_headline
 from seekscope.remedies.remedy import Remedy
 
 
@@ -24,6 +26,11 @@ def titles() -> dict[str, str]:
     return {name: rule.TITLE for name, rule in _rules().items()}
 
 
+def part_of(name: str) -> PartOf:
+    """Return the time that the cost of the finding `name` is part of."""
+    return cast(PartOf, _rules()[name].PART_OF)
+
+
 def diagnose(assessment: Assessment) -> list[Finding]:
     """Return the findings with their fixes, the costliest first."""
     findings = [
@@ -32,6 +39,8 @@ def diagnose(assessment: Assessment) -> list[Finding]:
         if (finding := _rules()[name].check(assessment))
     ]
     for finding in findings:
+        if finding.cost_seconds is not None:
+            finding.share = share_of_headline(assessment, finding.cost_seconds, part_of(finding.id))
         for remedy in remedies_for(finding.id, assessment):
             (finding.withheld if remedy.obstacle else finding.fixes).append(remedy.fix())
     return sorted(findings, key=lambda finding: -(finding.cost_seconds or 0))

@@ -56,6 +56,7 @@ def _why_no_lookups(assessment: Assessment) -> str | None:
 
 
 TREE = Evidence(_why_no_tree)
+SCAN = Evidence(lambda each: None if "files" in each.capture.tables else _why_no_scan(each))
 GROUPS = Evidence(_why_no_groups)
 FREE_SPACE = Evidence(_why_no_free_space)
 REQUESTS = Evidence(_why_no_requests)

@@ -24,15 +24,19 @@ class Finding(Struct, kw_only=True):
     evidence: str  # A sentence with figures.
     cost_seconds: float | None  # What would be saved; None for a risk that costs nothing yet.
     cost_basis: Literal["modelled", "measured"] = "modelled"
+    # Its share of the verdict's disk time or, for a fault in lookups, of the run's time.
+    share: float | None = None
     paths: list[str] = field(default_factory=list)  # The worst first.
     fixes: list[Fix] = field(default_factory=list)
     withheld: list[Fix] = field(default_factory=list)  # Those that have an obstacle here.
 
 
+HUGE_DIRECTORY_ENTRIES = 25_000
+
 # Below either of these, a cause is not worth anyone's attention.
 _LEAST_SHARE = 0.10
 _LEAST_SECONDS = 0.02
-_FEWEST_GAPS = 16
+FEWEST_GAPS = 16
 
 
 def severity_of(cost: float, whole: float) -> Severity | None:
@@ -44,15 +48,18 @@ def severity_of(cost: float, whole: float) -> Severity | None:
     return "medium" if cost >= 0.2 * whole else "low"
 
 
-def gap_severity(tree: WalkedTree, gaps: pl.DataFrame) -> Severity | None:
-    """Return the severity of `gaps` (column positioning), or None if they are minor.
+def gap_severity(tree: WalkedTree, gaps: pl.DataFrame, cost: float) -> Severity | None:
+    """Return the severity of `gaps` (column distance) that `cost` so much; None if they are minor.
 
     Gaps that would still slow a read in disk order count, even if other seeks hide them today.
     """
-    if gaps.height < _FEWEST_GAPS:
-        return None
-    cost, transfer = float(gaps["positioning"].sum()), tree.layout.causes["transfer"]
-    slows_disk_order = severity_of(cost, transfer + cost) in ("medium", "high")
+    crossing = float(
+        tree.assessment.model.seek_cost(gaps["distance"].drop_nulls().to_numpy()).sum()
+    )
+    slows_disk_order = severity_of(crossing, tree.layout.causes["transfer"] + crossing) in (
+        "medium",
+        "high",
+    )
     return severity_of(cost, tree.layout.walk_seconds) or ("low" if slows_disk_order else None)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.headline import all_notices
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.findings.diagnose import diagnose, remedies_for
@@ -17,6 +18,7 @@ from seekscope.remedies import (
     deeper,
     disk_order,
     fresh_copy,
+    inode_order,
     mkfs_groups,
     no_sync,
     noatime,
@@ -29,7 +31,7 @@ from seekscope.remedies.remedy import Forecast, Remedy
 
 # These are priced whether or not a finding suggests them.
 _PRICED = (
-    clear_top_directories, deeper, disk_order, fresh_copy, mkfs_groups,
+    clear_top_directories, deeper, disk_order, fresh_copy, inode_order, mkfs_groups,
     no_sync, noatime, soft_updates, split_directory, tunefs,
 )  # fmt: skip
 
@@ -106,7 +108,7 @@ def rank_fixes(
 
 
 def _warnings(assessment: Assessment) -> Iterator[str]:
-    yield from assessment.manifest.warnings
+    yield from (notice.text for notice in all_notices(assessment))
     if scenario := assessment.of(Predictor).scenario:
         yield from scenario.warnings
     else:

@@ -7,13 +7,8 @@ import dataclasses
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.walk import (
-    analyse_walk,
-    inode_reads,
-    price_reads,
-    stored_extents,
-    walk_seconds,
-)
+from seekscope.analyses.file_reads import stored_extents
+from seekscope.analyses.walk import Walk, analyse_walk, inode_reads, price_reads, walk_seconds
 from seekscope.portable.scanner.walker import MAX_BATCH_DIRECTORIES
 
 _DIRECTORY_INODES, _DIRECTORY_BLOCKS, _FILE_INODES = range(3)
@@ -47,18 +42,20 @@ def analyse_order(assessment: Assessment) -> pl.Series:
     )["file"]
 
 
+def ordered_reads(assessment: Assessment) -> pl.DataFrame:
+    """Return the reads of `order`'s own scan, and then those of a backup in disk order."""
+    blocks = assessment.of(Walk.of_tar).blocks
+    place = pl.lit(assessment.of(analyse_order).arg_sort()).gather(pl.col("file"))
+    data = blocks.filter(pl.col("role") != "dir").sort(place, maintain_order=True)
+    return pl.concat([_scan_reads(assessment, blocks.filter(role="dir")), data])
+
+
 def analyse_gain(assessment: Assessment) -> OrderGain | None:
     """Return the price of both orders, or None if the tree's layout is unknown."""
-    walk = assessment.of(analyse_walk)
-    extents = assessment.of(stored_extents)
-    if walk is None or not extents.height:
+    if assessment.of(analyse_walk) is None or assessment.of(stored_extents).is_empty():
         return None
-    place = pl.lit(assessment.of(analyse_order).arg_sort()).gather(pl.col("file"))
-    data = extents.filter(pl.col("role") != "dir").sort(place, maintain_order=True)
-    reads = pl.concat([_scan_reads(assessment, extents.filter(role="dir")), data])
-    return OrderGain(
-        walk_seconds(assessment), float(price_reads(assessment, reads)["seconds"].sum())
-    )
+    prices = price_reads(assessment, assessment.of(ordered_reads))
+    return OrderGain(walk_seconds(assessment), float(prices["seconds"].sum()))
 
 
 def _scan_reads(assessment: Assessment, directory_blocks: pl.DataFrame) -> pl.DataFrame:
@@ -78,4 +75,8 @@ def _scan_reads(assessment: Assessment, directory_blocks: pl.DataFrame) -> pl.Da
     inodes = inode_reads(assessment.filesystem, files.sort("batch", "stage", "ino"))
     batch, stage = (pl.lit(files[name]).gather(pl.col("file")) for name in ("batch", "stage"))
     stage = pl.when(role="dir").then(_DIRECTORY_BLOCKS).otherwise(stage)
-    return pl.concat([inodes, directory_blocks]).sort(batch, stage, "offset")
+    # The kernel, and not the scanner, orders the blocks of one directory.
+    start = (
+        pl.when(role="dir").then(pl.col("offset").first().over("file", "role")).otherwise("offset")
+    )
+    return pl.concat([inodes, directory_blocks]).sort(batch, stage, start, maintain_order=True)

@@ -9,14 +9,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.walk import price_range, walk_range
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
-from seekscope.base.units import format_count, format_seconds
+from seekscope.base.units import format_count, format_range, format_seconds
 from seekscope.capture.tree import Tree
-from seekscope.order.disk_order import analyse_gain, analyse_order
+from seekscope.disk.models import DiskModel, Seconds
+from seekscope.order.disk_order import analyse_gain, analyse_order, ordered_reads
 from seekscope.render.console import notice, progress_bar
 from seekscope.sources.scan.scan import TreeListing, list_tree
 
@@ -28,8 +31,9 @@ class _Summary:
     """What has been listed so far. Paths are printable, and relative to the top."""
 
     entries: int = 0
-    plain_seconds: float = 0.0
-    ordered_seconds: float = 0.0
+    # Each has the best estimate, and then the two ends of its range.
+    plain_seconds: Seconds = dataclasses.field(default_factory=lambda: np.zeros(3))
+    ordered_seconds: Seconds = dataclasses.field(default_factory=lambda: np.zeros(3))
     warnings: list[str] = dataclasses.field(default_factory=list)
     mounts: list[str] = dataclasses.field(default_factory=list)
     unreadable: list[str] = dataclasses.field(default_factory=list)
@@ -44,8 +48,9 @@ class _Summary:
         self.mounts += paths(listing.mounts)
         self.unreadable += paths(listing.unreadable)
         if gain := assessment.of(analyse_gain):
-            self.plain_seconds += gain.plain_seconds
-            self.ordered_seconds += gain.ordered_seconds
+            ordered = price_range(assessment, assessment.of(ordered_reads), gain.ordered_seconds)
+            self.plain_seconds += (gain.plain_seconds, *walk_range(assessment))
+            self.ordered_seconds += (gain.ordered_seconds, *ordered)
 
 
 def show_order(path: str, disk: str | None, span: str | None, *, null: bool) -> None:
@@ -63,7 +68,7 @@ def show_order(path: str, disk: str | None, span: str | None, *, null: bool) -> 
         rows = order.filter(~order.is_in(listing.subvolumes))
         _print_paths(assessment.tree, rows, os.path.join(root, below) if below else root, null=null)
         summary.add(listing, assessment, below)
-    _conclude(summary, assessment.model.name)
+    _conclude(summary, assessment.model)
 
 
 def _scan_volumes(root: bytes, below: bytes) -> Iterator[tuple[bytes, TreeListing]]:
@@ -87,19 +92,12 @@ def _print_paths(tree: Tree, rows: pl.Series, root: bytes, *, null: bool) -> Non
     sys.stdout.buffer.flush()
 
 
-def _conclude(summary: _Summary, model: str) -> None:
+def _conclude(summary: _Summary, model: DiskModel) -> None:
     for warning in dict.fromkeys(summary.warnings):
         notice(warning)
     if summary.mounts:
         notice(f"Other mounts were not entered: {_some(summary.mounts)}.")
-    gain = ""
-    if summary.ordered_seconds:
-        gain = (
-            f" A cold read should take {format_seconds(summary.ordered_seconds)}, this scan "
-            f"included, against {format_seconds(summary.plain_seconds)} in readdir order: "
-            f"{summary.plain_seconds / summary.ordered_seconds:,.1f}x as fast "
-            f"(modelled on {model})."
-        )
+    gain = f" {_gain(summary, model)}" if summary.ordered_seconds.any() else ""
     notice(f"Listed {format_count(summary.entries, 'entry', 'entries')}.{gain}")
     if summary.unreadable:
         count = format_count(len(summary.unreadable), "directory", "directories")
@@ -107,6 +105,21 @@ def _conclude(summary: _Summary, model: str) -> None:
             f"the list is incomplete: {count} could not be read ({_some(summary.unreadable)})",
             "Run it as a user who can read the whole tree.",
         )
+
+
+def _gain(summary: _Summary, model: DiskModel) -> str:
+    if not model.rotates:
+        return "Order alone gains little or nothing on flash or a network volume."
+    ordered, plain = (
+        format_seconds(best) + (f" ({format_range(low, high)})" if low < high else "")
+        for best, low, high in (summary.ordered_seconds, summary.plain_seconds)
+    )
+    ratio = summary.plain_seconds[0] / summary.ordered_seconds[0]
+    doubt = " Flash and network volumes gain little." if model.basis == "default" else ""
+    return (
+        f"A cold read should keep the disk busy for {ordered}, this scan included, against {plain} "
+        f"in readdir order: {ratio:,.1f}x as fast (modelled on {model.name}).{doubt}"
+    )
 
 
 def _some(paths: list[str]) -> str:

@@ -40,6 +40,11 @@ OWN_FILESYSTEM = Remedy(
     summary="XFS sends each new directory to the next group. Give the tree a small file system of "
     "its own, so that its groups lie close together.",
 )
+RECREATE_DIRECTORY = Remedy(
+    id="recreate-directory",
+    summary="Recreate the directory: stop its writers, move its entries to a new one, and rename "
+    "that. On ext2, ext3 and ext4, e2fsck -fD shrinks every directory of an unmounted file system.",
+)
 SEARCH_ORDER = Remedy(
     id="search-order",
     summary="Drop these directories from the search path (-I, PATH, LD_LIBRARY_PATH, PYTHONPATH), "

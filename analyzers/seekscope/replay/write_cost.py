@@ -18,6 +18,7 @@ import polars as pl
 from seekscope.analyses.assessment import Assessment
 from seekscope.capture.addresses import Integers
 from seekscope.capture.schema import FileFlag, has_flag
+from seekscope.disk.models import Mask
 from seekscope.disk.simulator import Simulator
 from seekscope.replay.engine import entry_bytes
 
@@ -188,9 +189,12 @@ class WriteCost:
         seconds = dict.fromkeys(modes, 0.0)
         for batch, first in _split_by_cache(accesses, self._cache_bytes):
             for mode in modes:
-                rows = _requests(batch, first, mode)
+                rows, writes = _requests(batch, first, mode)
                 prices = disks[mode].price_extents(
-                    self._filesystem.addresses, batch.offset[rows], batch.length[rows]
+                    self._filesystem.addresses,
+                    batch.offset[rows],
+                    batch.length[rows],
+                    writes=writes,
                 )
                 seconds[mode] += float(prices["seconds"].sum())
         return seconds
@@ -234,8 +238,8 @@ def _split_by_cache(accesses: _Accesses, cache_bytes: int) -> Iterator[tuple[_Ac
         start, window = start + count, count + count // 2
 
 
-def _requests(batch: _Accesses, first: Integers, mode: str) -> Integers:
-    """Return the indexes of the accesses that reach the disk, in the order in which they do."""
+def _requests(batch: _Accesses, first: Integers, mode: str) -> tuple[Integers, Mask]:
+    """Return the indexes of the accesses that reach the disk, in turn, and which are writes."""
     reads = first[batch.cached[first] == 0]
     least_urgent = {"sync": _Written.IF_SYNC, "normal": _Written.ORDERED}.get(mode, len(_Written))
     at_once = batch.written >= least_urgent
@@ -247,5 +251,9 @@ def _requests(batch: _Accesses, first: Integers, mode: str) -> Integers:
         # inodes are written again once their bitmaps are safe, and entries once their inodes are.
         kinds = batch.kind[later]
         sweeps += [later[kinds == _BufferKind.INODE], later[kinds == _BufferKind.DIRECTORY]]
-    immediate = np.sort(np.concatenate([reads, np.flatnonzero(at_once)]), kind="stable")
-    return np.concatenate([immediate, *sweeps])
+    immediate = np.concatenate([reads, np.flatnonzero(at_once)])
+    order = np.argsort(immediate, kind="stable")
+    rows = np.concatenate([immediate[order], *sweeps])
+    writes = np.ones(len(rows), np.bool_)
+    writes[: len(order)] = order >= len(reads)
+    return rows, writes

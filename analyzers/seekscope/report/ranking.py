@@ -5,8 +5,8 @@
 from collections.abc import Sequence
 
 from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.headline import all_notices, disk_time
 from seekscope.analyses.io import analyse_io
-from seekscope.analyses.layout import analyse_layout
 from seekscope.base.units import format_count, format_seconds
 from seekscope.findings.diagnose import coverage, diagnose
 from seekscope.render.blocks import Listing, Paragraph, Section, Stack
@@ -19,30 +19,38 @@ from seekscope.report.verdict import verdict
 
 def show_ranking(assessments: Sequence[Assessment], *, as_json: bool = False) -> None:
     """Print the ranking on stdout. As JSON, it holds each capture's whole report."""
-    ranked = sorted(assessments, key=_trouble, reverse=True)
+    # A model that the user chose asks how they would rank on that disk.
+    measured = all(each.model.basis in ("default", "latencies") for each in assessments)
+    ranked = sorted(assessments, key=lambda each: _trouble(each, measured=measured), reverse=True)
     if as_json:
         print_json({"schema": SCHEMA, "reports": [report_document(each) for each in ranked]})
         return
-    headings = ["#", "Capture", "Seeks", "Modelled", "Lost", "Main finding"]
-    rows = [[str(rank), *_row(each)] for rank, each in enumerate(ranked, start=1)]
-    blocks = [Section("Ranked by modelled disk time", [Listing(headings, rows, names=1)])]
+    headings = ["#", "Capture", "Seeks", "Disk time", "Lost", "Main finding"]
+    rows = [
+        [str(rank), *_row(each, measured=measured)] for rank, each in enumerate(ranked, start=1)
+    ]
+    blocks = [Section("Ranked by disk time", [Listing(headings, rows, names=1)])]
     for rank, each in enumerate(ranked, start=1):
-        notes = [verdict(each), *(f"Warning: {warning}" for warning in each.manifest.warnings)]
+        notes = [verdict(each), *(f"Warning: {notice.text}" for notice in all_notices(each))]
         blocks.append(Section(f"{rank}. {_name(each)}", [Stack(list(map(Paragraph, notes)))]))
     print_blocks(blocks)
 
 
-def _disk_seconds(assessment: Assessment) -> float | None:
-    if io := assessment.of(analyse_io):
-        return io.modelled_seconds
-    layout = assessment.of(analyse_layout)
-    return layout.walk_seconds if layout else None
+def _disk_seconds(assessment: Assessment, *, measured: bool) -> tuple[float | None, str]:
+    """Return the disk time and how it is known. It is `measured` where that can be."""
+    time = assessment.of(disk_time)
+    if time is None:
+        return 0.0 if assessment.of(analyse_io) else None, ""
+    if measured and time.measured is not None:
+        return time.measured, " measured"
+    return time.modelled, " modelled"
 
 
-def _trouble(assessment: Assessment) -> tuple[float, float]:
-    """Return the sort key: the disk time, and then the cost of the findings."""
+def _trouble(assessment: Assessment, *, measured: bool) -> tuple[float, float, float]:
+    """Return the sort key: the disk time, its modelled value, and the cost of the findings."""
+    seconds, modelled = (_disk_seconds(assessment, measured=each)[0] for each in (measured, False))
     costs = sum(finding.cost_seconds or 0 for finding in assessment.of(diagnose))
-    return _disk_seconds(assessment) or 0, costs
+    return seconds or 0, modelled or 0, costs
 
 
 def _name(assessment: Assessment) -> str:
@@ -50,14 +58,15 @@ def _name(assessment: Assessment) -> str:
     return f"{assessment.capture.name} ({host})" if host else assessment.capture.name
 
 
-def _row(assessment: Assessment) -> list[str]:
+def _row(assessment: Assessment, *, measured: bool) -> list[str]:
     io, findings = assessment.of(analyse_io), assessment.of(diagnose)
+    seconds, basis = _disk_seconds(assessment, measured=measured)
     least = ">=" if io and assessment.undercounts("io") else ""
     cleared = assessment.manifest.complete and assessment.of(coverage).checked
     return [
         _name(assessment),
         least + format_count(io.seeks if io else None),
-        least + format_seconds(_disk_seconds(assessment)),
+        least + format_seconds(seconds) + basis,
         format_lost(assessment.manifest),
         findings[0].id if findings else "none" if cleared else "unknown",
     ]

@@ -7,8 +7,10 @@ from typing import Any, cast
 import msgspec
 
 from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.headline import all_notices
 from seekscope.base.units import format_seconds
 from seekscope.findings.diagnose import diagnose
+from seekscope.findings.explanation import explain
 from seekscope.findings.finding import Finding, Severity
 from seekscope.remedies.remedy import fix_blocks
 from seekscope.render.blocks import Block, Paragraph, Section, Span, Stack, Tone
@@ -36,15 +38,17 @@ _SHOWN_PATHS = 3
 
 def report_document(assessment: Assessment) -> dict[str, Any]:
     """Return what --json prints, as plain dicts and lists."""
-    manifest = assessment.manifest
+    manifest, explanation = assessment.manifest, assessment.of(explain)
     document: dict[str, object] = {
         "schema": SCHEMA,
         "model": assessment.model.document(),
         "mode": manifest.mode,
         "verdict": verdict(assessment),
         "complete": manifest.complete,
-        "warnings": manifest.warnings,
-        "notices": manifest.notices,
+        "warnings": [each.text for each in all_notices(assessment)],
+        "notices": all_notices(assessment),
+        "main_cause": explanation.main_cause and explanation.main_cause.id,
+        "unexplained_share": explanation.unexplained_share,
         "findings": assessment.of(diagnose),
     }
     for part in SECTIONS:
@@ -70,7 +74,7 @@ def show_report(assessment: Assessment, *, as_json: bool = False) -> None:
         print_json(report_document(assessment))
         return
     warnings = (
-        Paragraph((Span("Warning: ", "warning"), each)) for each in assessment.manifest.warnings
+        Paragraph((Span("Warning: ", "warning"), each.text)) for each in all_notices(assessment)
     )
     print_blocks(
         [

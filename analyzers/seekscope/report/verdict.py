@@ -2,12 +2,16 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The one sentence that opens every report."""
 
+from seekscope.analyses.activity import analyse_activity
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.io import analyse_io
-from seekscope.analyses.layout import analyse_layout
+from seekscope.analyses.dead_time import elapsed_seconds
+from seekscope.analyses.headline import DiskTime, disk_time, disk_time_range, model_contradicted
+from seekscope.analyses.io import Io, analyse_io
 from seekscope.analyses.tree_source import walked_tree
-from seekscope.base.units import at_least, format_count, format_seconds, format_share
+from seekscope.base.units import at_least, format_count, format_range, format_seconds, format_share
 from seekscope.findings.diagnose import coverage, diagnose, titles
+from seekscope.findings.explanation import explain
+from seekscope.report.sections.layout import format_timed_walk
 
 
 def verdict(assessment: Assessment) -> str:
@@ -39,46 +43,72 @@ def _nothing_recorded(assessment: Assessment) -> str:
 
 def _cost(assessment: Assessment) -> str | None:
     """Return the time of the traced requests or else of a walk, as part of a sentence."""
-    model = f"modelled on {assessment.model.name}"
-    io = assessment.of(analyse_io)
-    if io and io.requests:
-        share = format_share(io.modelled_seek_seconds / io.modelled_seconds)
-        return (
-            at_least(assessment.undercounts("io"))
-            + f"{format_count(io.requests, 'request takes', 'requests take')} "
-            f"{format_seconds(io.modelled_seconds)} ({model}), {share} of it seeking"
-        )
-    layout = assessment.of(analyse_layout)
-    if layout and layout.walk_seconds and layout.slowdown:
-        return (
-            f"a cold read of this tree takes {format_seconds(layout.walk_seconds)} ({model}), "
-            f"{layout.slowdown:.1f}x the time for its bytes laid end to end"
-        )
-    return None
+    time, io, timed = (
+        assessment.of(disk_time),
+        assessment.of(analyse_io),
+        assessment.manifest.timed_walk,
+    )
+    if time is None:
+        return None
+    if io and time.of == "requests":
+        return _cost_of_requests(assessment, time, io)
+    if timed:
+        return f"a cold read of this tree keeps the disk busy for {format_timed_walk(timed)} (measured)"
+    return (
+        f"a cold read of this tree takes {_modelled(assessment, time)}, "
+        f"{time.modelled / time.transfer:.1f}x the time for its bytes laid end to end"
+    )
+
+
+def _cost_of_requests(assessment: Assessment, time: DiskTime, io: Io) -> str:
+    model, undercounts = assessment.model, assessment.undercounts("io")
+    seeking = f"{format_share(io.modelled_seek_seconds / time.modelled)} of it seeking"
+    if time.measured is None:
+        requests = format_count(io.requests, "request takes", "requests take")
+        return f"{at_least(undercounts)}{requests} {_modelled(assessment, time)}, {seeking}"
+    least = at_least(undercounts or assessment.of(analyse_activity).untimed > 0)
+    busy = (
+        f"{at_least(undercounts)}{format_count(io.requests, 'request')} kept the "
+        f"{'disks' if len(io.devices) > 1 else 'disk'} busy for {least}{format_seconds(time.measured)} (measured)"
+    )
+    if assessment.of(model_contradicted):
+        return f"{busy}, but would take {_modelled(assessment, time)}"
+    return f"{busy}, {seeking} (modelled on {model.name})" if model.rotates else busy
+
+
+def _modelled(assessment: Assessment, time: DiskTime) -> str:
+    low, high = assessment.of(disk_time_range)
+    spread = f"; range {format_range(low, high)}" if high > 1.05 * low else ""
+    return f"{format_seconds(time.modelled)} (modelled on {assessment.model.name}{spread})"
 
 
 def _no_finding(assessment: Assessment) -> str:
     """Return the end of the verdict for a complete capture with no finding."""
-    io, rules = assessment.of(analyse_io), assessment.of(coverage)
-    seeking = io and io.modelled_seek_seconds > io.modelled_seconds / 2
+    unexplained = assessment.of(explain).unexplained_share or 0
+    seeking = assessment.model.rotates and unexplained > 0.5
     if seeking and not assessment.of(walked_tree):
         return "to tell whether the layout is the cause, record with --scan"
-    if reason := rules.why_none_checked:
+    if reason := assessment.of(coverage).why_none_checked:
         return reason
-    layout = assessment.of(analyse_layout)
-    if (
-        layout
-        and assessment.model.rotates
-        and layout.walk_seconds > 1
-        and (layout.slowdown or 0) > 10
-    ):
-        return "the layout has no costly fault, but see `seekscope order` for a quicker read"
-    return "no costly fault was found"
+    rest = f", but {format_share(unexplained)} of that time is unexplained" if seeking else ""
+    return f"no costly fault was found{rest}"
 
 
 def _cause(assessment: Assessment) -> str | None:
-    findings = assessment.of(diagnose)
+    findings, explanation = assessment.of(diagnose), assessment.of(explain)
     if not findings:
         return None
-    role = "risk" if findings[0].cost_seconds is None else "cause"
-    return f"the main {role} is {titles()[findings[0].id]}"
+    time, largest = assessment.of(disk_time), explanation.largest
+    if largest is None:
+        return f"{'no finding explains that time, and ' if time else ''}the main risk is {titles()[findings[0].id]}"
+    role = (
+        "the main cause is" if explanation.main_cause else "no one cause dominates: the largest is"
+    )
+    cause = f"{role} {titles()[largest.id]}, at {format_share(largest.share)} of"
+    if explanation.of_run:
+        return f"{cause} the run's {format_seconds(elapsed_seconds(assessment))}"
+    whole = "the modelled time" if assessment.of(model_contradicted) else "that time"
+    basis = " by the model" if time and time.measured is not None and whole == "that time" else ""
+    return (
+        f"{cause} {whole}{basis}, and {format_share(explanation.unexplained_share)} is unexplained"
+    )

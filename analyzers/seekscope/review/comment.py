@@ -11,6 +11,7 @@ from pathlib import Path
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.output import output_file
 from seekscope.bench.runner import BenchOptions
+from seekscope.disk.choice import select_models
 from seekscope.heatmap.build import build_heatmap
 from seekscope.heatmap.renderers.image import draw_image
 from seekscope.heatmap.renderers.terminal import plain_lines
@@ -42,10 +43,10 @@ def write_comment(
     workload = metric.name.rsplit(".", 2)[0] if metric else first.workload  # WORKLOAD.PHASE.FIGURE
     heatmap = []
     with contextlib.ExitStack() as stack:
-        assessments = []
-        for side in SIDES:
-            capture = stack.enter_context(open_input(captures[side, workload][first.runs[0].seed]))
-            assessments.append(Assessment.on_disk(capture, options.disk, options.span))
+        paths = (captures[side, workload][first.runs[0].seed] for side in SIDES)
+        pair = [stack.enter_context(open_input(path)) for path in paths]
+        models = select_models(pair, options.disk, options.span, by_latencies=False)
+        assessments = list(map(Assessment, pair, models))
         if all("io" in assessment.capture.tables for assessment in assessments):
             offsets = build_heatmap(assessments, kinds=["offset"], labels=SIDES)
             with output_file(picture, force=force) as file:

@@ -19,7 +19,8 @@ from seekscope.capture.addresses import bytes_between
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
 from seekscope.capture.writer import save_capture
-from seekscope.disk.models import DiskModel, DiskSpec, select_model
+from seekscope.disk.choice import select_model
+from seekscope.disk.models import DiskModel, DiskSpec
 from seekscope.policies.volume import DoesNotFitError
 from seekscope.render.console import progress_bar
 from seekscope.replay.result import capture_of, manifest_of
@@ -132,7 +133,8 @@ class Replayer:
 
     def _model_for(self, manifest: Manifest) -> DiskModel:
         if isinstance(self.disk, DiskSpec):
-            return dataclasses.replace(select_model(manifest, span=self.span), spec=self.disk)
+            model = select_model(manifest, "hdd-uncached", self.span)
+            return dataclasses.replace(model, spec=self.disk)
         return select_model(manifest, self.disk, self.span)
 
     def _fresh_and_aged(self, policy: TunedPolicy) -> tuple[Assessment, float]:

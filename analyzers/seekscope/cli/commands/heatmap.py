@@ -129,7 +129,7 @@ def command(
     with open_inputs(inputs, columns=columns, brief=brief) as captures:
         _check_inputs(len(captures), len(label or ()), diff=diff)
         heatmap = build_heatmap(
-            [Assessment.on_disk(each, disk, span) for each in captures],
+            Assessment.side_by_side(captures, disk, span),
             kinds,
             options,
             [printable(text) for text in label or ()],

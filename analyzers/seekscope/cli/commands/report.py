@@ -36,7 +36,6 @@ def command(
     from seekscope.analyses.assessment import Assessment
     from seekscope.base.output import check_output, output_file
     from seekscope.base.units import parse_duration
-    from seekscope.disk.models import select_model
     from seekscope.report.fail_on import Conditions, exit_if_failed
     from seekscope.report.ranking import show_ranking
     from seekscope.report.report import show_report
@@ -47,10 +46,7 @@ def command(
     if html:
         check_output(html, force=force)
     with open_inputs(inputs, columns=columns) as captures:
-        assessments = [
-            Assessment(capture, select_model(capture.manifest, disk, span), latency=round_trip)
-            for capture in captures
-        ]
+        assessments = Assessment.side_by_side(captures, disk, span, latency=round_trip)
         failures = [reason for each in assessments for reason in conditions.failures(each)]
         if html:
             from seekscope.report.html.page import write_page

@@ -5,6 +5,7 @@
 from pathlib import Path
 from typing import Annotated
 
+from seekscope.base.errors import SeekscopeError
 from seekscope.cli.options import (
     DiskOption,
     FailOnOption,
@@ -45,6 +46,13 @@ def command(
     partition: Annotated[
         str | None, option("--partition NAME", "The partition of an image, such as p2 or s1a.")
     ] = None,
+    measure: Annotated[
+        bool,
+        option("--measure", "Also time a sample of the walk on the device. It needs root."),
+    ] = False,
+    budget: Annotated[
+        str | None, option("--budget TIME", "How long --measure may read; 10s by default.")
+    ] = None,
     disk: DiskOption = None,
     span: SpanOption = None,
     fail_on: FailOnOption = None,
@@ -53,13 +61,13 @@ def command(
 ) -> None:
     """Score a tree as it lies on the disk.
 
-    It needs no root and no tracer, and reads no file's contents.
+    It needs no tracer. Without --measure it needs no root, and reads no file's contents.
     """
     from seekscope.analyses.assessment import Assessment
     from seekscope.base.output import check_output
     from seekscope.capture.manifest import Manifest
     from seekscope.capture.writer import save_capture
-    from seekscope.disk.models import select_model
+    from seekscope.disk.choice import select_model
     from seekscope.report.fail_on import Conditions, exit_if_failed
     from seekscope.report.report import show_report
     from seekscope.sources.open import open_tree
@@ -74,7 +82,16 @@ def command(
         rate = _REMOTE_RATE
     idle = host is not None or bool(rate)
     options = ScanOptions(host=host, rate=rate or None, idle=idle, space=not no_free_space)
+    if measure:
+        from seekscope.measure.walk import device_to_measure, measure_walk
+        from seekscope.sources.device import parse_budget
+
+        seconds, device = parse_budget(budget or "10s"), device_to_measure(path, host)
+    elif budget is not None:
+        raise SeekscopeError("--budget is the time for --measure", "Pass --measure too.")
     capture = open_tree(path, options, partition=partition)
+    if measure:
+        measure_walk(capture, device, seconds)
     if output:
         save_capture(capture, output, force=force)
     assessment = Assessment.on_disk(capture, disk, span)

@@ -33,7 +33,7 @@ def command(
     Example:
       seekscope serve /srv --listen 127.0.0.1:9853
     """
-    from seekscope.disk.models import select_model
+    from seekscope.disk.choice import select_model
     from seekscope.monitor.endpoint import listening
     from seekscope.monitor.metrics import Metrics
     from seekscope.monitor.watch import watching

@@ -35,7 +35,7 @@ def command(
       seekscope top /srv -d 1m --json > srv.jsonl
     """
     from seekscope.base.units import parse_duration
-    from seekscope.disk.models import select_model
+    from seekscope.disk.choice import select_model
     from seekscope.monitor.interval import measure_interval
     from seekscope.monitor.top import display
     from seekscope.monitor.watch import each_second, watching

@@ -12,6 +12,7 @@ from seekscope.remedies.remedy import Remedy
 
 TITLE = "writes of access times"
 NEEDS = (evidence.REQUESTS, evidence.ALLOCATIONS)
+PART_OF = "requests"
 
 # An idle journal writes a few sectors too.
 _FEWEST_BYTES = 128 << 10

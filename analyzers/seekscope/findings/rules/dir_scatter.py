@@ -5,6 +5,7 @@
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.savings import saved_by_gathering
 from seekscope.analyses.spread import analyse_spread
 from seekscope.analyses.tree_source import WalkedTree, walked_tree
 from seekscope.base.units import format_count, format_share
@@ -16,6 +17,7 @@ from seekscope.remedies.remedy import Remedy
 
 TITLE = "directories scattered across the disk"
 NEEDS = (evidence.TREE, evidence.GROUPS)
+PART_OF = "walk"
 
 # Every allocator spreads the top level, and moves on when a group fills.
 _FEWEST_AWAY = 16
@@ -23,10 +25,7 @@ _LEAST_SHARE_AWAY = 0.2
 
 
 def check(assessment: Assessment) -> Finding | None:
-    """Return the finding if many directories lie outside their parent's group.
-
-    It costs the walk's changes of group.
-    """
+    """Return the finding if many directories lie outside their parent's group, at a cost."""
     tree, levels = assessment.of(walked_tree), assessment.of(analyse_spread)
     dirs = sum(level.dirs for level in levels)
     away = dirs - sum(level.beside_parent for level in levels)
@@ -35,7 +34,7 @@ def check(assessment: Assessment) -> Finding | None:
         return None
     group = pl.lit(tree.files["group"]).gather("file")
     hops = tree.walk.filter(group != group.shift())
-    cost = float(hops["positioning"].sum())
+    cost = saved_by_gathering(tree.assessment)
     severity = severity_of(cost, tree.layout.walk_seconds)
     if severity is None:
         return None

@@ -17,6 +17,7 @@ from seekscope.remedies.remedy import Remedy
 
 TITLE = '".." missing the name cache'
 NEEDS = (evidence.LOOKUPS,)
+PART_OF = "run"
 
 _FREQUENT_MISSES = 50
 _FREQUENT_SHARE = 0.1

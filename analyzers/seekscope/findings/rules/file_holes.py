@@ -7,15 +7,17 @@ import polars as pl
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.free_space import analyse_free
 from seekscope.analyses.gaps import describe_gaps, gaps_inside_files
+from seekscope.analyses.savings import saved_by_joining
 from seekscope.analyses.tree_source import walked_tree
 from seekscope.base.units import format_count
 from seekscope.findings import evidence
-from seekscope.findings.finding import Finding, gap_severity
+from seekscope.findings.finding import FEWEST_GAPS, Finding, gap_severity
 from seekscope.remedies import advice, defragment, fresh_copy
 from seekscope.remedies.remedy import Remedy
 
 TITLE = "gaps inside files"
 NEEDS = (evidence.TREE,)
+PART_OF = "walk"
 
 _FREE_SPACE_NOTES = {
     "roomy": " There is room in long runs now, so the allocator or an earlier shortage did this.",
@@ -25,12 +27,15 @@ _FREE_SPACE_NOTES = {
 
 
 def check(assessment: Assessment) -> Finding | None:
-    """Return the finding if crossing the gaps, which is its cost, slows a walk."""
-    tree, gaps = assessment.of(walked_tree), assessment.of(gaps_inside_files)
-    if tree is None or gaps is None:
+    """Return the finding if joining the pieces would speed up a walk."""
+    tree, every = assessment.of(walked_tree), assessment.of(gaps_inside_files)
+    if tree is None or every is None:
         return None
-    gaps = gaps.filter(~pl.col("interleaved"))
-    severity = gap_severity(tree, gaps)
+    gaps = every.filter(~pl.col("interleaved"))
+    if gaps.height < FEWEST_GAPS:
+        return None
+    cost = saved_by_joining(tree.assessment, gaps, every)
+    severity = gap_severity(tree, gaps, cost)
     if severity is None:
         return None
     free = assessment.of(analyse_free)
@@ -40,7 +45,7 @@ def check(assessment: Assessment) -> Finding | None:
         severity=severity,
         evidence=f"{files} {gaps.height:,} gaps, and {describe_gaps(tree, gaps, 'inside files')}."
         + (_FREE_SPACE_NOTES[free.condition] if free else ""),
-        cost_seconds=float(gaps["positioning"].sum()),
+        cost_seconds=cost,
         paths=tree.worst(gaps, "file"),
     )
 

@@ -14,6 +14,7 @@ from seekscope.remedies.remedy import Remedy
 
 TITLE = "free space in small pieces"
 NEEDS = (evidence.FREE_SPACE,)
+PART_OF = "future"
 
 _LEAST_SMALL_SHARE = 0.5
 _FEWEST_EXTENTS = 64

@@ -2,32 +2,34 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """One directory with very many entries, or with nearly as many subdirectories as it can have."""
 
+import numpy as np
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.savings import saved_by_sorting
 from seekscope.analyses.tree_source import walked_tree
 from seekscope.base.units import format_share
 from seekscope.findings import evidence
-from seekscope.findings.finding import Finding, severity_of
+from seekscope.findings.finding import HUGE_DIRECTORY_ENTRIES, Finding, severity_of
 from seekscope.remedies import disk_order, split_directory
 from seekscope.remedies.remedy import Remedy
 
 TITLE = "a huge directory"
 NEEDS = (evidence.TREE,)
+PART_OF = "walk"
 
-_HUGE = 25_000
 _NEAR = 0.8
 
 
 def check(assessment: Assessment) -> Finding | None:
-    """Return the finding if there is one. It costs the seeks to its blocks and its entries."""
+    """Return the finding if there is one. It costs the disorder in which its entries are read."""
     tree = assessment.of(walked_tree)
     if tree is None:
         return None
     sizes = tree.files.group_by("parent").agg(
         entries=pl.len(), subdirs=(pl.col("kind") == "dir").sum()
     )
-    huge = sizes.drop_nulls().filter(pl.col("entries") >= _HUGE)
+    huge = sizes.drop_nulls().filter(pl.col("entries") >= HUGE_DIRECTORY_ENTRIES)
     if huge.is_empty():
         return None
     directory, entries, subdirs = huge.sort("subdirs", "entries").row(-1)
@@ -40,7 +42,9 @@ def check(assessment: Assessment) -> Finding | None:
     reads = tree.walk.with_columns(
         huge=pl.when(parent.is_in(ids)).then(parent).when(pl.col("file").is_in(ids)).then("file")
     ).drop_nulls("huge")
-    cost = float(reads["positioning"].sum())
+    cost = saved_by_sorting(
+        tree.assessment, np.isin(np.arange(tree.files.height), huge["parent"].to_numpy())
+    )
     severity = "high" if near else severity_of(cost, tree.layout.walk_seconds)
     if severity is None:
         return None

@@ -6,27 +6,32 @@ import polars as pl
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.gaps import describe_gaps, gaps_between_files
+from seekscope.analyses.savings import saved_by_closing_gaps
 from seekscope.analyses.tree_source import walked_tree
 from seekscope.base.units import format_share
 from seekscope.findings import evidence
-from seekscope.findings.finding import Finding, gap_severity
+from seekscope.findings.finding import FEWEST_GAPS, Finding, gap_severity
 from seekscope.remedies import fresh_copy
 from seekscope.remedies.remedy import Remedy
 
 TITLE = "gaps between the files of a directory"
 NEEDS = (evidence.TREE,)
+PART_OF = "walk"
 
 _LEAST_SHARE = 0.5
 
 
 def check(assessment: Assessment) -> Finding | None:
-    """Return the finding if most files lie apart. It costs what that adds to any read."""
+    """Return the finding if most files lie apart, and closing the gaps would save much."""
     tree, pairs = assessment.of(walked_tree), assessment.of(gaps_between_files)
     if tree is None or pairs is None or not assessment.model.rotates:
         return None
     gaps = pairs.filter(pl.col("distance") > 0)
-    severity = gap_severity(tree, gaps)
-    if severity is None or gaps.height < _LEAST_SHARE * pairs.height:
+    if gaps.height < max(FEWEST_GAPS, _LEAST_SHARE * pairs.height):
+        return None
+    cost = saved_by_closing_gaps(tree.assessment)
+    severity = gap_severity(tree, gaps, cost)
+    if severity is None:
         return None
     return Finding(
         id="inter-file-gaps",
@@ -34,7 +39,7 @@ def check(assessment: Assessment) -> Finding | None:
         evidence=f"{format_share(gaps.height / pairs.height)} of {pairs.height:,} files lie apart "
         "from the previous one in their directory, and "
         f"{describe_gaps(tree, gaps, 'between files')}.",
-        cost_seconds=float(gaps["positioning"].sum()),
+        cost_seconds=cost,
         paths=tree.worst(gaps, "directory"),
     )
 

@@ -4,24 +4,29 @@
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.gaps import gaps_inside_files
+from seekscope.analyses.savings import saved_by_joining
 from seekscope.analyses.tree_source import walked_tree
 from seekscope.base.units import format_count, format_share
 from seekscope.findings import evidence
-from seekscope.findings.finding import Finding, gap_severity
+from seekscope.findings.finding import FEWEST_GAPS, Finding, gap_severity
 from seekscope.remedies import defragment, fresh_copy, preallocate
 from seekscope.remedies.remedy import Remedy
 
 TITLE = "files that were written at the same time"
 NEEDS = (evidence.TREE,)
+PART_OF = "walk"
 
 
 def check(assessment: Assessment) -> Finding | None:
-    """Return the finding if skipping other files' pieces, which is its cost, slows a walk."""
+    """Return the finding if joining the pieces would speed up a walk."""
     tree, every = assessment.of(walked_tree), assessment.of(gaps_inside_files)
     if tree is None or every is None:
         return None
     gaps = every.filter("interleaved")
-    severity = gap_severity(tree, gaps)
+    if gaps.height < FEWEST_GAPS:
+        return None
+    cost = saved_by_joining(tree.assessment, gaps, every)
+    severity = gap_severity(tree, gaps, cost)
     if severity is None:
         return None
     return Finding(
@@ -30,7 +35,7 @@ def check(assessment: Assessment) -> Finding | None:
         evidence=f"{format_count(gaps['file'].n_unique(), 'file')} take turns on the disk: "
         f"{format_share(gaps.height / every.height)} of {every.height:,} gaps inside files start "
         "with a piece of another growing file.",
-        cost_seconds=float(gaps["positioning"].sum()),
+        cost_seconds=cost,
         paths=tree.worst(gaps, "file"),
     )
 

@@ -16,6 +16,7 @@ from seekscope.remedies.remedy import Remedy
 
 TITLE = "a name cache that is too small for the work"
 NEEDS = (evidence.LOCAL_LOOKUPS,)
+PART_OF = "run"
 
 _FREQUENT_REPEATS = 1000
 _FREQUENT_SHARE = 0.3

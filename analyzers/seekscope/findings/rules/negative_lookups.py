@@ -14,6 +14,7 @@ from seekscope.remedies.remedy import Remedy
 
 TITLE = "searching for names that do not exist"
 NEEDS = (evidence.LOOKUPS,)
+PART_OF = "run"
 
 # No probe times a hit. This is the order of a failed stat() on a current processor.
 _NEGATIVE_HIT_SECONDS = 1e-6

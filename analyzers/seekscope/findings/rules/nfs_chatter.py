@@ -15,6 +15,7 @@ from seekscope.remedies.remedy import Remedy
 
 TITLE = "NFS calls that only confirm what the client knew"
 NEEDS = (evidence.NFS_CALLS,)
+PART_OF = "run"
 
 _NAME_CALLS = ("LOOKUP",)
 _ATTRIBUTE_CALLS = ("GETATTR", "ACCESS")

@@ -13,6 +13,7 @@ from seekscope.remedies.remedy import Remedy
 
 TITLE = "metadata that is written synchronously"
 NEEDS = (evidence.REQUESTS, evidence.ALLOCATIONS)
+PART_OF = "requests"
 
 _FEWEST = 50
 _LEAST_SHARE = 0.4
@@ -21,13 +22,14 @@ _LEAST_SHARE = 0.4
 def check(assessment: Assessment) -> Finding | None:
     """Return the finding if many creates and deletes waited for a write.
 
-    Its cost is that of those writes, plus the turn of the disk that each wait misses.
+    Its cost is that of those writes, and of the flushes before and after each.
     """
     commits, io = assessment.of(analyse_commits), assessment.of(analyse_io)
     if not commits or not io or commits.waited < max(_FEWEST, _LEAST_SHARE * commits.changes):
         return None
-    turns = commits.waited * assessment.model.rotation_seconds
-    severity = severity_of(commits.seconds + turns, io.modelled_seconds + turns)
+    flushes = min(io.flushes or 0, 2 * commits.waited)
+    cost = commits.seconds + flushes * assessment.model.flush_seconds
+    severity = severity_of(cost, io.modelled_seconds)
     if severity is None:
         return None
     return Finding(
@@ -35,7 +37,7 @@ def check(assessment: Assessment) -> Finding | None:
         severity=severity,
         evidence=f"{format_share(commits.waited / commits.changes)} of {commits.changes:,} creates "
         "and deletes had their metadata written before the next one began.",
-        cost_seconds=commits.seconds + turns,
+        cost_seconds=cost,
         paths=[f"<inode {ino}>" for ino in commits.parents],
     )
 

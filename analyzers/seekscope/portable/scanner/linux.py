@@ -25,6 +25,7 @@ _FIEMAP = 0xC020660B
 _FIEMAP_HEAD = struct.Struct("=QQIII4x")  # start, length, flags, mapped, room
 _FIEMAP_EXTENT = struct.Struct("=QQQ16xI12x")  # logical, offset, length, flags
 _FIEMAP_ROOM = 512
+_FIEMAP_XATTR = 0x2
 _FIEMAP_MAPPED = struct.Struct("=20xI")
 _FIEMAP_FIRST = struct.Struct("=20xI8x" + _FIEMAP_EXTENT.format[1:])  # mapped, first extent
 
@@ -72,6 +73,18 @@ class LinuxMapper(Mapper):
             _xfs_extents(fd) if status.st_blocks else ((0, 0, status.st_size, FiemapFlag.INLINE),)
         )
 
+    def attribute_extents(self, fd: int) -> Sequence[Sequence[int]]:
+        # If some attributes lie in the inode, ext4 reports only those, and hides its block.
+        try:
+            extents = _all_extents(fd, _FIEMAP_XATTR)
+        except OSError:
+            return ()
+        return [
+            (*place, FiemapFlag.ATTRIBUTES)
+            for *place, flags in extents
+            if not flags & (FiemapFlag.INLINE | FiemapFlag.UNKNOWN)
+        ]
+
     def attributes(self, fd: int) -> int:
         try:
             return read_flags(fd)
@@ -91,9 +104,14 @@ class LinuxMapper(Mapper):
         facts = dict(self._xfs)
         device = os.fstat(self.root).st_dev
         name = os.path.realpath(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}")
-        setting = f"/sys/fs/ext4/{os.path.basename(name)}/inode_readahead_blks"
-        with contextlib.suppress(OSError, ValueError), open(setting) as file:
-            facts["inode_readahead_blocks"] = int(file.read())
+        disk = os.path.dirname(name) if os.path.exists(f"{name}/partition") else name
+        settings = {
+            "inode_readahead_blocks": f"/sys/fs/ext4/{os.path.basename(name)}/inode_readahead_blks",
+            "read_ahead_kib": f"{disk}/queue/read_ahead_kb",
+        }
+        for fact, setting in settings.items():
+            with contextlib.suppress(OSError, ValueError), open(setting) as file:
+                facts[fact] = int(file.read())
         return facts
 
     def space(self) -> Iterator[list[int]]:
@@ -119,12 +137,12 @@ class LinuxMapper(Mapper):
             low = records[-_FSMAP.size :]
 
 
-def _all_extents(fd: int) -> list[Sequence[int]]:
+def _all_extents(fd: int, request_flags: int = 0) -> list[Sequence[int]]:
     extents: list[Sequence[int]] = []
     start = 0
     while True:
         reply = bytearray(_FIEMAP_HEAD.size + _FIEMAP_ROOM * _FIEMAP_EXTENT.size)
-        _FIEMAP_HEAD.pack_into(reply, 0, start, _MAX - start, 0, 0, _FIEMAP_ROOM)
+        _FIEMAP_HEAD.pack_into(reply, 0, start, _MAX - start, request_flags, 0, _FIEMAP_ROOM)
         ioctl(fd, _FIEMAP, reply)
         (mapped,) = _FIEMAP_MAPPED.unpack_from(reply)
         end = _FIEMAP_HEAD.size + mapped * _FIEMAP_EXTENT.size

@@ -28,6 +28,10 @@ class Mapper:
         """Return a directory's extents, as `file_extents` does for a file."""
         return self.file_extents(fd, status)
 
+    def attribute_extents(self, fd: int) -> Sequence[Sequence[int]]:
+        """Return the extents that hold the extended attributes of a file or directory."""
+        return ()
+
     def attributes(self, fd: int) -> int:
         """Return the InodeFlag bits of a directory."""
         return 0

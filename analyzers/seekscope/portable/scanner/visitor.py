@@ -7,9 +7,10 @@ Nothing here follows a symlink, blocks on a FIFO or, where the system allows, ch
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Final
 
 from .mapper import Mapper
@@ -31,6 +32,7 @@ NAME: Final = 3
 _FILE_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 _DIRECTORY_FLAGS = _FILE_FLAGS | os.O_DIRECTORY
 _NO_ATIME = getattr(os, "O_NOATIME", 0)
+_SECTOR = 512
 _PATH_CHARACTERS = 255  # At four bytes each, still below FreeBSD's PATH_MAX.
 # FreeBSD answers EMLINK where O_NOFOLLOW meets a link.
 _GONE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EMLINK, errno.ESTALE)
@@ -61,13 +63,26 @@ class _Rows:
                     elif item.is_dir(follow_symlinks=False):
                         kind = EntryKind.DIRECTORY
                         self.directories.append((ino, key, parent, name))
+                    elif item.is_symlink():
+                        kind = EntryKind.SYMLINK
+                        self._add_symlink(key, item)
                     else:
-                        kind = EntryKind.SYMLINK if item.is_symlink() else EntryKind.OTHER
+                        kind = EntryKind.OTHER
                     self._entries += (key, parent, ino, kind)
                     self._names.append(name)
         except OSError as error:
             return _state_of(error) == VisitState.VANISHED
         return True
+
+    def _add_symlink(self, key: int, item: os.DirEntry[str]) -> None:
+        """Add the status of a link. A long one has a block, whose place no call tells."""
+        with contextlib.suppress(OSError):
+            self.add(key, VisitState.MAPPED, item.stat(follow_symlinks=False))
+
+    def add_extents(self, key: int, extents: Iterable[Sequence[int]]) -> None:
+        for extent in extents:
+            self.extents.append(key)
+            self.extents += extent
 
     def add(self, key: int, state: int, status: os.stat_result, attributes: int = 0) -> None:
         self.status += (
@@ -103,6 +118,7 @@ class Visitor:
         self._mount_names = {os.path.basename(path) for path in mounts}
         self._max_files = max_files
         self._device = os.fstat(mapper.root).st_dev
+        self._block_bytes = os.fstatvfs(mapper.root).f_frsize
         self._current, self._current_fd = 0, os.dup(mapper.root)
 
     def list_directories(self, batch: list[Entry], first_key: int) -> Visit:
@@ -147,15 +163,16 @@ class Visitor:
                 extents, state = self._mapper.directory_extents(fd, status), VisitState.MAPPED
             except OSError:
                 extents, state = (), VisitState.UNMAPPED
-            for extent in extents:
-                rows.extents.append(key)
-                rows.extents += extent
+            if status.st_blocks * _SECTOR > sum(length for _, _, length, _ in extents):
+                rows.add_extents(key, self._mapper.attribute_extents(fd))
+            rows.add_extents(key, extents)
             first_block = extents[0][1] if extents else 0
             yield first_block, key, fd, state, status
 
     def _map_each(self, files: Iterable[tuple[int, str, int]], rows: _Rows) -> None:
         """Add the status and extents of each (key, name, descriptor of its directory)."""
         device, extents_of, extents = self._device, self._mapper.file_extents, rows.extents
+        block = self._block_bytes
         for key, name, parent in files:
             try:
                 fd = os.open(name, _FILE_FLAGS, dir_fd=parent)
@@ -168,6 +185,8 @@ class Visitor:
                 if status.st_dev != device:
                     state = VisitState.MOUNT
                 elif status.st_size or status.st_blocks:
+                    if status.st_blocks * _SECTOR - status.st_size >= block:  # One to spare.
+                        rows.add_extents(key, self._mapper.attribute_extents(fd))
                     for extent in extents_of(fd, status):
                         extents.append(key)
                         extents += extent

@@ -59,6 +59,7 @@ class FiemapFlag:
     UNWRITTEN = 0x800
     BLOCK_MAPPED = 0x1000
     SHARED = 0x2000
+    ATTRIBUTES = 1 << 31  # Our own: the extent holds extended attributes.
 
 
 def frame(tag: bytes, payload: bytes = b"") -> bytes:

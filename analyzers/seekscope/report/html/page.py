@@ -13,11 +13,12 @@ import jinja2
 from plotly.offline import get_plotlyjs
 
 from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.headline import model_notices
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.units import format_bytes, format_count, format_seconds, format_share
 from seekscope.base.version import VERSION
 from seekscope.findings.diagnose import coverage, diagnose, titles
-from seekscope.heatmap.input import capture_notes
+from seekscope.heatmap.input import HeatmapNote, capture_notes
 from seekscope.render.blocks import Block, Cell, inlines
 from seekscope.report.html.figures import PageData
 from seekscope.report.report import SECTIONS, finding_body, report_document, value_at
@@ -76,7 +77,10 @@ def _side(assessment: Assessment) -> dict[str, object]:
     return {
         "name": assessment.capture.name,
         "verdict": verdict(assessment),
-        "notes": capture_notes(assessment.capture),
+        "notes": [
+            *capture_notes(assessment.capture),
+            *(HeatmapNote(each.text) for each in assessment.of(model_notices)),
+        ],
         "findings": [(each, finding_body(each, most_paths=5)) for each in assessment.of(diagnose)],
         "why_incomplete": assessment.manifest.why_incomplete,
         "coverage": assessment.of(coverage),
@@ -93,10 +97,12 @@ def _panels(assessments: Sequence[Assessment]) -> Iterator[tuple[Cell, list[list
 
 # A place in the report's JSON, its label, how to write it, and whether a ratio of two makes sense.
 _FIGURES: tuple[tuple[str, str, Callable[[Any], str], bool], ...] = (
+    ("io.busy_seconds", "Disk busy, measured", format_seconds, True),
     ("io.modelled_seconds", "Disk time, modelled", format_seconds, True),
     ("io.requests", "Requests", format_count, True),
     ("io.seeks", "Seeks", format_count, True),
     ("io.seek_bytes.median", "Median seek", format_bytes, True),
+    ("layout.measured_seconds", "Walk time, measured", format_seconds, True),
     ("layout.walk_seconds", "Walk time, modelled", format_seconds, True),
     ("layout.dir_locality", "Directory locality", format_share, False),
     ("names.misses", "Name-cache misses", format_count, True),

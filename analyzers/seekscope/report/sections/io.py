@@ -4,10 +4,13 @@
 
 import bisect
 
+from msgspec.structs import asdict
+
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.io import Io, analyse_io
+from seekscope.analyses.io import Io, analyse_io, modelled_range
 from seekscope.base.units import at_least, format_bytes, format_count, format_seconds, format_share
 from seekscope.render.blocks import Bar, Block, Facts, Listing, Section
+from seekscope.report.sections.source import range_facts
 
 _RANGES = {
     0: "none",
@@ -24,7 +27,10 @@ _SHOWN_PROCESSES = 5
 
 def document(assessment: Assessment) -> dict[str, object]:
     """Return the JSON key "io"."""
-    return {"io": assessment.of(analyse_io)}
+    io = assessment.of(analyse_io)
+    if io is None:
+        return {"io": None}
+    return {"io": asdict(io) | {"modelled_seconds_range": assessment.of(modelled_range)}}
 
 
 def section(assessment: Assessment) -> Section | None:
@@ -35,7 +41,7 @@ def section(assessment: Assessment) -> Section | None:
     return Section(
         "Disk requests",
         [
-            Facts(_facts(io, assessment.model.name, at_least(assessment.undercounts("io")))),
+            Facts(_facts(assessment, io)),
             _distances(io),
             _devices(io) if len(io.devices) > 1 else None,
             _processes(io) if io.processes else None,
@@ -43,8 +49,8 @@ def section(assessment: Assessment) -> Section | None:
     )
 
 
-def _facts(io: Io, model: str, least: str) -> list[tuple[str, str]]:
-    about = "about " if io.approximate else ""
+def _facts(assessment: Assessment, io: Io) -> list[tuple[str, str]]:
+    least, about = at_least(assessment.undercounts("io")), "about " if io.approximate else ""
     mean, median, p99 = io.seek_bytes.mean, io.seek_bytes.median, io.seek_bytes.p99
     rows = [
         ("Reads", f"{least}{io.reads:,} ({format_bytes(io.read_bytes)})"),
@@ -55,18 +61,22 @@ def _facts(io: Io, model: str, least: str) -> list[tuple[str, str]]:
             f"mean {format_bytes(mean)}, median {about}{format_bytes(median)}, "
             f"p99 {about}{format_bytes(p99)}",
         ),
-        (
-            "Modelled time",
-            f"{least or about}{format_seconds(io.modelled_seconds)} on {model}, "
-            f"of which {format_seconds(io.modelled_seek_seconds)} seeking",
-        ),
     ]
+    if io.flushes:
+        rows.insert(2, ("Flushes", f"{least}{io.flushes:,}"))
+    if io.busy_seconds is not None:
+        rows.append(("Busy", f"{least}{format_seconds(io.busy_seconds)}, measured"))
     if latency := io.latency:
-        rows.append((
-            "Measured latency",
-            f"{format_seconds(latency.total)} in all, median {format_seconds(latency.median)}, "
-            f"p99 {format_seconds(latency.p99)}",
-        ))  # fmt: skip
+        quantiles = f"median {format_seconds(latency.median)}, p99 {format_seconds(latency.p99)}"
+        rows.append(("Measured latency", quantiles))
+    flushing = io.modelled_flush_seconds
+    rows.append((
+        "Modelled time",
+        f"{least or about}{format_seconds(io.modelled_seconds)} on {assessment.model.name}, "
+        f"of which {format_seconds(io.modelled_seek_seconds)} seeking"
+        + (f" and {format_seconds(flushing)} flushing" if flushing else ""),
+    ))  # fmt: skip
+    rows += range_facts(assessment, assessment.of(modelled_range), "calibrate narrows it")
     if io.dynamic_layout_score is not None:
         rows.append(("Dynamic score", f"{io.dynamic_layout_score:.3f} (1 is a sequential read)"))
     return rows
@@ -90,11 +100,12 @@ def _distances(io: Io) -> Block | None:
 
 def _devices(io: Io) -> Block:
     return Listing(
-        ["Disk", "Reads", "Writes", "Seeks", "Modelled"],
+        ["Disk", "Reads", "Writes", "Seeks", "Busy", "Modelled"],
         [
             [
                 device.name,
                 *map(format_count, (device.reads, device.writes, device.seeks)),
+                format_seconds(device.busy_seconds),
                 format_seconds(device.modelled_seconds),
             ]
             for device in io.devices

@@ -7,10 +7,15 @@ import dataclasses
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.blame import analyse_blame
 from seekscope.analyses.layout import DirectoryCost, Layout, analyse_layout
+from seekscope.analyses.readers import reader_seconds
+from seekscope.analyses.walk import walk_range
 from seekscope.base.units import format_bytes, format_count, format_seconds, format_share
+from seekscope.capture.manifest import TimedWalk
 from seekscope.render.blocks import Bar, Block, Facts, Listing, Section, listing_if_any
+from seekscope.report.sections.source import range_facts
 
 _SHOWN = 5
+_READERS = {"name": "by name", "inode": "by inode", "stat": "for stat alone"}
 _CAUSES = {
     "transfer": "transfer",
     "inside_files": "seeks inside files",
@@ -25,7 +30,22 @@ def document(assessment: Assessment) -> dict[str, object]:
     layout = assessment.of(analyse_layout)
     if layout is None:
         return {"layout": None}
-    return {"layout": dataclasses.asdict(layout) | {"causes": _causes(assessment, layout)}}
+    timed = assessment.manifest.timed_walk
+    added = {
+        "causes": _causes(assessment, layout),
+        "walk_seconds_range": assessment.of(walk_range),
+        "readers": assessment.of(reader_seconds),
+        "measured_seconds": timed and timed.seconds,
+        "measured_margin_seconds": timed and timed.margin_seconds,
+        "measured_share": timed and timed.timed_requests / max(timed.requests, 1),
+    }
+    return {"layout": dataclasses.asdict(layout) | added}
+
+
+def format_timed_walk(timed: TimedWalk) -> str:
+    """Return a measured walk time, with its margin if it is from a sample."""
+    margin = f" +/- {format_seconds(timed.margin_seconds)}" if timed.margin_seconds else ""
+    return format_seconds(timed.seconds) + margin
 
 
 def section(assessment: Assessment) -> Section | None:
@@ -58,8 +78,16 @@ def _facts(assessment: Assessment, layout: Layout) -> list[tuple[str, str]]:
     ]
     if states:
         rows.append(("Unusual files", ", ".join(states)))
+    if timed := assessment.manifest.timed_walk:
+        sample = f"{timed.timed_requests:,} of the walk's {format_count(timed.requests, 'read')}"
+        rows.append(("Measured", f"{format_timed_walk(timed)}, from {sample} on the device"))
     time, seeks = format_seconds(layout.walk_seconds), format_count(layout.seeks, "seek")
     rows.append(("Walk time", f"{time} modelled on {assessment.model.name}, {seeks}"))
+    if not timed:
+        rows += range_facts(assessment, assessment.of(walk_range), "score --measure times it")
+    readers = assessment.of(reader_seconds)
+    others = (f"{format_seconds(readers[name])} {how}" for name, how in _READERS.items())
+    rows.append(("Other readers", f"{', '.join(others)} (modelled)"))
     if layout.slowdown is not None:
         rows.append(("Slowdown", f"{layout.slowdown:,.1f}x the same bytes laid end to end"))
     return [

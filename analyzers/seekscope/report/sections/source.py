@@ -5,10 +5,23 @@
 from collections.abc import Iterator
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.base.units import format_bytes, format_count, format_seconds, format_share
+from seekscope.base.units import (
+    format_bytes,
+    format_count,
+    format_range,
+    format_seconds,
+    format_share,
+)
 from seekscope.capture.manifest import PROBES, Manifest
 from seekscope.findings.diagnose import coverage
 from seekscope.render.blocks import Facts, Section
+
+_BASES = {
+    "default": "assumed: nothing has timed this device",
+    "latencies": "chosen by the measured latencies",
+    "calibrated": "calibrated",
+    "given": "as given",
+}
 
 
 def document(assessment: Assessment) -> dict[str, object]:
@@ -44,8 +57,13 @@ def section(assessment: Assessment) -> Section:
 def _facts(assessment: Assessment) -> list[tuple[str, str]]:
     manifest, model = assessment.manifest, assessment.model
     rows = [*_place(manifest), *_method(manifest)]
-    if model.span_bytes:
-        rows.append(("Disk model", f"{model.name}, spanning {format_bytes(model.span_bytes)}"))
+    if manifest.disks or model.span_bytes:
+        span = (
+            f", spanning {format_bytes(model.span_bytes)}"
+            if model.rotates and model.span_bytes
+            else ""
+        )
+        rows.append(("Disk model", f"{model.name}{span}, {_BASES[model.basis]}"))
     if manifest.source == "record" or manifest.lost_events:
         rows.append(("Lost events", format_lost(manifest)))
     rows += [("Skipped", f"{reason}: {count:,}") for reason, count in manifest.skipped.items()]
@@ -55,6 +73,20 @@ def _facts(assessment: Assessment) -> list[tuple[str, str]]:
     rows += [("Not recorded", f"{', '.join(keys)}: {why}") for why, keys in reasons.items()]
     unchecked = assessment.of(coverage).reasons.items()
     return rows + [("Not checked", f"{', '.join(ids)}: {why}") for why, ids in unchecked]
+
+
+def range_facts(
+    assessment: Assessment, ends: tuple[float, float] | None, advice: str
+) -> list[tuple[str, str]]:
+    """Return the row that gives a modelled time's range, and `advice` on narrowing it."""
+    if ends is None or ends[0] == ends[1]:
+        return []
+    why = (
+        "by its held-out error"
+        if assessment.model.basis == "calibrated"
+        else f"by the device; {advice}"
+    )
+    return [("Model's range", f"{format_range(*ends)}, {why}")]
 
 
 def _not_recorded(assessment: Assessment) -> dict[str, str]:

@@ -12,17 +12,19 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.units import format_count
 from seekscope.capture.addresses import group_of_inode
-from seekscope.capture.manifest import OPEN_FOR_WRITING, Manifest
+from seekscope.capture.manifest import OPEN_FOR_WRITING, READ_AHEAD_KIB, Manifest
 from seekscope.capture.notices import Notice, NoticeCode
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import FileFlag, Table
 from seekscope.capture.tree import Tree
-from seekscope.filesystems.filesystem import InodeMap
+from seekscope.filesystems.filesystem import DIRECT_BLOCKS, InodeMap
 from seekscope.filesystems.known import filesystem_of
 from seekscope.sources.agent.connection import describe
 from seekscope.sources.scan.program import Progress, ScannerOutput, ScanOptions, run_scanner
 from seekscope.sources.scan.space import read_space
 from seekscope.sources.scan.tree import ScannedTree, build_tree
+
+_NOTABLE_SHARE = 0.05
 
 
 @dataclasses.dataclass(frozen=True)
@@ -95,10 +97,14 @@ def _capture(
     inodes = filesystem_of(manifest).map_inodes(output.facts, regions)
     if writing := output.facts.get("open_for_writing"):
         manifest.settings[OPEN_FOR_WRITING] = str(writing)
+    if (read_ahead := output.facts.get("read_ahead_kib")) is not None:
+        manifest.settings[READ_AHEAD_KIB] = str(read_ahead)
     if inodes:
         manifest.filesystem.geometry = inodes.geometry
     files = _with_inodes(tree.files, inodes)
     _add_caveats(manifest, files, inodes)
+    if inodes:
+        _warn_of_hidden_blocks(manifest, tree)
     _warn_of_unreadable(manifest, Tree(files), tree.unreadable)
     tables: dict[Table, pl.DataFrame] = {
         "files": files,
@@ -136,6 +142,22 @@ def _add_caveats(manifest: Manifest, files: pl.DataFrame, inodes: InodeMap | Non
         )
     manifest.notices += [Notice(NoticeCode.APPROXIMATE, sentence) for sentence in sentences]
     manifest.notices += [Notice(NoticeCode.LEFT_OUT, each) for each in _unplaced_warnings(files)]
+
+
+def _warn_of_hidden_blocks(manifest: Manifest, tree: ScannedTree) -> None:
+    """Add a notice if a walk must make many reads of blocks whose place no call tells."""
+    filesystem, hiding = filesystem_of(manifest), tree.files.filter(tree.hides_blocks)
+    if filesystem.hides_indirect_blocks:  # The walk has an estimate for those.
+        hiding = hiding.filter(pl.col("size") <= DIRECT_BLOCKS * filesystem.block_bytes)
+    # A MiB takes about as long to read as a seek does.
+    known_reads = tree.extents.height + tree.extents["length"].cast(pl.Float64).sum() / (1 << 20)
+    if hiding.height > _NOTABLE_SHARE * known_reads and "bigalloc" not in filesystem.info.features:
+        manifest.warn(
+            NoticeCode.APPROXIMATE,
+            f"{format_count(hiding.height, 'entry has', 'entries have')} blocks whose place no call "
+            "tells: long symbolic links, attributes or block maps. The walk time leaves them out, "
+            "so it is too low.",
+        )
 
 
 def _warn_of_unreadable(manifest: Manifest, tree: Tree, directories: list[int]) -> None:

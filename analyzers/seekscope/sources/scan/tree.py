@@ -9,9 +9,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from seekscope.base.units import SECTOR
 from seekscope.capture.addresses import Integers
 from seekscope.capture.manifest import OTHER_MOUNTS, UNREADABLE_DIRECTORIES
-from seekscope.capture.schema import SCHEMAS, ExtentFlag, FileFlag, Table, conform
+from seekscope.capture.schema import EXTENT_ROLE, SCHEMAS, ExtentFlag, FileFlag, Table, conform
 from seekscope.capture.tree import depth_first_places
 from seekscope.portable.inode_flags import InodeFlag
 from seekscope.portable.scanner.wire import EntryKind, FiemapFlag, Tag, VisitState
@@ -21,6 +22,7 @@ _Mask = NDArray[np.bool_]
 _Rows = NDArray[np.uint32]
 
 _NAME_PIECE_BYTES = 1 << 20
+_ATTR_ROLE = EXTENT_ROLE.categories.to_list().index("attr")
 _SKIPPED = {
     "files that vanished": (VisitState.VANISHED, (EntryKind.FILE, EntryKind.DIRECTORY)),
     OTHER_MOUNTS: (VisitState.MOUNT, (EntryKind.FILE, EntryKind.DIRECTORY)),
@@ -50,6 +52,7 @@ class ScannedTree:
     unreadable: list[int]  # The ids of directories that could not be listed.
     mounts: list[int]  # The ids of mount points, if they were kept.
     other_devices: list[int]  # Those of `mounts` that are not in the table of mounts.
+    hides_blocks: NDArray[np.bool_]  # By id: it has more blocks than its extents account for.
     unmappable: bool  # Files were asked for their extents, and none answered.
 
 
@@ -64,6 +67,7 @@ class _Entries:
         self.links = np.zeros(len(keys), np.uint32)  # 0 for what was not visited.
         self.sizes = np.zeros(len(keys), np.int64)
         self.flags = np.zeros(len(keys), np.uint16)
+        self.unseen_bytes = np.zeros(len(keys), np.int64)  # Allocated, and in no known extent.
 
     def rows_of(self, keys: Integers) -> _Rows:
         return np.searchsorted(self._keys, keys).astype(np.uint32)
@@ -72,6 +76,7 @@ class _Entries:
         keys, states, inos, links, sizes, sectors, attributes = output.take_columns(Tag.STATUS)
         rows = self.rows_of(keys)
         self.states[rows], self.links[rows], self.sizes[rows] = states, links, sizes
+        self.unseen_bytes[rows] = sectors * SECTOR * (states == VisitState.MAPPED)
         # What fstat says is newer than what readdir said.
         self.inos[rows[links > 0]] = inos[links > 0]
         # A file with no blocks has nothing to map. 0 links means that even stat failed.
@@ -127,6 +132,7 @@ def build_tree(output: ScannerOutput, *, keep_mounts: bool = False) -> ScannedTr
         unreadable=ids[entries.having(VisitState.UNREADABLE, EntryKind.DIRECTORY)].tolist(),
         mounts=ids[mounts & keep_mounts].tolist(),
         other_devices=ids[other_devices & keep_mounts].tolist(),
+        hides_blocks=((entries.unseen_bytes > 0) & kept)[order],
         unmappable=extents.is_empty()
         and bool(entries.having(VisitState.UNMAPPED, EntryKind.FILE).any()),
     )
@@ -162,8 +168,10 @@ def _extents(output: ScannerOutput, entries: _Entries, ids: _Rows, kept: _Mask) 
         entries.flag(rows[bits & bit != 0], file_flag)
     unknown = (bits & FiemapFlag.UNKNOWN != 0) & (bits & FiemapFlag.DELAYED == 0)
     entries.flag(rows[unknown], FileFlag.UNMAPPED)
+    np.subtract.at(entries.unseen_bytes, rows, length * (bits & FiemapFlag.INLINE == 0))
+    is_attr = bits & FiemapFlag.ATTRIBUTES != 0
     covered = np.zeros_like(entries.sizes)
-    np.add.at(covered, rows, np.clip(entries.sizes[rows] - logical, 0, length))
+    np.add.at(covered, rows, np.clip(entries.sizes[rows] - logical, 0, length) * ~is_attr)
     has_holes = entries.having(VisitState.MAPPED, EntryKind.FILE) & (covered < entries.sizes)
     entries.flag(has_holes, FileFlag.SPARSE)
 
@@ -174,6 +182,7 @@ def _extents(output: ScannerOutput, entries: _Entries, ids: _Rows, kept: _Mask) 
     for bit, flag in _EXTENT_FLAGS.items():
         flags[bits & bit != 0] |= int(flag)
     roles = (entries.kinds[rows] == EntryKind.DIRECTORY).astype(np.uint8)  # 0 is data, 1 is dir.
+    roles[is_attr[placed]] = _ATTR_ROLE
     columns = {
         "file": ids[rows],
         "role": _enum_column("extents", "role", roles),

@@ -12,7 +12,7 @@ import polars as pl
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.units import SECTOR
-from seekscope.capture.notices import Notice, NoticeCode
+from seekscope.capture.notices import NO_TIMES
 from seekscope.sources.traces.events import Step
 from seekscope.sources.traces.fields import TIME_UNITS, integers, is_ambiguous, nanoseconds
 from seekscope.sources.traces.formats import TextFormat
@@ -31,10 +31,6 @@ _NOT_IN_WORDS = r"[^0-9a-z\u00c0-\ufefe]"
 _MAX_HEADERS = 16
 _MAX_ROW_CHARACTERS = 2000
 _NUMBER = re.compile(r"[\W\d]+")
-_NO_TIMES = Notice(
-    NoticeCode.APPROXIMATE,
-    "This trace has no times, so requests are taken in the order of its lines.",
-)
 _USER_FORMAT = "table with named columns"
 _REQUIRED_ROLES = ("op", "offset", "size")
 
@@ -97,7 +93,7 @@ class TableFormat:
     def _format(self, layouts: Mapping[str, Sequence[Column]], separator: str) -> TextFormat:
         reader = _TableReader(layouts, separator, more=self.more_columns)
         roles = {column.role for columns in layouts.values() for column in columns}
-        return TextFormat(self.name, reader.parse, None if roles & {"time", "end"} else _NO_TIMES)
+        return TextFormat(self.name, reader.parse, None if roles & {"time", "end"} else NO_TIMES)
 
 
 class _TableReader:

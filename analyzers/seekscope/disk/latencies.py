@@ -1,0 +1,98 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""What measured latencies say about a device without any model: is it a drive, flash or remote?"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from seekscope.base.units import NANOSECONDS, SECTOR
+from seekscope.capture.addresses import Integers
+from seekscope.capture.manifest import Medium
+from seekscope.capture.reader import Capture
+from seekscope.capture.schema import empty
+from seekscope.disk.models import Mask, Seconds
+from seekscope.disk.simulator import MOVES_HEAD
+
+# A far read lies this far from each of so many requests before it, so no drive has it cached.
+_FAR_BYTES, _RECENT = 2 << 20, 64
+_MOST_EXAMINED = 4096
+_FEWEST_FAR_READS = 8
+# Latencies are judged less the transfer at this rate, which nearly any device reaches.
+_BYTES_PER_SECOND = 100e6
+# On a drive, at least this share of far reads waits for the platter, and some for most of a turn.
+_SLOW_SHARE, _SLOW_SECONDS, _MOST_OF_A_TURN = 0.3, 0.002, 0.003
+_ROUND_TRIP_SECONDS = 0.0004
+
+
+@dataclass(frozen=True)
+class TimedRequests:
+    """The reads and writes of one disk, in the order of issue. Addresses are bytes."""
+
+    starts: Integers
+    lengths: Integers
+    writes: Mask
+    seconds: Seconds  # NaN for a request that had company, or whose latency is unknown.
+
+    @classmethod
+    def of_capture(cls, capture: Capture) -> Self:
+        """Return those of the busiest disk, from the first part of a capture's requests."""
+        columns = ["time", "disk", "sector", "sectors", "op", "latency"]
+        rows = next(capture.parts("io", columns), empty("io"))
+        disk = pl.col("disk").fill_null(0)
+        rows = rows.filter(disk == disk.mode().min())
+        done = pl.col("time") + pl.col("latency").fill_null(0)
+        overlaps = (done.cum_max().shift() > pl.col("time")) | (pl.col("time").shift(-1) < done)
+        alone = ~overlaps.fill_null(False) | (not capture.manifest.has_clock)
+        rows = rows.with_columns(pl.when(alone).then("latency")).filter(MOVES_HEAD)
+        return cls(
+            starts=rows["sector"].to_numpy() * SECTOR,
+            lengths=rows["sectors"].to_numpy().astype(np.int64) * SECTOR,
+            writes=(rows["op"] == "write").to_numpy(),
+            seconds=rows["latency"].cast(pl.Float64).to_numpy() / NANOSECONDS,
+        )
+
+    @classmethod
+    def of_reads(cls, starts: Integers, lengths: Integers, seconds: Seconds) -> Self:
+        """Return the first of some planned reads: as many as were timed."""
+        count = len(seconds)
+        return cls(starts[:count], lengths[:count], np.zeros(count, np.bool_), seconds)
+
+    def select(self, rows: slice | Mask) -> Self:
+        """Return some of the requests."""
+        return type(self)(
+            self.starts[rows], self.lengths[rows], self.writes[rows], self.seconds[rows]
+        )
+
+    @property
+    def distances(self) -> Integers:
+        """For each request, the signed bytes from the end of the one before it."""
+        ends = self.starts + self.lengths
+        return self.starts - np.concatenate((self.starts[:1], ends[:-1]))
+
+    @property
+    def timed(self) -> Mask:
+        """For each request, whether its time is the device's own. A latency of 0 is not."""
+        return self.seconds > 0
+
+    def far_reads(self) -> Integers:
+        """Return the indexes of the first timed reads that no cache of a drive can have served."""
+        reads = np.flatnonzero(self.timed & ~self.writes)
+        reads = reads[reads > 0][:_MOST_EXAMINED]
+        recent = np.maximum(reads[:, None] - np.arange(1, _RECENT + 1), 0)
+        before = self.starts[recent] - self.starts[reads, None]
+        is_far = (before > _FAR_BYTES) | (-before - self.lengths[recent] > _FAR_BYTES)
+        return reads[is_far.all(axis=1)]
+
+    def medium(self) -> Medium | None:
+        """Return the kind of device, or None if there are too few far reads to tell."""
+        far = self.far_reads()
+        if len(far) < _FEWEST_FAR_READS:
+            return None
+        waits = self.seconds[far] - self.lengths[far] / _BYTES_PER_SECOND
+        slow = np.mean(waits > _SLOW_SECONDS) >= _SLOW_SHARE
+        if slow and np.quantile(waits, 0.85) > _MOST_OF_A_TURN:
+            return "rotating"
+        return "remote" if np.quantile(waits, 0.25) > _ROUND_TRIP_SECONDS else "flash"
