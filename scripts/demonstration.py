@@ -7,10 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-from seekscope import SeekscopeError, open_input
+from msgspec.structs import replace
+
+from seekscope import Capture, SeekscopeError, open_input
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.layout import analyse_layout
+from seekscope.analyses.walk import walk_range, walk_seconds
 from seekscope.base.units import format_seconds
+from seekscope.capture.schema import Table
+from seekscope.capture.writer import save_capture
 from seekscope.cli.main import main as seekscope
 from seekscope.lab.scratch import scratch_filesystem
 from seekscope.lab.trees import ports_tree, write_tree
@@ -20,6 +24,7 @@ from seekscope.sources.record.session import recording
 
 _ROOT = Path(__file__).resolve().parents[1]
 _SIDES = {"together": "ext4's own policy", "scattered": "chattr +T on every directory"}
+_SCAN_TABLES: tuple[Table, ...] = ("files", "extents", "free", "regions")
 _DISK_BYTES = 16 << 30  # The image is sparse.
 
 
@@ -44,12 +49,20 @@ def _show(title: str, *arguments: str | Path) -> None:
     print()
 
 
-def _walk_seconds(path: Path) -> float:
-    with open_input(path) as capture:
-        layout = Assessment(capture).of(analyse_layout)
-    if layout is None:
-        raise SeekscopeError(f"{path} has no scan")
-    return layout.walk_seconds
+def _save_scan(recording: Path, output: Path) -> Path:
+    """Save only the scan: the recording's own times are those of a loop device in memory."""
+    with open_input(recording) as capture:
+        manifest = replace(capture.manifest, source="scan", probes=["layout"], not_recorded={})
+        tables = {table: capture.table(table) for table in _SCAN_TABLES}
+        save_capture(Capture.from_tables(manifest, tables), output, force=True)
+    return output
+
+
+def _walk_seconds(scan: Path) -> tuple[float, float]:
+    """Return the best estimate of a cold read, and the slow end of its range."""
+    with open_input(scan) as capture:
+        assessment = Assessment(capture)
+        return walk_seconds(assessment), walk_range(assessment)[1]
 
 
 def main() -> None:
@@ -69,21 +82,26 @@ def main() -> None:
         )
         captures = [_ROOT / "contrib/captures" / f"{side}.seek" for side in _SIDES]
         origin = "From the recordings in contrib/captures"
-    for title, capture in zip(_SIDES.values(), captures, strict=True):
-        _show(title, "report", capture)
+    scans = [_save_scan(each, out / f"{each.stem}-scan.seek") for each in captures]
+    for title, scan in zip(_SIDES.values(), scans, strict=True):
+        _show(title, "report", scan)
     picture = [
         "heatmap",
         *map(str, captures),
         "--clock=model",
+        "--disk=hdd",
         *(f"--label={side}" for side in _SIDES),
     ]
     _show("Where the head went", *picture)
     seekscope([*picture, "-o", str(out / "seeks.png"), "--force"])
-    together, scattered = map(_walk_seconds, captures)
+    (together, slow_together), (scattered, slow_scattered) = map(_walk_seconds, scans)
     results().print(
         f"{origin}: a cold read takes {format_seconds(together)} with directories together, and "
         f"{format_seconds(scattered)} with them scattered ({scattered / together:.1f}x), modelled "
-        f"on a 7200 rpm disk. The results are in {out}."
+        "at the start of a 4 TB, 7200 rpm drive with a read cache. On a small drive with none, "
+        f"it takes {format_seconds(slow_together)} and {format_seconds(slow_scattered)} "
+        f"({slow_scattered / slow_together:.1f}x). To time your own disk, use score --measure. "
+        f"The results are in {out}."
     )
 
 

@@ -89,7 +89,7 @@ def _record_all(folder: Path) -> None:
 
 def _draw(folder: Path, output: Path) -> None:
     with open_inputs([folder / name for name in _LABELS]) as captures:
-        assessments = [Assessment(capture) for capture in captures]
+        assessments = Assessment.side_by_side(captures, "hdd", None)
         options = HeatmapOptions(clock="requests")
         heatmap = build_heatmap(assessments, (), options, list(_LABELS.values()))
         with output_file(output, force=True) as file:

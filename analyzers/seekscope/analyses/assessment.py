@@ -49,6 +49,18 @@ class Assessment:
         return [cls(capture, model, latency=latency) for capture, model in pairs]
 
     @functools.cached_property
+    def on_spinning_disk(self) -> "Assessment | None":
+        """The capture on `hdd`, if its own model is flash only because it is a loop device.
+
+        That is mostly a test rig in memory, whose layout is meant for a real disk.
+        """
+        disks, model = self.manifest.disks, self.model
+        on_loop = bool(disks) and all(disk.name.startswith("loop") for disk in disks)
+        if not (on_loop and model.basis == "latencies" and model.medium == "flash"):
+            return None
+        return Assessment.on_disk(self.capture, "hdd", None)
+
+    @functools.cached_property
     def filesystem(self) -> FileSystem:
         """The capture's file system. If it is unknown, it gives cautious answers."""
         return filesystem_of(self.manifest)

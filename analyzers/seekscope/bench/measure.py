@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from seekscope.analyses.allocations import analyse_alloc
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.io import analyse_io
+from seekscope.analyses.io import analyse_io, modelled_range
 from seekscope.base.errors import SeekscopeError
 from seekscope.bench.results import AllocationFigures, PhaseFigures
 from seekscope.capture.manifest import Manifest
@@ -76,6 +76,7 @@ def measure_phase(assessment: Assessment, name: str) -> PhaseFigures:
     return PhaseFigures(
         name=name,
         modelled_seconds=io.modelled_seconds if io else None,
+        modelled_seconds_range=assessment.of(modelled_range),
         requests=io.requests if io else None,
         seeks=io.seeks if io else None,
         name_misses=count("names"),

@@ -28,6 +28,7 @@ class PhaseFigures(Struct, kw_only=True):
     sys: _Bounded | None = None
     dead: _Bounded | None = None
     modelled_seconds: _Bounded | None = None
+    modelled_seconds_range: tuple[_Bounded, _Bounded] | None = None
     requests: _Count | None = None
     seeks: _Count | None = None
     name_misses: _Count | None = None

@@ -77,7 +77,7 @@ def calibrate_recording(capture: Capture) -> DiskSpec:
             "Record a load that makes one request at a time, in full mode, or name the device.",
         )
     requests = requests.select(slice(timed[:_MOST_REQUESTS][-1] + 1))
-    warnings = list(manifest.warnings)
+    warnings = [each.text for each in manifest.notices if each.why_incomplete]
     if len(manifest.disks) > 1:
         warnings.append(f"Of {len(manifest.disks)} disks, only the busiest was fitted.")
     reach = int((requests.starts + requests.lengths).max())

@@ -23,7 +23,14 @@ _Reads = Iterator[tuple[int, int]]
 def calibration_reads(size: int, count: int, seed: int) -> tuple[Integers, Integers]:
     """Return the offsets and the lengths of `count` reads of a device of `size` bytes."""
     pattern = _Pattern(size, seed)
-    kinds = (pattern.seeks, pattern.streams, pattern.returns, pattern.neighbours, pattern.clusters)
+    kinds = (
+        pattern.seeks,
+        pattern.streams,
+        pattern.returns,
+        pattern.neighbours,
+        pattern.clusters,
+        pattern.crowds,
+    )
     reads = itertools.chain.from_iterable(kind() for kind in itertools.cycle(kinds))
     offsets, lengths = np.array(list(itertools.islice(reads, count)), np.int64).T
     lengths = -(-lengths // _BLOCK) * _BLOCK
@@ -36,7 +43,7 @@ class _Pattern:
     def __init__(self, size: int, seed: int) -> None:
         self._size = size
         self._random = random.Random(seed)
-        self._rounds = itertools.count()
+        self._rounds, self._crowds = itertools.count(), itertools.count()
 
     def _anywhere(self) -> int:
         return self._random.randrange(self._size // _BLOCK) * _BLOCK
@@ -80,11 +87,20 @@ class _Pattern:
             yield place + self._either_way(2 * _BLOCK, 8 * _MIB), _BLOCK
 
     def clusters(self) -> _Reads:
-        """All of that at once, as in a walk: small files that lie together, read out of order."""
-        clusters = [
-            (self._anywhere(), self._some_blocks(64 * _KIB, 16 * _MIB))
-            for _ in range(self._random.randint(1, 4))
-        ]
-        for _ in range(64):
-            start, width = self._random.choice(clusters)
+        """Small files that lie together and are read out of order, one directory after another."""
+        start = self._anywhere()
+        for _ in range(8):
+            lengths = [
+                self._some_blocks(_BLOCK, 32 * _KIB)
+                for _ in range(self._some_blocks(_BLOCK, 64 * _BLOCK) // _BLOCK)
+            ]
+            offsets = itertools.accumulate(
+                lengths, initial=start + self._random.randrange(8 * _MIB)
+            )
+            yield from self._random.sample(list(zip(offsets, lengths, strict=False)), len(lengths))
+
+    def crowds(self) -> _Reads:
+        """Small files all over one area, as in an aged tree: how much the cache holds in all."""
+        start, width = self._anywhere(), round(2 * _MIB * 64 ** (next(self._crowds) * 0.618 % 1))
+        for _ in range(256):
             yield start + self._random.randrange(width), self._some_blocks(_BLOCK, 32 * _KIB)

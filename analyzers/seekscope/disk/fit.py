@@ -2,41 +2,54 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Fitting a disk's figures to timed requests.
 
-The shape of the cache decides which reads seek, so each likely shape is tried. For one shape, the
+The shape of the cache decides which reads seek, so it is found by a search. For one shape, the
 prices come from a regression that discounts outliers, and are then scaled to the measured total.
 """
 
-import dataclasses
+import functools
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
-from scipy.optimize import least_squares
+from scipy.optimize import brentq, least_squares
 
-from seekscope.disk.cache import ReadCache, Travel
 from seekscope.disk.choice import MODEL_OF_MEDIUM
+from seekscope.disk.drive import Drive
 from seekscope.disk.latencies import TimedRequests
-from seekscope.disk.models import DISKS, DiskModel, DiskSpec, Mask, Seconds
+from seekscope.disk.models import DISKS, DiskModel, DiskSpec, Mask, Seconds, Travel
 
 FEWEST_REQUESTS = 50  # Of one kind, reads or writes, to fit its prices.
 FEWEST_FAR_READS = 40  # To tell the time of a turn.
 
-_SEGMENTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 256)
-_SEGMENT_KIB = (32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096, 8192)
-_LOOK_BEHIND_KIB = (0, 16, 32, 64, 128, 256, 512, 1024, 4096)
 _LEAST_GAIN = 0.03  # A cache must explain this share of the error to be believed.
 _LEAST_TURN_MS, _MOST_TURN_MS = 3.5, 17  # A little beyond 15,000 and 3,600 rpm.
-_LEAST_SEEK_MS = 1.5  # With less, even at a full stroke, nothing rotates.
 _ROUND_TRIP_MS = 0.4
 
 
-@dataclasses.dataclass(frozen=True)
-class _Candidate:
-    """Figures under test. All of a short seek, the rotation too, is in their `track_seek_ms`."""
+class _Shape(NamedTuple):
+    """The keys of a DiskSpec that decide which reads hit."""
 
-    spec: DiskSpec
+    cache_segments: int
+    segment_kib: int
+    look_behind_kib: int
+    aligned_segments: bool
+
+
+_LARGEST_SHAPE = (256, 16384, 16384)
+_FIRST_SHAPES = [
+    _Shape(segments, kib, kib // 8, aligned)
+    for segments, kib, aligned in itertools.product((2, 32), (128, 1024), (False, True))
+]
+_STEPS = (4, 2, 1.4, 1.15, 1.05)
+
+
+class _Fit(NamedTuple):
+    """Until the end, rpm is 0 and the half turn is part of each seek."""
+
     error: float
+    spec: DiskSpec
 
 
 def predict(spec: DiskSpec, requests: TimedRequests) -> Seconds:
@@ -44,17 +57,17 @@ def predict(spec: DiskSpec, requests: TimedRequests) -> Seconds:
     return _price(spec, requests, _travel(spec, requests))
 
 
+def _model(spec: DiskSpec) -> DiskModel:
+    return DiskModel("", spec, (round((spec.stroke_gb or 0) * 1e9),))
+
+
 def _travel(spec: DiskSpec, requests: TimedRequests) -> Travel:
-    if spec.cache_segments:
-        ends = requests.starts + requests.lengths
-        return ReadCache(spec).serve(requests.starts, ends, requests.writes)
-    return Travel(requests.distances, np.zeros_like(requests.writes))
+    return Drive(_model(spec)).travel(requests.starts, requests.lengths, requests.writes)
 
 
 def _price(spec: DiskSpec, requests: TimedRequests, travel: Travel) -> Seconds:
-    model = DiskModel("", spec, (round((spec.stroke_gb or 0) * 1e9),))
-    positioning = model.positioning_cost(*travel, requests.writes)
-    return positioning + model.transfer_cost(requests.lengths, requests.writes)
+    transfer = _model(spec).transfer_cost(requests.lengths, requests.writes)
+    return transfer + Drive(_model(spec)).positioning(travel, requests.writes, transfer)
 
 
 def fit(requests: TimedRequests, stroke_bytes: int) -> DiskSpec:
@@ -81,33 +94,53 @@ def fit(requests: TimedRequests, stroke_bytes: int) -> DiskSpec:
 
 
 def _fit_cache(usual: DiskSpec, requests: TimedRequests, reads: Mask) -> DiskSpec:
-    def best_of(shapes: Iterable[DiskSpec]) -> _Candidate:
-        return min(
-            (_fit_reads(each, requests, reads) for each in shapes), key=lambda each: each.error
+    @functools.cache
+    def fitted(shape: _Shape) -> _Fit:
+        return _fit_reads(replace(usual, **shape._asdict(), read_ahead_kib=0), requests, reads)
+
+    def error(shape: _Shape) -> float:
+        return fitted(shape).error
+
+    ends = [
+        _descend(
+            min((each for each in _FIRST_SHAPES if each.aligned_segments == aligned), key=error),
+            error,
         )
-
-    # A drive's read-ahead lies in its segments, if it has any.
-    uncached = best_of(
-        replace(usual, cache_segments=0, read_ahead_kib=kib) for kib in (0, 64, 256, 1024)
+        for aligned in (False, True)
+    ]
+    cached = fitted(min(ends, key=error))
+    plain = (replace(usual, cache_segments=0, read_ahead_kib=kib) for kib in (0, 64, 256, 1024))
+    uncached = min(
+        (_fit_reads(each, requests, reads) for each in plain), key=lambda each: each.error
     )
-    coarse = itertools.product(_SEGMENTS[::4], _SEGMENT_KIB[::4])
-    best = best_of(
-        replace(usual, cache_segments=n, segment_kib=kib, look_behind_kib=0, read_ahead_kib=0)
-        for n, kib in coarse
-    )
-    choices = {
-        "look_behind_kib": _LOOK_BEHIND_KIB,
-        "segment_kib": _SEGMENT_KIB,
-        "cache_segments": _SEGMENTS,
-    }
-    for key, values in [*choices.items()] * 2:
-        best = best_of(replace(best.spec, **{key: value}) for value in values)
-    return best.spec if best.error < (1 - _LEAST_GAIN) * uncached.error else uncached.spec
+    return cached.spec if cached.error < (1 - _LEAST_GAIN) * uncached.error else uncached.spec
 
 
-def _fit_reads(start: DiskSpec, requests: TimedRequests, reads: Mask) -> _Candidate:
+def _descend(shape: _Shape, error: Callable[[_Shape], float]) -> _Shape:
+    """Return the best shape near `shape`, changing one size at a time in ever finer steps."""
+    for step in _STEPS:
+        last = None
+        while shape != last:
+            last = shape
+            for key, size, largest in zip(_Shape._fields, shape, _LARGEST_SHAPE, strict=False):
+                sizes = (
+                    size,
+                    min(max(round(size * step), size + 1), largest),
+                    max(round(size / step), 1),
+                )
+                shape = min((shape._replace(**{key: each}) for each in sizes), key=error)
+    return shape
+
+
+def _fit_reads(start: DiskSpec, requests: TimedRequests, reads: Mask) -> _Fit:
     def with_prices(
-        request: float, rate: float, near: float, further: float, wait: float
+        request: float,
+        rate: float,
+        near: float,
+        further: float,
+        wait: float,
+        look_ahead: float,
+        overlap: float,
     ) -> DiskSpec:
         return replace(
             start,
@@ -115,11 +148,13 @@ def _fit_reads(start: DiskSpec, requests: TimedRequests, reads: Mask) -> _Candid
             transfer_mb_s=rate,
             track_seek_ms=near,
             full_seek_ms=near + further,
+            request_overlap=min(overlap, 1),
             look_ahead_wait=min(wait, 1),
+            least_look_ahead_ms=look_ahead if start.cache_segments else 0,
         )
 
-    further = start.full_seek_ms - start.track_seek_ms
-    guess = [start.request_ms, start.transfer_mb_s, start.track_seek_ms, further, 0.8]
+    near, further = start.track_seek_ms, start.full_seek_ms - start.track_seek_ms
+    guess = [start.request_ms, start.transfer_mb_s, near, further, 0.7, near / 4, 0.5]
     return _regress(with_prices, guess, requests, reads, robust=True)
 
 
@@ -140,54 +175,48 @@ def _regress(
     rows: Mask,
     *,
     robust: bool,
-) -> _Candidate:
+) -> _Fit:
     """Return `with_prices(*prices)` for the prices that best give the times of `rows`."""
-    travel = Travel(*(column[rows] for column in _travel(with_prices(*guess), requests)))
-    chosen = requests.select(rows)
-    unit = float(np.quantile(chosen.seconds, 0.1))  # About the time of a request with no seek.
+    travel, real = _travel(with_prices(*guess), requests), requests.seconds[rows]
+    unit = real.mean() / 10 if robust else real.std() + real.min()  # A larger error is an outlier.
     # Logarithms keep the prices positive. Their distance from the guess counts a little, which
     # holds a price in place if the requests say nothing of it.
     start = np.log(np.clip(guess, 1e-2, 1e4))
 
     def errors(logs: Seconds) -> Seconds:
-        modelled = _price(with_prices(*np.exp(logs).tolist()), chosen, travel)
-        return np.concatenate(((modelled - chosen.seconds) / unit, (logs - start) / 2))
+        modelled = _price(with_prices(*np.exp(logs).tolist()), requests, travel)[rows]
+        return np.concatenate(((modelled - real) / unit, (logs - start) / 4))
 
-    found = least_squares(
-        errors,
-        start,
-        bounds=(-6.5, 11),
-        loss="soft_l1" if robust else "linear",
-        ftol=1e-4,
-        max_nfev=50,
-    )
-    return _Candidate(with_prices(*np.exp(found.x).tolist()), float(found.cost))
+    loss = "soft_l1" if robust else "linear"
+    found = least_squares(errors, start, bounds=(-6.5, 11), loss=loss, ftol=1e-3, max_nfev=30)
+    return _Fit(float(found.cost), with_prices(*np.exp(found.x).tolist()))
 
 
 def _scaled_to_total(spec: DiskSpec, requests: TimedRequests, reads: Mask) -> DiskSpec:
     """Add what the regression discounted: to the seeks if they dominate, or else to everything."""
-    for _ in range(3):  # A dearer seek also changes which gaps are read through.
-        modelled = predict(spec, requests)[reads].sum()
-        seeking = (
-            modelled
-            - predict(replace(spec, track_seek_ms=0, full_seek_ms=0), requests)[reads].sum()
+    travel = _travel(spec, requests)
+    transfer = _model(spec).transfer_cost(requests.lengths[reads]).sum()
+    seeks_dominate = transfer < requests.seconds[reads].sum() / 2
+
+    def scaled(factor: float) -> DiskSpec:
+        rest = 1 if seeks_dominate else factor
+        return replace(
+            spec,
+            track_seek_ms=spec.track_seek_ms * factor,
+            full_seek_ms=spec.full_seek_ms * factor,
+            request_ms=spec.request_ms * rest,
+            transfer_mb_s=spec.transfer_mb_s / rest,
         )
-        missing = requests.seconds[reads].sum() - modelled
-        factor = float(1 + missing / (seeking if seeking > modelled / 2 else modelled))
-        factor = max(factor, 0.1)
-        spec = replace(
-            spec, track_seek_ms=spec.track_seek_ms * factor, full_seek_ms=spec.full_seek_ms * factor
-        )
-        if seeking <= modelled / 2:
-            spec = replace(
-                spec, request_ms=spec.request_ms * factor, transfer_mb_s=spec.transfer_mb_s / factor
-            )
-    return spec
+
+    def excess(factor: float) -> float:
+        return float((_price(scaled(factor), requests, travel) - requests.seconds)[reads].sum())
+
+    return scaled(brentq(excess, 0.1, 10)) if excess(0.1) < 0 < excess(10) else spec
 
 
 def _with_rotation(spec: DiskSpec, requests: TimedRequests) -> DiskSpec:
     """Name the medium and, for a drive, part the half turn from the seek. No price changes."""
-    if spec.full_seek_ms < _LEAST_SEEK_MS or spec.track_seek_ms < _LEAST_TURN_MS / 4:
+    if spec.track_seek_ms < _LEAST_TURN_MS / 4:
         is_remote = spec.request_ms + spec.track_seek_ms > _ROUND_TRIP_MS
         return replace(spec, medium="remote" if is_remote else "flash")
     turn_ms, far = 60_000 / DISKS["hdd"].rpm, requests.far_reads()

@@ -3,7 +3,7 @@
 """Disk models: what a seek, a transfer and a flush cost. docs/disk-models.md has the method."""
 
 import dataclasses
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from msgspec import Meta, Struct
@@ -23,6 +23,13 @@ _Milliseconds = Annotated[float, Meta(ge=0, le=1e6)]
 _Rate = Annotated[float, Meta(ge=1e-3, le=1e9)]
 _Share = Annotated[float, Meta(ge=0, le=1)]
 _CacheKib = Annotated[float, Meta(ge=0, le=1 << 20)]
+
+
+class Travel(NamedTuple):
+    """How far a drive must go for each of some requests."""
+
+    distance: Integers  # From the head; for a cached read, from as far as its segment was read.
+    cached: Mask
 
 
 class Calibration(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
@@ -54,10 +61,13 @@ class DiskSpec(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     stroke_gb: Annotated[float, Meta(ge=1e-6, le=1e9)] | None = None  # What a full seek crosses.
     transfer_mb_s: _Rate
     request_ms: _Milliseconds = 0
+    request_overlap: _Share = 0  # How much of that passes while the data is moved.
     read_ahead_kib: Annotated[float, Meta(ge=0, le=1e9)] = 256
     cache_segments: Annotated[int, Meta(ge=0, le=4096)] = 0
     segment_kib: Annotated[float, Meta(ge=1, le=1 << 20)] = 1024
     look_behind_kib: _CacheKib = 0
+    aligned_segments: bool = False
+    least_look_ahead_ms: _Milliseconds = 0  # It reads on for this long before it seeks again.
     look_ahead_wait: _Share = 1  # How much of the time to read ahead the host waits for.
     write_request_ms: _Milliseconds | None = None
     write_mb_s: _Rate | None = None
@@ -80,6 +90,7 @@ _HDD = replace(
     request_ms=0.1,
     cache_segments=64,
     look_behind_kib=128,
+    aligned_segments=True,
     write_seek_wait=0.5,
     flush_ms=8.3,
 )
@@ -216,7 +227,9 @@ class DiskModel:
         spec = self.spec
         write_ms = spec.request_ms if spec.write_request_ms is None else spec.write_request_ms
         rate = np.where(writes, spec.write_mb_s or spec.transfer_mb_s, spec.transfer_mb_s) * 1e6
-        seconds: Seconds = (
-            lengths / rate + requests * np.where(writes, write_ms, spec.request_ms) / 1e3
+        moving, asking = (
+            lengths / rate,
+            requests * np.where(writes, write_ms, spec.request_ms) / 1e3,
         )
+        seconds: Seconds = moving + asking - spec.request_overlap * np.minimum(moving, asking)
         return seconds

@@ -10,7 +10,6 @@ Every modelled time of a sequence, traced or predicted, comes from here, in thes
     seconds      their sum
 """
 
-import collections
 import os
 import tempfile
 import weakref
@@ -24,7 +23,7 @@ from seekscope.base.output import write_error
 from seekscope.base.units import SECTOR
 from seekscope.capture.addresses import AddressMap, Integers, Pieces
 from seekscope.capture.reader import Capture
-from seekscope.disk.cache import ReadCache, Travel
+from seekscope.disk.drive import Drive
 from seekscope.disk.models import DiskModel, Mask
 
 # What the simulator is told about each traced request.
@@ -45,7 +44,7 @@ class Simulator:
         self._losses = 0
         # By disk: where its last request ended, and how many losses had come before that.
         self._last: dict[int, tuple[int, int]] = {}
-        self._caches = collections.defaultdict[int, ReadCache](lambda: ReadCache(model.spec))
+        self._drives: dict[int, Drive] = {}
 
     def price_requests(self, requests: pl.DataFrame) -> pl.DataFrame:
         """Serve rows of the table "io", and return the prices of its reads and writes.
@@ -99,6 +98,7 @@ class Simulator:
         distance = np.zeros(len(writes), np.int64)
         known = np.zeros(len(writes), np.bool_)
         positioning = np.zeros(len(writes))
+        transfer = self._model.transfer_cost(pieces.length, writes, requests)
         present = np.flatnonzero(np.bincount(pieces.disk)).tolist()
         for disk in present:
             rows = slice(None) if len(present) == 1 else pieces.disk == disk
@@ -109,14 +109,13 @@ class Simulator:
             # The head's place is unknown at a disk's first request, and after each loss.
             known[rows] = lost == np.concatenate(([last_lost], lost[:-1]))
             distance[rows] = start - np.concatenate(([last_end], end[:-1]))
-            travel = Travel(distance[rows], np.zeros(len(start), np.bool_))
-            if self._model.spec.cache_segments:
-                travel = self._caches[disk].serve(start, end, writes[rows])
-            positioning[rows] = self._model.positioning_cost(*travel, writes[rows], disk)
+            drive = self._drives.setdefault(disk, Drive(self._model, disk))
+            travel = drive.travel(start, pieces.length[rows], writes[rows])
+            positioning[rows] = drive.positioning(travel, writes[rows], transfer[rows])
         return pl.select(
             distance=pl.when(pl.Series(known)).then(pl.Series(distance)),
             positioning=pl.Series(positioning * known),
-            transfer=pl.Series(self._model.transfer_cost(pieces.length, writes, requests)),
+            transfer=pl.Series(transfer),
         ).with_columns(seconds=_SECONDS)
 
 

@@ -10,6 +10,7 @@ from typing import cast
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.plugins import modules_of
+from seekscope.base.units import format_seconds
 from seekscope.findings.evidence import Evidence
 from seekscope.findings.finding import Finding
 from seekscope.findings.shares import PartOf, share_of_headline
@@ -36,7 +37,7 @@ def diagnose(assessment: Assessment) -> list[Finding]:
     findings = [
         finding
         for name in assessment.of(coverage).checked
-        if (finding := _rules()[name].check(assessment))
+        if (finding := _rules()[name].check(assessment) or _risk_on_a_drive(name, assessment))
     ]
     for finding in findings:
         if finding.cost_seconds is not None:
@@ -44,6 +45,18 @@ def diagnose(assessment: Assessment) -> list[Finding]:
         for remedy in remedies_for(finding.id, assessment):
             (finding.withheld if remedy.obstacle else finding.fixes).append(remedy.fix())
     return sorted(findings, key=lambda finding: -(finding.cost_seconds or 0))
+
+
+def _risk_on_a_drive(name: str, assessment: Assessment) -> Finding | None:
+    """Return a fault of the layout that costs nothing on a loop device, but would on a drive."""
+    spinning = assessment.on_spinning_disk
+    if spinning is None or part_of(name) not in ("walk", "future") or name == "read-order":
+        return None
+    finding: Finding | None = _rules()[name].check(spinning)
+    if finding:
+        cost, finding.cost_seconds = format_seconds(finding.cost_seconds), None
+        finding.evidence += f" On a spinning disk it would cost {cost} (modelled on hdd)."
+    return finding
 
 
 def remedies_for(name: str, assessment: Assessment) -> list[Remedy]:

@@ -91,6 +91,8 @@ def _no_finding(assessment: Assessment) -> str:
     if reason := assessment.of(coverage).why_none_checked:
         return reason
     rest = f", but {format_share(unexplained)} of that time is unexplained" if seeking else ""
+    if seeking and (time := assessment.of(disk_time)) and time.of == "walk":
+        rest += ": see `seekscope order` for a quicker read"
     return f"no costly fault was found{rest}"
 
 

@@ -23,7 +23,7 @@ from seekscope.render.blocks import (
 from seekscope.render.console import print_json
 from seekscope.render.terminal import print_blocks
 from seekscope.review.runs import SIDES, Review
-from seekscope.review.verdict import Judgement, ReviewedMetric
+from seekscope.review.verdict import PLACES_IN_RANGE, Judgement, ReviewedMetric
 
 _TONES: dict[str, Tone] = {"regression": "bad", "improvement": "good", "inconclusive": "warning"}
 _PATCH_STATUSES = {
@@ -54,12 +54,14 @@ def headline(judgement: Judgement) -> tuple[str, str]:
     if judgement.verdict == "inconclusive":
         return "No verdict", " ".join(judgement.doubts)
     if most_changed is None:
-        most = max(metric.upper_percent for metric in judgement.metrics if metric.decides)
+        costs = [*judgement.metrics, *judgement.range_ends]
+        most = max(metric.upper_percent for metric in costs if metric.decides)
         return "No difference proven", f"The runs rule out a rise of more than {max(most, 0):.1f}%."
     others = f", and {format_count(len(changed) - 1, 'other cost')} with it" if changed[1:] else ""
     verb = "rose" if judgement.regressed else "fell"
     why = f"{most_changed.name} {verb} by {abs(most_changed.percent or 0):.1f}%"
-    return judgement.verdict.capitalize(), f"{why}{others}."
+    where = f" {PLACES_IN_RANGE[most_changed.end]}" if most_changed.end else ""
+    return judgement.verdict.capitalize(), f"{why}{where}{others}."
 
 
 def metric_table(judgement: Judgement, *, decides: bool) -> Listing | None:
@@ -104,13 +106,16 @@ def method_facts(review: Review) -> Iterator[tuple[str, str]]:
         status = _PATCH_STATUSES[change.status].format(change.binary)
         yield "Patch", f"{change.function or change.file}: {status}"
     if first.base.runs[0].phases[0].modelled_seconds is not None:
-        yield "Disk time", f"modelled on {first.base.runs[0].model}, not measured"
+        ends = "; judged at both ends of its range too" if review.judgement.range_ends else ""
+        yield "Disk time", f"modelled on {first.base.runs[0].model}, not measured{ends}"
     yield "Threshold", f"{rules.threshold:g}%, at {rules.confidence:g}% confidence"
 
 
 def review_warnings(review: Review) -> list[str]:
-    """Return the warnings, and any doubts that the headline does not give."""
-    return [*(review.judgement.doubts if review.judgement.regressed else []), *review.warnings]
+    """Return the warnings, with any doubts and disagreements that the headline does not give."""
+    judgement = review.judgement
+    doubts = judgement.doubts if judgement.regressed else []
+    return [*doubts, *judgement.disagreements, *review.warnings]
 
 
 def show_review(review: Review, *, as_json: bool) -> None:

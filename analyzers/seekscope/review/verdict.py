@@ -3,7 +3,8 @@
 """The verdict on paired runs.
 
 Only the costs decide: modelled disk time, name-cache misses and NFS calls. Requests, seeks, groups
-and extents explain a change, and can each rise while the disk does less work.
+and extents explain a change, and can each rise while the disk does less work. Disk time is also
+judged at both ends of the model's range, as a patch must not slow down any kind of drive.
 """
 
 import math
@@ -11,7 +12,7 @@ import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.bench.results import BenchResult, Run, why_runs_incomplete
@@ -20,10 +21,16 @@ from seekscope.compare.statistics import MIN_RUNS, holm, paired_log_ratio, summa
 from seekscope.findings.finding import SEVERITIES, Finding
 
 Verdict = Literal["regression", "improvement", "no-difference", "inconclusive"]
+RangeEnd = Literal["low", "high"]
 
 # The figures that decide, each with a floor: all values below it count as equal.
 _COSTS = {"modelled_seconds": 0.05, "name_misses": 10.0, "rpcs": 10.0}
 _WALL_TIME = {"real": 0.05}
+PLACES_IN_RANGE: dict[RangeEnd | None, str] = {
+    None: "by the best estimate",
+    "low": "at the model's quick end",
+    "high": "at the model's slow end",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +61,7 @@ class ReviewedMetric(ComparedMetric):
     """A metric of a review. Only one that `decides` is tested, and has a corrected p-value."""
 
     decides: bool = False
+    end: RangeEnd | None = None  # For disk time at an end of the model's range.
 
     @property
     def upper_percent(self) -> float:
@@ -75,13 +83,9 @@ class Judgement:
     lost_events: int
     complete: bool
     metrics: list[ReviewedMetric]
-
-    @property
-    def most_changed(self) -> ReviewedMetric | None:
-        """The cost that regressed most, else the one that improved most, else None."""
-        names = self.regressed or self.improved
-        changed = (metric for metric in self.metrics if metric.name in names)
-        return max(changed, key=lambda metric: abs(metric.percent or 0), default=None)
+    range_ends: list[ReviewedMetric]  # The disk times again, at each end of the model's range.
+    disagreements: list[str]  # A sentence for each disk time that the model's ends judge apart.
+    most_changed: ReviewedMetric | None  # The cost that regressed most, or else that improved most.
 
 
 def judge_runs(
@@ -90,11 +94,14 @@ def judge_runs(
     """Return one verdict for all workloads. A doubt prevents a pass, but not a regression."""
     metrics = [metric for pairing in pairings for metric in _metrics(pairing, rules)]
     metrics = _with_holm_correction(metrics, rules)
-    proven = [metric for metric in metrics if metric.significant]
-    # The same ratio either way, so that swapping the sides mirrors the verdict.
-    factor = 1 + rules.threshold / 100
-    regressed = [metric.name for metric in proven if _ratio(metric) > factor]
-    improved = [metric.name for metric in proven if _ratio(metric) < 1 / factor]
+    worse = [metric for metric in metrics if _outcome(metric, rules) == "worse"]
+    regressed = list(dict.fromkeys(metric.name for metric in worse))
+    better = [
+        metric
+        for metric in metrics
+        if _outcome(metric, rules) == "better" and not metric.end and metric.name not in regressed
+    ]
+    improved, changed = [metric.name for metric in better], worse or better
     doubts = [*doubts, *(doubt for pairing in pairings for doubt in _doubts(pairing, metrics))]
     verdict: Verdict = "improvement" if improved else "no-difference"
     if regressed or doubts:
@@ -109,8 +116,33 @@ def judge_runs(
         doubts=list(dict.fromkeys(doubts)),
         lost_events=sum(run.lost_events for run in runs),
         complete=all(run.complete for run in runs),
-        metrics=metrics,
+        metrics=[metric for metric in metrics if not metric.end],
+        range_ends=[metric for metric in metrics if metric.end],
+        disagreements=list(_disagreements(metrics, rules)),
+        most_changed=max(
+            changed, key=lambda each: (not each.end, abs(each.percent or 0)), default=None
+        ),
     )
+
+
+def _outcome(metric: ReviewedMetric, rules: VerdictRules) -> Literal["worse", "better"] | None:
+    # The same ratio either way, so that swapping the sides mirrors the verdict.
+    factor = 1 + rules.threshold / 100
+    if metric.significant and not 1 / factor <= _ratio(metric) <= factor:
+        return "worse" if _ratio(metric) > 1 else "better"
+    return None
+
+
+def _disagreements(metrics: Sequence[ReviewedMetric], rules: VerdictRules) -> Iterator[str]:
+    for name in dict.fromkeys(metric.name for metric in metrics if metric.end):
+        same = [metric for metric in metrics if metric.name == name]
+        if len({_outcome(metric, rules) for metric in same}) > 1:
+            judged = (
+                f"{_outcome(each, rules) or 'not proven to differ'} {PLACES_IN_RANGE[each.end]} "
+                f"({each.percent:+.1f}%)"
+                for each in same
+            )
+            yield f"{name} depends on the drive: it is {'; '.join(judged)}."
 
 
 def _ratio(metric: ComparedMetric) -> float:
@@ -135,6 +167,24 @@ def _metrics(pairing: PairedResults, rules: VerdictRules) -> Iterator[ReviewedMe
             floor = None if emulated else floors.get(name.rpartition(".")[2])
             full_name = f"{pairing.base.workload}.{name}"
             yield _metric(full_name, before, candidate.metrics[name], floor, rules)
+    yield from _metrics_at_ends(pairing.base.workload, pairs, rules)
+
+
+def _metrics_at_ends(
+    workload: str, pairs: Sequence[tuple[Run, Run]], rules: VerdictRules
+) -> Iterator[ReviewedMetric]:
+    ranges = [
+        {phase.name: phase.modelled_seconds_range for phase in run.phases}
+        for pair in pairs
+        for run in pair
+    ]
+    for phase in ranges[0]:
+        known = [ends for each in ranges if (ends := each.get(phase))]
+        if len(known) < len(ranges) or all(low == high for low, high in known):
+            continue
+        for end, values in zip(get_args(RangeEnd), zip(*known, strict=True), strict=True):
+            name, floor = f"{workload}.{phase}.modelled_seconds", _COSTS["modelled_seconds"]
+            yield replace(_metric(name, [*values[::2]], [*values[1::2]], floor, rules), end=end)
 
 
 def _metric(
@@ -159,14 +209,14 @@ def _metric(
 def _with_holm_correction(
     metrics: list[ReviewedMetric], rules: VerdictRules
 ) -> list[ReviewedMetric]:
-    raw = {metric.name: metric.p_value for metric in metrics if metric.p_value is not None}
+    raw = {row: metric.p_value for row, metric in enumerate(metrics) if metric.p_value is not None}
     corrected = dict(zip(raw, holm(list(raw.values())), strict=True))
     level = 1 - rules.confidence / 100
     return [
         replace(metric, p_value=p, significant=p <= level)
-        if (p := corrected.get(metric.name)) is not None
+        if (p := corrected.get(row)) is not None
         else metric
-        for metric in metrics
+        for row, metric in enumerate(metrics)
     ]
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import from_printable, printable
 from seekscope.base.portable import PortableProgram
-from seekscope.base.units import format_count, parse_duration
+from seekscope.base.units import parse_duration
 from seekscope.capture.addresses import Integers
 from seekscope.capture.manifest import Manifest
 from seekscope.disk.models import Seconds
@@ -46,9 +46,8 @@ class ReadTimes:
         if (self.other_requests or 0) <= max(_HARMLESS_REQUESTS, _HARMLESS_SHARE * self.reads):
             return None
         return (
-            f"The device was busy: other programs made {format_count(self.other_requests, 'request')} "
-            f"beside the {self.reads:,} that were timed, so the times are too long. "
-            "Try again when it is idle."
+            f"The device was busy: other programs made {self.other_requests:,} requests beside the "
+            f"{self.reads:,} that were timed, so the times are too long. Try again when it is idle."
         )
 
 
@@ -98,8 +97,9 @@ def _run_timer(host: str | None, **arguments: object) -> dict[str, Any]:
             errno.EACCES: "Timing reads the device itself, so run it as root.",
             errno.EPERM: "Timing reads the device itself, which a container must be allowed to do.",
         }
+        place = printable(reply["device"]) + (f" on {host}" if host else "")
         raise SeekscopeError(
-            f"cannot read {printable(reply['device'])}{f' on {host}' if host else ''}: {printable(reply['problem'])}",
+            f"cannot read {place}: {printable(reply['problem'])}",
             remedies.get(reply["errno"], "Check that it is a disk, and that it can be read."),
         )
     return reply

@@ -59,6 +59,8 @@ def command(
         return
     with open_tree_or_input(subject) as capture:
         assessment = Assessment.on_disk(capture, disk, span)
+        if assessment.on_spinning_disk:
+            assessment = Assessment.on_disk(capture, "hdd", span)
         with progress_bar("Predicting") as progress:
             ranking = rank_fixes(assessment, progress)
         chosen, named = (ranking.named(only), True) if only else (ranking.recommended, False)

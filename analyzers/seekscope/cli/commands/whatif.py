@@ -68,7 +68,7 @@ def command(
     It prints the modelled time to read, create and remove the tree under each, beside the actual
     layout. The geometry is the input's, except where a flag changes it.
     """
-    from seekscope.disk.choice import select_models
+    from seekscope.analyses.assessment import Assessment
     from seekscope.replay.scenario import scenario_of
     from seekscope.replay.tuned_policy import DEFAULT_POLICIES, choose_policy
     from seekscope.sources.open import open_tree_or_input
@@ -92,7 +92,8 @@ def command(
             fill=share,
         )
         scenario = scenario.reordered(dirs_first=dirs_first, writers=writers, depth=depth)
-        disk = disk or select_models([capture])[0].name
+        assessment = Assessment(capture)
+        disk = disk or (assessment.on_spinning_disk or assessment).model.name
         replayer = Replayer(replace(scenario, shape=shape), disk, span, cache_bytes, seed)
         policies = [policy.on(capture.manifest) for policy in policies]
         comparison = compare_policies(replayer, policies, outputs, sweep=sweep, force=force)

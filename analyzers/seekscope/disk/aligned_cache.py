@@ -1,30 +1,21 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""A drive's segmented read cache: which reads it serves, and where that leaves the head.
+"""A read cache whose segments are aligned stretches of the disk, like tracks or stripes.
 
-A segment is an aligned stretch of the disk. A read that misses opens the segment of its last byte,
-from a little before the read to the segment's end. The segment used longest ago makes room.
+A read that misses opens the segment of its last byte, from a little before the read to the
+segment's end. The segment used longest ago makes room. One sort finds all the hits of a batch.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
 from seekscope.capture.addresses import Integers
-from seekscope.disk.models import DiskSpec, Mask
+from seekscope.disk.models import DiskSpec, Mask, Travel
 
 # Between batches, the cache is rebuilt from this many earlier requests for each segment.
 _HISTORY_PER_SEGMENT = 256
 
 
-class Travel(NamedTuple):
-    """How far the drive must go for each request."""
-
-    distance: Integers  # From the head; for a cached read, from as far as its segment was read.
-    cached: Mask
-
-
-class ReadCache:
+class AlignedCache:
     """The cache of one disk. It keeps its state from one batch of requests to the next."""
 
     def __init__(self, spec: DiskSpec) -> None:

@@ -1,0 +1,76 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""`score --measure`, and `score` after `calibrate`, against a real cold tar on timed stand-ins.
+
+Each run draws new stand-ins. seekscope sees only a loop device.
+"""
+
+import contextlib
+import json
+import os
+import secrets
+import statistics
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from benchmarks.harness import SEEKSCOPE, Row, UnavailableError, require
+from seekscope.base.errors import SeekscopeError
+from seekscope.lab.scratch import Scratch, check_scratch, scratch_filesystem
+from seekscope.lab.trees import ports_tree, source_tree, write_tree
+from standin import KINDS, draw_figures, on_standin, time_cold
+from standin.ageing import age_tree
+
+SCALES = (1,)
+
+_TOLERANCE = 0.2
+_ENOUGH_SECONDS = 15  # The tar is repeated for so long, up to five times.
+
+
+def run(work: Path, scale: float) -> Iterator[Row]:
+    """Yield two rows for each stand-in and tree."""
+    require("gcc", "pkg-config", "tar", "chrt")
+    try:
+        check_scratch()
+    except SeekscopeError as error:
+        raise UnavailableError("needs root and loop devices") from error
+    fresh, aged, seed = ports_tree(0.15 * scale), source_tree(0.25 * scale), secrets.randbits(32)
+    with scratch_filesystem("ext4", 4 << 30, mount_options=["noatime"]) as scratch, _cores_awake():
+        write_tree(fresh, scratch.path)
+        write_tree(aged, scratch.path)
+        age_tree(aged, scratch.path)
+        for kind in KINDS:
+            with on_standin(scratch, draw_figures(kind, seed)) as timed:
+                _seekscope("calibrate", timed.path, "-o", work / "disk.toml", "--force")
+                for age, tree in (("fresh", fresh), ("aged", aged)):
+                    yield from _rows(timed, tree.name, work / "disk.toml", f"{kind}, {age} tree")
+
+
+def _rows(timed: Scratch, tree: str, disk: Path, case: str) -> Iterator[Row]:
+    runs: list[float] = []
+    while len(runs) < 5 and sum(runs) < _ENOUGH_SECONDS:
+        runs.append(time_cold(timed, f"tar -cf /dev/zero {tree}"))  # It skips /dev/null.
+    layout = _seekscope("score", timed.path / tree, "--measure", "--disk", disk)["layout"]
+    for job, key in (("--measure", "measured_seconds"), ("calibrated", "walk_seconds")):
+        real = statistics.median(runs)
+        yield Row(f"{job}: {case}", "s", layout[key], "tar", real, 1 + _TOLERANCE, 1 - _TOLERANCE)
+
+
+def _seekscope(*arguments: str | Path) -> Any:
+    return json.loads(subprocess.check_output([SEEKSCOPE, *arguments, "--json"]))
+
+
+@contextlib.contextmanager
+def _cores_awake() -> Iterator[None]:
+    """Keep every core spinning at the lowest priority.
+
+    A virtual machine wakes an idle core slowly and unevenly, and a stand-in sleeps for each read.
+    """
+    spin = ["chrt", "--idle", "0", "sh", "-c", f"while kill -0 {os.getpid()}; do :; done"]
+    with contextlib.ExitStack() as stack:
+        for core in os.sched_getaffinity(0):
+            spinner = stack.enter_context(subprocess.Popen(spin))
+            stack.callback(spinner.kill)
+            os.sched_setaffinity(spinner.pid, {core})
+        yield
