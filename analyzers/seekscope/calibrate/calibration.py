@@ -21,7 +21,7 @@ from seekscope.render.console import notice
 from seekscope.sources.agent.connection import describe
 from seekscope.sources.device import TimedDevice
 
-_MOST_REQUESTS = 20_000  # More would slow the fit, and not improve it.
+_MOST_REQUESTS = 12_000  # More would slow the fit, and not improve it.
 _FEWEST_TIMED = 4 * FEWEST_REQUESTS
 # Reads are judged in classes, by their distance from the last request: none, near, and far.
 _CLASS_BOUNDS = (1, 1 << 20, 1 << 30)
@@ -50,7 +50,8 @@ def calibrate_device(device: TimedDevice, budget: float) -> DiskSpec:
     times = device.time([(offsets, lengths)], budget)
     if times.reads < _FEWEST_TIMED:
         raise SeekscopeError(
-            f"{device.name} served only {format_count(times.reads, 'read')} in {format_seconds(budget)}, and a fit needs {_FEWEST_TIMED}",
+            f"{device.name} served only {format_count(times.reads, 'read')} in "
+            f"{format_seconds(budget)}, and a fit needs {_FEWEST_TIMED}",
             "Give a longer --budget, and see that the device is idle.",
         )
     requests = TimedRequests.of_reads(offsets, lengths, times.runs[0])
@@ -59,8 +60,8 @@ def calibrate_device(device: TimedDevice, budget: float) -> DiskSpec:
         warnings.append("This system does not tell whether other programs used the device.")
     if times.empty_reads > times.reads / 2 and requests.medium() != "rotating":
         warnings.append(
-            "Most of the blocks were empty. Flash and thin volumes answer those without reading, so "
-            "files may be slower: check with score --measure."
+            "Most of the blocks were empty. Flash and thin volumes answer those without reading, "
+            "so files may be slower: check with score --measure."
         )
     source = f"{device.host}:{device.name}" if device.host else device.name
     return _calibrate(requests, device.size, source, warnings)
@@ -91,7 +92,8 @@ def _calibrate(
     """Fit the first half and judge that on the second. Return the fit of them all."""
     timed = np.flatnonzero(requests.timed)
     middle = timed[len(timed) // 2]
-    errors = predict(fit(requests.select(slice(middle)), size), requests) - requests.seconds
+    first_fit = fit(requests.select(slice(middle)), size)
+    errors = predict(first_fit, requests) - requests.seconds
     held_out = requests.timed & (np.arange(len(errors)) >= middle)
 
     def error_of(rows: Mask) -> float | None:
@@ -105,7 +107,7 @@ def _calibrate(
     class_error = float(np.abs(by_class).sum())
     if class_error > _POOR_FIT:
         warnings = [*warnings, "The model fits this device poorly. Prefer score --measure."]
-    spec = fit(requests, size)
+    spec = fit(requests, size, first_fit)
     calibration = Calibration(
         source=printable(source),
         requests=len(timed),

@@ -71,7 +71,7 @@ def _milliseconds(value: float) -> str:
 
 
 def _facts(spec: DiskSpec) -> Iterator[tuple[str, str]]:
-    yield "A read", f"{_milliseconds(spec.request_ms)}, and then {spec.transfer_mb_s:,.0f} MB/s"
+    yield "A read", f"{_milliseconds(spec.request_ms)}, and {spec.transfer_mb_s:,.0f} MB/s"
     seek = f"{_milliseconds(spec.track_seek_ms)} to {_milliseconds(spec.full_seek_ms)}"
     yield (
         "A seek",
@@ -79,16 +79,13 @@ def _facts(spec: DiskSpec) -> Iterator[tuple[str, str]]:
     )
     cache = "none was seen"
     if spec.cache_segments:
-        cache = f"{format_count(spec.cache_segments, 'segment')} of {format_bytes(spec.segment_kib * 1024)}"
+        size = format_bytes(spec.segment_kib * 1024)
+        cache = f"{format_count(spec.cache_segments, 'segment')} of {size}"
     yield "Read cache", cache
     if spec.write_request_ms is not None:
-        yield (
-            "A write",
-            (
-                f"{_milliseconds(spec.write_request_ms)}, {format_share(spec.write_seek_wait)} of its "
-                f"seek, and then {spec.write_mb_s:,.0f} MB/s"
-            ),
-        )
+        seek = f"{format_share(spec.write_seek_wait)} of its seek"
+        rate = f"{spec.write_mb_s:,.0f} MB/s"
+        yield "A write", f"{_milliseconds(spec.write_request_ms)}, {seek}, and {rate}"
 
 
 def _errors(calibration: Calibration) -> Iterator[tuple[str, str]]:

@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The reads that show a device's figures. Any start of the pattern has a fair share of each kind."""
+"""The reads that show a device's figures. Any start of them has a fair share of each kind."""
 
 import itertools
 import math

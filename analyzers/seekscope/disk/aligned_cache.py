@@ -53,7 +53,7 @@ def _look_up(spec: DiskSpec, starts: Integers, ends: Integers) -> Travel:
     order = np.argsort(segments, kind="stable")
     kept = _still_cached(segments, order, spec.cache_segments)
     # From here on the reads are sorted by segment, and count from one segment before their own.
-    stay, base = np.cumsum(~kept), (segments[order] - 1) * size
+    stay, base = np.cumsum(~kept, dtype=np.int64), (segments[order] - 1) * size
     start, end = np.maximum(starts[order] - base, 0), ends[order] - base
     # It looks back to a multiple of twice the look-behind, which is that far on average.
     block = start // max(int(spec.look_behind_kib * 2048), 1)

@@ -7,9 +7,8 @@ prices come from a regression that discounts outliers, and are then scaled to th
 """
 
 import functools
-import itertools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -34,13 +33,16 @@ class _Shape(NamedTuple):
     cache_segments: int
     segment_kib: int
     look_behind_kib: int
+    growth_kib: int
     aligned_segments: bool
 
 
-_LARGEST_SHAPE = (256, 16384, 16384)
+_LARGEST = {"cache_segments": 256} | dict.fromkeys(
+    ("segment_kib", "look_behind_kib", "growth_kib"), 16384
+)
 _FIRST_SHAPES = [
-    _Shape(segments, kib, kib // 8, aligned)
-    for segments, kib, aligned in itertools.product((2, 32), (128, 1024), (False, True))
+    [_Shape(segments, kib, kib // 8, 1, aligned) for segments in (2, 32) for kib in (128, 1024)]
+    for aligned in (False, True)
 ]
 _STEPS = (4, 2, 1.4, 1.15, 1.05)
 
@@ -70,10 +72,11 @@ def _price(spec: DiskSpec, requests: TimedRequests, travel: Travel) -> Seconds:
     return transfer + Drive(_model(spec)).positioning(travel, requests.writes, transfer)
 
 
-def fit(requests: TimedRequests, stroke_bytes: int) -> DiskSpec:
+def fit(requests: TimedRequests, stroke_bytes: int, earlier: DiskSpec | None = None) -> DiskSpec:
     """Return the figures that best give the times of `requests`.
 
-    What the requests do not show stays as in the built-in model of their medium.
+    What the requests do not show stays as in the built-in model of their medium. The search for
+    the cache starts from an `earlier` fit, if there is one.
     """
     usual = DISKS[MODEL_OF_MEDIUM[requests.medium() or "rotating"]]
     half_turn = 30_000 / usual.rpm if usual.rpm else 0
@@ -87,13 +90,15 @@ def fit(requests: TimedRequests, stroke_bytes: int) -> DiskSpec:
     )
     reads, writes = requests.timed & ~requests.writes, requests.timed & requests.writes
     if reads.sum() >= FEWEST_REQUESTS:
-        spec = _scaled_to_total(_fit_cache(spec, requests, reads), requests, reads)
+        spec = _scaled_to_total(_fit_cache(spec, requests, reads, earlier), requests, reads)
     if writes.sum() >= FEWEST_REQUESTS:
         spec = _fit_writes(spec, requests, writes)
     return _with_rotation(spec, requests)
 
 
-def _fit_cache(usual: DiskSpec, requests: TimedRequests, reads: Mask) -> DiskSpec:
+def _fit_cache(
+    usual: DiskSpec, requests: TimedRequests, reads: Mask, earlier: DiskSpec | None
+) -> DiskSpec:
     @functools.cache
     def fitted(shape: _Shape) -> _Fit:
         return _fit_reads(replace(usual, **shape._asdict(), read_ahead_kib=0), requests, reads)
@@ -101,18 +106,13 @@ def _fit_cache(usual: DiskSpec, requests: TimedRequests, reads: Mask) -> DiskSpe
     def error(shape: _Shape) -> float:
         return fitted(shape).error
 
-    ends = [
-        _descend(
-            min((each for each in _FIRST_SHAPES if each.aligned_segments == aligned), key=error),
-            error,
-        )
-        for aligned in (False, True)
-    ]
-    cached = fitted(min(ends, key=error))
+    if earlier and earlier.cache_segments:
+        starts = [_Shape(*(getattr(earlier, key) for key in _Shape._fields))]
+    else:
+        starts = [min(shapes, key=error) for shapes in _FIRST_SHAPES]
+    cached = fitted(min((_descend(shape, error) for shape in starts), key=error))
     plain = (replace(usual, cache_segments=0, read_ahead_kib=kib) for kib in (0, 64, 256, 1024))
-    uncached = min(
-        (_fit_reads(each, requests, reads) for each in plain), key=lambda each: each.error
-    )
+    uncached = min((_fit_reads(each, requests, reads) for each in plain), key=lambda fit: fit.error)
     return cached.spec if cached.error < (1 - _LEAST_GAIN) * uncached.error else uncached.spec
 
 
@@ -122,13 +122,14 @@ def _descend(shape: _Shape, error: Callable[[_Shape], float]) -> _Shape:
         last = None
         while shape != last:
             last = shape
-            for key, size, largest in zip(_Shape._fields, shape, _LARGEST_SHAPE, strict=False):
-                sizes = (
-                    size,
-                    min(max(round(size * step), size + 1), largest),
-                    max(round(size / step), 1),
-                )
+            for key, largest in _LARGEST.items():
+                size = getattr(shape, key)
+                larger = min(max(round(size * step), size + 1), largest)
+                sizes = (size, larger, max(round(size / step), 1))
                 shape = min((shape._replace(**{key: each}) for each in sizes), key=error)
+        # What a segment grows by shows only once its size is right, so it starts afresh.
+        if not shape.aligned_segments:
+            shape = min(shape, shape._replace(growth_kib=shape.segment_kib // 2 + 1), key=error)
     return shape
 
 
@@ -187,7 +188,7 @@ def _regress(
         modelled = _price(with_prices(*np.exp(logs).tolist()), requests, travel)[rows]
         return np.concatenate(((modelled - real) / unit, (logs - start) / 4))
 
-    loss = "soft_l1" if robust else "linear"
+    loss: Literal["soft_l1", "linear"] = "soft_l1" if robust else "linear"
     found = least_squares(errors, start, bounds=(-6.5, 11), loss=loss, ftol=1e-3, max_nfev=30)
     return _Fit(float(found.cost), with_prices(*np.exp(found.x).tolist()))
 

@@ -70,7 +70,8 @@ class TimedRequests:
     def distances(self) -> Integers:
         """For each request, the signed bytes from the end of the one before it."""
         ends = self.starts + self.lengths
-        return self.starts - np.concatenate((self.starts[:1], ends[:-1]))
+        distances: Integers = self.starts - np.concatenate((self.starts[:1], ends[:-1]))
+        return distances
 
     @property
     def timed(self) -> Mask:
@@ -84,7 +85,8 @@ class TimedRequests:
         recent = np.maximum(reads[:, None] - np.arange(1, _RECENT + 1), 0)
         before = self.starts[recent] - self.starts[reads, None]
         is_far = (before > _FAR_BYTES) | (-before - self.lengths[recent] > _FAR_BYTES)
-        return reads[is_far.all(axis=1)]
+        far: Integers = reads[is_far.all(axis=1)]
+        return far
 
     def medium(self) -> Medium | None:
         """Return the kind of device, or None if there are too few far reads to tell."""

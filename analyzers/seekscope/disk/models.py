@@ -66,6 +66,7 @@ class DiskSpec(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     cache_segments: Annotated[int, Meta(ge=0, le=4096)] = 0
     segment_kib: Annotated[float, Meta(ge=1, le=1 << 20)] = 1024
     look_behind_kib: _CacheKib = 0
+    growth_kib: _CacheKib = 0  # How much further it reads ahead once a segment has had a hit.
     aligned_segments: bool = False
     least_look_ahead_ms: _Milliseconds = 0  # It reads on for this long before it seeks again.
     look_ahead_wait: _Share = 1  # How much of the time to read ahead the host waits for.

@@ -123,7 +123,7 @@ def seconds_on_each(capture: Capture, models: Sequence[DiskModel]) -> list[float
     """Return what a capture's reads and writes cost in all, on each of `models`."""
     simulators, totals = [Simulator(model) for model in models], np.zeros(len(models))
     for part in capture.parts("io", _REQUEST_COLUMNS) if models else ():
-        totals += [each.price_requests(part)["seconds"].sum() for each in simulators]
+        totals += [float(each.price_requests(part)["seconds"].sum()) for each in simulators]
     return [float(total) for total in totals]
 
 

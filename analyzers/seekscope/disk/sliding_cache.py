@@ -26,6 +26,7 @@ class SlidingCache:
     def __init__(self, spec: DiskSpec) -> None:
         self._room = spec.cache_segments
         self._ahead, self._behind = int(spec.segment_kib * 1024), int(spec.look_behind_kib * 1024)
+        self._growth = int(spec.growth_kib * 1024)
         self._segments: list[_Segment] = []  # The last one used comes first.
         self._under_head: _Segment | None = None
         self._head: int | None = None
@@ -52,11 +53,11 @@ class SlidingCache:
 
     def _hit(self, segment: _Segment, start: int, end: int) -> int:
         skipped = max(start - segment.fetched, 0)
-        if end > segment.fetched:
-            segment.fetched = end
-            if segment is self._under_head:
-                self._head, segment.end = end, end + self._ahead
-                segment.start = max(segment.start, start - self._ahead - self._behind)
+        segment.fetched = max(segment.fetched, end)
+        if segment is self._under_head:
+            self._head = segment.fetched
+            segment.end = segment.fetched + self._ahead + self._growth
+            segment.start = max(segment.start, start - self._ahead - self._growth - self._behind)
         self._segments.remove(segment)
         self._segments.insert(0, segment)
         return skipped

@@ -43,17 +43,13 @@ def _nothing_recorded(assessment: Assessment) -> str:
 
 def _cost(assessment: Assessment) -> str | None:
     """Return the time of the traced requests or else of a walk, as part of a sentence."""
-    time, io, timed = (
-        assessment.of(disk_time),
-        assessment.of(analyse_io),
-        assessment.manifest.timed_walk,
-    )
+    time, io = assessment.of(disk_time), assessment.of(analyse_io)
     if time is None:
         return None
     if io and time.of == "requests":
         return _cost_of_requests(assessment, time, io)
-    if timed:
-        return f"a cold read of this tree keeps the disk busy for {format_timed_walk(timed)} (measured)"
+    if timed := assessment.manifest.timed_walk:
+        return f"a cold read of this tree takes {format_timed_walk(timed)} (measured on the device)"
     return (
         f"a cold read of this tree takes {_modelled(assessment, time)}, "
         f"{time.modelled / time.transfer:.1f}x the time for its bytes laid end to end"
@@ -66,11 +62,10 @@ def _cost_of_requests(assessment: Assessment, time: DiskTime, io: Io) -> str:
     if time.measured is None:
         requests = format_count(io.requests, "request takes", "requests take")
         return f"{at_least(undercounts)}{requests} {_modelled(assessment, time)}, {seeking}"
+    requests = at_least(undercounts) + format_count(io.requests, "request")
+    disks = "disks" if len(io.devices) > 1 else "disk"
     least = at_least(undercounts or assessment.of(analyse_activity).untimed > 0)
-    busy = (
-        f"{at_least(undercounts)}{format_count(io.requests, 'request')} kept the "
-        f"{'disks' if len(io.devices) > 1 else 'disk'} busy for {least}{format_seconds(time.measured)} (measured)"
-    )
+    busy = f"{requests} kept the {disks} busy for {least}{format_seconds(time.measured)} (measured)"
     if assessment.of(model_contradicted):
         return f"{busy}, but would take {_modelled(assessment, time)}"
     return f"{busy}, {seeking} (modelled on {model.name})" if model.rotates else busy
@@ -102,15 +97,17 @@ def _cause(assessment: Assessment) -> str | None:
         return None
     time, largest = assessment.of(disk_time), explanation.largest
     if largest is None:
-        return f"{'no finding explains that time, and ' if time else ''}the main risk is {titles()[findings[0].id]}"
+        risk = f"the main risk is {titles()[findings[0].id]}"
+        return f"no finding explains that time, and {risk}" if time else risk
     role = (
         "the main cause is" if explanation.main_cause else "no one cause dominates: the largest is"
     )
     cause = f"{role} {titles()[largest.id]}, at {format_share(largest.share)} of"
     if explanation.of_run:
         return f"{cause} the run's {format_seconds(elapsed_seconds(assessment))}"
-    whole = "the modelled time" if assessment.of(model_contradicted) else "that time"
-    basis = " by the model" if time and time.measured is not None and whole == "that time" else ""
-    return (
-        f"{cause} {whole}{basis}, and {format_share(explanation.unexplained_share)} is unexplained"
-    )
+    whole = "that time"
+    if time and time.measured is not None:
+        whole = (
+            "the modelled time" if assessment.of(model_contradicted) else "that time by the model"
+        )
+    return f"{cause} {whole}, and {format_share(explanation.unexplained_share)} is unexplained"

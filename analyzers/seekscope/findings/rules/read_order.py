@@ -45,12 +45,12 @@ def check(assessment: Assessment) -> Finding | None:
     if severity is None:
         return None
     hashed = f", as {assessment.filesystem.name} lists names in the order of their hashes"
+    share = format_share(int(backward.sum()) / len(backward))
     return Finding(
         id="read-order",
         severity=severity,
-        evidence=f"{format_share(int(backward.sum()) / len(backward))} of {len(backward):,} steps from "
-        "one entry of a directory to the next lead backwards on the disk"
-        f"{hashed if assessment.filesystem.lists_in_hash_order else ''}.",
+        evidence=f"{share} of {len(backward):,} steps from one entry of a directory to the next "
+        f"lead backwards on the disk{hashed if assessment.filesystem.lists_in_hash_order else ''}.",
         cost_seconds=cost,
         paths=walked.worst(walked.walk.filter(cause="between_files"), "directory"),
     )

@@ -150,13 +150,14 @@ def _warn_of_hidden_blocks(manifest: Manifest, tree: ScannedTree) -> None:
     if filesystem.hides_indirect_blocks:  # The walk has an estimate for those.
         hiding = hiding.filter(pl.col("size") <= DIRECT_BLOCKS * filesystem.block_bytes)
     # A MiB takes about as long to read as a seek does.
-    known_reads = tree.extents.height + tree.extents["length"].cast(pl.Float64).sum() / (1 << 20)
-    if hiding.height > _NOTABLE_SHARE * known_reads and "bigalloc" not in filesystem.info.features:
+    mebibytes = float(tree.extents["length"].cast(pl.Float64).sum()) / (1 << 20)
+    notable = hiding.height > _NOTABLE_SHARE * (tree.extents.height + mebibytes)
+    if notable and "bigalloc" not in filesystem.info.features:  # That counts whole clusters.
         manifest.warn(
             NoticeCode.APPROXIMATE,
-            f"{format_count(hiding.height, 'entry has', 'entries have')} blocks whose place no call "
-            "tells: long symbolic links, attributes or block maps. The walk time leaves them out, "
-            "so it is too low.",
+            f"{format_count(hiding.height, 'entry has', 'entries have')} blocks whose place no "
+            "call tells: long symbolic links, attributes or block maps. The walk time leaves them "
+            "out, so it is too low.",
         )
 
 
