@@ -31,7 +31,8 @@ def test_flushes_discards_and_zeroes_move_no_head():
         sectors=[8, 0, 8, 64, 8, 64, 8],
         op=["read", "flush", "read", "discard", "write", "zero", "read"],
     )
-    assert (io.requests, io.writes, io.seeks, io.modelled_seek_seconds) == (4, 1, 0, 0)
+    assert (io.requests, io.writes, io.seeks, io.flushes) == (4, 1, 0, 1)
+    assert io.modelled_flush_seconds == pytest.approx(0.0083)
 
 
 def test_each_disk_has_its_own_head():

@@ -44,7 +44,7 @@ def test_no_score_without_a_file_of_two_placed_blocks():
     assert [found.file_states[state] for state in ("empty", "delayed", "preallocated")] == [1, 1, 1]
 
 
-def test_links_and_shared_extents_count_once():
+def test_links_are_read_once_and_shared_extents_once_for_each_file():
     assessment = made_up([
         ROOT,
         ("/a", 3, [(10, 4, ExtentFlag.SHARED)]),
@@ -53,7 +53,7 @@ def test_links_and_shared_extents_count_once():
         ("/part", 5, [(12, 3, ExtentFlag.SHARED)]),
     ])  # fmt: skip
     assert assessment.of(analyse_layout).files == 3
-    assert assessment.of(analyse_walk).filter(role="data")["length"].sum() == 5 * BLOCK
+    assert assessment.of(analyse_walk).filter(role="data")["length"].sum() == 11 * BLOCK
 
 
 def test_compressed_extents_that_follow_each_other_have_no_gap():

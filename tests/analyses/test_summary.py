@@ -53,7 +53,8 @@ def test_counts_are_exact_and_times_are_close(requests, traced):
     assert found.seek_bytes.mean == pytest.approx(exact.seek_bytes.mean)
     assert 0.5 < found.seek_bytes.median / exact.seek_bytes.median < 2
     assert 0.5 < found.seek_bytes.p99 / exact.seek_bytes.p99 < 2
-    assert found.modelled_seconds == pytest.approx(exact.modelled_seconds, rel=0.02)
+    # Counters do not show which seeks return to a place that the drive has cached.
+    assert exact.modelled_seconds < found.modelled_seconds < 1.1 * exact.modelled_seconds
     assert [(d.name, d.seeks) for d in found.devices] == [(d.name, d.seeks) for d in exact.devices]
     assert [(p.name, p.requests) for p in found.processes] == [
         (p.name, p.requests) for p in exact.processes

@@ -6,15 +6,19 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.attribution import analyse_labels
 from seekscope.analyses.blame import analyse_blame
-from seekscope.analyses.layout import analyse_layout
+from seekscope.analyses.io import modelled_range
+from seekscope.analyses.readers import reader_seconds
+from seekscope.analyses.walk import walk_range, walk_seconds
 from seekscope.capture.reader import open_capture
 from seekscope.lab.scratch import scratch_filesystem
 from seekscope.lab.trees import ports_tree, source_tree, write_tree
+from seekscope.order.disk_order import analyse_gain
 from seekscope.sources.agent.script import RecordOptions
 from seekscope.sources.record.session import recording
 from seekscope.sources.scan.scan import scan_tree
@@ -27,6 +31,7 @@ ORDERED = f"{sys.executable} -m seekscope order -0 {{}} | " + TAR.format(
     "--null --no-recursion -T -"
 )
 EXTENDED = pytest.mark.extended
+FRESH_TREES = 0.1  # The bounds are those of docs/accuracy.md.
 
 
 def traced(scratch, output, script, probes=("io",)):
@@ -37,7 +42,7 @@ def traced(scratch, output, script, probes=("io",)):
     with open_capture(output) as capture:
         assert capture.manifest.lost_events == 0
         tables = {table: capture.table(table) for table in capture.tables}
-        return Assessment(capture.from_tables(capture.manifest, tables))
+        return Assessment.on_disk(capture.from_tables(capture.manifest, tables), "hdd", None)
 
 
 def seconds(assessment, *columns):
@@ -45,18 +50,25 @@ def seconds(assessment, *columns):
     return sum(part[column].sum() for part in parts for column in columns)
 
 
+def compare(tmp_path, scratch, name, script=TAR):
+    """Predicted over traced time, on hdd and at the slow end of its range, which has no cache."""
+    trace = traced(scratch, tmp_path / "tar.seek", script.format(name))
+    scan = Assessment(scan_tree(scratch.path / name))
+    predicted = np.array([walk_seconds(scan), walk_range(scan)[1]])
+    real = np.array([seconds(trace, "seconds"), modelled_range(trace)[1]])
+    print(f"{scratch.fs} {name}: {predicted=} {real=} {predicted / real}")
+    return predicted / real, trace
+
+
 def predict_and_trace(tmp_path, fs, tree, scatter=False):
     # ext4 scatters over flex groups of 2 GiB, so it needs a large disk to show it.
     size = (32 if fs == "ext4" else 4) << 30
     with scratch_filesystem(fs, size, mount_options=["noatime"], partition=True) as scratch:
-        top = write_tree(tree, scratch.path, scatter=scatter)
-        trace = traced(scratch, tmp_path / "tar.seek", TAR.format(tree.name))
-        predicted = Assessment(scan_tree(top)).of(analyse_layout).walk_seconds
-    real, unknown = seconds(trace, "positioning", "transfer"), trace.of(analyse_blame).unknown_share
-    print(f"{fs} {tree.name} {scatter=}: {predicted=:.2f} {real=:.2f} {unknown=:.4f}")
-    assert predicted == pytest.approx(real, rel=0.1)
-    assert unknown <= 0.05
-    return predicted
+        write_tree(tree, scratch.path, scatter=scatter)
+        ratios, trace = compare(tmp_path, scratch, tree.name)
+    assert ratios == pytest.approx(1, abs=FRESH_TREES)
+    assert trace.of(analyse_blame).unknown_share <= 0.05
+    return seconds(trace, "seconds")
 
 
 @pytest.mark.parametrize("scale", [0.1, pytest.param(1, marks=EXTENDED)])
@@ -67,23 +79,83 @@ def test_score_predicts_a_cold_tar_and_ranks_scatter_worse(tmp_path, fs, scale):
         assert predict_and_trace(tmp_path, fs, ports_tree(scale), scatter=True) > together
 
 
-@EXTENDED
-@pytest.mark.parametrize("fs", ["ext2", "ext4", "xfs"])
+@pytest.mark.parametrize("fs", [pytest.param("ext2", marks=EXTENDED), "ext4", "xfs"])
 def test_score_predicts_a_cold_tar_of_larger_files(tmp_path, fs):
     predict_and_trace(tmp_path, fs, source_tree(0.25, seed=1))
 
 
-@EXTENDED
-@pytest.mark.parametrize("fs", ["ext4", "xfs"])
-def test_disk_order_saves_most_seek_time(tmp_path, fs):
+def emptied(top):
+    (top.parent / "seed").touch()
+    names = [top / f"{'m' * 200}{number}" for number in range(10_000)]
+    for name in names:
+        name.hardlink_to(top.parent / "seed")
+    for name in names[3:]:
+        name.unlink()
+
+
+def reflinked(top):
+    (top / "a").write_bytes(os.urandom(16 << 20))
+    for name in "bcd":
+        subprocess.run(["cp", "--reflink=always", top / "a", top / name], check=True)
+
+
+def with_attributes(top):
+    for number in range(300):
+        (top / str(number)).write_bytes(bytes(3000))
+        os.setxattr(top / str(number), "user.meta", os.urandom(600))
+
+
+@pytest.mark.parametrize(
+    ("fs", "make"),
+    [("ext4", emptied), ("xfs", reflinked), ("ext4", with_attributes), ("xfs", with_attributes)],
+)
+def test_the_walk_has_the_reads_that_extents_alone_would_miss(tmp_path, fs, make):
     with scratch_filesystem(fs, 4 << 30, mount_options=["noatime"]) as scratch:
-        write_tree(ports_tree(), scratch.path)
+        (scratch.path / "t").mkdir()
+        make(scratch.path / "t")
+        ratios, trace = compare(tmp_path, scratch, "t", TAR.format("--xattrs {}"))
+    assert ratios == pytest.approx(1, abs=0.2)
+    assert trace.manifest.warnings == []
+
+
+def test_blocks_that_no_call_shows_get_a_warning(cli):
+    with scratch_filesystem() as scratch:
+        for number in range(50):
+            (scratch.path / str(number)).symlink_to("long/" * 40)
+        scratch.remount()
+        (warning,) = cli("score", scratch.path, "--json").json["warnings"]
+    assert warning.startswith("50 entries have blocks whose place no call tells")
+
+
+@pytest.mark.parametrize(
+    ("reader", "script"),
+    [
+        ("name", TAR.format("--sort=name ports")),
+        ("inode", TAR.format("--sort=inode ports")),
+        ("stat", "du -s ports"),
+    ],
+)
+def test_other_readers_are_predicted(tmp_path, reader, script):
+    with scratch_filesystem("ext4", mount_options=["noatime"]) as scratch:
+        top = write_tree(ports_tree(0.1), scratch.path)
+        real = seconds(traced(scratch, tmp_path / "a.seek", script), "seconds")
+        predicted = Assessment(scan_tree(top)).of(reader_seconds)[reader]
+    print(f"{reader}: {predicted=:.3f} {real=:.3f}")
+    assert predicted == pytest.approx(real, rel=FRESH_TREES)
+
+
+@pytest.mark.parametrize("scale", [0.1, pytest.param(1, marks=EXTENDED)])
+@pytest.mark.parametrize("fs", ["ext4", "xfs"])
+def test_order_gains_what_it_says(tmp_path, fs, scale):
+    with scratch_filesystem(fs, 4 << 30, mount_options=["noatime"]) as scratch:
+        top = write_tree(ports_tree(scale), scratch.path)
         plain, ordered = (
-            seconds(traced(scratch, tmp_path / "a.seek", script.format("ports")), "positioning")
+            seconds(traced(scratch, tmp_path / "a.seek", script.format("ports")), "seconds")
             for script in (TAR, ORDERED)
         )
-    print(f"{fs}: {plain=:.2f} {ordered=:.3f}")
-    assert plain / ordered >= 25
+        gain = Assessment(scan_tree(top)).of(analyse_gain)
+    print(f"{fs}: {plain=:.2f} {ordered=:.2f} {gain}")
+    assert gain.plain_seconds / gain.ordered_seconds == pytest.approx(plain / ordered, rel=0.2)
 
 
 @pytest.mark.parametrize("fs", ["ext4", pytest.param("xfs", marks=EXTENDED)])

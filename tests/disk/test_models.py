@@ -55,8 +55,12 @@ def test_the_default_follows_the_device(media, name):
 
 def test_span_shortens_the_strokes():
     small, across = manifest("virtual", size=1 << 30), np.array([1 << 30])
-    assert (
-        select_model(small, span="1T").seek_cost(across) < select_model(small).seek_cost(across) / 3
+    filled, placed = (select_model(small, "hdd-uncached", span) for span in (None, "1T"))
+    assert placed.seek_cost(across) < filled.seek_cost(across) / 3
+    assert (filled.stretched, placed.stretched, select_model(small).stretched) == (
+        True,
+        False,
+        False,
     )
     with pytest.raises(SeekscopeError, match="smaller than the disk"):
         select_model(small, span="1M")

@@ -14,6 +14,9 @@ from seekscope.lab.trees import PlannedEntry, TreePlan, ports_tree, write_tree
 from seekscope.sources.open import open_tree
 from tests.support.replays import ports, replayed, saved
 
+# A drive's cache would hide the faults of these small trees.
+UNCACHED = ("--disk", "hdd-uncached")
+
 
 @pytest.fixture(autouse=True)
 def state(tmp_path, monkeypatch):
@@ -27,13 +30,13 @@ def replay(tmp_path_factory):
 
 
 def test_the_ranking_in_both_forms(cli, replay):
-    first = cli("fix", replay, "--json").json["fixes"][0]
+    first = cli("fix", replay, "--json", *UNCACHED).json["fixes"][0]
     predicted = first["predicted"]
     assert (first["id"], first["can_apply"], first["trial"]) == ("disk-order", False, None)
     assert predicted["gain"] == pytest.approx(
         1 - predicted["after_seconds"] / predicted["before_seconds"]
     )
-    text = cli("fix", replay).out
+    text = cli("fix", replay, *UNCACHED).out
     assert "1. disk-order" in text
     assert first["command"] in text
 
@@ -100,7 +103,8 @@ def test_nothing_risky_is_applied_unasked_and_flags_wait_for_their_mount(cli, mo
         flags = settings(scratch)[1]
         monkeypatch.setattr("sys.stdin", io.StringIO(""))
         cli("fix", top, "--apply").assert_refused("--yes")
-        applied = cli("fix", scratch.path / "link", "--apply", "--yes", "--json").json["applied"]
+        flagged = ["--apply", "--yes", "--json", *UNCACHED]
+        applied = cli("fix", scratch.path / "link", *flagged).json["applied"]
         assert {entry["fix"] for entry in applied} == {"clear-top-directories"}
         scratch.unmount()
         cli("fix", top, "--undo").assert_refused("Mount their file system")

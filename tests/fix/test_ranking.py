@@ -31,12 +31,12 @@ def ids(proposals):
     return [proposal.remedy.id for proposal in proposals]
 
 
-def on_a_real(fs, plan, scatter=False, **settings):
+def on_a_real(fs, plan, scatter=False, disk=None, **settings):
     """The ranking for a tree that the kernel has laid out."""
     with scratch_filesystem(fs, 4 << 30, mount_options=["noatime"], **settings) as scratch:
         top = write_tree(plan, scratch.path, scatter=scatter)
         scratch.remount()
-        return rank_fixes(Assessment(open_tree(top)))
+        return rank_fixes(Assessment.on_disk(open_tree(top), disk, None))
 
 
 @pytest.mark.live
@@ -52,7 +52,12 @@ def test_scatter_by_chattr_is_ranked_and_each_flag_can_be_cleared():
     plan = ports_tree(0.2)
     ranking = on_a_real("ext4", plan, scatter=True)
     saved = [proposal.forecast.gain.seconds for proposal in ranking.recommended]
-    assert set(ids(ranking.recommended)) == {"disk-order", "fresh-copy", "clear-top-directories"}
+    assert set(ids(ranking.recommended)) == {
+        "disk-order",
+        "inode-order",
+        "fresh-copy",
+        "clear-top-directories",
+    }
     assert saved == sorted(saved, reverse=True)
     (clear,) = ranking.named(["clear-top-directories"])
     assert clear.remedy.new_files_only
@@ -74,7 +79,9 @@ def test_ufs_without_soft_updates_is_told_to_turn_them_on():
 
 @pytest.mark.live
 def test_xfs_gains_from_more_groups_but_not_from_a_copy():
-    ranking = on_a_real("xfs", ports_tree(0.03), mkfs_options=["-d", "agcount=4"])
+    ranking = on_a_real(
+        "xfs", ports_tree(0.03), disk="hdd-uncached", mkfs_options=["-d", "agcount=4"]
+    )
     assert "fresh-copy" in rejected(ranking)
     assert ids(ranking.recommended)[:2] == ["disk-order", "mkfs-groups"]
     assert ranking.recommended[1].remedy.fix().command is None, (

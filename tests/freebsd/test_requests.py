@@ -56,7 +56,8 @@ def test_each_read_lies_in_its_owner(results):
 @pytest.mark.parametrize("scenario", ["ufs2", "ufs1"])
 def test_the_image_predicts_its_cold_read(results, cli, scenario):
     predicted = cli("score", results(scenario) / "disk", "--json").json["layout"]["walk_seconds"]
-    traced = cli("report", results(scenario) / "read.spool", "--json").json["io"]
+    traced = cli("report", results(scenario) / "read.spool", "--disk=hdd", "--json").json["io"]
+    print(predicted, traced["modelled_seconds"])
     assert predicted == pytest.approx(traced["modelled_seconds"], rel=0.15)
 
 

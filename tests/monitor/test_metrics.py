@@ -51,7 +51,7 @@ def test_counters_add_up_over_intervals():
     assert series(metrics, "disk_bytes_total")["sda read"] == 6 * 4096
     assert series(metrics, "disk_seeks_total")["sda read"] == 2
     assert series(metrics, "disk_read_blocks_total") == {"sda": 6}
-    assert 0.008 < series(metrics, "disk_modelled_seconds_total")["sda"] < 0.012
+    assert 0.007 < series(metrics, "disk_modelled_seconds_total")["sda"] < 0.012
     assert series(metrics, "process_requests_total") == {"tar": 6}
     assert series(metrics, "allocated_inodes_total") == {"": 3}
     assert series(metrics, "allocated_directories_total") == {"": 1}

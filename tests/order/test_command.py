@@ -89,7 +89,8 @@ def test_files_come_in_the_order_of_their_blocks(cli):
     with scratch_filesystem("xfs", 300 << 20) as scratch:
         top = write_tree(ports_tree(0.01), scratch.path)
         scratch.remount()
-        done = cli("order", top)
+        done = cli("order", top, "--disk", "hdd-uncached")
+        assert "gains little" in cli("order", top, "--disk", "remote").err
         files = [name for name in done.out.splitlines() if os.path.isfile(name)]
         text = subprocess.check_output(["filefrag", "-v", *files], text=True)
     starts = [int(block) for block in re.findall(r"^ +0: +0\.\. *\d+: *(\d+)", text, re.MULTILINE)]

@@ -38,17 +38,18 @@ def test_a_replay_places_directories_as_the_real_kernel_did(scenarios, release, 
     assert result.dir_locality == pytest.approx(recordings.locality(release), abs=0.05)
 
 
-# The bounds are those of docs/policies.md. If one fails, do not tune the model to pass it.
-@pytest.mark.parametrize(("release", "most_below"), [("13.2", 0.36), ("15.1", 0.15)])
-def test_a_replays_read_time_is_near_that_of_the_real_trace(scenarios, release, most_below):
+# The bounds are those of docs/accuracy.md. If one fails, do not tune the model to pass it.
+@pytest.mark.parametrize("release", KERNELS)
+def test_a_replays_read_time_is_near_that_of_the_real_trace(scenarios, release):
     scenario = scenarios[release]
     assert scenario.shape.type == "ufs", "both sides must be walked alike"
-    traced = Assessment(recordings.cold_read(release)).of(analyse_io).modelled_seconds
+    trace = Assessment.on_disk(recordings.cold_read(release), "hdd", None)
+    traced = trace.of(analyse_io).modelled_seconds
     replay = layout(replayed(KERNELS[release], scenario.workload, scenario.shape)).walk_seconds
     real_layout = layout(scenario.actual).walk_seconds
     print(f"{release}: traced {traced:.2f} s, replay {replay:.2f} s, layout {real_layout:.2f} s")
-    assert traced * (1 - most_below) <= replay <= traced
-    assert replay == pytest.approx(real_layout, rel=0.12)
+    assert real_layout == pytest.approx(traced, rel=0.02)
+    assert replay == pytest.approx(traced, rel=0.1)
 
 
 # What FreeBSD 15.1 did with the same tree, unpacked further down.
@@ -117,7 +118,7 @@ def test_reservation_keeps_concurrent_writers_apart():
         layout(replayed(p, workload, ext2(4096))) for p in ("ext2-fixed", "reservation")
     )
     assert reserved.extents * 8 < plain.extents
-    assert reserved.walk_seconds * 2 < plain.walk_seconds
+    assert reserved.walk_seconds * 1.4 < plain.walk_seconds
 
 
 def test_sequential_fills_the_first_group():

@@ -19,6 +19,7 @@ CORRECTED = {
     r":(findings\[\d+\]\.)?fixes\[\d+\]\.(summary|command)$": "harmful commands were replaced",
     r"^report-names:dead_time.unexplained": "it is unknown where requests were not recorded",
     r"^report-scattered:findings\[0\]\.fixes\[[12]\]|^fix:fixes\[[12]\]": "mount points stay",
+    r"model\.name$": "the release's hdd is now called hdd-uncached",
 }
 
 
@@ -64,7 +65,10 @@ def test_the_python_api_takes_its_documented_arguments(tmp_path):
 
 @pytest.mark.parametrize("name", surface.SAVED_INPUTS)
 def test_saved_inputs_give_the_keys_and_values_that_they_gave(release, name):
-    old, new = release["results"][name], surface.printed_json(*surface.SAVED_INPUTS[name])
+    """The default disk model was corrected. The release's is still there, and prices as it did."""
+    old, arguments = release["results"][name], surface.SAVED_INPUTS[name]
+    assert old.keys() <= surface.printed_json(*arguments).keys()
+    new = surface.printed_json(*arguments, "--disk", "hdd-uncached")
     assert surface.keys(old) - surface.keys(new) == set()
     values = dict(surface.leaves(new))
     for path, value in surface.leaves(old):

@@ -13,13 +13,14 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import pytest
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.lab.scratch import scratch_filesystem
-from seekscope.lab.trees import ports_tree, write_tree
+from seekscope.lab.trees import ports_tree, source_tree, write_tree
 from seekscope.remedies import defragment, preallocate
 from seekscope.sources.open import open_tree
 from tests.support.awkward import MOUNT_POINT, awkward_tree, mounted, snapshot, without_mounts
@@ -108,10 +109,11 @@ def test_no_copy_is_offered_for_a_mount_point_an_open_database_or_a_full_disk(cl
     with scratch_filesystem(size=64 << 20) as scratch:
         top = write_tree(ports_tree(0.02), scratch.path, scatter=True)
         scratch.remount()
-        assert "fresh-copy" in [fix["id"] for fix in cli("fix", top, "--json").json["fixes"]]
+        options = ("--json", "--disk", "hdd-uncached")  # A cache would hold so small a tree.
+        assert "fresh-copy" in [fix["id"] for fix in cli("fix", top, *options).json["fixes"]]
 
         def assert_withheld(path, phrase):
-            ranking = cli("fix", path, "--json").json
+            ranking = cli("fix", path, *options).json
             assert "fresh-copy" not in [fix["id"] for fix in ranking["fixes"]]
             (fix,) = [fix for fix in ranking["rejected"] if fix["id"] == "fresh-copy"]
             assert fix["command"] is None
@@ -128,6 +130,21 @@ def test_no_copy_is_offered_for_a_mount_point_an_open_database_or_a_full_disk(cl
         room = shutil.disk_usage(top).free - (1 << 20)
         subprocess.run(["fallocate", "-l", str(room), scratch.path / "filler"], check=True)
         assert_withheld(top, "is free")
+
+
+def test_a_backup_in_inode_order_holds_the_tree_and_replaces_no_other(cli, shell, tmp_path):
+    with scratch_filesystem() as scratch:
+        (scratch.path / NAME).mkdir()
+        top = write_tree(source_tree(0.1), scratch.path / NAME)
+        scratch.remount()
+        command = printed(cli, top, "inode-order")["command"]
+        shell(command)
+        shell(command, status=2)
+        with tarfile.open(tmp_path / "cwd/backup.tar") as archive:
+            paths = [Path("/", name) for name in archive.getnames()]
+        assert sorted(paths) == sorted([top, *top.rglob("*")])
+        inodes = [path.stat().st_ino for path in paths if path.parent == top]
+        assert inodes == sorted(inodes)
 
 
 @pytest.mark.parametrize("fs", ["ext4", "btrfs"])

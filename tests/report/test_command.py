@@ -21,7 +21,12 @@ def saved(tmp_path):
 def test_json_keeps_the_contract(cli, saved):
     report = cli("report", saved("a.seek", [0, 800]), "--json").json
     assert (report["schema"], report["mode"], report["lost_events"]) == (1, "full", 0)
-    assert report["model"] == {"name": "hdd", "span_bytes": 1 << 40}
+    assert report["model"] == {
+        "name": "hdd",
+        "span_bytes": 4 * 10**12,
+        "medium": "rotating",
+        "basis": "default",
+    }
     assert [report[key] for key in ("layout", "alloc", "names", "findings")] == [None] * 3 + [[]]
     assert report["not_recorded"] == {}
     assert {*report["io"]["seek_bytes"]} == {"mean", "median", "p99"}
@@ -39,7 +44,7 @@ def test_json_keeps_the_contract(cli, saved):
 def test_the_terminal_leads_with_the_verdict_fits_80_columns_and_keeps_names_as_text(cli, saved):
     out = cli("report", saved("a.seek", [0, 800], comm=b"[red]\x1b[2J\xff" + b"x" * 200)).out
     assert out.startswith("2 requests take")
-    assert "(modelled on hdd)" in out
+    assert "(modelled on hdd; range " in out
     assert r"[red]\x1b[2J\xff" in out
     assert max(map(len, out.splitlines())) <= 80
 

@@ -106,7 +106,7 @@ def test_a_capture_of_0_1_0_with_dead_tracers_passes_no_gate(cli):
     outcome = cli("report", FIXTURES / "format-1/dead-tracer.seek", "--fail-on", "any", "--json")
     assert outcome.status == 1
     codes = {(notice["code"], notice["probe"]) for notice in outcome.json["notices"]}
-    assert codes == {("probe-died", "io"), ("probe-died", "alloc")}
+    assert codes >= {("probe-died", "io"), ("probe-died", "alloc")}
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from scipy import stats
 
 from seekscope.compare.statistics import holm, paired_log_ratio
 from seekscope.findings.finding import Finding
+from seekscope.review.output import headline
 from seekscope.review.runs import run_order
 from seekscope.review.verdict import PairedResults, VerdictRules, judge_runs
 from tests.support.benches import bench
@@ -159,3 +160,27 @@ def test_the_paired_test_agrees_with_scipy():
 
 def test_holm():
     assert holm([0.04, 0.01, 0.03, 0.005]) == pytest.approx([0.06, 0.03, 0.06, 0.02])
+
+
+def with_ranges(low, best, high):
+    ranges = list(zip(scaled(low / 2), scaled(high * 10), strict=True))
+    return bench(modelled_seconds=scaled(best), modelled_seconds_range=ranges)
+
+
+@pytest.mark.parametrize(
+    ("factors", "verdict", "words"),
+    [
+        ((1, 1, 1), "no-difference", None),
+        ((1.3, 1.3, 1.3), "regression", None),
+        ((1, 1, 1.3), "regression", "worse at the model's slow end (+30.0%)"),
+        ((1.3, 0.8, 0.5), "regression", "better by the best estimate (-20.0%); worse at the"),
+        ((1, 1, 0.5), "no-difference", "better at the model's slow end"),
+    ],
+)
+def test_disk_time_is_judged_at_both_ends_of_the_range(factors, verdict, words):
+    judgement = judge_runs([PairedResults(with_ranges(1, 1, 1), with_ranges(*factors))], RULES)
+    assert (judgement.verdict, judgement.improved) == (verdict, [])
+    assert [metric.name for metric in judgement.metrics] == ["ports.tar.modelled_seconds"]
+    assert [words in line for line in judgement.disagreements] == [True] * bool(words)
+    if factors == (1, 1, 1.3):
+        assert "rose by 30.0% at the model's slow end" in headline(judgement)[1]

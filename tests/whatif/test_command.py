@@ -51,7 +51,7 @@ def test_flags_change_the_geometry(cli, scan):
 def test_a_saved_layout_is_an_ordinary_capture(cli, scan, tmp_path):
     arguments = ["whatif", scan, "--policy", "ffs-depth", "-o", tmp_path / "depth.seek"]
     layout = cli(*arguments, "--json").json["policies"][0]["layout"]
-    assert cli("report", tmp_path / "depth.seek", "--json").json["layout"] == layout
+    assert cli("report", tmp_path / "depth.seek", "--json").json["layout"].items() >= layout.items()
     assert cli("heatmap", tmp_path / "depth.seek").status == 0
     cli(*arguments).assert_refused("exists", "--force")
 

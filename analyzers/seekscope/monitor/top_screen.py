@@ -106,7 +106,8 @@ class Top:
             yield _LABELS["nfs"], _rate(sum(now.rpcs.values()), calls)
 
     def _heatmap(self, options: ConsoleOptions, most_bands: int) -> Iterator[Text]:
-        octaves = max(((self._model.span_bytes or 1 << 40) - 1).bit_length() - _FIRST_OCTAVE, 1)
+        largest = max((disk.size or 0 for disk in self._manifest.disks), default=0)
+        octaves = max(((largest or 1 << 40) - 1).bit_length() - _FIRST_OCTAVE, 1)
         step = math.ceil(octaves / most_bands)
         bands = math.ceil(octaves / step)
         width = max(options.max_width - _LABEL_COLUMNS, 1)

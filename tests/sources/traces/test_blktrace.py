@@ -108,7 +108,8 @@ def per_cpu(tmp_path, monkeypatch):
 )
 def test_a_per_cpu_set_is_one_trace(cli, tmp_path, per_cpu, names):
     report = cli("report", *(tmp_path / name for name in names), "--json").json
-    assert (report["io"]["requests"], report["io"]["seeks"], report["warnings"]) == (997, 0, [])
+    assert (report["io"]["requests"], report["io"]["seeks"], report["complete"]) == (997, 0, True)
+    assert [notice["code"] for notice in report["notices"]] == ["model-contradicted"]
     assert report["io"]["latency"]["total"] == pytest.approx(997 * 3e-6)
 
 

@@ -1,0 +1,114 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Measured figures lead, choose the model, and expose one that is wrong."""
+
+import numpy as np
+import pytest
+
+from seekscope.capture.writer import save_capture
+from tests.support.needs import REPOSITORY, shared
+from tests.support.requests import requests_capture
+
+CSV = "time:us,op,offset:bytes,size:bytes,latency:us"
+DISKSIM = "op,-,offset:sectors,size:sectors,latency:us,-"
+MS = 1_000_000
+
+
+@pytest.fixture
+def trace(tmp_path):
+    def save(latencies, name="a.seek", reach=1 << 31, **columns):
+        count = len(latencies)
+        sectors = np.random.default_rng(1).integers(0, reach, count).tolist()
+        columns = {"time": [100 * MS * index for index in range(count)]} | columns
+        capture = requests_capture(sectors, latency=[*map(int, latencies)], **columns)
+        capture.manifest.disks[0].size = reach * 512
+        save_capture(capture, tmp_path / name)
+        return tmp_path / name
+
+    return save
+
+
+def codes(report):
+    return [notice["code"] for notice in report["notices"]]
+
+
+@pytest.mark.parametrize(
+    ("least", "most", "medium"), [(0.05, 0.2, "flash"), (0.7, 2.5, "remote"), (4, 16, "rotating")]
+)
+def test_latencies_choose_the_model(cli, trace, least, most, medium):
+    latencies = np.random.default_rng(2).uniform(least, most, 50) * MS
+    report = cli("report", trace(latencies), "--json").json
+    assert (report["model"]["medium"], report["model"]["basis"]) == (medium, "latencies")
+    assert report["io"]["busy_seconds"] == pytest.approx(latencies.sum() / 1e9, rel=1e-4)
+    assert report["verdict"].startswith("50 requests kept the disk busy for ")
+    assert codes(report) == []
+
+
+def test_a_given_model_that_the_latencies_refute_gets_a_warning(cli, trace):
+    report = cli("report", trace([70_000] * 12), "--disk", "hdd", "--json").json
+    assert "busy for 840 us (measured), but would take" in report["verdict"]
+    assert (report["model"]["basis"], codes(report)) == ("given", ["model-contradicted"])
+
+
+def test_overlapping_requests_and_mirrored_disks_are_not_added_up(cli, trace):
+    path = trace([10 * MS] * 4, time=[0, 0, 5 * MS, 50 * MS], disk=[0, 1, 0, 1])
+    io = cli("report", path, "--json").json["io"]
+    assert (io["latency"]["total"], io["busy_seconds"]) == pytest.approx((0.04, 0.025))
+    assert [device["busy_seconds"] for device in io["devices"]] == pytest.approx([0.015, 0.02])
+
+
+def test_without_latencies_the_busy_time_is_unknown_and_the_model_has_a_range(cli, tmp_path):
+    save_capture(requests_capture([0, 1 << 30, 8] * 5), tmp_path / "a.seek")
+    io = cli("report", tmp_path / "a.seek", "--json").json["io"]
+    low, high = io["modelled_seconds_range"]
+    assert io["busy_seconds"] is None
+    assert low <= io["modelled_seconds"] < high / 2
+
+
+@pytest.mark.parametrize("disk", ["hdd", "hdd-uncached"])
+def test_compared_inputs_share_one_span(cli, trace, disk):
+    near, far = (trace([5 * MS] * 12, f"{power}.seek", 1 << power) for power in (21, 33))
+    reports = cli("report", near, far, "--disk", disk, "--json").json["reports"]
+    assert [each["model"]["span_bytes"] for each in reports] == [1 << 42] * 2
+    assert reports[0]["source"]["name"] == str(far)
+    assert reports[0]["io"]["modelled_seconds"] > 1.5 * reports[1]["io"]["modelled_seconds"]
+    (metric, *_) = cli("compare", near, far, "--disk", disk, "--json").json["metrics"]
+    assert metric["b"]["mean"] == pytest.approx(reports[0]["io"]["modelled_seconds"])
+    assert metric["a"]["mean"] == pytest.approx(reports[1]["io"]["modelled_seconds"])
+
+
+def test_a_fault_on_a_loop_device_is_still_a_risk_and_a_stretched_image_says_so(cli):
+    scattered, together = (
+        REPOSITORY / f"contrib/captures/{name}.seek" for name in ("scattered", "together")
+    )
+    outcome = cli("report", scattered, "--fail-on", "dir-scatter", "--json")
+    assert (outcome.status, outcome.json["model"]["medium"], outcome.json["main_cause"]) == (
+        1,
+        "flash",
+        None,
+    )
+    assert "the main risk is directories scattered" in outcome.json["verdict"]
+    assert cli("report", together, "--fail-on", "any").status == 0
+    assert "model-stretched" in codes(cli("report", together, "--disk=hdd-uncached", "--json").json)
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "medium", "busy"),
+    [
+        ("win-boot.csv.xz", CSV, "flash", 5.84),
+        ("hyperv-x86.csv.xz", CSV, "rotating", 4.42),
+        ("hyperv-x64.csv.xz", CSV, "rotating", 1.79),
+        ("atlas10k.trace.xz", DISKSIM, "rotating", 38.93),
+        ("cheetah4LP.trace.xz", DISKSIM, "rotating", 53.28),
+    ],
+)
+def test_real_devices(cli, name, columns, medium, busy):
+    report = cli("report", shared(f"disks/traces/{name}"), "--columns", columns, "--json").json
+    print(name, report["io"]["modelled_seconds"], report["io"]["modelled_seconds_range"])
+    assert (report["model"]["medium"], report["model"]["basis"]) == (medium, "latencies")
+    assert report["io"]["busy_seconds"] == pytest.approx(busy, abs=0.01)
+    assert (
+        report["io"]["modelled_seconds_range"][0]
+        < busy
+        < 2 * report["io"]["modelled_seconds_range"][1]
+    )
