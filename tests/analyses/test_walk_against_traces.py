@@ -31,7 +31,7 @@ ORDERED = f"{sys.executable} -m seekscope order -0 {{}} | " + TAR.format(
     "--null --no-recursion -T -"
 )
 EXTENDED = pytest.mark.extended
-FRESH_TREES = 0.1  # The bounds are those of docs/accuracy.md.
+FRESH_TREES = 0.05  # The bounds are those of docs/accuracy.md.
 
 
 def traced(scratch, output, script, probes=("io",)):

@@ -35,11 +35,12 @@ def test_returns_hit_only_while_the_segments_last(aligned, places, hits):
 
 @BOTH
 def test_one_stream_never_seeks_and_two_seek_once_a_segment(aligned):
+    """A sliding segment moves on while the head is there, and so lasts twice as long."""
     stream = np.arange(0, 16 * MIB, 64 * KIB)
     assert not serve(drive(aligned), stream, 64 * KIB).distance.any()
     two = np.column_stack([stream, stream + GIB]).ravel()
     assert (np.abs(serve(drive(aligned), two, 64 * KIB).distance) > MIB).sum() == pytest.approx(
-        31, abs=2
+        31 if aligned else 16, abs=2
     )
 
 

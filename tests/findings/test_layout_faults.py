@@ -31,9 +31,10 @@ def findings(cli):
 
 @pytest.mark.parametrize("fs", ["ext2", "ext4"])
 def test_dir_scatter(findings, fs):
-    with scratch_filesystem(fs) as scratch:
+    size = {"ext2": 2 << 30, "ext4": 16 << 30}[fs]  # ext4 keeps 2 GiB of groups together.
+    with scratch_filesystem(fs, size) as scratch:
         assert findings(scratch, write_tree(ports_tree(0.1), scratch.path)) == {}
-    with scratch_filesystem(fs) as scratch:
+    with scratch_filesystem(fs, size) as scratch:
         top = write_tree(ports_tree(0.1), scratch.path, scatter=True)
         found = findings(scratch, top)
         assert findings(scratch, top, "--disk", "ssd") == {}

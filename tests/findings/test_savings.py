@@ -7,10 +7,13 @@ import subprocess
 
 import pytest
 
+from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.io import analyse_io
 from seekscope.lab.scratch import scratch_filesystem
 from seekscope.lab.trees import ports_tree, source_tree, write_tree
 from tests.analyses.test_walk_against_traces import emptied
 from tests.support import recordings
+from tests.support.needs import REPOSITORY
 from tests.support.replays import saved
 
 LIVE = pytest.mark.live
@@ -36,11 +39,33 @@ def test_scatter_costs_what_its_well_placed_twin_saves(score, disk):
             top = write_tree(ports_tree(0.25), scratch.path, scatter=scatter)
             reports.append(score(scratch, top, "--disk", disk))
     scattered, twin = reports
-    print(disk, scattered["costs"], scattered["seconds"] - twin["seconds"], scattered["verdict"])
     assert scattered["costs"]["dir-scatter"] == pytest.approx(
         scattered["seconds"] - twin["seconds"], rel=0.25
     )
     assert "dir-scatter" not in twin["costs"]
+
+
+@pytest.mark.parametrize("disk", ["hdd", "hdd-uncached"])
+def test_so_does_that_of_the_demos_recordings(cli, disk):
+    scattered, twin = (
+        cli("report", REPOSITORY / f"contrib/captures/{side}.seek", "--disk", disk, "--json").json
+        for side in ("scattered", "together")
+    )
+    saving = scattered["layout"]["walk_seconds"] - twin["layout"]["walk_seconds"]
+    first = scattered["findings"][0]
+    assert (first["id"], first["cost_seconds"]) == ("dir-scatter", pytest.approx(saving, rel=0.1))
+
+
+@pytest.mark.parametrize("disk", ["hdd", "hdd-uncached"])
+def test_on_freebsd_15_it_costs_what_the_same_tree_saved_on_13(cli, tmp_path, disk):
+    untar = saved(recordings.untar("15.1"), tmp_path)
+    first = cli("report", untar, "--disk", disk, "--json").json["findings"][0]
+    old, new = (
+        Assessment.on_disk(recordings.cold_read(release), disk, None).of(analyse_io)
+        for release in ("13.2", "15.1")
+    )
+    saving = new.modelled_seconds - old.modelled_seconds
+    assert (first["id"], first["cost_seconds"]) == ("dir-scatter", pytest.approx(saving, rel=0.25))
 
 
 @LIVE

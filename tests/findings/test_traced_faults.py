@@ -21,12 +21,13 @@ pytestmark = pytest.mark.live
         ("ext4", ["noatime"], False, set()),
         ("ext4", ["strictatime"], False, {"atime-writes"}),
         ("ext4", ["noatime", "dirsync"], True, {"sync-metadata", "dir-scatter"}),
-        pytest.param("xfs", ["noatime"], False, {"dir-scatter"}, marks=pytest.mark.extended),
+        # XFS spreads directories over four groups, and a drive's cache follows that many streams.
+        pytest.param("xfs", ["noatime"], False, set(), marks=pytest.mark.extended),
         pytest.param(
             "xfs",
             ["strictatime", "dirsync"],
             False,
-            {"dir-scatter", "atime-writes", "sync-metadata"},
+            {"atime-writes", "sync-metadata"},
             marks=pytest.mark.extended,
         ),
     ],
@@ -34,7 +35,7 @@ pytestmark = pytest.mark.live
 def test_unpack_read_and_remove(cli, tmp_path, fs, options, scatter, expected):
     output, probes = tmp_path / "a.seek", RecordOptions(probes=("io", "alloc"), mode="full")
     with (
-        scratch_filesystem(fs, mount_options=options) as scratch,
+        scratch_filesystem(fs, 16 << 30, mount_options=options) as scratch,
         recording(scratch.path, output, probes) as session,
     ):
         top = write_tree(ports_tree(0.04), scratch.path, scatter=scatter)

@@ -57,7 +57,6 @@ def test_each_read_lies_in_its_owner(results):
 def test_the_image_predicts_its_cold_read(results, cli, scenario):
     predicted = cli("score", results(scenario) / "disk", "--json").json["layout"]["walk_seconds"]
     traced = cli("report", results(scenario) / "read.spool", "--disk=hdd", "--json").json["io"]
-    print(predicted, traced["modelled_seconds"])
     assert predicted == pytest.approx(traced["modelled_seconds"], rel=0.15)
 
 

@@ -20,7 +20,12 @@ CORRECTED = {
     r"^report-names:dead_time.unexplained": "it is unknown where requests were not recorded",
     r"^report-scattered:findings\[0\]\.fixes\[[12]\]|^fix:fixes\[[12]\]": "mount points stay",
     r"model\.name$": "the release's hdd is now called hdd-uncached",
+    r"verdict$": "measured times lead, and the main cause has a share",
+    r"^report-scattered:findings\[0\]\.(cost_seconds|severity)": "a cost is now a saving",
 }
+# The walk now reads the blocks of an ext4 directory in hash order. These trees have one directory
+# of several blocks, lost+found, which adds two seeks.
+HASH_ORDER = r"^(report-(scattered|together):layout|fix:fixes\[\d\]\.predicted|compare-captures:)"
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
@@ -72,7 +77,11 @@ def test_saved_inputs_give_the_keys_and_values_that_they_gave(release, name):
     assert surface.keys(old) - surface.keys(new) == set()
     values = dict(surface.leaves(new))
     for path, value in surface.leaves(old):
-        if not any(re.search(pattern, f"{name}:{path}") for pattern in CORRECTED):
+        if any(re.search(pattern, f"{name}:{path}") for pattern in CORRECTED):
+            continue
+        if re.search(HASH_ORDER, f"{name}:{path}") and type(value) in (int, float):
+            assert values.get(path) == pytest.approx(value, rel=1e-3, abs=0.005), path
+        else:
             assert values.get(path) == pytest.approx(value), path
 
 

@@ -65,9 +65,8 @@ def untar(release):
             rows.append(_blocks("blocks", *numbers[:2], numbers[4], numbers[6]))
         elif not numbers[5]:
             rows.append(_blocks("move", *numbers[:2], numbers[4], numbers[2] * BLOCK))
-    return Capture.from_tables(
-        _manifest(), {"allocs": pl.DataFrame(rows, infer_schema_length=None)}
-    )
+    events = pl.DataFrame(rows, infer_schema_length=None).with_columns(time=0)
+    return Capture.from_tables(_manifest(), {"allocs": events})
 
 
 def locality(release):

@@ -14,7 +14,7 @@ from seekscope.analyses.walk import Walk, walk_seconds
 from seekscope.disk.models import Mask
 
 _LENGTH = pl.col("length")
-# Allocators keep files' contents apart from directories, and so do these layouts.
+# Most allocators keep files' contents apart from directories, and so do these layouts.
 _IS_DATA = pl.col("role").is_in(["data", "indirect"]).alias("is_data")
 
 
@@ -57,13 +57,25 @@ def saved_by_gathering(assessment: Assessment) -> float:
     hashed = assessment.filesystem.lists_in_hash_order
     created = assessment.of(by_name).turns if hashed else np.arange(len(tree))
     turn = pl.lit(pl.Series(created[tree.directories])).gather(pl.col("file"))
-    blocks = _packed(walk.blocks, _IS_DATA, turn, pl.col("offset"))
-    inode_bytes = (
-        assessment.filesystem.geometry and assessment.filesystem.geometry.inode_bytes
-    ) or 256
+    geometry = assessment.filesystem.geometry
+    reach = int(min(_usual_step_to_data(walk), geometry.group_bytes if geometry else math.inf))
+    # If each directory lies among its files now, as it may on UFS, it stays there.
+    apart = reach > int(walk.blocks.filter(~_IS_DATA)["length"].sum())
+    blocks = _packed(walk.blocks, _IS_DATA & apart, turn, pl.col("offset"), within=reach)
+    inode_bytes = (geometry and geometry.inode_bytes) or 256
     slot = pl.arg_sort_by(turn, "inode_offset").arg_sort().cast(pl.Int64)
     files = walk.files.with_columns(inode_offset=pl.col("inode_offset").min() + slot * inode_bytes)
     return _saving(walk.seconds(), replace(walk, files=files, blocks=blocks))
+
+
+def _usual_step_to_data(walk: Walk) -> float:
+    """Return the median distance from a directory's first block to those of its files."""
+    tree, firsts = walk.assessment.tree, np.full(len(walk.files), np.nan)
+    blocks = walk.blocks.filter(pl.col("role").is_in(["dir", "data"])).unique("file", keep="first")
+    firsts[blocks["file"].to_numpy()] = blocks["offset"].to_numpy()
+    steps = np.abs(firsts - firsts[tree.directories])
+    steps = steps[steps > 0]  # Leaves out directories themselves, and what has no blocks.
+    return float(np.median(steps)) if len(steps) else 0.0
 
 
 def _saving(seconds: float, without_fault: Walk) -> float:
@@ -87,13 +99,18 @@ def _without_gaps(assessment: Assessment) -> Walk:
     return replace(walk, blocks=_packed(walk.blocks, pl.struct(directory, _IS_DATA), file_start))
 
 
-def _packed(blocks: pl.DataFrame, unit: pl.Expr, *order: pl.Expr) -> pl.DataFrame:
+def _packed(
+    blocks: pl.DataFrame, unit: pl.Expr, *order: pl.Expr, within: int | None = None
+) -> pl.DataFrame:
     """Return `blocks` with those of each `unit` laid end to end, in `order`.
 
     A unit starts where its lowest block is now, or as soon after as the units before it allow.
+    With `within`, it starts at most so many bytes after the first unit, if there is room.
     """
     rows = blocks.with_columns(unit=unit, row=pl.int_range(pl.len()))
     rows = rows.with_columns(start=pl.col("offset").min().over("unit"))
+    if within is not None:
+        rows = rows.with_columns(pl.col("start").clip(upper_bound=pl.col("start").min() + within))
     rows = rows.sort("start", "unit", *order, "row")
     bytes_before = _LENGTH.cum_sum() - _LENGTH
     offset = bytes_before + (pl.col("start") - bytes_before).cum_max()

@@ -126,7 +126,10 @@ def _descend(shape: _Shape, error: Callable[[_Shape], float]) -> _Shape:
                 size = getattr(shape, key)
                 larger = min(max(round(size * step), size + 1), largest)
                 sizes = (size, larger, max(round(size / step), 1))
-                shape = min((_Shape(**shape._asdict() | {key: each}) for each in sizes), key=error)
+                shape = min(
+                    (_Shape._make((shape._asdict() | {key: each}).values()) for each in sizes),
+                    key=error,
+                )
         # What a segment grows by shows only once its size is right, so it starts afresh.
         if not shape.aligned_segments:
             shape = min(shape, shape._replace(growth_kib=shape.segment_kib // 2 + 1), key=error)
