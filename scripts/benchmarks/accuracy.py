@@ -19,7 +19,7 @@ from benchmarks.harness import SEEKSCOPE, Row, UnavailableError, require
 from seekscope.base.errors import SeekscopeError
 from seekscope.lab.scratch import Scratch, check_scratch, scratch_filesystem
 from seekscope.lab.trees import ports_tree, source_tree, write_tree
-from standin import KINDS, draw_figures, on_standin, time_cold
+from standin import KINDS, draw_figures, make_cold, on_standin, time_cold
 from standin.ageing import age_tree
 
 SCALES = (1,)
@@ -51,6 +51,7 @@ def _rows(timed: Scratch, tree: str, disk: Path, case: str) -> Iterator[Row]:
     runs: list[float] = []
     while len(runs) < 5 and sum(runs) < _ENOUGH_SECONDS:
         runs.append(time_cold(timed, f"tar -cf /dev/zero {tree}"))  # It skips /dev/null.
+    make_cold(timed)
     layout = _seekscope("score", timed.path / tree, "--measure", "--disk", disk)["layout"]
     for job, key in (("--measure", "measured_seconds"), ("calibrated", "walk_seconds")):
         real = statistics.median(runs)

@@ -95,9 +95,15 @@ def on_standin(scratch: Scratch, figures: Figures) -> Iterator[Scratch]:
     scratch.mount()
 
 
-def time_cold(scratch: Scratch, script: str) -> float:
-    """Return the real seconds that a shell script takes at the top of a cold file system."""
-    scratch.remount()
+def make_cold(timed: Scratch) -> None:
+    """Empty the kernel's caches for a stand-in, and its own, which can hold a small tree whole."""
+    timed.remount()
+    timed.path.with_name("file").touch()
+
+
+def time_cold(timed: Scratch, script: str) -> float:
+    """Return the real seconds that a shell script takes at the top of a cold stand-in."""
+    make_cold(timed)
     started = time.perf_counter()
-    subprocess.run(["sh", "-ec", script], cwd=scratch.path, check=True)
+    subprocess.run(["sh", "-ec", script], cwd=timed.path, check=True)
     return time.perf_counter() - started

@@ -7,7 +7,7 @@
 //
 // The figures come on stdin, in the order of `struct figures`, so that no other process sees them.
 // The mechanics follow the real clock, and on purpose share nothing with seekscope's disk model.
-// Writes are not delayed.
+// Writes are not delayed. Touching the file empties the drive's cache.
 
 #define FUSE_USE_VERSION 31
 #include <errno.h>
@@ -141,10 +141,24 @@ static int disk_getattr(const char *path, struct stat *status, struct fuse_file_
 	return fstat(image, status) ? -errno : 0;
 }
 
+static int disk_utimens(const char *path, const struct timespec times[2],
+			struct fuse_file_info *file)
+{
+	pthread_mutex_lock(&lock);
+	for (struct segment *each = cache; each < cache + MOST_SEGMENTS; each++)
+		each->start = INFINITY;
+	pthread_mutex_unlock(&lock);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	static const struct fuse_operations operations = {
-		.getattr = disk_getattr, .read = disk_read, .write = disk_write};
+		.getattr = disk_getattr,
+		.read = disk_read,
+		.write = disk_write,
+		.utimens = disk_utimens,
+	};
 	struct figures *d = &device;
 	int count = scanf("%lf %lf %lf %lf %lf %lf %lf %lf", &d->overhead, &d->rate, &d->turn,
 			  &d->settle, &d->stroke, &d->segments, &d->ahead, &d->behind);
