@@ -58,7 +58,7 @@ def _write_one_block_in_eight(tree: TreePlan, under: Path) -> Path:
 
 
 def _record(top: Path, script: str, capture: Path) -> None:
-    options = ["-o", str(capture), "--force", "--probes", "io", "--mode", "full", "--scan"]
+    options = ["-o", str(capture), "--force", "--probes", "io", "--mode", "full"]
     workload = ["sh", "-c", script, "sh", str(top), _SEEKSCOPE]
     subprocess.run(
         [_SEEKSCOPE, "record", top, *options, "--", *workload],

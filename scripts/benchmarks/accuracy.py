@@ -25,7 +25,7 @@ from standin.ageing import age_tree
 SCALES = (1,)
 
 _TOLERANCE = 0.2
-_ENOUGH_SECONDS = 15  # The tar is repeated for so long, up to five times.
+_ENOUGH_SECONDS = 15  # Of tar. Both are repeated for so long, up to five times.
 
 
 def run(work: Path, scale: float) -> Iterator[Row]:
@@ -48,14 +48,18 @@ def run(work: Path, scale: float) -> Iterator[Row]:
 
 
 def _rows(timed: Scratch, tree: str, disk: Path, case: str) -> Iterator[Row]:
+    """Run tar and `score` in turn, as a stand-in's short reads follow the machine's speed."""
     runs: list[float] = []
+    layouts = []
     while len(runs) < 5 and sum(runs) < _ENOUGH_SECONDS:
         runs.append(time_cold(timed, f"tar -cf /dev/zero {tree}"))  # It skips /dev/null.
-    make_cold(timed)
-    layout = _seekscope("score", timed.path / tree, "--measure", "--disk", disk)["layout"]
+        make_cold(timed)
+        layouts.append(
+            _seekscope("score", timed.path / tree, "--measure", "--disk", disk)["layout"]
+        )
     for job, key in (("--measure", "measured_seconds"), ("calibrated", "walk_seconds")):
-        real = statistics.median(runs)
-        yield Row(f"{job}: {case}", "s", layout[key], "tar", real, 1 + _TOLERANCE, 1 - _TOLERANCE)
+        ours, real = statistics.median(each[key] for each in layouts), statistics.median(runs)
+        yield Row(f"{job}: {case}", "s", ours, "tar", real, 1 + _TOLERANCE, 1 - _TOLERANCE)
 
 
 def _seekscope(*arguments: str | Path) -> Any:

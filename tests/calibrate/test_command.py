@@ -47,7 +47,7 @@ def test_half_of_a_real_drives_trace_predicts_the_other(cli, tmp_path, name, rpm
     for op, letter in (("read", "R"), ("write", "W")):
         real = sum(float(line.split()[4]) for line in lines[5000:] if line[0] == letter) / 1e6
         print(op, prices.filter(op=op)["seconds"].sum() / real)
-        assert prices.filter(op=op)["seconds"].sum() == pytest.approx(real, rel=0.03)
+        assert prices.filter(op=op)["seconds"].sum() == pytest.approx(real, rel=0.01)
     assert (spec["rpm"], spec["full_seek_ms"]) == pytest.approx((rpm, full_seek_ms), rel=0.15)
 
 

@@ -26,7 +26,7 @@ def test_st32171w_predicts_the_half_of_its_trace_that_set_no_parameter():
     reads = rows[:, 0] == "R"
     measured = rows[reads, 4].astype(float).sum() / 1e6
     modelled = prices["seconds"].to_numpy()[reads].sum()
-    assert modelled == pytest.approx(measured, rel=0.10)
+    assert modelled == pytest.approx(measured, rel=0.045)
 
 
 @pytest.mark.parametrize(

@@ -122,7 +122,7 @@ def test_three_fixes_gain_what_was_predicted(cli):
         fixes = cli("fix", top, "--try", "--json").json["fixes"]
     assert len(fixes) == 3
     for fix in fixes:
-        assert fix["trial"]["traced"]["gain"] == pytest.approx(fix["predicted"]["gain"], rel=0.25)
+        assert fix["trial"]["traced"]["gain"] == pytest.approx(fix["predicted"]["gain"], abs=0.1)
 
 
 @pytest.mark.live

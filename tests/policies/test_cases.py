@@ -9,21 +9,22 @@ import pytest
 from scripts.cases.__main__ import REPORTS, SYNTHETIC, markdown_table, report_rows
 from tests.support.needs import REPOSITORY
 
-MANUAL = (REPOSITORY / "docs" / "policies.md").read_text()
+MANUAL = "".join((REPOSITORY / f"docs/{page}.md").read_text() for page in ("accuracy", "policies"))
 CASES = ["2", *(pytest.param(case, marks=pytest.mark.extended) for case in ("1", "3"))]
 
-# The misses that docs/policies.md explains. If a test fails, do not tune the model to pass it.
+# The misses that docs/accuracy.md explains. If a test fails, do not tune the model to pass it.
 TIES = {"skip removed / before, untar", "skip removed / before, tar"}
 OVER_2X = {
+    "16 groups / 1 group",
+    "16 groups / 1 group, noatime",
     *(
-        f"{system}, {mode}, {phase}"
+        f"{system}, {mode}, untar"
         for system in ("8 GB", "40 GB")
         for mode in ("async", "soft-updates")
-        for phase in ("untar", "rm -rf")
     ),
+    "8 GB, async, rm -rf",
     "40 GB, normal, untar",
     "40 GB, sync, untar",
-    "40 GB, sync, rm -rf",
     "both faults / before, tar",
     "skip removed / before, tar",
 }

@@ -105,6 +105,7 @@ def test_a_fault_on_a_loop_device_is_still_a_risk_and_a_stretched_image_says_so(
 def test_real_devices(cli, name, columns, medium, busy):
     report = cli("report", shared(f"disks/traces/{name}"), "--columns", columns, "--json").json
     print(name, report["io"]["modelled_seconds"], report["io"]["modelled_seconds_range"])
+    assert 0.335 < report["io"]["modelled_seconds"] / busy < 1
     assert (report["model"]["medium"], report["model"]["basis"]) == (medium, "latencies")
     assert report["io"]["busy_seconds"] == pytest.approx(busy, abs=0.01)
     assert (
