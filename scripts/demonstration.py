@@ -52,7 +52,13 @@ def _show(title: str, *arguments: str | Path) -> None:
 def _save_scan(recording: Path, output: Path) -> Path:
     """Save only the scan: the recording's own times are those of a loop device in memory."""
     with open_input(recording) as capture:
-        manifest = replace(capture.manifest, source="scan", probes=["layout"], not_recorded={})
+        manifest = replace(
+            capture.manifest,
+            source="scan",
+            probes=["layout"],
+            not_recorded={},
+            tracer_cpu_seconds=None,
+        )
         tables = {table: capture.table(table) for table in _SCAN_TABLES}
         save_capture(Capture.from_tables(manifest, tables), output, force=True)
     return output

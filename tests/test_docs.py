@@ -8,6 +8,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import typer.main
@@ -25,6 +26,9 @@ PAGES = sorted(
 CAPTURES = REPOSITORY / "contrib/captures"
 # The others trace, boot or change something. They are only parsed here, and have live tests.
 ANALYSES = {"report", "heatmap", "export", "score", "order", "whatif"}
+DISK_FILE = re.search(r"```toml\n(.*?)```", (REPOSITORY / "docs/disk-models.md").read_text(), re.S)[
+    1
+]
 TRACES = {
     "sda.blktrace.0": record(1, 0) + record(2, 800),
     "biosnoop.txt": SAMPLES["biosnoop"].encode(),
@@ -65,6 +69,8 @@ def stand_in(word, before, tree):
         return REPOSITORY / word
     if word.endswith(".seek"):
         shutil.copy(CAPTURES / "scattered.seek", word)
+    if word.endswith(".toml"):
+        Path(word).write_text(DISK_FILE)
     if word.endswith(".spool"):
         shutil.copy(FIXTURES / "format-1/bpftrace-ext4.spool", word)
     return tree if word == "tree" or word.startswith("/") else word
@@ -75,8 +81,8 @@ def stand_in(word, before, tree):
 def test_analyses_run_as_the_page_gives_them(cli, tmp_path, monkeypatch, tree, page):
     for index, words in enumerate(commands(page)):
         # These name something that only the reader's own capture or machine has.
-        personal = {"--host", "--process", "--path", "--device"} & {*words} or ".py" in " ".join(
-            words
+        personal = {"--host", "--process", "--path", "--device"} & {*words} or any(
+            ".py" in word for word in words
         )
         if (
             words[0] not in ANALYSES
