@@ -10,7 +10,7 @@ from scipy import stats
 
 from seekscope.compare.statistics import holm, paired_log_ratio
 from seekscope.findings.finding import Finding
-from seekscope.review.output import headline
+from seekscope.review.output import headline, metric_table
 from seekscope.review.runs import run_order
 from seekscope.review.verdict import PairedResults, VerdictRules, judge_runs
 from tests.support.benches import bench
@@ -184,3 +184,9 @@ def test_disk_time_is_judged_at_both_ends_of_the_range(factors, verdict, words):
     assert [words in line for line in judgement.disagreements] == [True] * bool(words)
     if factors == (1, 1, 1.3):
         assert "rose by 30.0% at the model's slow end" in headline(judgement)[1]
+        best, slow = metric_table(judgement, decides=True).rows
+        assert (best[-1], slow[0].strip(), slow[-1].text) == (
+            "",
+            "at the model's slow end",
+            "worse",
+        )

@@ -66,22 +66,21 @@ def headline(judgement: Judgement) -> tuple[str, str]:
 
 def metric_table(judgement: Judgement, *, decides: bool) -> Listing | None:
     """Return the table of the costs, or of the other figures. Only the JSON has CPU times."""
-    rows = [
-        _row(metric, judgement)
-        for metric in judgement.metrics
-        if metric.decides == decides and not metric.name.endswith((".user", ".sys"))
-    ]
+    rows = []
+    for metric in judgement.metrics:
+        if metric.decides == decides and not metric.name.endswith((".user", ".sys")):
+            ends = (end for end in judgement.range_ends if end.name == metric.name)
+            rows += [_row(metric), *(_row(end) for end in ends if end.outcome != metric.outcome)]
     return listing_if_any(("metric", *SIDES, "change", ""), rows)
 
 
-def _row(metric: ReviewedMetric, judgement: Judgement) -> list[Cell]:
+def _row(metric: ReviewedMetric) -> list[Cell]:
+    name = f"  {PLACES_IN_RANGE[metric.end]}" if metric.end else metric.name
     mark: Cell = ""
-    if metric.name in judgement.regressed:
-        mark = Span("worse", "bad", strong=True)
-    elif metric.name in judgement.improved:
-        mark = Span("better", "good", strong=True)
+    if metric.outcome:
+        mark = Span(metric.outcome, "bad" if metric.outcome == "worse" else "good", strong=True)
     means = (format_figure(side.mean) for side in (metric.a, metric.b))
-    return [metric.name, *means, format_change(metric), mark]
+    return [name, *means, format_change(metric), mark]
 
 
 def finding_lines(judgement: Judgement) -> Iterator[tuple[str, str, str]]:

@@ -21,6 +21,7 @@ from seekscope.compare.statistics import MIN_RUNS, holm, paired_log_ratio, summa
 from seekscope.findings.finding import SEVERITIES, Finding
 
 Verdict = Literal["regression", "improvement", "no-difference", "inconclusive"]
+Outcome = Literal["worse", "better"]
 RangeEnd = Literal["low", "high"]
 
 # The figures that decide, each with a floor: all values below it count as equal.
@@ -62,6 +63,7 @@ class ReviewedMetric(ComparedMetric):
 
     decides: bool = False
     end: RangeEnd | None = None  # For disk time at an end of the model's range.
+    outcome: Outcome | None = None  # Set if a change beyond the threshold was proven.
 
     @property
     def upper_percent(self) -> float:
@@ -94,12 +96,13 @@ def judge_runs(
     """Return one verdict for all workloads. A doubt prevents a pass, but not a regression."""
     metrics = [metric for pairing in pairings for metric in _metrics(pairing, rules)]
     metrics = _with_holm_correction(metrics, rules)
-    worse = [metric for metric in metrics if _outcome(metric, rules) == "worse"]
+    metrics = [replace(metric, outcome=_outcome(metric, rules)) for metric in metrics]
+    worse = [metric for metric in metrics if metric.outcome == "worse"]
     regressed = list(dict.fromkeys(metric.name for metric in worse))
     better = [
         metric
         for metric in metrics
-        if _outcome(metric, rules) == "better" and not metric.end and metric.name not in regressed
+        if metric.outcome == "better" and not metric.end and metric.name not in regressed
     ]
     improved, changed = [metric.name for metric in better], worse or better
     doubts = [*doubts, *(doubt for pairing in pairings for doubt in _doubts(pairing, metrics))]
@@ -118,14 +121,14 @@ def judge_runs(
         complete=all(run.complete for run in runs),
         metrics=[metric for metric in metrics if not metric.end],
         range_ends=[metric for metric in metrics if metric.end],
-        disagreements=list(_disagreements(metrics, rules)),
+        disagreements=list(_disagreements(metrics)),
         most_changed=max(
             changed, key=lambda each: (not each.end, abs(each.percent or 0)), default=None
         ),
     )
 
 
-def _outcome(metric: ReviewedMetric, rules: VerdictRules) -> Literal["worse", "better"] | None:
+def _outcome(metric: ReviewedMetric, rules: VerdictRules) -> Outcome | None:
     # The same ratio either way, so that swapping the sides mirrors the verdict.
     factor = 1 + rules.threshold / 100
     if metric.significant and not 1 / factor <= _ratio(metric) <= factor:
@@ -133,12 +136,12 @@ def _outcome(metric: ReviewedMetric, rules: VerdictRules) -> Literal["worse", "b
     return None
 
 
-def _disagreements(metrics: Sequence[ReviewedMetric], rules: VerdictRules) -> Iterator[str]:
+def _disagreements(metrics: Sequence[ReviewedMetric]) -> Iterator[str]:
     for name in dict.fromkeys(metric.name for metric in metrics if metric.end):
         same = [metric for metric in metrics if metric.name == name]
-        if len({_outcome(metric, rules) for metric in same}) > 1:
+        if len({metric.outcome for metric in same}) > 1:
             judged = (
-                f"{_outcome(each, rules) or 'not proven to differ'} {PLACES_IN_RANGE[each.end]} "
+                f"{each.outcome or 'not proven to differ'} {PLACES_IN_RANGE[each.end]} "
                 f"({each.percent:+.1f}%)"
                 for each in same
             )
