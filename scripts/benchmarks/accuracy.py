@@ -40,11 +40,14 @@ def run(work: Path, scale: float) -> Iterator[Row]:
         write_tree(fresh, scratch.path)
         write_tree(aged, scratch.path)
         age_tree(aged, scratch.path)
+        (scratch.path / "new").mkdir()
+        write_tree(aged, scratch.path / "new")
+        trees = {"fresh": fresh.name, "aged": aged.name, "fresh source": f"new/{aged.name}"}
         for kind in KINDS:
             with on_standin(scratch, draw_figures(kind, seed)) as timed:
                 _seekscope("calibrate", timed.path, "-o", work / "disk.toml", "--force")
-                for age, tree in (("fresh", fresh), ("aged", aged)):
-                    yield from _rows(timed, tree.name, work / "disk.toml", f"{kind}, {age} tree")
+                for age, tree in trees.items():
+                    yield from _rows(timed, tree, work / "disk.toml", f"{kind}, {age} tree")
 
 
 def _rows(timed: Scratch, tree: str, disk: Path, case: str) -> Iterator[Row]:

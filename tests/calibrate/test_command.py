@@ -72,6 +72,18 @@ def test_a_recording_of_known_prices_gives_them_back(cli, tmp_path):
     assert report["io"]["modelled_seconds"] == pytest.approx(micros.sum() / 1e6, rel=0.02)
 
 
+@pytest.mark.parametrize(("op", "words"), [("R", "like a network volume"), ("W", "unknown kind")])
+def test_what_does_not_rotate_is_not_called_a_drive(cli, tmp_path, op, words):
+    """Every other request follows the last, and is quicker."""
+    places = np.random.default_rng(1).integers(0, 1 << 24, 300) * 4096
+    rows = (f"{op},{place},4096,1500\n{op},{place + 4096},4096,300\n" for place in places)
+    (tmp_path / "a.csv").write_text("".join(rows))
+    columns = "--columns=op,offset:bytes,size:bytes,latency:us"
+    out = cli("calibrate", tmp_path / "a.csv", columns, "-o", tmp_path / "disk.toml").out
+    assert words in " ".join(out.split())
+    assert "rpm" not in out
+
+
 def test_bad_input_gets_one_message_and_no_file(cli, tmp_path):
     output = ("-o", tmp_path / "disk.toml")
     cli("calibrate", FIXTURES / "format-1/bcc-xfs.seek", *output).assert_refused("a fit needs 200")
@@ -79,7 +91,7 @@ def test_bad_input_gets_one_message_and_no_file(cli, tmp_path):
         "full mode"
     )
     cli("calibrate", tmp_path / "absent", *output).assert_refused("No such file")
-    cli("calibrate", "/dev/null", *output).assert_refused("/dev/null", "is a disk")
+    cli("calibrate", "/dev/null", *output).assert_refused("/dev/null", "Block device required")
     cli("calibrate", "/dev/shm", *output).assert_refused("no block device")
     cli("calibrate", "/dev/shm", "--budget=soon", *output).assert_refused("not a duration")
     assert list(tmp_path.iterdir()) == []

@@ -69,17 +69,20 @@ def test_on_freebsd_15_it_costs_what_the_same_tree_saved_on_13(cli, tmp_path, di
 
 
 @LIVE
-def test_an_emptied_directory_costs_what_e2fsck_saves(score):
+def test_an_emptied_directory_costs_what_e2fsck_saves(score, cli, tmp_path):
     with scratch_filesystem() as scratch:
         (top := scratch.path / "queue").mkdir()
         emptied(top)
         before = score(scratch, top)
+        hidden = tmp_path / "redacted.seek"
+        cli("record", top, "-o", hidden, "--scan", "--redact", "--probes=io", "--", "true")
         scratch.unmount()
         assert (
             subprocess.run(["e2fsck", "-fDy", scratch.device], capture_output=True).returncode < 2
         )
         scratch.mount()
         after = score(scratch, top)
+    assert "redacted" in cli("report", hidden, "--json").json["not_checked"]["emptied-directory"]
     assert (before["main_cause"], after["findings"]) == ("emptied-directory", [])
     assert before["costs"] == {
         "emptied-directory": pytest.approx(before["seconds"] - after["seconds"], rel=0.1)

@@ -123,6 +123,7 @@ def test_three_fixes_gain_what_was_predicted(cli):
     assert len(fixes) == 3
     for fix in fixes:
         assert fix["trial"]["traced"]["gain"] == pytest.approx(fix["predicted"]["gain"], abs=0.1)
+        assert fix["trial"]["traced"]["gain"] > 0.05
 
 
 @pytest.mark.live

@@ -72,7 +72,8 @@ def test_the_python_api_takes_its_documented_arguments(tmp_path):
 def test_saved_inputs_give_the_keys_and_values_that_they_gave(release, name):
     """The default disk model was corrected. The release's is still there, and prices as it did."""
     old, arguments = release["results"][name], surface.SAVED_INPUTS[name]
-    assert old.keys() <= surface.printed_json(*arguments).keys()
+    missing = surface.keys(old) - surface.keys(surface.printed_json(*arguments))
+    assert {key for key in missing if "[]" not in key} == set()  # A list may now be empty.
     new = surface.printed_json(*arguments, "--disk", "hdd-uncached")
     assert surface.keys(old) - surface.keys(new) == set()
     values = dict(surface.leaves(new))

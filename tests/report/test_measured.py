@@ -2,9 +2,16 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Measured figures lead, choose the model, and expose one that is wrong."""
 
+import json
+import subprocess
+import sys
+
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
+from seekscope import Capture, open_input
+from seekscope.capture.manifest import TimedWalk
 from seekscope.capture.writer import save_capture
 from tests.support.needs import REPOSITORY, shared
 from tests.support.requests import requests_capture
@@ -42,6 +49,46 @@ def test_latencies_choose_the_model(cli, trace, least, most, medium):
     assert report["io"]["busy_seconds"] == pytest.approx(latencies.sum() / 1e9, rel=1e-4)
     assert report["verdict"].startswith("50 requests kept the disk busy for ")
     assert codes(report) == []
+
+
+def test_a_queue_does_not_hide_flash_nor_make_a_drive(cli, trace):
+    for latency, name in ((100_000, "ssd"), (9 * MS, "hdd")):
+        path = trace([latency] * 50, f"{name}.seek", time=list(range(0, 50_000, 1000)))
+        model = cli("report", path, "--json").json["model"]
+        assert (model["name"], model["basis"] == "latencies") == (name, name == "ssd")
+
+
+def test_an_input_with_few_far_reads_takes_the_model_of_the_one_beside_it(cli, tmp_path):
+    for name, step in (("before.csv", 1 << 26), ("after.csv", 4096)):
+        rows = (f"{row * 1000},R,{row * step},4096,80\n" for row in range(50))
+        (tmp_path / name).write_text("".join(rows))
+    inputs = (tmp_path / "before.csv", tmp_path / "after.csv", "--columns", CSV)
+    before, after = cli("report", *inputs, "--json").json["reports"]
+    assert before["model"] == after["model"]
+    assert (after["model"]["name"], after["io"]["flushes"]) == ("ssd", None)
+    assert cli("heatmap", *inputs).out.count("modelled on ssd") == 2
+
+
+def test_flushes_are_named_and_a_picture_says_that_it_lacks_them(cli, tmp_path):
+    capture = requests_capture([8 * (row // 2) for row in range(200)], op=["write", "flush"] * 100)
+    save_capture(capture, tmp_path / "a.seek")
+    report = cli("report", tmp_path / "a.seek", "--json").json
+    assert "of it flushing" in report["verdict"]
+    assert report["unexplained_share"] < 0.01
+    assert "leaves out 830 ms for 100 flushes" in cli("heatmap", tmp_path / "a.seek").out
+
+
+def test_measured_time_that_the_model_lacks_is_unexplained(cli, tmp_path):
+    with open_input(REPOSITORY / "contrib/captures/scattered.seek") as recording:
+        walk = TimedWalk(seconds=6, margin_seconds=0, requests=9, timed_requests=9)
+        manifest = replace(recording.manifest, source="scan", probes=["layout"], timed_walk=walk)
+        tables = {table: recording.table(table) for table in ("files", "extents")}
+        save_capture(Capture.from_tables(manifest, tables), tmp_path / "a.seek")
+    report = cli("report", tmp_path / "a.seek", "--json").json
+    first = report["findings"][0]
+    assert first["share"] == pytest.approx(first["cost_seconds"] / 6)
+    assert report["unexplained_share"] >= 1 - report["layout"]["walk_seconds"] / 6
+    assert report["main_cause"] is None
 
 
 def test_a_given_model_that_the_latencies_refute_gets_a_warning(cli, trace):
@@ -113,3 +160,11 @@ def test_real_devices(cli, name, columns, medium, busy):
         < busy
         < 2 * report["io"]["modelled_seconds_range"][1]
     )
+
+
+def test_compare_opens_a_folders_captures_one_at_a_time(tmp_path):
+    for run in range(80):
+        save_capture(requests_capture([0, run + 100]), tmp_path / f"{run}.seek")
+    command = f"ulimit -n 64; {sys.executable} -m seekscope compare . . --json"
+    result = json.loads(subprocess.check_output(command, shell=True, cwd=tmp_path))
+    assert result["metrics"][0]["difference"] == 0

@@ -9,7 +9,7 @@ from typing import Self, TypeVar, cast
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import PROBE_TABLES
 from seekscope.capture.tree import Tree
-from seekscope.disk.choice import select_models
+from seekscope.disk.choice import select_model, select_models
 from seekscope.disk.models import DiskModel
 from seekscope.disk.simulator import PricedRequests
 from seekscope.filesystems.filesystem import FileSystem
@@ -58,7 +58,7 @@ class Assessment:
         on_loop = bool(disks) and all(disk.name.startswith("loop") for disk in disks)
         if not (on_loop and model.basis == "latencies" and model.medium == "flash"):
             return None
-        return Assessment.on_disk(self.capture, "hdd", None)
+        return Assessment(self.capture, select_model(self.manifest))
 
     @functools.cached_property
     def filesystem(self) -> FileSystem:

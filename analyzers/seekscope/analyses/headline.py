@@ -24,24 +24,31 @@ class DiskTime:
     of: Literal["requests", "walk"]
     measured: float | None
     modelled: float
-    transfer: float  # The part of `modelled` that no layout could save.
+    seeking: float  # This and the next are parts of `modelled`.
+    flushing: float = 0
 
     @property
     def seconds(self) -> float:
         """The measured time or, failing that, the modelled one."""
         return self.modelled if self.measured is None else self.measured
 
+    @property
+    def whole(self) -> float:
+        """What modelled costs are shares of. Time that the model lacks belongs to no cause."""
+        return max(self.seconds, self.modelled)
+
 
 def disk_time(assessment: Assessment) -> DiskTime | None:
     """Return the time, or None if the disk had no work."""
     io = assessment.of(analyse_io)
     if io and io.requests:
-        transfer = io.modelled_seconds - io.modelled_seek_seconds - (io.modelled_flush_seconds or 0)
-        return DiskTime("requests", io.busy_seconds, io.modelled_seconds, transfer)
+        parts = io.modelled_seek_seconds, io.modelled_flush_seconds or 0
+        return DiskTime("requests", io.busy_seconds, io.modelled_seconds, *parts)
     layout, timed = assessment.of(analyse_layout), assessment.manifest.timed_walk
     if layout and layout.walk_seconds:
         measured = timed.seconds if timed else None
-        return DiskTime("walk", measured, layout.walk_seconds, layout.causes["transfer"])
+        seeking = layout.walk_seconds - layout.causes["transfer"]
+        return DiskTime("walk", measured, layout.walk_seconds, seeking)
     return None
 
 
@@ -74,7 +81,7 @@ def model_notices(assessment: Assessment) -> list[Notice]:
             f"device under this load. {advice} a model with calibrate."
         )
         notices.append(Notice(NoticeCode.MODEL_CONTRADICTED, text))
-    if time and model.stretched and model.basis == "given":
+    if time and model.stretched:
         text = (
             f"The model {model.name} stretches this {format_bytes(model.span_bytes)} disk over a "
             "whole stroke, which makes its seeks long. Give the size of the real drive with --span."

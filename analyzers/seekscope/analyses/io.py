@@ -138,6 +138,8 @@ def analyse_io(assessment: Assessment) -> Io | None:
     again = (_magnitudes(rows["distance"]) for rows in assessment.requests.parts())
     blocks, activity = disks.count("read_blocks"), assessment.of(analyse_activity)
     flushing = activity.flushes.total() * assessment.model.flush_seconds
+    # Many tools leave flushes out of their traces.
+    sees_flushes = capture.manifest.source != "import" or activity.flushes.total() > 0
     return Io(
         requests=disks.count("requests"),
         reads=disks.count("reads"),
@@ -146,10 +148,10 @@ def analyse_io(assessment: Assessment) -> Io | None:
         write_bytes=(disks.count("sectors") - disks.count("read_sectors")) * SECTOR,
         seeks=disks.count("seeks"),
         seek_bytes=SeekBytes(distances.mean, *distances.exact([0.5, 0.99], again)),
-        flushes=activity.flushes.total(),
+        flushes=activity.flushes.total() if sees_flushes else None,
         busy_seconds=activity.busy_seconds,
         modelled_seconds=disks.amount("seconds") + flushing,
-        modelled_flush_seconds=flushing,
+        modelled_flush_seconds=flushing if sees_flushes else None,
         modelled_seek_seconds=disks.amount("positioning"),
         dynamic_layout_score=1 - disks.count("read_seeks") / blocks if blocks else None,
         latency=_latency(latencies),

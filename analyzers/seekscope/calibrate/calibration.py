@@ -111,6 +111,7 @@ def _calibrate(
     calibration = Calibration(
         source=printable(source),
         requests=len(timed),
+        reads_fitted=bool((~requests.writes[timed]).sum() >= FEWEST_REQUESTS),
         held_out_error=float(by_class.sum()),
         held_out_class_error=class_error,
         held_out_read_error=error_of(~requests.writes),

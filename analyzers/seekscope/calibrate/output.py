@@ -38,8 +38,10 @@ def show_calibration(spec: DiskSpec, path: Path, *, as_json: bool) -> None:
     if as_json:
         print_json({"schema": 1, "file": printable(path), **_figures(msgspec.to_builtins(spec))})
         return
+    medium = _MEDIA[spec.medium or "flash"] if calibration.reads_fitted else "of an unknown kind"
+    facts = [*(_read_facts(spec) if calibration.reads_fitted else ()), *_write_facts(spec)]
     verdict = (
-        f"{calibration.source} is {_MEDIA[spec.medium or 'flash']}. Fitted to half of "
+        f"{calibration.source} is {medium}. Fitted to half of "
         f"{format_count(calibration.requests, 'timed request')}, the model gave the other half "
         f"{_error(calibration.held_out_error)}."
     )
@@ -48,7 +50,7 @@ def show_calibration(spec: DiskSpec, path: Path, *, as_json: bool) -> None:
     print_blocks(
         [
             Stack([Paragraph(Span(verdict, "strong")), *warnings]),
-            Section("Figures", [Facts([*_facts(spec), *_errors(calibration)])]),
+            Section("Figures", [Facts([*facts, *_errors(calibration)])]),
             Section("Not learnt", [Stack([*unlearnt])]),
             Paragraph(f"Wrote {printable(path)}. Give it to --disk."),
         ]
@@ -70,7 +72,7 @@ def _milliseconds(value: float) -> str:
     return format_seconds(value / 1e3)
 
 
-def _facts(spec: DiskSpec) -> Iterator[tuple[str, str]]:
+def _read_facts(spec: DiskSpec) -> Iterator[tuple[str, str]]:
     yield "A read", f"{_milliseconds(spec.request_ms)}, and {spec.transfer_mb_s:,.0f} MB/s"
     seek = f"{_milliseconds(spec.track_seek_ms)} to {_milliseconds(spec.full_seek_ms)}"
     yield (
@@ -82,6 +84,9 @@ def _facts(spec: DiskSpec) -> Iterator[tuple[str, str]]:
         size = format_bytes(spec.segment_kib * 1024)
         cache = f"{format_count(spec.cache_segments, 'segment')} of {size}"
     yield "Read cache", cache
+
+
+def _write_facts(spec: DiskSpec) -> Iterator[tuple[str, str]]:
     if spec.write_request_ms is not None:
         seek = f"{format_share(spec.write_seek_wait)} of its seek"
         rate = f"{spec.write_mb_s:,.0f} MB/s"

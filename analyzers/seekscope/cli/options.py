@@ -42,7 +42,7 @@ FailOnOption = Annotated[
     option(
         "--fail-on CONDITION",
         "Exit with 1 on this finding id, on any finding, from this severity up, or past a "
-        "limit such as 'slowdown>20'. Repeatable.",
+        "limit such as 'slowdown>3'. Repeatable.",
     ),
 ]
 InputsArgument = Annotated[

@@ -4,7 +4,7 @@
 
 import contextlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -20,11 +20,11 @@ from seekscope.base.streams import open_stream
 from seekscope.base.text import whole_text
 from seekscope.bench.measure import measure_allocations, measure_phase
 from seekscope.bench.results import BenchResult, Run
+from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
 from seekscope.compare.columns import read_columns
 from seekscope.compare.comparison import Sample, sample_of_runs
-from seekscope.disk.choice import select_models
-from seekscope.disk.models import DiskModel
+from seekscope.disk.choice import select_model, shared_span
 from seekscope.sources.open import is_stored, open_input, open_stored
 from seekscope.sources.time_output import Times, read_times, reports_failure
 
@@ -46,19 +46,20 @@ class _Runs:
     """Captures that are each one run of a set. They are priced once both sets are known."""
 
     name: str
-    captures: list[Capture]
+    manifests: list[Manifest]
+    captures: Iterable[Capture]  # Each is open only until the next is taken.
 
 
 def read_samples(paths: Sequence[Path], options: ReadOptions) -> list[Sample]:
     """Return one sample or two. A single hyperfine file of two commands gives two."""
     with contextlib.ExitStack() as stack:
         found = [_read_file(path, options, stack) for path in paths]
-        captures = [
-            capture for each in found if isinstance(each, _Runs) for capture in each.captures
+        span = shared_span(
+            [manifest for each in found if isinstance(each, _Runs) for manifest in each.manifests]
+        )
+        files = [
+            [_price(each, options, span)] if isinstance(each, _Runs) else each for each in found
         ]
-        # As in `bench`, noise in the latencies must not give two runs different models.
-        models = iter(select_models(captures, options.disk, options.span, by_latencies=False))
-        files = [[_price(each, models)] if isinstance(each, _Runs) else each for each in found]
     if len(files) == 2 and len(files[0]) == len(files[1]) > 1:
         return [_join_commands(samples, path) for samples, path in zip(files, paths, strict=True)]
     samples = [sample for file in files for sample in file]
@@ -76,15 +77,22 @@ def _read_file(
     name = printable(path)
     if path.is_dir():
         files = sorted(path.glob("*.seek"))
-        return _Runs(name, [stack.enter_context(open_input(file)) for file in files])
+        return _Runs(name, [each.manifest for each in _open_in_turn(files)], _open_in_turn(files))
     with open_stream(path) as stream:
         if is_stored(stream):
-            return _Runs(name, [stack.enter_context(open_stored(path, stream))])
+            capture = stack.enter_context(open_stored(path, stream))
+            return _Runs(name, [capture.manifest], [capture])
         text = whole_text(stream)
     if not text.lstrip().startswith("{"):
         times = None if options.column else read_time_output(text, name)
         return [times or read_columns(text, name, options.column, options.delimiter)]
     return [_read_bench(text, name)] if _is_bench(text) else read_hyperfine(text, name)
+
+
+def _open_in_turn(files: Sequence[Path]) -> Iterator[Capture]:
+    for file in files:
+        with open_input(file) as capture:
+            yield capture
 
 
 def _is_bench(text: str) -> bool:
@@ -154,11 +162,12 @@ def _read_bench(text: str, name: str) -> Sample:
     return sample
 
 
-def _price(found: _Runs, models: Iterator[DiskModel]) -> Sample:
-    """Return the figures of the runs, each on the next of `models`."""
+def _price(found: _Runs, options: ReadOptions, least_span: int) -> Sample:
+    """Return the figures of the runs. As in `bench`, noisy latencies do not choose their models."""
     name, runs, layouts = found.name, [], []
     for capture in found.captures:
-        assessment = Assessment(capture, next(models))
+        model = select_model(capture.manifest, options.disk, options.span, least_span=least_span)
+        assessment = Assessment(capture, model)
         runs.append(_run_of_capture(assessment))
         layouts.append(assessment.of(analyse_layout))
     if not runs:

@@ -32,31 +32,45 @@ def select_models(
 
     Only a real drive keeps its own.
     """
-    largest = max(
-        filter(None, (size for each in captures for size in _sizes(each.manifest))), default=0
-    )
-    models = []
-    for capture in captures:
-        measured = TimedRequests.of_capture(capture).medium() if by_latencies and not name else None
-        shared = largest if len(captures) > 1 else 0
-        models.append(select_model(capture.manifest, name, span, measured, shared))
-    return models
+    manifests = [capture.manifest for capture in captures]
+    nearest = [_nearest_model(each) if by_latencies and not name else None for each in captures]
+    # After a fix there may be too few far reads to tell, which must not change the model.
+    if len(agreed := set(filter(None, nearest))) == 1:
+        nearest = [
+            own or (None if _is_known(manifest) else next(iter(agreed)))
+            for own, manifest in zip(nearest, manifests, strict=True)
+        ]
+    shared = shared_span(manifests)
+    return [
+        select_model(manifest, name, span, measured, shared)
+        for manifest, measured in zip(manifests, nearest, strict=True)
+    ]
+
+
+def shared_span(manifests: Sequence[Manifest]) -> int:
+    """Return the `least_span` for inputs that are compared: the size of their largest disk."""
+    sizes = (size for each in manifests for size in _sizes(each))
+    return max(filter(None, sizes), default=0) if len(manifests) > 1 else 0
 
 
 def select_model(
     manifest: Manifest,
     name: str | None = None,
     span: str | None = None,
-    measured: Medium | None = None,
+    measured: str | None = None,
     least_span: int = 0,
 ) -> DiskModel:
     """Return the model that --disk and --span ask for.
 
-    By default it follows what was `measured`, or else what the kernel says of the device.
+    By default it is the one that was `measured` to be nearest, or else follows what the kernel
+    says of the device.
     """
     basis: Basis = "given"
     if name is None:
-        name, basis = _default_name(manifest, measured)
+        flash = manifest.disks and all(disk.medium == "flash" for disk in manifest.disks)
+        name, basis = (
+            (measured, "latencies") if measured else ("ssd" if flash else "hdd", "default")
+        )
     if name.lower() in DISKS:
         name, spec, ends = name.lower(), DISKS[name.lower()], RANGE_ENDS.get(name.lower(), ())
     else:
@@ -101,13 +115,20 @@ def _spans(manifest: Manifest, stroke: int, least: int) -> tuple[int | None, ...
     )
 
 
-def _default_name(manifest: Manifest, measured: Medium | None) -> tuple[str, Basis]:
-    if measured:
-        return MODEL_OF_MEDIUM[measured], "latencies"
-    if manifest.timed_walk and manifest.timed_walk.nearest_model in DISKS:
-        return manifest.timed_walk.nearest_model, "latencies"
-    flash = manifest.disks and all(disk.medium == "flash" for disk in manifest.disks)
-    return "ssd" if flash else "hdd", "default"
+def _nearest_model(capture: Capture) -> str | None:
+    """Return the built-in model that measured times point to, if there are enough of them."""
+    medium, timed = TimedRequests.of_capture(capture).medium(), capture.manifest.timed_walk
+    # A queue only adds to a latency, so reads that were quick even in company prove flash.
+    if not medium and TimedRequests.of_capture(capture, queued=True).medium() == "flash":
+        medium = "flash"
+    if medium:
+        return MODEL_OF_MEDIUM[medium]
+    return timed.nearest_model if timed and timed.nearest_model in DISKS else None
+
+
+def _is_known(manifest: Manifest) -> bool:
+    """Return whether the kernel has told what the device is. A virtual disk may be anything."""
+    return any(disk.medium in ("rotating", "flash") for disk in manifest.disks)
 
 
 def _read_spec(path: Path) -> DiskSpec:

@@ -220,7 +220,7 @@ def _scaled_to_total(spec: DiskSpec, requests: TimedRequests, reads: Mask) -> Di
 
 def _with_rotation(spec: DiskSpec, requests: TimedRequests) -> DiskSpec:
     """Name the medium and, for a drive, part the half turn from the seek. No price changes."""
-    if spec.track_seek_ms < _LEAST_TURN_MS / 4:
+    if spec.track_seek_ms < _LEAST_TURN_MS / 4 or requests.medium() in ("flash", "remote"):
         is_remote = spec.request_ms + spec.track_seek_ms > _ROUND_TRIP_MS
         return replace(spec, medium="remote" if is_remote else "flash")
     turn_ms, far = 60_000 / DISKS["hdd"].rpm, requests.far_reads()

@@ -37,15 +37,18 @@ class TimedRequests:
     seconds: Seconds  # NaN for a request that had company, or whose latency is unknown.
 
     @classmethod
-    def of_capture(cls, capture: Capture) -> Self:
-        """Return those of the busiest disk, from the first part of a capture's requests."""
+    def of_capture(cls, capture: Capture, *, queued: bool = False) -> Self:
+        """Return those of the busiest disk, from the first part of a capture's requests.
+
+        With `queued`, requests that had company keep their latencies.
+        """
         columns = ["time", "disk", "sector", "sectors", "op", "latency"]
         rows = next(capture.parts("io", columns), empty("io"))
         disk = pl.col("disk").fill_null(0)
         rows = rows.filter(disk == disk.mode().min())
         done = pl.col("time") + pl.col("latency").fill_null(0)
         overlaps = (done.cum_max().shift() > pl.col("time")) | (pl.col("time").shift(-1) < done)
-        alone = ~overlaps.fill_null(False) | (not capture.manifest.has_clock)
+        alone = ~overlaps.fill_null(False) | (queued or not capture.manifest.has_clock)
         rows = rows.with_columns(pl.when(alone).then("latency")).filter(MOVES_HEAD)
         return cls(
             starts=rows["sector"].to_numpy() * SECTOR,

@@ -37,6 +37,7 @@ class Calibration(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True)
 
     source: str = ""
     requests: int = 0
+    reads_fitted: bool = True  # If not, the medium and all but the writes are assumed.
     # Both are shares of the real time of requests that were not fitted: the error of their total,
     # and the errors of each class of request, added up without their signs.
     held_out_error: Annotated[float, Meta(ge=-1, le=1e6)]

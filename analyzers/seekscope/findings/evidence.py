@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.free_space import analyse_free
 from seekscope.analyses.tree_source import walked_tree
+from seekscope.capture.notices import NoticeCode
 from seekscope.filesystems.filesystem import FileSystem
 
 
@@ -31,6 +32,16 @@ def _why_no_tree(assessment: Assessment) -> str | None:
 def _why_no_groups(assessment: Assessment) -> str | None:
     tree = assessment.of(walked_tree)
     return None if tree and tree.files["group"].count() else "the groups of inodes are unknown"
+
+
+def _why_no_entries(assessment: Assessment) -> str | None:
+    manifest = assessment.manifest
+    if "files" not in assessment.capture.tables:
+        return _why_no_scan(assessment)
+    if manifest.redacted:
+        return "redacted names do not have their real lengths"
+    unread = any(each.code == NoticeCode.UNREADABLE for each in manifest.notices)
+    return "some directories could not be listed" if unread else None
 
 
 def _why_no_free_space(assessment: Assessment) -> str | None:
@@ -57,6 +68,7 @@ def _why_no_lookups(assessment: Assessment) -> str | None:
 
 TREE = Evidence(_why_no_tree)
 SCAN = Evidence(lambda each: None if "files" in each.capture.tables else _why_no_scan(each))
+ENTRIES = Evidence(_why_no_entries)  # All of each directory's, under their real names.
 GROUPS = Evidence(_why_no_groups)
 FREE_SPACE = Evidence(_why_no_free_space)
 REQUESTS = Evidence(_why_no_requests)

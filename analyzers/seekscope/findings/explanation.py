@@ -20,7 +20,7 @@ class Explanation:
 
     largest: Finding | None  # The one that would save most of it.
     of_run: bool  # Its share is of the whole run, and not of the disk time.
-    # The share of the disk time that is neither transfer nor a finding's. None with no disk time.
+    # The share of the disk time that is not transfer, flushes or a finding's, if there is any.
     unexplained_share: float | None
 
     @property
@@ -42,8 +42,9 @@ def explain(assessment: Assessment) -> Explanation:
 
     largest = max(causes, key=seconds, default=None)
     explained = sum(each.share or 0 for each in of_disk)
+    explained += (time.modelled - time.seeking) / time.whole if time else 0
     return Explanation(
         largest,
         of_run=largest is not None and largest not in of_disk,
-        unexplained_share=max(1 - time.transfer / time.modelled - explained, 0) if time else None,
+        unexplained_share=max(1 - explained, 0) if time else None,
     )

@@ -41,7 +41,7 @@ def share_of_headline(assessment: Assessment, cost: float, part_of: PartOf) -> f
         # The recorded reader gains only as far as it read the tree, and was as slow as the walk.
         without_fault = (tree.layout.walk_seconds - cost) * traced.coverage
         cost = max(min(cost * traced.coverage, traced.seconds - without_fault), 0)
-    return min(cost / time.modelled, 1)
+    return min(cost / time.whole, 1)
 
 
 def _traced_walk(assessment: Assessment) -> _TracedWalk | None:

@@ -14,7 +14,13 @@ from seekscope.base.plugins import modules_of
 from seekscope.base.prefetch import prefetched
 from seekscope.base.units import NANOSECONDS
 from seekscope.heatmap.axes import LinearScale
-from seekscope.heatmap.input import HeatmapInput, HeatmapNote, HeatmapOptions, capture_notes
+from seekscope.heatmap.input import (
+    HeatmapInput,
+    HeatmapNote,
+    HeatmapOptions,
+    capture_notes,
+    flush_notes,
+)
 from seekscope.heatmap.plot import EventStream, HeatmapKind, Plot
 
 _DEFAULT_FOR_REQUESTS = ["offset", "distance"]
@@ -117,8 +123,8 @@ class Heatmap:
         """Return the notes on each input, and then the filters: a picture gets passed on alone."""
         notes = [
             note._replace(text=f"{input_.label}: {note.text}") if len(self.inputs) > 1 else note
-            for input_ in self.inputs
-            for note in capture_notes(input_.capture)
+            for input_, seconds in zip(self.inputs, self.seconds, strict=True)
+            for note in (*capture_notes(input_.capture), *flush_notes(input_, seconds))
         ]
         if filters := self.inputs[0].options.filters:
             notes.append(HeatmapNote(f"Only {', '.join(filters.values())}."))

@@ -4,7 +4,7 @@
 
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -16,7 +16,7 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.attribution import Labeller, analyse_labels
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import from_printable, printable
-from seekscope.base.units import NANOSECONDS, SECTOR, format_count
+from seekscope.base.units import NANOSECONDS, SECTOR, format_count, format_seconds
 from seekscope.capture.addresses import Integers, group_of_offset
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import Table
@@ -226,3 +226,12 @@ def capture_notes(capture: Capture) -> list[HeatmapNote]:
     notes += [HeatmapNote(each.text, bool(each.why_incomplete)) for each in manifest.notices]
     # A capture from elsewhere may hold any text.
     return [n if n.text.isprintable() else n._replace(text=printable(n.text)) for n in notes]
+
+
+def flush_notes(input_: HeatmapInput, seconds: float) -> Iterator[HeatmapNote]:
+    """Yield a note if flushes, which have no place to draw, would add a fifth to `seconds`."""
+    flushes = sum(part.filter(op="flush").height for part in input_.capture.parts("io", ["op"]))
+    flushing = flushes * input_.assessment.model.flush_seconds
+    if seconds and flushing > seconds / 5:
+        count = format_count(flushes, "flush", "flushes")
+        yield HeatmapNote(f"The modelled time leaves out {format_seconds(flushing)} for {count}.")

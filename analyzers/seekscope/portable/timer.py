@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import fcntl
 import glob
 import json
@@ -30,6 +31,9 @@ def main(path: bytes, device: bytes, runs: list[bytes], seconds: float) -> None:
     """
     node = _node_under(path) or device
     try:
+        # Merely to open some devices, such as a tape or a watchdog, sets them going.
+        if sys.platform == "linux" and not stat.S_ISBLK(os.stat(node).st_mode):
+            raise OSError(errno.ENOTBLK, os.strerror(errno.ENOTBLK))
         fd = os.open(node, os.O_RDONLY | os.O_DIRECT | os.O_NONBLOCK)
         result = {"size": _size(fd), **_time_runs(fd, runs, seconds)}
     except OSError as error:

@@ -17,7 +17,7 @@ from seekscope.report.report import report_document, value_at
 
 _THRESHOLD = re.compile(r"([a-z][\w.]*)\s*(<=|>=|<|>)\s*(-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)")
 _OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_REMEDY = "Give a finding's id, any, a severity (low, medium, high), or a limit like 'slowdown>20'."
+_REMEDY = "Give a finding's id, any, a severity (low, medium, high), or a limit like 'slowdown>3'."
 
 
 @dataclasses.dataclass(frozen=True)

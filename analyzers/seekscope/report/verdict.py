@@ -13,6 +13,8 @@ from seekscope.findings.diagnose import coverage, diagnose, titles
 from seekscope.findings.explanation import explain
 from seekscope.report.sections.layout import format_timed_walk
 
+_MOST_OF = 0.8  # A model that has less of a measured time cannot speak for all of it.
+
 
 def verdict(assessment: Assessment) -> str:
     """Return what the disk's work costs, and why.
@@ -50,25 +52,30 @@ def _cost(assessment: Assessment) -> str | None:
         return _cost_of_requests(assessment, time, io)
     if timed := assessment.manifest.timed_walk:
         return f"a cold read of this tree takes {format_timed_walk(timed)} (measured on the device)"
+    slowdown = time.modelled / (time.modelled - time.seeking)
     return (
         f"a cold read of this tree takes {_modelled(assessment, time)}, "
-        f"{time.modelled / time.transfer:.1f}x the time for its bytes laid end to end"
+        f"{slowdown:.1f}x the time for its bytes laid end to end"
     )
 
 
 def _cost_of_requests(assessment: Assessment, time: DiskTime, io: Io) -> str:
     model, undercounts = assessment.model, assessment.undercounts("io")
-    seeking = f"{format_share(io.modelled_seek_seconds / time.modelled)} of it seeking"
+    seconds, work = max((time.seeking, "seeking"), (time.flushing, "flushing"))
+    spent = f"{format_share(seconds / time.modelled)} of it {work}"
     if time.measured is None:
         requests = format_count(io.requests, "request takes", "requests take")
-        return f"{at_least(undercounts)}{requests} {_modelled(assessment, time)}, {seeking}"
+        return f"{at_least(undercounts)}{requests} {_modelled(assessment, time)}, {spent}"
     requests = at_least(undercounts) + format_count(io.requests, "request")
     disks = "disks" if len(io.devices) > 1 else "disk"
     least = at_least(undercounts or assessment.of(analyse_activity).untimed > 0)
     busy = f"{requests} kept the {disks} busy for {least}{format_seconds(time.measured)} (measured)"
     if assessment.of(model_contradicted):
         return f"{busy}, but would take {_modelled(assessment, time)}"
-    return f"{busy}, {seeking} (modelled on {model.name})" if model.rotates else busy
+    if model.rotates and time.modelled < _MOST_OF * time.measured:
+        modelled = format_seconds(time.modelled)
+        return f"{busy}, of which the model {model.name} explains {modelled}, {spent}"
+    return f"{busy}, {spent} (modelled on {model.name})" if model.rotates else busy
 
 
 def _modelled(assessment: Assessment, time: DiskTime) -> str:
@@ -79,14 +86,15 @@ def _modelled(assessment: Assessment, time: DiskTime) -> str:
 
 def _no_finding(assessment: Assessment) -> str:
     """Return the end of the verdict for a complete capture with no finding."""
-    unexplained = assessment.of(explain).unexplained_share or 0
-    seeking = assessment.model.rotates and unexplained > 0.5
+    unexplained, time = assessment.of(explain).unexplained_share or 0, assessment.of(disk_time)
+    doubtful = assessment.model.rotates and unexplained > 0.5
+    seeking = doubtful and time is not None and time.seeking > time.modelled / 2
     if seeking and not assessment.of(walked_tree):
         return "to tell whether the layout is the cause, record with --scan"
     if reason := assessment.of(coverage).why_none_checked:
         return reason
-    rest = f", but {format_share(unexplained)} of that time is unexplained" if seeking else ""
-    if seeking and (time := assessment.of(disk_time)) and time.of == "walk":
+    rest = f", but {format_share(unexplained)} of that time is unexplained" if doubtful else ""
+    if seeking and time and time.of == "walk":
         rest += ": see `seekscope order` for a quicker read"
     return f"no costly fault was found{rest}"
 
@@ -107,7 +115,6 @@ def _cause(assessment: Assessment) -> str | None:
         return f"{cause} the run's {format_seconds(elapsed_seconds(assessment))}"
     whole = "that time"
     if time and time.measured is not None:
-        whole = (
-            "the modelled time" if assessment.of(model_contradicted) else "that time by the model"
-        )
+        too_long = time.modelled > time.measured and assessment.of(model_contradicted)
+        whole = "the modelled time" if too_long else "that time by the model"
     return f"{cause} {whole}, and {format_share(explanation.unexplained_share)} is unexplained"

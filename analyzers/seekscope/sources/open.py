@@ -36,7 +36,7 @@ def open_input(
 
     `path` may be compressed, a folder of one trace's files, or "-" for stdin. Naming one of
     blktrace's per-CPU files opens them all. `columns` describes a table, as --columns does.
-    If `brief`, another tool's trace is read faster, but its requests have no process or latency.
+    If `brief`, another tool's trace is read faster, but its requests may lack process and latency.
     """
     path = Path(path)
     if files := _files_of_trace(path):

@@ -95,6 +95,7 @@ class Replayer:
     span: str | None = None
     cache_bytes: int = DEFAULT_CACHE_BYTES
     seed: int = 0
+    usual: DiskModel | None = None  # The input's own model, which serves if there is no `disk`.
 
     @property
     def model(self) -> DiskModel:
@@ -135,6 +136,9 @@ class Replayer:
         if isinstance(self.disk, DiskSpec):
             model = select_model(manifest, "hdd-uncached", self.span)
             return dataclasses.replace(model, spec=self.disk)
+        if self.usual and not self.disk:
+            model = select_model(manifest, self.usual.name, self.span)
+            return dataclasses.replace(model, basis=self.usual.basis)
         return select_model(manifest, self.disk, self.span)
 
     def _fresh_and_aged(self, policy: TunedPolicy) -> tuple[Assessment, float]:

@@ -43,6 +43,7 @@ def command(
     """
     from seekscope.analyses.assessment import Assessment
     from seekscope.base.errors import SeekscopeError
+    from seekscope.disk.choice import select_model
     from seekscope.fix.apply import apply_fixes, undo_fixes
     from seekscope.fix.output import show_fixes
     from seekscope.fix.ranking import rank_fixes
@@ -60,7 +61,7 @@ def command(
     with open_tree_or_input(subject) as capture:
         assessment = Assessment.on_disk(capture, disk, span)
         if assessment.on_spinning_disk:
-            assessment = Assessment.on_disk(capture, "hdd", span)
+            assessment = Assessment(capture, select_model(capture.manifest, span=span))
         with progress_bar("Predicting") as progress:
             ranking = rank_fixes(assessment, progress)
         chosen, named = (ranking.named(only), True) if only else (ranking.recommended, False)

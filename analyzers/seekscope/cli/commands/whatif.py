@@ -93,8 +93,8 @@ def command(
         )
         scenario = scenario.reordered(dirs_first=dirs_first, writers=writers, depth=depth)
         assessment = Assessment(capture)
-        disk = disk or (assessment.on_spinning_disk or assessment).model.name
-        replayer = Replayer(replace(scenario, shape=shape), disk, span, cache_bytes, seed)
+        usual = (assessment.on_spinning_disk or assessment).model
+        replayer = Replayer(replace(scenario, shape=shape), disk, span, cache_bytes, seed, usual)
         policies = [policy.on(capture.manifest) for policy in policies]
         comparison = compare_policies(replayer, policies, outputs, sweep=sweep, force=force)
     show_policies(comparison, as_json=as_json)

@@ -15,7 +15,7 @@ from seekscope.remedies.remedy import Remedy
 from seekscope.replay.engine import entry_bytes
 
 TITLE = "a directory that keeps the blocks of deleted entries"
-NEEDS = (evidence.SCAN,)
+NEEDS = (evidence.ENTRIES,)
 PART_OF = "walk"
 
 # An indexed directory's blocks are at least half full, unless entries were deleted.
@@ -27,8 +27,7 @@ _FEWEST_BLOCKS = 8
 def check(assessment: Assessment) -> Finding | None:
     """Return the finding if a walk would gain much from directories of the size that they need."""
     tree, block = assessment.of(walked_tree), assessment.filesystem.block_bytes
-    # A redacted name does not have its real length, and an unread directory has unknown entries.
-    if tree is None or assessment.manifest.redacted or not assessment.manifest.complete:
+    if tree is None:
         return None
     held = tree.walk.filter(role="dir").group_by("file").agg(held=pl.col("length").sum())
     used = tree.files.group_by(file="parent").agg(

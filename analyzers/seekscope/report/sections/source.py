@@ -17,7 +17,7 @@ from seekscope.findings.diagnose import coverage
 from seekscope.render.blocks import Facts, Section
 
 _BASES = {
-    "default": "assumed: nothing has timed this device",
+    "default": "assumed: no latencies tell what the device is",
     "latencies": "chosen by the measured latencies",
     "calibrated": "calibrated",
     "given": "as given",
@@ -81,11 +81,11 @@ def range_facts(
     """Return the row that gives a modelled time's range, and `advice` on narrowing it."""
     if ends is None or ends[0] == ends[1]:
         return []
-    why = (
-        "by its held-out error"
-        if assessment.model.basis == "calibrated"
-        else f"by the device; {advice}"
-    )
+    model, why = assessment.model, "by its held-out error"
+    if model.basis != "calibrated":
+        size = " of just this size" if any(end.stretched for end in model.ends) else ""
+        slow = f"up to a drive{size} with no cache" if model.rotates else "by the device"
+        why = f"{slow}; {advice}"
     return [("Model's range", f"{format_range(*ends)}, {why}")]
 
 

@@ -139,10 +139,11 @@ def _write_losses(losses: Events, add: AddRows) -> int:
 
 
 def _rows(log: EventLog, events: Events, after_loss: np.ndarray) -> pl.DataFrame:
-    names = (*_BRIEF_COLUMNS, *(() if log.brief else ("latency", "pid", "comm")))
+    names = (*_BRIEF_COLUMNS, "latency", *(() if log.brief else ("pid", "comm")))
     columns = {name: np.ascontiguousarray(events[name]) for name in names}
     rows = pl.DataFrame(columns | {"after_loss": after_loss}).with_columns(
-        op=pl.lit(pl.Series(OPS, dtype=SCHEMAS["io"]["op"])).gather(pl.col("op").cast(pl.UInt32))
+        op=pl.lit(pl.Series(OPS, dtype=SCHEMAS["io"]["op"])).gather(pl.col("op").cast(pl.UInt32)),
+        latency=pl.when(pl.col("latency") >= 0).then("latency"),
     )
     if log.brief:
         return rows
@@ -152,5 +153,4 @@ def _rows(log: EventLog, events: Events, after_loss: np.ndarray) -> pl.DataFrame
     return rows.with_columns(
         comm=pl.lit(pl.Series(list(log.comms), dtype=pl.Binary)).gather(comm),
         pid=pl.when(pl.col("pid") != NO_PID).then("pid"),
-        latency=pl.when(pl.col("latency") >= 0).then("latency"),
     )
