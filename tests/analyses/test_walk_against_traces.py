@@ -127,6 +127,14 @@ def test_blocks_that_no_call_shows_get_a_warning(cli):
     assert warning.startswith("50 entries have blocks whose place no call tells")
 
 
+def test_so_do_the_further_indirect_blocks_of_large_files(cli):
+    with scratch_filesystem("ext3", 256 << 20, mkfs_options=["-b", "1024"]) as scratch:
+        (scratch.path / "large").write_bytes(bytes(20 << 20))
+        scratch.remount()
+        warnings = cli("score", scratch.path, "--json").json["warnings"]
+    assert any("blocks whose place no call tells" in warning for warning in warnings)
+
+
 @pytest.mark.parametrize(
     ("reader", "script"),
     [

@@ -28,7 +28,7 @@ def timed():
 
 @LIVE
 def test_it_makes_the_reads_of_a_cold_tar_and_writes_nothing(cli, timed, tmp_path):
-    timed.remount()
+    timed.remount(["ro"])  # Or ext4 would write its superblock meanwhile.
     before = counters(timed)
     subprocess.run(["tar", "-cf", "/dev/zero", "-C", timed.path, "ports"], check=True)
     between = counters(timed)

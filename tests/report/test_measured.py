@@ -40,7 +40,8 @@ def codes(report):
 
 
 @pytest.mark.parametrize(
-    ("least", "most", "medium"), [(0.05, 0.2, "flash"), (0.7, 2.5, "remote"), (4, 16, "rotating")]
+    ("least", "most", "medium"),
+    [(0.05, 0.2, "flash"), (0.7, 2.5, "remote"), (3, 4.5, "remote"), (4, 16, "rotating")],
 )
 def test_latencies_choose_the_model(cli, trace, least, most, medium):
     latencies = np.random.default_rng(2).uniform(least, most, 50) * MS
@@ -49,6 +50,21 @@ def test_latencies_choose_the_model(cli, trace, least, most, medium):
     assert report["io"]["busy_seconds"] == pytest.approx(latencies.sum() / 1e9, rel=1e-4)
     assert report["verdict"].startswith("50 requests kept the disk busy for ")
     assert codes(report) == []
+
+
+def test_returns_to_a_drives_cache_do_not_make_it_flash(cli, tmp_path):
+    """Twelve places are read in turn, a hundred blocks at a time. Only the first visits seek."""
+    rows = (
+        f"R,{(place << 30) + (turn * 100 + block) * 512},512,"
+        f"{100 if turn or block else 4000 + 700 * place}\n"
+        for turn in range(8)
+        for place in range(12)
+        for block in range(100)
+    )
+    (tmp_path / "a.csv").write_text("".join(rows))
+    columns = "--columns=op,offset:bytes,size:bytes,latency:us"
+    model = cli("report", tmp_path / "a.csv", columns, "--json").json["model"]
+    assert (model["medium"], model["basis"]) == ("rotating", "latencies")
 
 
 def test_a_queue_does_not_hide_flash_nor_make_a_drive(cli, trace):

@@ -145,7 +145,7 @@ def test_a_tenth_more_to_read_is_caught(review, tmp_path):
     outcome = review(*sides, "--workload", workload, "--json")
     (cost,) = (metric for metric in outcome.json["metrics"] if metric["decides"])
     assert (outcome.status, outcome.json["regressed"]) == (1, ["more.read.modelled_seconds"])
-    assert cost["percent"] == pytest.approx(10, abs=3)
+    assert 5 < cost["percent"] < 13  # The first seeks cost the same on both sides.
 
 
 def kernel_sides(tmp_path, *names):

@@ -54,6 +54,7 @@ def calibrate_device(device: TimedDevice, budget: float) -> DiskSpec:
             f"{format_seconds(budget)}, and a fit needs {_FEWEST_TIMED}",
             "Give a longer --budget, and see that the device is idle.",
         )
+    notice("The reads are done. Fitting them.")
     requests = TimedRequests.of_reads(offsets, lengths, times.runs[0])
     warnings = [times.why_disturbed] if times.why_disturbed else []
     if times.other_requests is None:
@@ -128,7 +129,7 @@ def _not_learnt(spec: DiskSpec, requests: TimedRequests, size: int) -> Iterator[
         yield "reads and the cache: too few reads were timed, so they are as on the built-in model"
     elif np.count_nonzero(requests.lengths[reads] >= _LONG_READ_BYTES) < FEWEST_REQUESTS / 2:
         yield "the transfer rate of long reads: nearly all were short"
-    if spec.rpm and len(requests.far_reads()) < FEWEST_FAR_READS:
+    if spec.rpm and len(requests.first_visits()) < FEWEST_FAR_READS:
         yield "the speed of rotation: too few reads were far from all others"
     if spec.rpm and np.quantile(np.abs(requests.distances[requests.timed]), 0.98) < size / 10:
         yield "long seeks: the requests kept to a small part of the disk"

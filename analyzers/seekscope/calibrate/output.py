@@ -74,11 +74,15 @@ def _milliseconds(value: float) -> str:
 
 def _read_facts(spec: DiskSpec) -> Iterator[tuple[str, str]]:
     yield "A read", f"{_milliseconds(spec.request_ms)}, and {spec.transfer_mb_s:,.0f} MB/s"
-    seek = f"{_milliseconds(spec.track_seek_ms)} to {_milliseconds(spec.full_seek_ms)}"
-    yield (
-        "A seek",
-        seek + (f", and half a turn at {round(spec.rpm, -2):,.0f} rpm" if spec.rpm else ""),
+    # Only the sum of the arm's time and the half turn is well known.
+    half_turn = 30_000 / spec.rpm if spec.rpm else 0
+    near, far = (
+        _milliseconds(each + half_turn) for each in (spec.track_seek_ms, spec.full_seek_ms)
     )
+    if spec.rpm:
+        yield "A seek", f"{near} to {far}, with half a turn at {round(spec.rpm, -2):,.0f} rpm"
+    else:
+        yield "Out of sequence", f"{near} to {far} more"
     cache = "none was seen"
     if spec.cache_segments:
         size = format_bytes(spec.segment_kib * 1024)

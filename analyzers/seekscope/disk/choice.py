@@ -137,7 +137,10 @@ def _read_spec(path: Path) -> DiskSpec:
             f"no disk model {printable(path)}", f"Give one of {', '.join(DISKS)}, or a TOML file."
         )
     return read_toml(
-        path, DiskSpec, "A disk model sets rpm, track_seek_ms, full_seek_ms and transfer_mb_s."
+        path,
+        DiskSpec,
+        "It needs the numbers rpm, track_seek_ms, full_seek_ms and transfer_mb_s, and its medium "
+        "may be rotating, flash or remote. docs/disk-models.md has the other keys.",
     )
 
 

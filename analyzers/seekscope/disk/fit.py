@@ -99,9 +99,13 @@ def fit(requests: TimedRequests, stroke_bytes: int, earlier: DiskSpec | None = N
 def _fit_cache(
     usual: DiskSpec, requests: TimedRequests, reads: Mask, earlier: DiskSpec | None
 ) -> DiskSpec:
+    rotates = requests.medium() == "rotating"
+
     @functools.cache
     def fitted(shape: _Shape) -> _Fit:
-        return _fit_reads(replace(usual, **shape._asdict(), read_ahead_kib=0), requests, reads)
+        return _fit_reads(
+            replace(usual, **shape._asdict(), read_ahead_kib=0), requests, reads, rotates
+        )
 
     def error(shape: _Shape) -> float:
         return fitted(shape).error
@@ -112,7 +116,9 @@ def _fit_cache(
         starts = [min(shapes, key=error) for shapes in _FIRST_SHAPES]
     cached = fitted(min((_descend(shape, error) for shape in starts), key=error))
     plain = (replace(usual, cache_segments=0, read_ahead_kib=kib) for kib in (0, 64, 256, 1024))
-    uncached = min((_fit_reads(each, requests, reads) for each in plain), key=lambda fit: fit.error)
+    uncached = min(
+        (_fit_reads(each, requests, reads, rotates) for each in plain), key=lambda fit: fit.error
+    )
     return cached.spec if cached.error < (1 - _LEAST_GAIN) * uncached.error else uncached.spec
 
 
@@ -136,7 +142,7 @@ def _descend(shape: _Shape, error: Callable[[_Shape], float]) -> _Shape:
     return shape
 
 
-def _fit_reads(start: DiskSpec, requests: TimedRequests, reads: Mask) -> _Fit:
+def _fit_reads(start: DiskSpec, requests: TimedRequests, reads: Mask, rotates: bool) -> _Fit:
     def with_prices(
         request: float,
         rate: float,
@@ -150,13 +156,15 @@ def _fit_reads(start: DiskSpec, requests: TimedRequests, reads: Mask) -> _Fit:
             start,
             request_ms=request,
             transfer_mb_s=rate,
-            track_seek_ms=near,
-            full_seek_ms=near + further,
+            track_seek_ms=max(near, least),
+            full_seek_ms=max(near, least) + further,
             request_overlap=min(overlap, 1),
             look_ahead_wait=min(wait, 1),
             least_look_ahead_ms=look_ahead if start.cache_segments else 0,
         )
 
+    # If seeks are rare, a regression would take them for outliers, and the drive for flash.
+    least = _LEAST_TURN_MS / 2 if rotates else 0
     near, further = start.track_seek_ms, start.full_seek_ms - start.track_seek_ms
     guess = [start.request_ms, start.transfer_mb_s, near, further, 0.7, near / 4, 0.5]
     return _regress(with_prices, guess, requests, reads, robust=True)
@@ -223,7 +231,7 @@ def _with_rotation(spec: DiskSpec, requests: TimedRequests) -> DiskSpec:
     if spec.track_seek_ms < _LEAST_TURN_MS / 4 or requests.medium() in ("flash", "remote"):
         is_remote = spec.request_ms + spec.track_seek_ms > _ROUND_TRIP_MS
         return replace(spec, medium="remote" if is_remote else "flash")
-    turn_ms, far = 60_000 / DISKS["hdd"].rpm, requests.far_reads()
+    turn_ms, far = 60_000 / DISKS["hdd"].rpm, requests.first_visits()
     if len(far) >= FEWEST_FAR_READS:
         # What is left of a far read's time is spread evenly over one turn.
         low, high = np.quantile((requests.seconds - predict(spec, requests))[far], [0.15, 0.85])

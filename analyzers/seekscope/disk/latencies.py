@@ -16,7 +16,7 @@ from seekscope.capture.schema import empty
 from seekscope.disk.models import Mask, Seconds
 from seekscope.disk.simulator import MOVES_HEAD
 
-# A far read lies this far from each of so many requests before it, so no drive has it cached.
+# A far read lies this far from each of so many requests before it.
 _FAR_BYTES, _RECENT = 2 << 20, 64
 _MOST_EXAMINED = 4096
 _FEWEST_FAR_READS = 8
@@ -24,6 +24,7 @@ _FEWEST_FAR_READS = 8
 _BYTES_PER_SECOND = 100e6
 # On a drive, at least this share of far reads waits for the platter, and some for most of a turn.
 _SLOW_SHARE, _SLOW_SECONDS, _MOST_OF_A_TURN = 0.3, 0.002, 0.003
+_LEAST_SPREAD = 0.002  # Waits for the platter spread over a whole turn, of 4 ms or more.
 _ROUND_TRIP_SECONDS = 0.0004
 
 
@@ -82,7 +83,7 @@ class TimedRequests:
         return self.seconds > 0
 
     def far_reads(self) -> Integers:
-        """Return the indexes of the first timed reads that no cache of a drive can have served."""
+        """Return the indexes of the first timed reads that lie far from all recent requests."""
         reads = np.flatnonzero(self.timed & ~self.writes)
         reads = reads[reads > 0][:_MOST_EXAMINED]
         recent = np.maximum(reads[:, None] - np.arange(1, _RECENT + 1), 0)
@@ -91,13 +92,37 @@ class TimedRequests:
         far: Integers = reads[is_far.all(axis=1)]
         return far
 
+    def first_visits(self) -> Integers:
+        """Return those of `far_reads` that are also far from every earlier read.
+
+        A cache with many segments can serve a return after any number of requests.
+        """
+        far, reads = self.far_reads(), np.flatnonzero(~self.writes)
+        areas, firsts = np.unique(self.starts[reads] // _FAR_BYTES, return_index=True)
+        first_read = dict(zip(areas.tolist(), reads[firsts].tolist(), strict=True))
+        is_first = [
+            all(first_read.get(area + step, row) >= row for step in (-1, 0, 1))
+            for row, area in zip(
+                far.tolist(), (self.starts[far] // _FAR_BYTES).tolist(), strict=True
+            )
+        ]
+        visits: Integers = far[np.array(is_first, np.bool_)]
+        return visits
+
     def medium(self) -> Medium | None:
         """Return the kind of device, or None if there are too few far reads to tell."""
-        far = self.far_reads()
-        if len(far) < _FEWEST_FAR_READS:
-            return None
-        waits = self.seconds[far] - self.lengths[far] / _BYTES_PER_SECOND
-        slow = np.mean(waits > _SLOW_SECONDS) >= _SLOW_SHARE
-        if slow and np.quantile(waits, 0.85) > _MOST_OF_A_TURN:
+        waits = self.seconds - self.lengths / _BYTES_PER_SECOND
+        far, first = waits[self.far_reads()], waits[self.first_visits()]
+        if len(first) < _FEWEST_FAR_READS:
+            if len(far) < _FEWEST_FAR_READS:
+                return None
+            # A drive with a cache is slow at first, and quick on a return.
+            slow_at_first = np.count_nonzero(first > _MOST_OF_A_TURN) > max(len(first) / 2, 2)
+            if slow_at_first and np.median(far) < _SLOW_SECONDS:
+                return "rotating"
+            first = far
+        low, quarter, high = np.quantile(first, [0.15, 0.25, 0.85])
+        slow = np.mean(first > _SLOW_SECONDS) >= _SLOW_SHARE
+        if slow and high > _MOST_OF_A_TURN and high - low > _LEAST_SPREAD:
             return "rotating"
-        return "remote" if np.quantile(waits, 0.25) > _ROUND_TRIP_SECONDS else "flash"
+        return "remote" if quarter > _ROUND_TRIP_SECONDS else "flash"

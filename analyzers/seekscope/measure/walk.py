@@ -32,6 +32,7 @@ from seekscope.sources.device import TimedDevice
 
 _SECONDS_PER_PART = 0.75
 _FEWEST_PARTS, _MOST_PARTS = 5, 200
+_FEWEST_TO_CHOOSE = 32  # Timed reads, to choose a model by.
 _MOST_READS = 1 << 18  # In all the stretches.
 # The parts are equal in work, for which this many bytes count as much as a request.
 _BYTES_PER_REQUEST = 256 << 10
@@ -124,7 +125,7 @@ def _nearest_model(
     assessment: Assessment, parts: list[_Part], runs: list[Seconds], seconds: float
 ) -> str | None:
     """Return the built-in model that can best explain the measured time, if any can."""
-    if not seconds:
+    if sum(map(len, runs)) < _FEWEST_TO_CHOOSE:
         return None
     done = [
         (part.offsets[: len(run)], part.lengths[: len(run)])

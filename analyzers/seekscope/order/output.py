@@ -111,7 +111,7 @@ def _gain(summary: _Summary, model: DiskModel) -> str:
     if not model.rotates:
         return "Order alone gains little or nothing on flash or a network volume."
     ordered, plain = (
-        format_seconds(best) + (f" ({format_range(low, high)})" if low < high else "")
+        format_seconds(best) + (f" ({format_range(low, high)})" if high > 1.05 * low else "")
         for best, low, high in (summary.ordered_seconds, summary.plain_seconds)
     )
     ratio = summary.plain_seconds[0] / summary.ordered_seconds[0]

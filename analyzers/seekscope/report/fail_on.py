@@ -81,9 +81,10 @@ def _figure(key: str, report: Mapping[str, Any]) -> float:
     numbers = [value for value in found if isinstance(value, int | float)]
     if len(numbers) != 1:
         problem = "is in several sections of" if numbers else "is not a known figure of"
+        remedy = "Name a number that --json prints, like layout.slowdown or io.seeks."
         raise SeekscopeError(
             f"--fail-on: {key} {problem} this report",
-            "Name a number that --json prints, like layout.slowdown or io.seeks.",
+            "It needs score --measure." if "measured_" in key else remedy,
         )
     return numbers[0]
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.headline import all_notices, disk_time
 from seekscope.analyses.io import analyse_io
+from seekscope.analyses.layout import analyse_layout
 from seekscope.base.units import format_count, format_seconds
 from seekscope.findings.diagnose import coverage, diagnose
 from seekscope.render.blocks import Listing, Paragraph, Section, Stack
@@ -25,7 +26,7 @@ def show_ranking(assessments: Sequence[Assessment], *, as_json: bool = False) ->
     if as_json:
         print_json({"schema": SCHEMA, "reports": [report_document(each) for each in ranked]})
         return
-    headings = ["#", "Capture", "Seeks", "Disk time", "Lost", "Main finding"]
+    headings = ["#", "Capture", "Seeks", "Disk time", "Lost", "Top finding"]
     rows = [
         [str(rank), *_row(each, measured=measured)] for rank, each in enumerate(ranked, start=1)
     ]
@@ -61,11 +62,13 @@ def _name(assessment: Assessment) -> str:
 def _row(assessment: Assessment, *, measured: bool) -> list[str]:
     io, findings = assessment.of(analyse_io), assessment.of(diagnose)
     seconds, basis = _disk_seconds(assessment, measured=measured)
+    layout = assessment.of(analyse_layout)
+    seeks = io.seeks if io else layout.seeks if layout else None
     least = ">=" if io and assessment.undercounts("io") else ""
     cleared = assessment.manifest.complete and assessment.of(coverage).checked
     return [
         _name(assessment),
-        least + format_count(io.seeks if io else None),
+        least + format_count(seeks),
         least + format_seconds(seconds) + basis,
         format_lost(assessment.manifest),
         findings[0].id if findings else "none" if cleared else "unknown",

@@ -13,6 +13,7 @@ from seekscope.findings.diagnose import coverage, diagnose, titles
 from seekscope.findings.explanation import explain
 from seekscope.report.sections.layout import format_timed_walk
 
+_TRIVIAL_SECONDS = 0.05
 _MOST_OF = 0.8  # A model that has less of a measured time cannot speak for all of it.
 
 
@@ -87,8 +88,13 @@ def _modelled(assessment: Assessment, time: DiskTime) -> str:
 def _no_finding(assessment: Assessment) -> str:
     """Return the end of the verdict for a complete capture with no finding."""
     unexplained, time = assessment.of(explain).unexplained_share or 0, assessment.of(disk_time)
-    doubtful = assessment.model.rotates and unexplained > 0.5
-    seeking = doubtful and time is not None and time.seeking > time.modelled / 2
+    doubtful = (
+        unexplained > 0.5
+        and (assessment.model.rotates or assessment.of(model_contradicted))
+        and time is not None
+        and time.seconds > _TRIVIAL_SECONDS
+    )
+    seeking = doubtful and assessment.model.rotates and time and time.seeking > time.modelled / 2
     if seeking and not assessment.of(walked_tree):
         return "to tell whether the layout is the cause, record with --scan"
     if reason := assessment.of(coverage).why_none_checked:

@@ -84,7 +84,9 @@ def _facts(assessment: Assessment, layout: Layout) -> list[tuple[str, str]]:
     time, seeks = format_seconds(layout.walk_seconds), format_count(layout.seeks, "seek")
     rows.append(("Walk time", f"{time} modelled on {assessment.model.name}, {seeks}"))
     if not timed:
-        rows += range_facts(assessment, assessment.of(walk_range), "score --measure times it")
+        measurable = not assessment.filesystem.logical_addresses
+        advice = "score --measure times it" if measurable else "calibrate narrows it"
+        rows += range_facts(assessment, assessment.of(walk_range), advice)
     readers = assessment.of(reader_seconds)
     others = (f"{format_seconds(readers[name])} {how}" for name, how in _READERS.items())
     rows.append(("Other readers", f"{', '.join(others)} (modelled)"))

@@ -24,6 +24,7 @@ from seekscope.sources.scan.program import Progress, ScannerOutput, ScanOptions,
 from seekscope.sources.scan.space import read_space
 from seekscope.sources.scan.tree import ScannedTree, build_tree
 
+_POINTER_BYTES = 4  # In an indirect block of ext2 and ext3.
 _NOTABLE_SHARE = 0.05
 
 
@@ -147,11 +148,15 @@ def _add_caveats(manifest: Manifest, files: pl.DataFrame, inodes: InodeMap | Non
 def _warn_of_hidden_blocks(manifest: Manifest, tree: ScannedTree) -> None:
     """Add a notice if a walk must make many reads of blocks whose place no call tells."""
     filesystem, hiding = filesystem_of(manifest), tree.files.filter(tree.hides_blocks)
-    if filesystem.hides_indirect_blocks:  # The walk has an estimate for those.
-        hiding = hiding.filter(pl.col("size") <= DIRECT_BLOCKS * filesystem.block_bytes)
+    blocks = hiding.height
+    if filesystem.hides_indirect_blocks:  # The walk has an estimate for a file's first.
+        pointers = filesystem.block_bytes // _POINTER_BYTES
+        beyond = (pl.col("size") - 1) // filesystem.block_bytes - DIRECT_BLOCKS
+        hidden = pl.when(beyond < 0).then(1).otherwise(beyond // pointers)
+        hiding, blocks = hiding.filter(hidden > 0), hiding.select(hidden.sum()).item()
     # A MiB takes about as long to read as a seek does.
     mebibytes = float(tree.extents["length"].cast(pl.Float64).sum()) / (1 << 20)
-    notable = hiding.height > _NOTABLE_SHARE * (tree.extents.height + mebibytes)
+    notable = blocks > _NOTABLE_SHARE * (tree.extents.height + mebibytes)
     if notable and "bigalloc" not in filesystem.info.features:  # That counts whole clusters.
         manifest.warn(
             NoticeCode.APPROXIMATE,
