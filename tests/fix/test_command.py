@@ -119,7 +119,8 @@ def test_three_fixes_gain_what_was_predicted(cli):
     with scratch_filesystem(size=8 << 30) as scratch:
         top = write_tree(ports_tree(0.25, seed=2), scratch.path, scatter=True)
         scratch.remount()
-        fixes = cli("fix", top, "--try", "--json").json["fixes"]
+        only = (f"--only={fix}" for fix in ("disk-order", "fresh-copy", "clear-top-directories"))
+        fixes = cli("fix", top, "--try", *only, "--json").json["fixes"]
     assert len(fixes) == 3
     for fix in fixes:
         assert fix["trial"]["traced"]["gain"] == pytest.approx(fix["predicted"]["gain"], abs=0.1)
