@@ -41,7 +41,7 @@ def run(work: Path, scale: float) -> Iterator[Row]:
         peer = ["find", str(scratch.path), "-type", "f", "-exec", "filefrag", "{}", "+"]
         cold = [_cold_seconds(scratch, work / "cold.seek", command) for command in (score, peer)]
         yield Row(
-            f"score, cold, {files}: modelled on hdd-uncached",
+            f"score, cold, {files}: modelled disk time",
             "s",
             cold[0],
             "find with filefrag",
@@ -59,7 +59,7 @@ def _cold_seconds(scratch: Scratch, output: Path, command: Sequence[str]) -> flo
     with recording(scratch.path, output, options=options, force=True):
         subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
     with open_capture(output) as capture:
-        io = Assessment.on_disk(capture, "hdd-uncached", None).of(analyse_io)
+        io = Assessment.on_disk(capture, "hdd", None).of(analyse_io)
         if io is None or capture.manifest.lost_events:
             raise UnavailableError("the tracer lost events")
         return io.modelled_seconds
