@@ -52,14 +52,12 @@ def test_scatter_by_chattr_is_ranked_and_each_flag_can_be_cleared():
     plan = ports_tree(0.2)
     ranking = on_a_real("ext4", plan, scatter=True)
     saved = [proposal.forecast.gain.seconds for proposal in ranking.recommended]
-    assert set(ids(ranking.recommended)) == {
-        "disk-order",
-        "inode-order",
-        "fresh-copy",
-        "clear-top-directories",
-    }
+    assert set(ids(ranking.recommended[:3])) == {"disk-order", "inode-order", "fresh-copy"}
     assert saved == sorted(saved, reverse=True)
     (clear,) = ranking.named(["clear-top-directories"])
+    # The kernel's choice of groups varies, and puts this gain on either side of the 5% floor.
+    assert 0 < clear.forecast.gain.seconds < saved[0]
+    assert clear.recommended == clear.forecast.gain.worthwhile
     assert clear.remedy.new_files_only
     assert len(clear.remedy.settings()) == plan.dirs
 
