@@ -2,6 +2,9 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Which fixes are recommended for which tree, and which are not."""
 
+import contextlib
+import os
+
 import pytest
 
 from scripts.cases.setups import ext2, ffs, workload_of
@@ -31,10 +34,22 @@ def ids(proposals):
     return [proposal.remedy.id for proposal in proposals]
 
 
+@contextlib.contextmanager
+def on_one_cpu():
+    """ext4 picks groups by per-CPU counters, so a writer that migrates gets another layout."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
 def on_a_real(fs, plan, scatter=False, disk=None, **settings):
     """The ranking for a tree that the kernel has laid out."""
     with scratch_filesystem(fs, 4 << 30, mount_options=["noatime"], **settings) as scratch:
-        top = write_tree(plan, scratch.path, scatter=scatter)
+        with on_one_cpu():
+            top = write_tree(plan, scratch.path, scatter=scatter)
         scratch.remount()
         return rank_fixes(Assessment.on_disk(open_tree(top), disk, None))
 
@@ -52,12 +67,14 @@ def test_scatter_by_chattr_is_ranked_and_each_flag_can_be_cleared():
     plan = ports_tree(0.2)
     ranking = on_a_real("ext4", plan, scatter=True)
     saved = [proposal.forecast.gain.seconds for proposal in ranking.recommended]
-    assert set(ids(ranking.recommended[:3])) == {"disk-order", "inode-order", "fresh-copy"}
+    assert set(ids(ranking.recommended)) == {
+        "disk-order",
+        "inode-order",
+        "fresh-copy",
+        "clear-top-directories",
+    }
     assert saved == sorted(saved, reverse=True)
     (clear,) = ranking.named(["clear-top-directories"])
-    # The kernel's choice of groups varies, and puts this gain on either side of the 5% floor.
-    assert 0 < clear.forecast.gain.seconds < saved[0]
-    assert clear.recommended == clear.forecast.gain.worthwhile
     assert clear.remedy.new_files_only
     assert len(clear.remedy.settings()) == plan.dirs
 
