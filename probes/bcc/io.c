@@ -1,222 +1,214 @@
 // Copyright (c) 2026 the seekscope authors
 // SPDX-License-Identifier: BSD-2-Clause
 //
-// io.c: which requests reach the disks, from whom, and how long do they take?
+// Which requests reach the disks, from whom, and how long do they take?
+//
+// A request's submitter, issue and completion are joined in one record, which is sent when it
+// completes. in_flight.py reports those that take long, so that no request waits for another.
+//
+//     python3 tracer.py io.c $((MAJOR << 20 | MINOR))    # of the whole disk, not of a partition
 //
 // probe: io
 // backend: bcc
-// params: disks
-//
-// A request's submitter, issue and completion are joined here in one record of a ring, which
-// ring.py maps and empties on a timer. The ring is an array and not a BPF ring buffer, because a
-// record is added at the issue and gets its latency later. So records leave in issue order, and if
-// the kernel skips a completion's probe, only the latency is lost and not the request.
+// params: queues
+// fallback: RAW_TRACEPOINTS
 
-#include "disks.h"
+#define FOLLOW_TO_COMPLETION
+#include "kernel.h"
+#include "requests.h"
 
-#define PENDING 0
-#define UNKNOWN (-1)
-// Records that are kept spare, as CPUs that test for room at the same moment may each take one.
-#define RING_MARGIN 4096
-
-// A packed request of docs/line-protocol.md.
+// An `io+` record of docs/line-protocol.md. It fills one cache line.
 struct record {
     s64 time;
     s64 sector;
-    s64 latency;  // Written last: a record that is not PENDING is complete.
-    u32 dev;
+    union {
+        s64 latency;
+        u64 key;  // While it waits in a table.
+    };
+    u64 cgroup;
+    u32 disk;
     u32 sectors;
     u32 pid;
-    s32 error;
-    char rwbs[8];
+    u8 op;
+    u8 flags;
+    u8 requeued;  // While it waits in a table.
+    u8 padding;
     char comm[16];
 };
 
-struct cursors {
-    u64 head;       // Records added.
-    u64 tail;       // Records taken by ring.py.
-    u64 lost;       // Requests that found the ring full,
-    u64 lost_from;  // and the times of the first and the last since ring.py cleared them.
-    u64 lost_to;
+#include "rings.h"
+
+// The tables are arrays of small buckets, as a BPF hash map takes a lock and is several times slower.
+#define WAYS 4
+#define BUCKET_BITS 13
+enum key { FREE, BEING_FILLED };
+
+struct bucket {
+    struct record ways[WAYS];
 };
 
-enum stage { FREE, QUEUED, ISSUED, REQUEUED };
+// Requests that are queued and not yet issued, by queued_key. Only the submitter is filled in.
+BPF_ARRAY(queued, struct bucket, 1 << BUCKET_BITS);
+// Requests that are issued and not yet complete, by key.
+BPF_F_TABLE("array", u32, struct bucket, in_flight, 1 << BUCKET_BITS, BPF_F_MMAPABLE);
+// The kernel makes a flush itself, so it is charged to the last process that asked the disk for one.
+BPF_ARRAY(flushers, struct record, DISKS);
 
-// A request in flight. Slots form a two-way associative cache, which evicts by itself. A BPF hash
-// map is slower, and would fill up with the requests that are merged and never issued.
-struct slot {
-    u64 key;
-    u64 number;  // Its record's. Until the issue, the ring's head when it was queued: its age.
-    u32 stage;
-    u32 pid;
-    char comm[16];
-};
-
-struct pair {
-    struct slot ways[2];
-};
-
-BPF_F_TABLE("array", u32, struct record, ring, RING_RECORDS, BPF_F_MMAPABLE);
-BPF_F_TABLE("array", u32, struct cursors, cursors, 1, BPF_F_MMAPABLE);
-BPF_ARRAY(pairs, struct pair, 1 << SLOT_BITS);
-
-static __always_inline struct cursors *get_cursors(void)
+static __always_inline struct bucket *queued_bucket(u64 key)
 {
-    u32 first = 0;
-    return cursors.lookup(&first);
+    u32 index = hash_bits(key, BUCKET_BITS);
+    return queued.lookup(&index);
 }
 
-static __always_inline struct record *record_at(u64 number)
+static __always_inline struct bucket *in_flight_bucket(u64 key)
 {
-    u32 index = number % RING_RECORDS;
-    return ring.lookup(&index);
+    u32 index = hash_bits(key, BUCKET_BITS);
+    return in_flight.lookup(&index);
 }
 
-static __always_inline struct pair *pair_of(u64 key)
+static __always_inline struct record *find(struct bucket *bucket, u64 key)
 {
-    int index = hash_bits(key, SLOT_BITS);
-    return pairs.lookup(&index);
+#pragma unroll
+    for (int way = 0; way < WAYS; way++) {
+        if (bucket && bucket->ways[way].key == key)
+            return &bucket->ways[way];
+    }
+    return NULL;
 }
 
-// Return the slot of `key` at `stage`, or NULL. If both match, return the newer: the older may be
-// left over from a request whose next event was skipped.
-static __always_inline struct slot *find(struct pair *pair, u64 key, enum stage stage)
+// Take a free record of `bucket`, or return NULL if it is full.
+static __always_inline struct record *claim(struct bucket *bucket)
 {
-    struct slot *ways = pair->ways, *found = NULL;
-    if (ways[0].key == key && ways[0].stage == stage)
-        found = &ways[0];
-    if (ways[1].key == key && ways[1].stage == stage && (!found || ways[1].number > ways[0].number))
-        found = &ways[1];
-    return found;
+#pragma unroll
+    for (int way = 0; way < WAYS; way++) {
+        if (bucket && __sync_val_compare_and_swap(&bucket->ways[way].key, FREE, BEING_FILLED) == FREE)
+            return &bucket->ways[way];
+    }
+    return NULL;
 }
 
-// Give a record its latency and its error, unless ring.py has already taken it.
-static __always_inline void finish(struct cursors *cursor, u64 number, bool completed, s32 error)
+// Return the ID of the cgroup that a new request is for. Kernel threads are in the root cgroup, and
+// write back pages for others, so there the bio is asked.
+static __always_inline u64 cgroup_of(u64 bio)
 {
-    struct record *record = record_at(number);
-    if (!record || number < cursor->tail)
+    const u64 root = 1;
+    u64 own = bpf_get_current_cgroup_id();
+#if RAW_TRACEPOINTS && BIOS_HAVE_CGROUPS
+    if (own == root) {
+        u64 blkcg = READ64(blkcg_gq, blkcg, READ64(bio, bi_blkg, bio));
+        u64 cgroup = READ64(cgroup_subsys_state, cgroup, blkcg + OFFSET(blkcg, css));
+        return READ64(kernfs_node, id, READ64(cgroup, kn, cgroup)) ?: root;
+    }
+#endif
+    return own;
+}
+
+static __always_inline void copy_submitter(struct record *to, struct record *from)
+{
+    to->pid = from->pid;
+    to->cgroup = from->cgroup;
+    __builtin_memcpy(to->comm, from->comm, sizeof(to->comm));
+}
+
+static __always_inline void on_queue(struct request_event *event)
+{
+    struct record submitter;
+    submitter.pid = current_pid();
+    submitter.cgroup = cgroup_of(event->bio);
+    bpf_get_current_comm(submitter.comm, sizeof(submitter.comm));
+    if (event->flags & (PREFLUSH | FUA)) {
+        u32 disk = event->disk;
+        struct record *flusher = flushers.lookup(&disk);
+        if (flusher)
+            copy_submitter(flusher, &submitter);
+    }
+    struct bucket *bucket = queued_bucket(event->queued_key);
+    if (!bucket || !event->sectors)
         return;
-    record->error = error;
-    barrier();
-    record->latency = completed ? (bpf_ktime_get_boot_ns() - record->time ?: 1) : UNKNOWN;
-}
-
-// Return a slot for a new request. If neither is free, evict the older request, which then has an
-// unknown submitter or latency.
-static __always_inline struct slot *claim(struct cursors *cursor, struct pair *pair, u64 key)
-{
-    struct slot *slot = &pair->ways[0];
-    if (slot->stage != FREE && (slot[1].stage == FREE || slot[1].number < slot->number))
-        slot++;
-    if (slot->stage >= ISSUED)
-        finish(cursor, slot->number, false, 0);
-    slot->stage = QUEUED;
-    slot->key = key;
-    slot->number = cursor->head;
-    return slot;
-}
-
-// This runs in the submitter, once for each new request. The issue often runs in a kworker.
-TRACEPOINT_PROBE(block, block_getrq)
-{
-    int disk = disk_index(args->dev);
-    if (disk < 0 || args->nr_sector == 0)
-        return 0;
-    u64 key = request_key(disk, args->sector);
-    struct cursors *cursor = get_cursors();
-    struct pair *pair = pair_of(key);
-    if (!cursor || !pair)
-        return 0;
-    struct slot *slot = claim(cursor, pair, key);
-    slot->pid = bpf_get_current_pid_tgid() >> 32;
-    bpf_get_current_comm(slot->comm, sizeof(slot->comm));
-    return 0;
-}
-
-TRACEPOINT_PROBE(block, block_rq_issue)
-{
-    int disk = disk_index(args->dev);
-    if (disk < 0)
-        return 0;
-    u64 key = request_key(disk, args->sector);
-    struct cursors *cursor = get_cursors();
-    struct pair *pair = pair_of(key);
-    if (!cursor || !pair)
-        return 0;
-
-    // A flush has no sectors and completes under another address, so it gets no slot.
-    struct slot *slot = NULL;
-    if (args->nr_sector) {
-        slot = find(pair, key, REQUEUED);
-        if (slot) {
-            slot->stage = ISSUED;
-            return 0;
-        }
-        slot = find(pair, key, QUEUED);
-        if (!slot) {
-            slot = claim(cursor, pair, key);
-            slot->pid = UNKNOWN;
-            __builtin_memset(slot->comm, 0, sizeof(slot->comm));
-        }
-    }
-
-    u64 now = bpf_ktime_get_boot_ns();
-    if (cursor->head - cursor->tail >= RING_RECORDS - RING_MARGIN) {
-        cursor->lost_from = cursor->lost_from ?: now;
-        cursor->lost_to = now;
-        __sync_fetch_and_add(&cursor->lost, 1);
-        if (slot)
-            slot->stage = FREE;
-        return 0;
-    }
-    u64 number = __sync_fetch_and_add(&cursor->head, 1);
-    struct record *record = record_at(number);
+    // A request that is merged into another is never issued, so a full bucket is mostly stale.
+    struct record *record = find(bucket, event->queued_key) ?: claim(bucket);
     if (!record)
-        return 0;
-    record->latency = PENDING;
-    record->time = now;
-    record->sector = args->sector;
-    record->dev = args->dev;
-    record->sectors = args->nr_sector;
-    __builtin_memcpy(record->rwbs, args->rwbs, sizeof(record->rwbs));
-    if (!slot) {
-        record->pid = UNKNOWN;
-        finish(cursor, number, false, 0);
-        return 0;
+        record = &bucket->ways[bpf_get_prandom_u32() % WAYS];
+    copy_submitter(record, &submitter);
+    record->key = event->queued_key;
+}
+
+static __always_inline void take_submitter(struct record *record, struct request_event *event)
+{
+    u32 disk = event->disk;
+    struct record *submitter = NULL;
+    if (event->op == OP_FLUSH)
+        submitter = flushers.lookup(&disk);
+    else if (event->sectors)
+        submitter = find(queued_bucket(event->queued_key), event->queued_key);
+    if (submitter && submitter->comm[0])
+        copy_submitter(record, submitter);
+    if (submitter)
+        submitter->key = FREE;
+}
+
+// Send a request that is in flight, and free its place. Of two CPUs that try at once, one does.
+static __always_inline void finish(struct record *waiting, u64 key, bool completed, bool failed)
+{
+    struct record record = *waiting;
+    if (__sync_val_compare_and_swap(&waiting->key, key, FREE) != key)
+        return;
+    record.latency = completed ? bpf_ktime_get_boot_ns() - record.time : UNKNOWN;
+    record.flags |= failed ? FAILED : 0;
+    record.requeued = false;
+    send(&record);
+}
+
+static __always_inline void on_issue(struct request_event *event)
+{
+    struct bucket *bucket = in_flight_bucket(event->key);
+    struct record *earlier = find(bucket, event->key);
+    if (earlier && earlier->requeued) {
+        earlier->requeued = false;
+        return;
     }
-    record->pid = slot->pid;
-    __builtin_memcpy(record->comm, slot->comm, sizeof(record->comm));
-    slot->number = number;
-    slot->stage = ISSUED;
-    return 0;
+    // The kernel skipped the earlier request's completion, as it would have interrupted a probe.
+    if (earlier)
+        finish(earlier, event->key, false, false);
+
+    struct record record = {
+        .time = bpf_ktime_get_boot_ns(),
+        .sector = event->sector,
+        .key = BEING_FILLED,
+        .disk = disk_id(event->disk),
+        .sectors = event->sectors,
+        .pid = UNKNOWN,
+        .op = event->op,
+        .flags = event->flags,
+    };
+    take_submitter(&record, event);
+    struct record *place = claim(bucket);
+    if (!place) {
+        record.latency = UNKNOWN;
+        send(&record);
+        return;
+    }
+    *place = record;
+    barrier();
+    place->key = event->key;
 }
 
-// The driver had no room. The request will be issued again, and must count once.
-TRACEPOINT_PROBE(block, block_rq_requeue)
+static __always_inline void on_requeue(u64 key)
 {
-    int disk = disk_index(args->dev);
-    if (disk < 0 || args->nr_sector == 0)
-        return 0;
-    u64 key = request_key(disk, args->sector);
-    struct pair *pair = pair_of(key);
-    struct slot *slot = pair ? find(pair, key, ISSUED) : NULL;
-    if (slot)
-        slot->stage = REQUEUED;
-    return 0;
+    struct record *record = find(in_flight_bucket(key), key);
+    if (record)
+        record->requeued = true;
 }
 
-TRACEPOINT_PROBE(block, block_rq_complete)
+static __always_inline void on_complete(u64 key, bool failed)
 {
-    int disk = disk_index(args->dev);
-    if (disk < 0 || args->nr_sector == 0)
-        return 0;
-    u64 key = request_key(disk, args->sector);
-    struct cursors *cursor = get_cursors();
-    struct pair *pair = pair_of(key);
-    struct slot *slot = pair ? find(pair, key, ISSUED) : NULL;
-    if (!cursor || !slot)
-        return 0;
-    finish(cursor, slot->number, true, args->error);
-    slot->stage = FREE;
-    return 0;
+    struct record *record = find(in_flight_bucket(key), key);
+    if (record)
+        finish(record, key, true, failed);
 }
+
+#if RAW_TRACEPOINTS
+#include "requests-raw.h"
+#else
+#include "requests-ordinary.h"
+#endif

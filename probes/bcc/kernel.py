@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import mmap
 import os
 import time
@@ -28,13 +29,6 @@ def possible_cpus() -> int:
     return int(ranges.replace("-", ",").split(",")[-1]) + 1
 
 
-def queue_capacity(disk: int) -> int:
-    """Return how many requests a disk can have in flight, or 0 if it has no queue."""
-    directory = Path(f"/sys/dev/block/{disk >> 20}:{disk & 0xFFFFF}")
-    queues = len(list(directory.glob("mq/*")))
-    return queues and queues * int((directory / "queue/nr_requests").read_text())
-
-
 def check() -> str:
     """Return bcc's name and version. Raise if it is missing, or has no headers to compile with."""
     version = _import_bcc().__version__
@@ -42,9 +36,9 @@ def check() -> str:
     return f"bcc {version}"
 
 
-def load(source: Path, defines: dict[str, object]) -> Any:
-    """Compile `source`, attach its probes, and return bcc's object for the program."""
-    flags = [f"-I{source.parent}", *(f"-D{name}={value}" for name, value in defines.items())]
+def load(name: str, source: str) -> Any:
+    """Compile the program `name`, attach its probes, and return bcc's object for it."""
+    flags = []
     trees = _header_trees()
     if trees:
         common, build = trees
@@ -52,10 +46,15 @@ def load(source: Path, defines: dict[str, object]) -> Any:
         # bcc takes one tree and Debian splits it in two. Search paths merge them with no copy.
         for include in [build / "include", *build.glob("arch/*/include")]:
             flags += [f"-I{include}", *(f"-I{include / part}" for part in _GENERATED_HEADERS)]
+    bcc = _import_bcc()
+    program = bcc.BPF.__new__(bcc.BPF)
     try:
-        return _import_bcc().BPF(text=source.read_bytes(), cflags=flags)
+        program.__init__(text=source.encode(), cflags=flags)
     except Exception as error:  # bcc raises nothing narrower.
-        raise UnusableError(f"bcc could not load {source.name}: {error}") from error
+        with contextlib.suppress(Exception):
+            program.cleanup()  # Some of its probes may be attached.
+        raise UnusableError(f"bcc {bcc.__version__} could not load {name}: {error}") from error
+    return program
 
 
 def map_array(table: Any) -> mmap.mmap:
@@ -64,12 +63,14 @@ def map_array(table: Any) -> mmap.mmap:
     return mmap.mmap(table.map_fd, _fdinfo(table.map_fd, "value_size") * table.max_entries)
 
 
-def skipped_events(program: Any, event: str) -> int:
-    """Return how often the kernel skipped the probe of `event`, as another ran on that CPU.
+def skipped_events(program: Any, name: bytes) -> int:
+    """Return how often the kernel skipped the functions whose names end in `name`.
 
-    The count covers every disk of the host. It is always 0 before Linux 6.7.
+    It does so if one would interrupt itself or, for an ordinary tracepoint, any other probe. The
+    count covers the whole host, and old kernels do not keep it.
     """
-    return _fdinfo(program.funcs[f"tracepoint__block__{event}".encode()].fd, "recursion_misses")
+    functions = (each for key, each in program.funcs.items() if key.endswith(name))
+    return sum(_fdinfo(function.fd, "recursion_misses") for function in functions)
 
 
 def _fdinfo(descriptor: int, name: str) -> int:

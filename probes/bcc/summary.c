@@ -1,25 +1,26 @@
 // Copyright (c) 2026 the seekscope authors
 // SPDX-License-Identifier: BSD-2-Clause
 //
-// summary.c: how far apart are the requests to the disks, where do they go, and who makes them?
+// How far apart are the requests to the disks, where do they go, and who makes them?
+//
+// The counters are per CPU, and double-buffered. summary_counters.py swaps the buffers, then reads
+// and clears the idle one through mmap. That avoids bpf() calls, during which probes are skipped.
+//
+//     python3 tracer.py summary.c $((MAJOR << 20 | MINOR)) DISK_BYTES    # of the whole disk
 //
 // probe: io
 // backend: bcc
 // mode: summary
-// params: disks disk_bytes
-//
-// The counters are per CPU, and double-buffered. summary_counters.py swaps the buffers, then reads
-// and clears the idle one through mmap. That avoids bpf() calls, during which probes are skipped.
+// params: queues disk_bytes
+// fallback: RAW_TRACEPOINTS
 
-#include "disks.h"
+#include "kernel.h"
+#include "requests.h"
 
-#define READ 0
-#define WRITE 1
-#define NEITHER (-1)
-#define REQUEUED_BITS 10
+#define MARK_BITS 14
 #define PROCESS_SLOTS_TRIED 8
 
-// summary_counters.py reads these layouts. Each first index is READ or WRITE.
+// summary_counters.py reads these layouts. Each first index is OP_READ or OP_WRITE.
 struct disk_counts {
     u64 seeks[2][128];  // By the distance's length in bits, plus 64 for a seek backwards.
     u64 offsets[2][256];
@@ -42,7 +43,14 @@ BPF_F_TABLE("array", u32, u64, swaps, 1, BPF_F_MMAPABLE);  // Its parity is the 
 BPF_F_TABLE("array", u32, struct disk_counts, disk_counts, 2 * CPUS * DISKS, BPF_F_MMAPABLE);
 BPF_F_TABLE("array", u32, struct processes, processes, 2 * CPUS, BPF_F_MMAPABLE);
 BPF_ARRAY(heads, u64, DISKS);  // Where each disk's last request ended; 0 before the first.
-BPF_ARRAY(requeued, u64, 1 << REQUEUED_BITS);  // The keys of requeued requests, by their hash.
+
+// The keys of some requests, by their hash. A request that is issued again must count once.
+struct marks {
+    u64 requeued;
+    u64 issued;  // Only for ordinary tracepoints, which do not tell whether a requeue follows one.
+};
+
+BPF_ARRAY(marks, struct marks, 1 << MARK_BITS);
 
 // Return the index of this CPU's counters in the active buffer.
 static __always_inline u32 active_index(void)
@@ -52,15 +60,9 @@ static __always_inline u32 active_index(void)
     return (count ? *count % 2 : 0) * CPUS + bpf_get_smp_processor_id();
 }
 
-// Return READ, WRITE or NEITHER for the first two letters of rwbs. FW is a write after a flush.
-// WZ writes zeroes, and moves no data.
-static __always_inline int direction(char first, char second)
+static __always_inline bool moves_data(struct request_event *event)
 {
-    if (first == 'F')
-        return second == 'W' ? WRITE : NEITHER;
-    if (first == 'W')
-        return second == 'Z' ? NEITHER : WRITE;
-    return first == 'R' ? READ : NEITHER;
+    return event->sectors && event->op <= OP_WRITE;
 }
 
 // Return the number of bits that `value` needs: 0 for 0.
@@ -76,22 +78,23 @@ static __always_inline u32 bit_length(u64 value)
     return bits + value;
 }
 
-// Return the word that holds `key` while that request is requeued.
-static __always_inline u64 *requeue_mark(u64 key)
+static __always_inline struct marks *marks_of(u64 key)
 {
-    int index = hash_bits(key, REQUEUED_BITS);
-    return requeued.lookup(&index);
+    u32 index = hash_bits(key, MARK_BITS);
+    return marks.lookup(&index);
 }
 
-// This runs in the submitter, once for each new request. The issue often runs in a kworker.
-TRACEPOINT_PROBE(block, block_getrq)
+static __always_inline void on_queue(struct request_event *event)
 {
-    if (disk_index(args->dev) < 0 || args->nr_sector == 0)
-        return 0;
     u32 index = active_index();
     struct processes *table = processes.lookup(&index);
-    if (!table || direction(args->rwbs[0], args->rwbs[1]) == NEITHER)
-        return 0;
+    if (!table || !moves_data(event))
+        return;
+#if !RAW_TRACEPOINTS
+    struct marks *mark = marks_of(event->key);
+    if (mark && mark->issued == event->key)
+        mark->issued = 0;  // That was an earlier request for the same sector.
+#endif
     u64 comm[2] = {};
     bpf_get_current_comm(comm, sizeof(comm));
     u32 start = hash_bits(comm[0] + 31 * comm[1], 8);
@@ -102,45 +105,38 @@ TRACEPOINT_PROBE(block, block_getrq)
             entry->comm[0] = comm[0];
             entry->comm[1] = comm[1];
             entry->requests++;
-            return 0;
+            return;
         }
     }
     table->others++;
-    return 0;
 }
 
-// The driver had no room. The request will be issued again, and must count once.
-TRACEPOINT_PROBE(block, block_rq_requeue)
+static __always_inline void on_requeue(u64 key)
 {
-    int disk = disk_index(args->dev);
-    if (disk < 0 || args->nr_sector == 0)
-        return 0;
-    u64 key = request_key(disk, args->sector);
-    u64 *mark = requeue_mark(key);
-    if (mark)
-        *mark = key;
-    return 0;
+    struct marks *mark = marks_of(key);
+    if (mark && (RAW_TRACEPOINTS || mark->issued == key))
+        mark->requeued = key;
 }
 
-TRACEPOINT_PROBE(block, block_rq_issue)
+static __always_inline void on_issue(struct request_event *event)
 {
-    int disk = disk_index(args->dev);
-    u64 sector = args->sector, sectors = args->nr_sector;
-    if (disk < 0 || sectors == 0)
-        return 0;
-    int op = direction(args->rwbs[0], args->rwbs[1]);
-    u64 key = request_key(disk, sector);
-    u32 index = active_index() * DISKS + disk;
+    u32 disk = event->disk, index = active_index() * DISKS + disk;
     struct disk_counts *counts = disk_counts.lookup(&index);
     u64 *head = heads.lookup(&disk);
-    u64 *mark = requeue_mark(key);
-    if (op == NEITHER || !counts || !head || !mark)
-        return 0;
-    if (*mark == key) {
-        *mark = 0;
-        return 0;
+    struct marks *mark = marks_of(event->key);
+    if (!counts || !head || !mark)
+        return;
+    if (mark->requeued == event->key) {
+        mark->requeued = 0;
+        return;
     }
+    if (!moves_data(event))
+        return;
+    if (!RAW_TRACEPOINTS)
+        mark->issued = event->key;
 
+    u64 sector = event->sector, sectors = event->sectors;
+    u32 op = event->op == OP_WRITE;
     u64 previous = __sync_lock_test_and_set(head, sector + sectors);
     if (previous) {
         u64 distance = sector < previous ? previous - sector : sector - previous;
@@ -151,7 +147,12 @@ TRACEPOINT_PROBE(block, block_rq_issue)
     u64 bin = sector >> OFFSET_SHIFT;
     counts->offsets[op][bin < 255 ? bin : 255]++;
     counts->sectors[op] += sectors;
-    if (op == READ)
+    if (op == OP_READ)
         counts->read_blocks += (sectors + 7) / 8;
-    return 0;
 }
+
+#if RAW_TRACEPOINTS
+#include "requests-raw.h"
+#else
+#include "requests-ordinary.h"
+#endif

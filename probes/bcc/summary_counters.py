@@ -8,10 +8,12 @@ import collections
 import mmap
 import struct
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from kernel import map_array, now, possible_cpus
+from queues import disks_of, queue_macros
+from reader import Reader, escape
 
 _OFFSET_BINS = 256
 _OPS = ("read", "write")
@@ -51,20 +53,21 @@ def _take(memory: mmap.mmap, buffer: int, count: int) -> Iterator[tuple[int, byt
             yield index, entry
 
 
-class SummaryCounters:
+class SummaryCounters(Reader):
     """Swaps the kernel's two buffers of counters, and adds up the idle one over all CPUs."""
 
-    period = 1.0  # Seconds between reads.
+    essential = b"block_rq_issue"
 
-    @staticmethod
-    def defines(disk_bytes: int) -> dict[str, object]:
-        """Return the macros that summary.c needs."""
-        return {"CPUS": possible_cpus(), "OFFSET_SHIFT": _offset_shift(disk_bytes)}
+    @classmethod
+    def macros(cls, parameters: Mapping[str, str]) -> dict[str, object]:
+        shift = _offset_shift(int(parameters["disk_bytes"]))
+        return {"CPUS": possible_cpus(), "OFFSET_SHIFT": shift, **queue_macros(parameters["queues"])}
 
-    def __init__(self, program: Any, disks: list[int], disk_bytes: int) -> None:
-        self._disks = disks
+    def __init__(self, program: Any, parameters: Mapping[str, str], *, fallback: bool) -> None:
+        super().__init__(program, parameters, fallback=fallback)
+        self._disks = disks_of(parameters["queues"])
         self._cpus = possible_cpus()
-        self._fields = _fields(_offset_shift(disk_bytes))
+        self._fields = _fields(_offset_shift(int(parameters["disk_bytes"])))
         self._swaps = memoryview(map_array(program["swaps"])).cast("Q")
         self._disk_counts = map_array(program["disk_counts"])
         self._processes = map_array(program["processes"])
@@ -78,10 +81,7 @@ class SummaryCounters:
             name, key = self._fields[word]
             yield f"count\t{stamp}\t{name}\t{disk}\t{key}\t\t{value}\n".encode()
         for comm, value in self._take_process_counts(buffer).items():
-            label = "".join(f"\\x{byte:02x}" for byte in comm)
-            yield f"count\t{stamp}\tio.process_requests\t\t\t{label}\t{value}\n".encode()
-
-    close = read
+            yield b"count\t%d\tio.process_requests\t\t\t%s\t%d\n" % (stamp, escape(comm), value)
 
     def _take_disk_counts(self, buffer: int) -> collections.Counter[tuple[int, int]]:
         """Return the counts by disk and by word of struct disk_counts."""

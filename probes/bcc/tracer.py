@@ -3,8 +3,7 @@
 """Runs a bcc program and prints the line protocol, until SIGINT or SIGTERM.
 
 This runs under the system's Python, which has bcc, and needs only the standard library besides.
-
-    python3 tracer.py io.c $((MAJOR << 20 | MINOR))
+Each program's header shows how to run it.
 """
 
 from __future__ import annotations
@@ -18,16 +17,23 @@ import sys
 import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import kernel
-from ring import Ring
+from in_flight import RequestReader
+from name_cache import MissReader, NameCacheReader
+from program import Program
+from reader import AllocationReader, Reader, escape
 from summary_counters import SummaryCounters
 
 _STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 _FILE_WRITE_BYTES = 1 << 20  # A write to a file is atomic at any size, unlike one to a pipe.
-_ALIVE = b"alive\tio\n"
 _ALIVE_SECONDS = 0.25
+_READERS: dict[str, type[Reader]] = {
+    "io.c": RequestReader,
+    "summary.c": SummaryCounters,
+    "names.c": NameCacheReader,
+    "names-xfs.c": MissReader,
+}
 
 
 def _write(descriptor: int, lines: Iterable[bytes]) -> None:
@@ -54,43 +60,52 @@ def _wait_for_stop(seconds: float) -> bool:
     return received is not None and received.si_signo in _STOP_SIGNALS
 
 
-def _follow(program: Any, reader: Ring | SummaryCounters, descriptor: int, parent: int) -> None:
-    """Write `alive` and the reader's lines, each at its period, until stopped or orphaned."""
-    last_read, skipped, began = kernel.now(), 0, time.monotonic()
-    _write(sys.stdout.fileno(), [b"ready\t%d\n" % last_read, _ALIVE])
-    step, elapsed = min(reader.period, _ALIVE_SECONDS), 0.0
-    while os.getppid() == parent:
-        until_next_step = (began - time.monotonic()) % step
-        if _wait_for_stop(until_next_step):
-            break
-        before, elapsed = elapsed, time.monotonic() - began
-        alive_is_due = elapsed // _ALIVE_SECONDS > before // _ALIVE_SECONDS
-        read_is_due = elapsed // reader.period > before // reader.period
-        if alive_is_due:
-            _write(descriptor, [_ALIVE])
-        if read_is_due:
-            _write(descriptor, reader.read())
-            now, total = kernel.now(), kernel.skipped_events(program, "block_rq_issue")
-            if total > skipped:
-                _write(descriptor, [b"lost\t%d\t%d\tio\t%d\n" % (last_read, now, total - skipped)])
-            last_read, skipped = now, total
-    # Detaching takes a while, in which the last requests complete.
-    program.detach_tracepoint(b"block:block_rq_issue")
-    _write(descriptor, reader.close())
+class _Tracer:
+    """A loaded program, and where its lines go."""
 
+    def __init__(self, program: Program, parameters: dict[str, str], descriptor: int) -> None:
+        self._probe = program.header["probe"].encode()
+        self._descriptor = descriptor
+        self._skipped = 0
+        self._lacks: list[bytes] = []
+        reader = _READERS.get(program.name, AllocationReader)
+        macros, switch = reader.macros(parameters), program.header.get("fallback")
+        try:
+            source = program.source({**macros, switch or "_": 1}, with_btf=program.uses_btf)
+            self._loaded, fallback = kernel.load(program.name, source), False
+        except kernel.UnusableError as error:
+            if not switch:
+                raise
+            source = program.source({**macros, switch: 0}, with_btf=reader.fallback_uses_btf)
+            self._loaded, fallback = kernel.load(program.name, source), True
+            reason = escape(str(error).encode()[:300])
+            self._lacks = [b"missing\t%s\t%s\n" % (key, reason) for key in reader.fallback_lacks]
+        self._reader = reader(self._loaded, parameters, fallback=fallback)
+        self._last_read = kernel.now()
 
-def _trace(source: Path, disks: list[int], disk_bytes: int | None, descriptor: int) -> None:
-    """Load `source` and follow it. `disk_bytes` is given for summary.c, and only for that."""
-    parent = os.getppid()
-    each_disk = "".join(f"X({index},{disk})" for index, disk in enumerate(disks))
-    defines: dict[str, object] = {"DISKS": len(disks), "FOR_EACH_DISK(X)": each_disk}
-    defines.update(
-        Ring.defines(disks) if disk_bytes is None else SummaryCounters.defines(disk_bytes)
-    )
-    program = kernel.load(source, defines)
-    signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)  # They now wait for _wait_for_stop.
-    reader = Ring(program) if disk_bytes is None else SummaryCounters(program, disks, disk_bytes)
-    _follow(program, reader, descriptor, parent)
+    def follow(self, parent: int, count_file: Path | None) -> None:
+        """Write `alive` and the reader's lines, each at its period, until stopped or orphaned."""
+        signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)  # They now wait for _wait_for_stop.
+        alive, period = b"alive\t%s\n" % self._probe, self._reader.period
+        _write(sys.stdout.fileno(), [b"ready\t%d\n" % self._last_read, alive, *self._lacks])
+        step, began, elapsed = min(period, _ALIVE_SECONDS), time.monotonic(), 0.0
+        while os.getppid() == parent and not _wait_for_stop((began - time.monotonic()) % step):
+            before, elapsed = elapsed, time.monotonic() - began
+            if elapsed // period > before // period:
+                _write(self._descriptor, self._reader.read())
+            if elapsed // _ALIVE_SECONDS > before // _ALIVE_SECONDS:
+                _write(self._descriptor, [alive, self._skipped_line()])
+                if count_file:
+                    count_file.write_bytes(self._reader.count())
+        _write(self._descriptor, self._reader.close())
+        _write(self._descriptor, [self._skipped_line(), self._reader.count()])
+
+    def _skipped_line(self) -> bytes:
+        """Return a `lost` line for the events that the kernel has skipped since the last call."""
+        since, self._last_read = self._last_read, kernel.now()
+        total = kernel.skipped_events(self._loaded, self._reader.essential)
+        more, self._skipped = total - self._skipped, total
+        return b"lost\t%d\t%d\t%s\t%d\n" % (since, self._last_read, self._probe, more) * (more > 0)
 
 
 def main() -> int:
@@ -98,19 +113,21 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     action = parser.add_mutually_exclusive_group(required=True)
     action.add_argument("--check", action="store_true", help="print bcc's version if it can run")
-    action.add_argument("program", nargs="?", type=Path, help="io.c or summary.c")
-    parser.add_argument("disks", nargs="?", default="", help="disk numbers, separated by spaces")
-    parser.add_argument(
-        "disk_bytes", nargs="?", type=int, help="summary.c: the largest disk's size"
-    )
+    action.add_argument("program", nargs="?", type=Path, help="such as io.c")
+    parser.add_argument("values", nargs="*", help="those of the `params` in its header")
     parser.add_argument("--descriptor", type=int, default=1, help="where to write after `ready`")
-    arguments = parser.parse_args()
+    parser.add_argument("--count-file", type=Path, help="a file to keep the count of events in")
+    arguments, parent = parser.parse_args(), os.getppid()
     try:
         if arguments.check:
             print(kernel.check())
-        else:
-            disks = [int(disk) for disk in arguments.disks.split()]
-            _trace(arguments.program.resolve(), disks, arguments.disk_bytes, arguments.descriptor)
+            return 0
+        program = Program(arguments.program)
+        names = program.header["params"].split()
+        if len(names) != len(arguments.values):
+            parser.error(f"{program.name} takes {' '.join(names).upper()}")
+        tracer = _Tracer(program, dict(zip(names, arguments.values)), arguments.descriptor)
+        tracer.follow(parent, arguments.count_file)
     except (kernel.UnusableError, OSError) as error:
         print(error, file=sys.stderr)
         return 2
