@@ -53,20 +53,13 @@ any_job_runs() {
 	return 1
 }
 
-# Wait until stdin, the lifeline, is closed. Then end the helpers and the tracers, which get 3 s to
-# exit, and remove $work.
+# Wait until stdin, the lifeline, is closed. Then end the helpers and the tracers, and remove $work.
 clean_up_at_exit() {
-	local polls=0
 	trap '' HUP INT PIPE TERM
 	read -r _ || :
 	request_stop
 	signal_all KILL "$work"/run/*.helper
-	signal_all TERM "$work"/run/*.pid
-	while any_job_runs && [ "$polls" -lt 60 ]; do
-		polls=$((polls + 1))
-		sleep 0.05
-	done
-	signal_all KILL "$work"/run/*.pid
+	kill_all_tracers
 	# A job that is still ending may add a file.
 	rm -rf "$work" 2>/dev/null || { sleep 1 && rm -rf "$work"; }
 }
@@ -110,11 +103,15 @@ emit_ticks() {
 	done
 }
 
-# Warn and fail if the recorder has been silent for too long. Call it once a second.
+# If the recorder has been silent for too long, end the tracers, warn and fail. They come first, as
+# any write to the spool may now block. Call it once a second.
 check_recorder() {
 	silent_seconds=$((silent_seconds + 1))
 	! rm "$work/run/heard" 2>/dev/null || silent_seconds=0
 	[ "$silent_seconds" -ge "$SILENCE_LIMIT" ] || return 0
+	: >"$work/run/abandoned"
+	request_stop
+	kill_all_tracers
 	warn stopped-early "The recording stopped, as nothing was heard from the recorder for \
 $SILENCE_LIMIT s."
 	return 1
@@ -146,7 +143,7 @@ sleep_unless_stopped() {
 # A helper: check the limits each second. End the recording when one is reached, a stop is
 # requested, or no tracer is left.
 guard() {
-	local seconds=0 began by_date
+	local seconds=0 began by_date ended
 	trap '' HUP PIPE TERM
 	began=$(date +%s)
 	while ! all_jobs_done && sleep_unless_stopped; do
@@ -159,6 +156,7 @@ guard() {
 		[ "$mode" = full ] || stop_busy_tracers
 	done
 	request_stop
+	ended=$("${system}_now") # A tracer may take long to print what it has already seen.
 	stop_all_tracers
-	emit end "$("${system}_now")"
+	emit end "$ended"
 }

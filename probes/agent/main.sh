@@ -72,9 +72,18 @@ set_option() {
 	esac
 }
 
+# is_locked FILE: succeed if another process holds its lock. A file system with no locks fails.
+is_locked() {
+	local complaint
+	! complaint=$(flock -n 0 2>&1 <"$1") && [ -z "$complaint" ]
+}
+
 # Create $spool as descriptor 3. It is always a new file, so root never writes through a symlink.
 open_spool() {
 	case $spool in /*) ;; *) spool=$PWD/$spool ;; esac
+	if has_command flock && [ -f "$spool" ] && is_locked "$spool"; then
+		die "another recording is writing $spool" "Stop it, or pass -o to name another file."
+	fi
 	if [ -n "$replace_spool" ] && { [ -f "$spool" ] || [ -L "$spool" ]; }; then
 		rm -f "$spool"
 	fi
@@ -85,6 +94,7 @@ open_spool() {
 	# `command` keeps the shell from exiting if the redirection fails.
 	{ command exec 3>"$spool"; } 2>/dev/null || die "cannot write $spool" "Choose another with -o."
 	set +C
+	! has_command flock || flock -n 3 2>/dev/null
 	unused_spool=$spool
 }
 
@@ -173,7 +183,7 @@ main() {
 		# The checks come first, so that a mistake with -f does not remove the old spool.
 		check_path && check_root && open_spool
 	fi
-	emit seekscope-spool 1
+	emit seekscope-spool 2
 	check_path
 	describe
 	[ "$action" != describe ] || return 0

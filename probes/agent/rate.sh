@@ -94,31 +94,33 @@ mark_busy() {
 	echo "$3 $(max_rate "$2")" >"$work/run/$1.busy"
 }
 
-# measure_probe_rate PROBE BACKEND PID: set $rate to the events a second that its tracer prints.
-# Fail if it only counts them, or if its back end cannot tell.
+# events_counted PROBE: print how many events the kernel has counted for it, printed or not.
+events_counted() {
+	tail -n 1 "$work/run/$1.count" 2>/dev/null | sed -n 's/^@sent_[a-z]*: //p'
+}
+
+# measure_probe_rate PROBE: set $rate to its events a second. Fail if requests are only counted.
 measure_probe_rate() {
 	if [ "$1" = io ]; then
 		[ "$mode" = auto ] && [ ! -e "$work/run/io.summary" ] && measure_rate io "${system}_requests"
 	else
-		has_command "${2}_lines" || return 1
-		measure_rate "$1" "${2}_lines" "$3"
-		rate=$((rate - HEARTBEATS_PER_SECOND))
+		measure_rate "$1" events_counted "$1"
 	fi
 }
 
 # Stop each tracer that is too busy in this round and was in the last, so that a burst is let pass.
 stop_busy_tracers() {
-	local busy_before="$busy_probes" probe job backend pid
+	local busy_before="$busy_probes" probe job backend
 	busy_probes=
 	for probe in $probes; do
 		job=$work/run/$probe
 		[ ! -e "$job.busy" ] || continue
-		{ read -r backend <"$job.ready" && read -r pid <"$job.pid"; } 2>/dev/null || continue
-		{ measure_probe_rate "$probe" "$backend" "$pid" && too_busy "$backend" "$rate"; } || continue
+		{ [ -e "$job.pid" ] && read -r backend <"$job.ready"; } 2>/dev/null || continue
+		{ measure_probe_rate "$probe" && too_busy "$backend" "$rate"; } || continue
 		busy_probes="$busy_probes $probe"
 		if in_list "$probe" "$busy_before"; then
 			mark_busy "$probe" "$backend" "$rate"
-			stop_tracer "$probe"
+			in_background stop_tracer "$probe"
 		fi
 	done
 }

@@ -29,18 +29,19 @@ select_probes() {
 	probes=$selected
 }
 
-# Write $work/index, which has a line PROBE MODE BACKEND TIER FILE for each mode of each probe file
-# that applies to this file system. The best tier comes first.
+# Write $work/index, which has a line PROBE MODE BACKEND TIER FILE for each mode and tier of each
+# probe file that applies to this file system.
 index_probe_files() {
 	# shellcheck disable=SC2016 # The program is awk's.
 	find "$work" -type f | sort | xargs awk -v type="$fs_type" '
-		function print_entries(    types, tier, modes, count, i) {
+		function print_entries(    types, tiers, modes, tier, mode) {
 			types = header["filesystems:"]
-			tier = header["tier:"] ? header["tier:"] : 1
-			count = split(header["mode:"] ? header["mode:"] : "full", modes)
+			split(header["tier:"] ? header["tier:"] : 1, tiers)
+			split(header["mode:"] ? header["mode:"] : "full", modes)
 			if (header["probe:"] && (!types || index(" " types " ", " " type " ")))
-				for (i = 1; i <= count; i++)
-					print header["probe:"], modes[i], header["backend:"], tier, file
+				for (tier in tiers)
+					for (mode in modes)
+						print header["probe:"], modes[mode], header["backend:"], tiers[tier], file
 			split("", header)
 		}
 		FNR == 1 { print_entries(); file = FILENAME }
@@ -50,7 +51,7 @@ index_probe_files() {
 			sub(/^[a-z]+: +/, "")
 			if (!(key in header)) header[key] = $0
 		}
-		END { print_entries() }' | sort -k4,4n -k5 >"$work/index"
+		END { print_entries() }' | sort -k5 >"$work/index"
 }
 
 # header_values FILE KEY: print the value of each `KEY:` line in the header of a probe file.
@@ -58,28 +59,32 @@ header_values() {
 	sed -n "s|^[ $TAB]*[/*#][/*#]* *$2:  *||p" "$1"
 }
 
-# list_candidates PROBE MODE: print BACKEND:FILE for each file that could record PROBE, best first.
+# list_candidates PROBE MODE: print TIER:BACKEND:FILE for each file that could record PROBE. The
+# best tier comes first, and within a tier the best back end.
 list_candidates() {
-	local allowed="$backends" backend probe file_mode file_backend file
+	local allowed="$backends" backend probe file_mode file_backend tier file
 	# A back end that the user chose is the only one tried, unless it does not have this probe at all.
 	! grep -q "^$1 [a-z]* $wanted_backend " "$work/index" || allowed=$wanted_backend
 	for backend in $allowed; do
-		while read -r probe file_mode file_backend _ file; do
-			[ "$probe $file_mode $file_backend" != "$1 $2 $backend" ] || echo "$backend:$file"
+		while read -r probe file_mode file_backend tier file; do
+			[ "$probe $file_mode $file_backend" != "$1 $2 $backend" ] || echo "$tier:$backend:$file"
 		done <"$work/index"
-	done
+	done | sort -s -t : -k 1,1n
 }
 
-# check_candidate PROBE BACKEND FILE: if FILE can run here, set $tracer_version. If not, set
-# $skip_reason and fail. Its `needs:` commands run in this shell, as they may set its parameters.
+# check_candidate PROBE CANDIDATE: set $candidate_tier, $candidate_backend and $candidate_file. If
+# it can run here, set $tracer_version. If not, set $skip_reason and fail. Its `needs:` commands run
+# in this shell, as they may set its parameters.
 check_candidate() {
 	local job="$work/run/$1" need
-	candidate_file=$3
+	IFS=: read -r candidate_tier candidate_backend candidate_file <<END
+$2
+END
 	if [ "$1" = io ] && [ -n "$why_no_requests" ]; then
 		skip_reason=$why_no_requests
 		return 1
 	fi
-	if ! tracer_version=$("${2}_check" 2>&1); then
+	if ! tracer_version=$("${candidate_backend}_check" 2>&1); then
 		skip_reason=$tracer_version
 		return 1
 	fi
@@ -132,7 +137,7 @@ report_available_probes() {
 	for probe in $probes; do
 		probe_mode=$(initial_mode "$probe") skip_reason=
 		for candidate in $(list_candidates "$probe" "$probe_mode"); do
-			if check_candidate "$probe" "${candidate%%:*}" "${candidate#*:}"; then
+			if check_candidate "$probe" "$candidate"; then
 				announce_probe "$probe" "$probe_mode"
 				continue 2
 			fi

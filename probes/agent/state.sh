@@ -10,9 +10,11 @@
 #
 #   stop          The recording is to end. Any process may create it.
 #   heard         The recorder has sent a line since the guard last looked.
+#   abandoned     The recorder has been silent for too long, so the tracers were killed.
 #   NAME.helper   The pid of a running helper.
 #   PROBE.pid     The pid of the probe's tracer, while it runs.
 #   PROBE.ready   The tracer has attached. Holds the name of its back end.
+#   PROBE.count   Its last line is the tracer's latest `@sent_TAG: COUNT`.
 #   PROBE.busy    The probe sees too many events to trace each. Holds the rate and the limit.
 #   PROBE.summary The probe has fallen back to summary mode.
 #   PROBE.errors  The tracer's messages.
@@ -65,22 +67,29 @@ backends=''           # Best first.
 fs_type='' mount_point='' mount_source='' block_bytes='' fs_bytes=''
 is_nfs=''             # Non-empty on an NFS mount.
 disks=''              # The IDs of the whole disks below the file system.
+queues=''             # Linux: the same, but PATH=DISK for each path of a disk that has no queue.
 disk_bytes=0          # The size of the largest.
 why_untraceable=''    # If no probe can work: what follows "TYPE, which", then a line of remedy.
 why_no_requests=''    # If the io probe cannot work here: the problem.
 superblock=''         # Its first bytes, as decimal numbers.
 device_number=''      # Linux: the file system's MAJOR:MINOR.
 device_directory=''   # Linux: its device's directory in /sys.
-disk_names=''         # Linux: the names of $disks.
+disk_names=''         # Linux: the names of $disks,
+queue_names=''        # and of the devices that count their requests.
+real_path=''          # Linux: $path, or if that is on an overlay, a directory of its layer.
+superblock_options='' # Linux: the mount's, as /proc/self/mountinfo gives them.
 
 # Read only by name, from the `params:` line of a probe file, whose header explains them.
 dev='' fsid='' cluster_bytes='' ag_blocks='' ag_bits='' nfs_client='' bin_shift=''
+lookup_functions='' directory_keys=''
 
 # Set by check_candidate and by the `needs:` commands that it runs.
 candidate_file=''      # The probe file that is being checked.
+candidate_tier=''      # The tier at which it is tried.
+candidate_backend=''   # Its back end.
 tracer_version=''      # Its back end's name and version.
 skip_reason=''         # Why the last file to fail could not run. A remedy may follow on a new line.
-traceable_functions='' # Linux: those of its kernel functions that can be traced.
+traceable_functions='' # Linux: those of the name probes' functions that can be traced.
 
 # The guard's memory between rounds. measure_rate also keeps one $rate_sample_NAME for each counter.
 silent_seconds=0 # Since the recorder's last line.

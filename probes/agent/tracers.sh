@@ -5,15 +5,18 @@
 # Running the tracers. Each probe has a job: a background process that tries the probe's files until
 # one attaches, and copies that tracer's output to the spool. state.sh lists a job's files.
 
-# Copy stdin to stdout with one write for each line, so that tracers can share the spool. grep is
-# much faster than the shell, but BusyBox's lacks the option.
+# Succeed if grep can write each line by itself, which tracers need to share the spool. It is much
+# faster at that than the shell, but BusyBox's cannot.
+has_line_buffered_grep() {
+	echo test | grep -q --line-buffered test 2>/dev/null
+}
+
+# Copy stdin to the spool, with one write for each line.
 copy_lines() {
 	local line
-	if echo test | grep -q --line-buffered test 2>/dev/null; then
-		exec grep -a --line-buffered .
-	fi
+	! has_line_buffered_grep || exec grep -a --line-buffered . >&3
 	while IFS= read -r line; do
-		[ -z "$line" ] || printf '%s\n' "$line"
+		[ -z "$line" ] || printf '%s\n' "$line" >&3
 	done
 }
 
@@ -27,7 +30,7 @@ relay_output() {
 			announce_probe "$1" "$2"
 			printf '%s\n' "$line" >&3
 			echo "$3" >"$job.ready"
-			copy_lines >&3
+			if has_command "${3}_relay"; then "${3}_relay" "$1"; else copy_lines; fi
 			return
 			;;
 		*) printf '%s\n' "$line" >>"$job.errors" ;;
@@ -76,12 +79,12 @@ tracer_error() {
 # trace_probe PROBE MODE: run the first candidate that attaches, until its tracer exits. If none
 # does, set $skip_reason and fail. Also fail if the disks are too busy to start, or on a stop.
 trace_probe() {
-	local probe="$1" probe_mode="$2" job="$work/run/$1" candidate backend file
+	local probe="$1" probe_mode="$2" job="$work/run/$1" candidate backend
 	skip_reason=
 	for candidate in $(list_candidates "$probe" "$probe_mode"); do
-		backend=${candidate%%:*} file=${candidate#*:}
 		! stop_requested || return 1
-		check_candidate "$probe" "$backend" "$file" || continue
+		check_candidate "$probe" "$candidate" || continue
+		backend=$candidate_backend
 		if [ "$probe $probe_mode" = "io full" ] && too_busy "$backend" "$initial_rate"; then
 			mark_busy io "$backend" "$initial_rate"
 			return 1
@@ -89,7 +92,7 @@ trace_probe() {
 		: >"$job.errors"
 		# Descriptor 4 carries the tracer's stdout past the pipe that takes its stderr.
 		{
-			run_tracer "$probe" "$backend" "$file" 2>&1 >&4 4>&- |
+			run_tracer "$probe" "$backend" "$candidate_file" 2>&1 >&4 4>&- |
 				relay_errors "$probe" >/dev/null 4>&-
 		} 4>&1 | relay_output "$probe" "$probe_mode" "$backend"
 		if [ -e "$job.ready" ]; then
@@ -114,7 +117,9 @@ warn_if_tracer_died() {
 	local job="$work/run/$1" status
 	stop_requested || sleep 1 # Ctrl-C may end a tracer before the main shell requests the stop.
 	status=$(cat "$job.status")
-	if [ "$status" = 0 ] && { stop_requested || [ -e "$job.busy" ]; }; then
+	if [ -e "$work/run/abandoned" ]; then
+		return
+	elif [ "$status" = 0 ] && { stop_requested || [ -e "$job.busy" ]; }; then
 		return
 	fi
 	[ "$status" -le 128 ] || status="$status (signal $((status - 128)))"
@@ -180,6 +185,17 @@ stop_tracer() {
 		"${backend}_drain" "$1" "$pid"
 	fi
 	kill "$pid" 2>/dev/null
+}
+
+# End all tracers within 3 s, without their last events.
+kill_all_tracers() {
+	local polls=0
+	signal_all TERM "$work"/run/*.pid
+	while any_job_runs && [ "$polls" -lt 60 ]; do
+		polls=$((polls + 1))
+		sleep 0.05
+	done
+	signal_all KILL "$work"/run/*.pid
 }
 
 # Stop all tracers at once, and wait for their jobs. bpftrace can miss a signal, so SIGTERM is sent

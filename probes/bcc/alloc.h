@@ -21,7 +21,7 @@ struct record {
     s64 goal;
     u32 pid;
     u8 event;
-    s8 type;
+    char type;
     u16 padding;
     char comm[16];
 };

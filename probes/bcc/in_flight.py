@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 from cgroups import bios_have_cgroups, cgroup_path
 from kernel import map_array, now
-from queues import disks_of, is_idle, queue_macros
+from queues import disks_of, queue_macros, requests_in_flight
 from reader import RecordReader, escape
 
 _START = struct.Struct("qqQQI")  # Of struct record: time, sector, key, cgroup and disk.
@@ -80,7 +80,8 @@ class RequestReader(RecordReader):
         yield from super().read()
         for disk in () if self._fallback else self._disks:
             # Even a raw tracepoint is skipped if it interrupts itself, so the disk is asked too.
-            yield b"stuck\t%d\t%d\n" % (disk, 0 if is_idle(disk) else left[disk])
+            most = requests_in_flight(disk)
+            yield b"stuck\t%d\t%d\n" % (disk, left[disk] if most is None else min(left[disk], most))
 
     def _in_flight(self) -> Iterator[_Waiting]:
         for place in itertools.compress(itertools.count(), self._keys.tolist()):

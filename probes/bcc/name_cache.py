@@ -65,8 +65,8 @@ class NameCacheReader(MissReader):
         yield from super().read()
         yield from self._counts()
         # These are still waiting for their answers. A miss's time is that of its end.
-        for _, record in self._program["asked"].items():
-            yield from self._lines(struct.pack("q", now()) + bytes(record)[8:])
+        for _, question in self._program["asked"].items():
+            yield from self._lines(struct.pack("q", now()) + bytes(question)[8 : self.width])
         if self._totals:
             yield from self._counts_by_directory()
 

@@ -21,8 +21,13 @@
 #define LAST_DOTDOT 3
 #define IS_ERROR(pointer) ((u64)(pointer) > -4096ULL)
 
+struct question {
+    struct record record;
+    u64 dentry;
+};
+
 // By thread: the miss that it is waiting on.
-BPF_HASH(asked, u32, struct record, 4096);
+BPF_HASH(asked, u32, struct question, 4096);
 
 static __always_inline bool is_traced(u64 dentry)
 {
@@ -62,20 +67,29 @@ int on_lookup(struct pt_regs *ctx)
         return 0;
     u64 parent = READ64(dentry, d_parent, dentry);
     u32 thread = current_thread();
-    struct record record;
-    begin(&record, ino_of(parent), name_of(dentry), name_bytes_of(dentry));
-    record.parent_name_bytes = copy_parent_name(record.parent_name, parent);
-    if (asked.update(&thread, &record))
-        send(&record);  // There is no room to wait for the answer.
+    struct question *earlier = asked.lookup(&thread), question;
+    if (earlier && earlier->dentry == dentry)
+        return 0;  // One of the functions has called another.
+    if (earlier) {
+        // The kernel skipped its return probe, as too many threads were waiting at once.
+        earlier->record.time = bpf_ktime_get_boot_ns();
+        send(&earlier->record);
+    }
+    question.dentry = dentry;
+    begin(&question.record, ino_of(parent), name_of(dentry), name_bytes_of(dentry));
+    question.record.parent_name_bytes = copy_parent_name(question.record.parent_name, parent);
+    if (asked.update(&thread, &question))
+        send(&question.record);  // There is no room to wait for the answer.
     return 0;
 }
 
 static __always_inline int answer(u64 ino)
 {
     u32 thread = current_thread();
-    struct record *record = asked.lookup(&thread);
-    if (!record)
+    struct question *question = asked.lookup(&thread);
+    if (!question)
         return 0;
+    struct record *record = &question->record;
     u64 now = bpf_ktime_get_boot_ns();
     record->ino = ino;
     record->latency = now - record->time;

@@ -24,15 +24,17 @@ def disks_of(queues: str) -> list[int]:
 def queue_macros(queues: str) -> dict[str, object]:
     """Return the macros that requests.h needs."""
     disks = disks_of(queues)
-    each = (f"X({dev}, {disks.index(disk)}, {disk})" for dev, disk in disks_by_queue(queues).items())
+    each = (
+        f"X({dev}, {disks.index(disk)}, {disk})" for dev, disk in disks_by_queue(queues).items()
+    )
     return {"DISKS": len(disks), "FOR_EACH_QUEUE(X)": " ".join(each)}
 
 
-def is_idle(disk: int) -> bool:
-    """Return whether the kernel's own counters say that a disk has no request in flight."""
+def requests_in_flight(disk: int) -> int | None:
+    """Return how many requests a disk has in flight by the kernel's counters, if it keeps them."""
     directory = Path(f"/sys/dev/block/{disk >> 20}:{disk & 0xFFFFF}")
     try:
         is_counted = (directory / "queue/iostats").read_text() == "1\n"
-        return is_counted and (directory / "inflight").read_text().split() == ["0", "0"]
+        return sum(map(int, (directory / "inflight").read_text().split())) if is_counted else None
     except OSError:
-        return False
+        return None

@@ -34,7 +34,11 @@ def ring_macros() -> dict[str, object]:
 
 def binary_lines(tag: bytes, records: bytes, width: int) -> Iterator[bytes]:
     """Yield the lines that hold `records`, each of which has `width` bytes."""
-    head, step, view = b"%s+\t%d\t" % (tag, width), _LINE_BYTES // width * width, memoryview(records)
+    head, step, view = (
+        b"%s+\t%d\t" % (tag, width),
+        _LINE_BYTES // width * width,
+        memoryview(records),
+    )
     for start in range(0, len(records), step):
         yield head + binascii.b2a_base64(view[start : start + step])
 

@@ -61,7 +61,11 @@ class SummaryCounters(Reader):
     @classmethod
     def macros(cls, parameters: Mapping[str, str]) -> dict[str, object]:
         shift = _offset_shift(int(parameters["disk_bytes"]))
-        return {"CPUS": possible_cpus(), "OFFSET_SHIFT": shift, **queue_macros(parameters["queues"])}
+        return {
+            "CPUS": possible_cpus(),
+            "OFFSET_SHIFT": shift,
+            **queue_macros(parameters["queues"]),
+        }
 
     def __init__(self, program: Any, parameters: Mapping[str, str], *, fallback: bool) -> None:
         super().__init__(program, parameters, fallback=fallback)

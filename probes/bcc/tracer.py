@@ -126,7 +126,8 @@ def main() -> int:
         names = program.header["params"].split()
         if len(names) != len(arguments.values):
             parser.error(f"{program.name} takes {' '.join(names).upper()}")
-        tracer = _Tracer(program, dict(zip(names, arguments.values)), arguments.descriptor)
+        values = dict(zip(names, arguments.values))  # noqa: B905 - Python 3.8 has no `strict`.
+        tracer = _Tracer(program, values, arguments.descriptor)
         tracer.follow(parent, arguments.count_file)
     except (kernel.UnusableError, OSError) as error:
         print(error, file=sys.stderr)

@@ -12,13 +12,13 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import Row, median_costs
-from seekscope.sources.spool.requests import PACKED_REQUEST
+from seekscope.sources.spool.records import RECORDS
 
 _REQUESTS = 3_000_000
 _RECORDS_PER_LINE = 47
 _BATCH = _RECORDS_PER_LINE * 10_000
 _DISK = 8 << 20
-_HEADER = f"seekscope-spool\t1\ndisk\t{_DISK}\tsda\t{1 << 40}\trotating\nstart\t0\n".encode()
+_HEADER = f"seekscope-spool\t2\ndisk\t{_DISK}\tsda\t{1 << 40}\trotating\nstart\t0\n".encode()
 _CONVERT = """
 import sys
 from pathlib import Path
@@ -40,7 +40,7 @@ def run(work: Path, scale: float) -> Iterator[Row]:
     """Convert random reads of a 1 TiB disk at 100,000 a second: the worst case for size."""
     requests = round(_REQUESTS * scale)
     spool, capture = work / "x.seek.spool", work / "x.seek"
-    for name, write, lines_each in (("bpftrace", _as_lines, 2), ("bcc", _as_packed, 1)):
+    for name, write, lines_each in (("bpftrace", _as_lines, 2), ("bcc", _as_records, 1)):
         with spool.open("wb") as file:
             file.write(_HEADER)
             file.writelines(map(write, _batches(requests)))
@@ -63,29 +63,33 @@ def _batches(requests: int) -> Iterator[np.ndarray]:
     random = np.random.default_rng(0)
     for first in range(0, requests, _BATCH):
         count = min(_BATCH, requests - first)
-        records = np.zeros(count, PACKED_REQUEST)
+        records = np.zeros(count, RECORDS[b"io+"])
         records["time"] = (first + np.arange(count)) * 10_000 + random.integers(0, 10_000, count)
         records["sector"] = random.integers(0, 1 << 28, count) * 8
         records["latency"] = random.lognormal(12, 0.5, count)
-        records["disk"], records["sectors"], records["rwbs"] = _DISK, 8, ord("R")
+        records["disk"], records["sectors"], records["cgroup"] = _DISK, 8, 1
         records["pid"] = random.integers(1000, 1004, count)
         records["comm"][:, 0] = int.from_bytes(b"fio", "little")
         yield records
 
 
-def _as_packed(records: np.ndarray) -> bytes:
+def _as_records(records: np.ndarray) -> bytes:
     starts = range(0, len(records), _RECORDS_PER_LINE)
     chunks = (records[start : start + _RECORDS_PER_LINE].tobytes() for start in starts)
-    return b"".join(b"packed\t" + base64.b64encode(chunk) + b"\n" for chunk in chunks)
+    return b"".join(b"io+\t64\t" + base64.b64encode(chunk) + b"\n" for chunk in chunks)
 
 
 def _as_lines(records: np.ndarray) -> bytes:
     rows = pl.DataFrame(
         {name: records[name].copy() for name in ("time", "sector", "latency", "pid")}
     )
-    comm, sequence = "fio" + r"\x00" * 13, pl.col("time") // 10_000 + 1
+    comm, sequence = r"\p16,6669:6f00::", pl.col("time") // 10_000 + 1
     issue = pl.format(
-        f"io\t{{}}\t{{}}\t{comm}\t{_DISK}\t{{}}\t8\tR\t0\t{{}}", "time", "pid", "sector", sequence
+        f"io\t{{}}\t{{}}\t{comm}\t{_DISK}\t{{}}\t8\tR\t0\t{{}}\t\t\t\t1",
+        "time",
+        "pid",
+        "sector",
+        sequence,
     )
     both = rows.select(pl.format("{}\ndone\t{}\t{}\t0", issue, "time", "latency"))
     text = io.BytesIO()

@@ -5,11 +5,13 @@
 # Workloads of known size, for a guest. Each scene records one with ./agent into NAME.spool.
 # They use the shell's own commands where they can, as starting a program under emulation is slow.
 
+backend=bpftrace
+
 # record NAME PATH WORKLOAD [AGENT_OPTION]...
 record() {
 	name=$1 path=$2 workload=$3
 	shift 3
-	sh agent -o "/run/$name.spool" -b bpftrace -m full "$@" "$path" -- \
+	sh agent -o "/run/$name.spool" -b "$backend" -m full "$@" "$path" -- \
 		sh -ec ". ./scenes.sh; $workload"
 	cp "/run/$name.spool" .
 }
@@ -107,10 +109,20 @@ copy_function_list() {
 	}
 }
 
-# disk_scene TYPE PROBES
+# disk_scene NAME TYPE PROBES
 disk_scene() {
-	fresh "$1" fill_names
-	record "$1" /m "use_everything $1" -p "$2"
+	fresh "$2" fill_names
+	record "$1" /m "use_everything $1" -p "$3"
+}
+
+# casefold_scene NAME: such a directory does not cache that a name is missing.
+casefold_scene() {
+	! mountpoint -q /m || umount /m
+	mkfs.ext4 -qF -O casefold /dev/vda
+	mount /dev/vda /m
+	mkdir /m/folded
+	chattr +F /m/folded
+	record "$1" /m 'each 211 "[ ! -e /m/folded/missing ]"' -p names
 }
 
 summary_scene() {
@@ -124,6 +136,14 @@ tier_scene() {
 	grep -Evx "$3" /run/functions >/run/shown
 	record "$1" /m look_up_names -p names
 	cat /run/functions >/run/shown
+}
+
+# As on a kernel that has kprobes, and no fentry probes.
+kprobe_scene() {
+	fresh ext4 fill_names
+	touch /run/spy/no-fentry
+	record kprobe /m look_up_names -p names
+	rm /run/spy/no-fentry
 }
 
 # habits_scene NAME MEMORY ORDER...: reuse of names within MEMORY, then a search for headers.

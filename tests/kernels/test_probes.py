@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Every Linux probe on real kernels, against workloads of known size and the kernel's counters.
 
-Each pair of kernel and bpftrace boots once, and plays all of its scenes.
+Each pair of kernel and tracer boots once, and plays all of its scenes.
 """
 
 import re
@@ -32,11 +32,12 @@ def printed(recording, name):
 
 
 SCENES = [
-    "disk_scene ext4 io,alloc,names",
-    "disk_scene xfs alloc,names",
-    "disk_scene btrfs alloc",
+    "disk_scene ext4 ext4 io,alloc,names",
+    "disk_scene xfs xfs alloc,names",
+    "disk_scene btrfs btrfs alloc",
+    "casefold_scene casefold",
     "summary_scene",
-    "tier_scene kprobe ext4 iterate_dir",
+    "kprobe_scene",
     "tier_scene tracepoints xfs d_splice_alias",
     "serve_nfs",
     "nfs_scene nfs vers=4.2,lookupcache=none 1ms",
@@ -44,15 +45,38 @@ SCENES = [
     f"remount_scene nocto vers=3 {printed('nfs-default', 'nfs-nocto')}",
     f"sh -ec {printed('bad-habits', 'cache-pressure')}; sysctl -n vm.vfs_cache_pressure >pressure",
 ]
-SUITES = ["stock", *(pytest.param(s, marks=pytest.mark.extended) for s in ("trixie", "sid"))]
+BCC_SCENES = [
+    "backend=bcc",
+    *(f"disk_scene {fs} {fs} io,alloc,names" for fs in ("ext4", "xfs", "btrfs")),
+    "casefold_scene casefold",
+    "summary_scene",
+    "tier_scene tracepoints xfs d_splice_alias",
+    "serve_nfs",
+    "nfs_scene nfs vers=4.2,lookupcache=none 1ms",
+]
+RELEASES = ["stock", "trixie", "sid"]
+SUITES = ["stock", *(pytest.param(s, marks=pytest.mark.extended) for s in RELEASES[1:])]
+
+
+def play_once(tmp_path_factory, suite, backend="bpftrace"):
+    kernel_tree(suite)
+    use_bpftrace(suite)
+    scenes = BCC_SCENES if backend == "bcc" else SCENES
+    name = f"{suite}-{backend}"
+    return made_once(tmp_path_factory, name, lambda where: play(scenes, where, suite, suite))
 
 
 @pytest.fixture(params=SUITES)
 def played(request, tmp_path_factory):
-    suite = request.param
-    kernel_tree(suite)
-    use_bpftrace(suite)
-    return made_once(tmp_path_factory, suite, lambda where: play(SCENES, where, suite, suite))
+    return play_once(tmp_path_factory, request.param)
+
+
+@pytest.fixture(
+    params=[*SUITES, *(pytest.param(f"{s} bcc", marks=pytest.mark.extended) for s in RELEASES)]
+)
+def either(request, tmp_path_factory):
+    """The scenes that both back ends play."""
+    return play_once(tmp_path_factory, *request.param.split())
 
 
 def report(played, scene):
@@ -80,11 +104,11 @@ def test_every_probe_ran(played):
 
 
 @pytest.mark.parametrize("fs", ["ext4", "xfs"])
-def test_names_looked_up_twice_miss_once_and_hit_once(played, fs):
-    names = report(played, fs)["names"]
+def test_names_looked_up_twice_miss_once_and_hit_once(either, fs):
+    names = report(either, fs)["names"]
     [cold] = [parent for parent in names["parents"] if parent["path"] == "/m/cold"]
     assert (cold["misses"], cold["hits"], cold["negative_hits"]) == (422, 211, 211)
-    assert cold_names(played, fs) == EACH_ONCE
+    assert cold_names(either, fs) == EACH_ONCE
     assert (names["negative_hits"], names["dotdot_steps"], names["dotdot_misses"]) == (211, 7, 0)
     assert names["repeated_misses"] == 0
     assert names["miss_seconds"] > 0
@@ -96,26 +120,39 @@ def test_the_lower_tiers_have_exact_misses_and_say_why_they_have_no_hits(played,
     document = report(played, scene)
     assert cold_names(played, scene) == EACH_ONCE
     assert (document["names"]["hits"], document["names"]["negative_hits"]) == (None, None)
-    reason = {"kprobe": "function iterate_dir", "tracepoints": "no tracepoint sees a hit"}[scene]
+    reason = {"kprobe": "lookup_fast cannot be traced", "tracepoints": "no tracepoint sees a hit"}[
+        scene
+    ]
     assert reason in document["not_recorded"]["names.hits"]
 
 
-@pytest.mark.parametrize(("scene", "kept"), [("ext4", 255), ("tracepoints", 255), ("kprobe", 64)])
-def test_an_odd_name_survives(played, scene, kept):
-    assert missed_names(played, scene)[ODD_NAME[:kept]] == 1
+@pytest.mark.parametrize("scene", ["ext4", "tracepoints"])
+def test_an_odd_name_survives(either, scene):
+    assert missed_names(either, scene)[ODD_NAME] == 1
+
+
+def test_a_miss_whose_answer_is_not_cached_counts_each_time(either):
+    assert missed_names(either, "casefold")[b"missing"] == 211
+    assert report(either, "casefold")["names"]["absent_misses"] >= 211
+
+
+def test_each_name_that_nfs_lacks_or_has_is_missed(either):
+    # Each header is opened once. It is looked for in vain seven times, as nothing is cached.
+    names = missed_names(either, "nfs")
+    assert [names[b"%d.h" % n] for n in range(1, 20)] == [8] * 19
 
 
 @pytest.mark.parametrize("scene", ["ext4", "summary"])
-def test_reads_equal_the_disks_own_counter(played, scene):
+def test_reads_equal_the_disks_own_counter(either, scene):
     before, after = (
-        int((played / f"{scene}.{t}").read_text().split()[0]) for t in ("before", "after")
+        int((either / f"{scene}.{t}").read_text().split()[0]) for t in ("before", "after")
     )
-    assert report(played, scene)["io"]["reads"] == after - before > 0
+    assert report(either, scene)["io"]["reads"] == after - before > 0
 
 
 @pytest.mark.parametrize("fs", ["ext4", "xfs", "btrfs"])
-def test_allocations_equal_the_workloads(played, fs):
-    alloc = report(played, fs)["alloc"]
+def test_allocations_equal_the_workloads(either, fs):
+    alloc = report(either, fs)["alloc"]
     assert alloc["inodes"] == 3 + 37
     assert 37 * 8192 <= alloc["bytes"] <= 37 * 8192 + 3 * 4096
     assert alloc["dirs"] in ((3, None) if fs == "btrfs" else (3,))

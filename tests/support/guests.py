@@ -5,6 +5,7 @@
 import contextlib
 import fcntl
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,10 +49,11 @@ class _DebianGuest(Guest):
     # Under emulation, count a nanosecond for each instruction instead of following the host's
     # clock. Otherwise, on a busy host, timers and polling loops leave the job no time.
     own_clock: bool = False
+    hardware: Sequence[str] = ()  # More arguments for QEMU.
 
     def _command(self, *arguments, emulated):
         clock = ["-icount", "shift=0"] if emulated and self.own_clock else []
-        return [*super()._command(*arguments, emulated=emulated), *clock]
+        return [*super()._command(*arguments, emulated=emulated), *clock, *self.hardware]
 
 
 @contextlib.contextmanager

@@ -15,12 +15,13 @@ from tests.support.needs import REPOSITORY, need_tools
 
 ODD_NAME = b"\xff\\n\n\t\x1b[red], " + b"%0242d" % 7
 
-# Notes the file of each probe that is started, in ./started.
+# Notes the file of each probe that is started, in ./started, and can refuse fentry probes.
 _SPY = """
 mkdir /run/spy
 cat >/run/spy/bpftrace <<END
 #!/bin/sh
 echo "\\$*" >>$PWD/started
+[ ! -e /run/spy/no-fentry ] || ! grep -qs ^kfunc "\\${4:-/dev/null}" || exit 1
 exec $(command -v bpftrace) "\\$@"
 END
 chmod +x /run/spy/bpftrace

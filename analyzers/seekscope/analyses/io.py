@@ -26,6 +26,7 @@ from seekscope.capture.counters import (
     SEEKS,
     summary_counters,
 )
+from seekscope.capture.manifest import UNFINISHED_REQUESTS
 from seekscope.disk.models import DiskModel
 from seekscope.disk.simulator import seconds_on_each
 
@@ -46,6 +47,7 @@ class Latency(Struct):
     mean: float
     median: float
     p99: float
+    longest: float
 
 
 class Distances(Struct):
@@ -94,6 +96,7 @@ class Io(Struct, kw_only=True):
     modelled_flush_seconds: float | None = None
     dynamic_layout_score: float | None
     latency: Latency | None
+    unfinished: int | None = None  # Requests that had not completed when the recording ended.
     distances: list[Distances]
     devices: list[Device]
     processes: list[ProcessIo]  # The busiest first, and only those.
@@ -129,17 +132,20 @@ def analyse_io(assessment: Assessment) -> Io | None:
         read_seeks=(_SEEK & _READ).sum(),
     )
     processes = Totals("comm", **_COSTS)
-    distances, latencies = LogHistogram(), LogHistogram()
+    distances, latencies, longest = LogHistogram(), LogHistogram(), 0
     for rows in assessment.requests.parts(["latency", "comm"]):
         disks.add(rows)
         processes.add(rows)
         distances.add(_magnitudes(rows["distance"]))
-        latencies.add(_magnitudes(rows["latency"]))
+        measured = _magnitudes(rows["latency"])
+        latencies.add(measured)
+        longest = max(longest, int(measured.max(initial=0)))
     again = (_magnitudes(rows["distance"]) for rows in assessment.requests.parts())
     blocks, activity = disks.count("read_blocks"), assessment.of(analyse_activity)
     flushing = activity.flushes.total() * assessment.model.flush_seconds
     # Many tools leave flushes out of their traces.
     sees_flushes = capture.manifest.source != "import" or activity.flushes.total() > 0
+    unfinished = capture.manifest.settings.get(UNFINISHED_REQUESTS, "")
     return Io(
         requests=disks.count("requests"),
         reads=disks.count("reads"),
@@ -154,7 +160,8 @@ def analyse_io(assessment: Assessment) -> Io | None:
         modelled_flush_seconds=flushing if sees_flushes else None,
         modelled_seek_seconds=disks.amount("positioning"),
         dynamic_layout_score=1 - disks.count("read_seeks") / blocks if blocks else None,
-        latency=_latency(latencies),
+        latency=_latency(latencies, longest),
+        unfinished=int(unfinished) if unfinished.isdecimal() else None,
         distances=[Distances(*octave) for octave in distances.octaves().items()],
         devices=_devices(assessment, disks),
         processes=[
@@ -185,12 +192,14 @@ def _magnitudes(values: pl.Series) -> Integers:
     return values.drop_nulls().abs().to_numpy()
 
 
-def _latency(latencies: LogHistogram) -> Latency | None:
+def _latency(latencies: LogHistogram, longest: int) -> Latency | None:
     if latencies.mean is None:
         return None
     mean = latencies.mean / NANOSECONDS
     median, p99 = ((latencies.approximate(share) or 0) / NANOSECONDS for share in (0.5, 0.99))
-    return Latency(latencies.count, mean * latencies.count, mean, median, p99)
+    return Latency(
+        latencies.count, mean * latencies.count, mean, median, p99, longest / NANOSECONDS
+    )
 
 
 def _devices(assessment: Assessment, disks: Totals) -> list[Device]:

@@ -51,6 +51,7 @@ class Category(enum.IntEnum):
     AHEAD = 1 << 27
     METADATA = 1 << 28
     DISCARD = 1 << 29
+    FUA = 1 << 31
     WRITE_ZEROES = 1 << 32  # Version 7 cannot tell these from writes.
 
 
@@ -58,13 +59,18 @@ FLAG_CATEGORIES = {
     IoFlag.METADATA: Category.METADATA,
     IoFlag.SYNC: Category.SYNC,
     IoFlag.READAHEAD: Category.AHEAD,
+    IoFlag.FUA: Category.FUA,
 }
 
 
 # A leading F asks for a flush first. Write-zeroes is NS up to Linux 6.1, and WZ in later kernels.
-_RWBS = re.compile(r"F?(WZ|DE|Z[A-Z]*?|[RWDNF])([FASMEUB]*)")
-_OPS = {"R": "read", "W": "write", "F": "flush", "D": "discard", "DE": "discard", "WZ": "zero"}
-_FLAGS = {"A": IoFlag.READAHEAD, "S": IoFlag.SYNC, "M": IoFlag.METADATA}
+# ZA appends to a zone.
+_RWBS = re.compile(r"F?(WZ|DE|ZA|Z[A-Z]*?|[RWDNF])([FASMEUB]*)")
+_OPS = {
+    "R": "read", "W": "write", "ZA": "write", "F": "flush",
+    "D": "discard", "DE": "discard", "WZ": "zero",
+}  # fmt: skip
+_FLAGS = {"A": IoFlag.READAHEAD, "S": IoFlag.SYNC, "M": IoFlag.METADATA, "F": IoFlag.FUA}
 
 
 def decode_rwbs(letters: str) -> tuple[str, int] | None:

@@ -26,6 +26,8 @@ UNREADABLE_DIRECTORIES = "unreadable directories"
 OPEN_FOR_WRITING = "files_open_for_writing"
 # Another: the most that the kernel reads ahead in a file at once, in KiB.
 READ_AHEAD_KIB = "read_ahead_kb"
+# Another: how many requests had not completed when a recording ended, if its tracer can tell.
+UNFINISHED_REQUESTS = "unfinished_requests"
 
 # The kinds of device that a disk model or measured latencies tell apart.
 Medium = Literal["rotating", "flash", "remote"]

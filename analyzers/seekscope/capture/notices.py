@@ -24,6 +24,7 @@ class NoticeCode(enum.StrEnum):
     UNREADABLE = "unreadable"  # A scan could not list some directories.
     SUMMARY_MODE = "summary-mode"
     TIME_LIMIT = "time-limit"  # The recording ended, as was asked, before its command did.
+    UNFINISHED = "unfinished"  # Requests had not completed when the recording ended.
     SPOOL_TRACED = "spool-traced"
     LATE_EVENTS = "late-events"
     LEFT_OUT = "left-out"  # Junk rows of a trace, or files with no known place.

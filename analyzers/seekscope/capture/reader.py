@@ -20,7 +20,7 @@ from seekscope.base.streams import open_file
 from seekscope.base.units import SECTOR
 from seekscope.capture.manifest import FORMAT, Manifest
 from seekscope.capture.notices import Notice
-from seekscope.capture.schema import SCHEMAS, Table, conform, empty
+from seekscope.capture.schema import SCHEMAS, Table, conform, empty, with_completions
 
 MANIFEST_NAME = "manifest.json"
 
@@ -77,8 +77,15 @@ class Capture:
         """Yield `table` in order, a part at a time, so that memory does not grow with it."""
         if table not in SCHEMAS:
             raise SeekscopeError(f"no table {table!r}", f"Tables: {', '.join(SCHEMAS)}.")
+        wanted = list(columns or SCHEMAS[table])
+        stalled = table == "io" and "stalls" in self.tables and {"latency", "flags"} & set(wanted)
+        if not stalled:
+            yield from (part(columns) for part in self._parts.get(table, ()))
+            return
+        stalls = self.table("stalls").sort("time")
         for part in self._parts.get(table, ()):
-            yield part(columns)
+            rows = part(list(dict.fromkeys([*wanted, *stalls.columns])))
+            yield (with_completions(rows, stalls) if stalls.height else rows).select(wanted)
 
     def table(self, table: Table, columns: Sequence[str] | None = None) -> pl.DataFrame:
         """Return the whole of `table`."""

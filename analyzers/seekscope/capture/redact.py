@@ -15,9 +15,11 @@ from seekscope.capture.notices import Notice
 from seekscope.capture.schema import SCHEMAS, Table
 
 # These names are kept: they identify nobody, and the analyses recognise them.
-_KEPT_NAMES = re.compile(rb"\.{0,2}")
+_KEPT_NAMES = re.compile(rb"\.{0,2}|/")
+# Any process can take such a name, so only the kernel's own numbers and disks may follow a slash.
 _KEPT_PROCESSES = re.compile(
-    rb"(kworker|jbd2|xfsaild)/[\w:.+-]+|kswapd\d+|btrfs-(transacti(on)?|cleaner)"
+    rb"kworker/u?\d+:\d*H?([-+]flush[-\d:]*)?|kswapd\d+|btrfs-(transacti(on)?|cleaner)"
+    rb"|(jbd2|xfsaild)/((sd|vd|xvd)[a-z]{1,2}|nvme|mmcblk|loop|md|dm-|nbd|rbd)[\dnp-]*"
     rb"|syncer|bufdaemon|pagedaemon|geom|kernel"
 )
 # Options whose values are not numbers may hold a host, a path or a label.

@@ -14,7 +14,7 @@ from typing import Any, Literal
 import polars as pl
 
 Table = Literal[
-    "io", "allocs", "names", "rpcs", "counters", "losses", "marks",
+    "io", "stalls", "allocs", "names", "rpcs", "counters", "losses", "marks",
     "files", "extents", "free", "regions",
 ]  # fmt: skip
 
@@ -30,6 +30,8 @@ class IoFlag(enum.IntFlag):
     SYNC = 2
     READAHEAD = 4
     FAILED = 8
+    FUA = 16  # It must reach the medium, past the disk's cache.
+    UNFINISHED = 32  # It had not completed when the recording ended.
 
 
 class FileFlag(enum.IntFlag):
@@ -78,7 +80,10 @@ SCHEMAS: dict[Table, pl.Schema] = {
         "after_loss": pl.Boolean,  # Events were lost just before: no head's position is known.
         "ino": pl.UInt64,  # The owner, where the tracer knows it.
         **_PROCESS,
+        "cgroup": pl.Binary,  # Its path in version 2's tree, or else its ID in decimal.
     }),
+    # Completions that came after their requests were stored. `Capture` joins them to "io".
+    "stalls": _columns({"time": pl.Int64, "latency": pl.Int64, "flags": pl.UInt8}),
     # "blocks" is newly allocated space; "move" says that a range of a file now lies elsewhere.
     "allocs": _columns({
         "time": pl.Int64,
@@ -174,6 +179,19 @@ def frame(table: Table, columns: Mapping[str, Any]) -> pl.DataFrame:
     """Build rows of `table` from lists or arrays. Columns left out are null."""
     schema = SCHEMAS[table]
     return conform(table, pl.DataFrame(dict(columns), {name: schema[name] for name in columns}))
+
+
+def with_completions(io: pl.DataFrame, done: pl.DataFrame) -> pl.DataFrame:
+    """Give each request with no latency the latency and flags of the row of `done` with its time.
+
+    `done` has the columns of "stalls", is sorted by time, and is not empty.
+    """
+    done = done[done["time"].search_sorted(io["time"]).clip(upper_bound=done.height - 1)]
+    found = (pl.lit(done["time"]) == pl.col("time")) & pl.col("latency").is_null()
+    return io.with_columns(
+        latency=pl.when(found).then(done["latency"]).otherwise("latency"),
+        flags=pl.when(found).then(pl.col("flags") | pl.lit(done["flags"])).otherwise("flags"),
+    )
 
 
 def has_flag(flags: enum.IntFlag) -> pl.Expr:

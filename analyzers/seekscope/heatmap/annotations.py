@@ -53,7 +53,7 @@ def annotate(input_: HeatmapInput, plot: Plot, x: Axis, y: Axis) -> Annotations:
     marks = plot.marks(input_) if plot.marks else _phases(input_) if timed else []
     return Annotations(
         marks=_between_marks(x, marks),
-        losses=_covering(x, *input_.losses, "events lost") if timed else [],
+        losses=_covering(x, *input_.losses([plot.events.probe]), "events lost") if timed else [],
         groups=_groups(input_, y) if mapped and input_.has_groups else [],
         regions=_regions(input_, y) if mapped else [],
     )

@@ -115,6 +115,10 @@ class Heatmap:
             streams[plot.events].append(plot)
         return streams
 
+    @property
+    def _probes(self) -> list[str]:
+        return [stream.probe for stream in self.streams]
+
     def events(self, input_: HeatmapInput, stream: EventStream) -> Iterable[pl.DataFrame]:
         """Return the events once more, in parts, with at least the columns that the plots use."""
         return self._cache.get((input_, stream)) or prefetched(stream.read(input_))
@@ -124,7 +128,10 @@ class Heatmap:
         notes = [
             note._replace(text=f"{input_.label}: {note.text}") if len(self.inputs) > 1 else note
             for input_, seconds in zip(self.inputs, self.seconds, strict=True)
-            for note in (*capture_notes(input_.capture), *flush_notes(input_, seconds))
+            for note in (
+                *capture_notes(input_.capture, self._probes),
+                *flush_notes(input_, seconds),
+            )
         ]
         if filters := self.inputs[0].options.filters:
             notes.append(HeatmapNote(f"Only {', '.join(filters.values())}."))
@@ -153,7 +160,7 @@ class Heatmap:
             seconds = seconds or totals["seconds"]
         self.captions.append(list(dict.fromkeys(facts)))
         self.seconds.append(seconds)
-        starts, ends = input_.losses
+        starts, ends = input_.losses(self._probes)
         if len(starts):
             self._time.include(starts, ends)
 

@@ -3,6 +3,8 @@
 """One input of a heatmap: its filters, its clock, and the notes that go under its picture."""
 
 import functools
+from collections.abc import Collection
+from seekscope.capture.manifest import PROBES
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -135,15 +137,14 @@ class HeatmapInput:
         rising_times = np.maximum.accumulate(np.concatenate(times))
         return rising_times.astype(np.float64), np.concatenate(readings)
 
-    @functools.cached_property
-    def losses(self) -> tuple[Integers, Integers]:
-        """The start and the end of each loss of events, cut to `window`, on the chosen clock."""
+    def losses(self, probes: list[str]) -> tuple[Integers, Integers]:
+        """Return the start and end of each loss of `probes`, within `window`, on the chosen clock."""
         first, last = self.window
         start = pl.col("time") - self.origin
         end = pl.max_horizontal("time", "end") - self.origin
         starts, ends = (
-            self.capture.table("losses", ["time", "end"])
-            .filter(end >= first, start < last)
+            self.capture.table("losses", ["time", "end", "probe"])
+            .filter(end >= first, start < last, pl.col("probe").is_in(probes).fill_null(True))
             .select(start=start.clip(first), end=end.clip(upper_bound=last - 1))
         )
         return self.on_clock(starts.to_numpy()), self.on_clock(ends.to_numpy())
@@ -210,20 +211,24 @@ class HeatmapNote(NamedTuple):
     incomplete: bool = False  # It says that events are missing, and is drawn in red.
 
 
-def capture_notes(capture: Capture) -> list[HeatmapNote]:
-    """Return what a reader must know before trusting a picture of `capture`.
+def capture_notes(capture: Capture, probes: Collection[str] = PROBES) -> list[HeatmapNote]:
+    """Return what a reader must know before trusting a picture of the events of `probes`.
 
-    Each cause of `Manifest.why_incomplete` gets one red note. A notice is shown in its own words.
+    Each reason why some of those are missing gets one red note. A notice is shown in its own words.
     """
     manifest, notes = capture.manifest, []
-    if manifest.lost_events:
-        lost = format_count(manifest.lost_events, "event was", "events were")
+    others = capture.table("losses").filter(~pl.col("probe").is_in(list(probes)))
+    if (count := manifest.lost_events - int(others["count"].sum())) > 0:
+        lost = format_count(count, "event was", "events were")
         notes.append(HeatmapNote(f"{lost} lost, so the picture is incomplete.", incomplete=True))
     if manifest.mode == "summary":
         notes.append(HeatmapNote("Summary mode: counted in the kernel, once a second."))
     if skipped := [f"{count:,} {why}" for why, count in manifest.skipped.items() if count]:
         notes.append(HeatmapNote(f"Skipped: {', '.join(skipped)}."))
-    notes += [HeatmapNote(each.text, bool(each.why_incomplete)) for each in manifest.notices]
+    notes += [
+        HeatmapNote(each.text, bool(each.why_incomplete) and each.probe in (None, *probes))
+        for each in manifest.notices
+    ]
     # A capture from elsewhere may hold any text.
     return [n if n.text.isprintable() else n._replace(text=printable(n.text)) for n in notes]
 

@@ -26,6 +26,7 @@ class EventStream:
     `path` can name) and "label" (for what is not a file).
     """
 
+    probe: str  # That records them. The losses of other probes are not drawn.
     read: Callable[[HeatmapInput], Iterator[pl.DataFrame]]  # Yields them filtered, in parts.
     totals: Mapping[str, pl.Expr]  # Added up over the parts. "seconds" is modelled disk time.
     caption: Callable[[HeatmapInput, Mapping[str, float]], list[str]]  # Puts totals into words.

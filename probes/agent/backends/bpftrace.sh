@@ -14,11 +14,24 @@ bpftrace_max_rate() {
 
 # Print bpftrace's version, or print the problem and its remedy and fail.
 bpftrace_check() {
+	local version
 	if ! has_command bpftrace; then
 		echo "bpftrace is not installed${NEWLINE}Install it (Debian: apt install bpftrace)"
 		return 1
 	fi
-	bpftrace --version | sed 's/ v/ /'
+	version=$(bpftrace --version | sed 's/ v/ /')
+	if is_older_than 17 "$version"; then
+		echo "$version is too old, as the probes need 0.17"
+		echo "Put the single-file build from bpftrace's releases in /usr/local/bin/bpftrace"
+		return 1
+	fi
+	echo "$version"
+}
+
+# is_older_than MINOR VERSION: succeed if VERSION, such as "bpftrace 0.14.0", is before 0.MINOR.
+is_older_than() {
+	local minor="${2#bpftrace 0.}"
+	[ "${minor%%[!0-9]*}" -lt "$1" ] 2>/dev/null
 }
 
 # missing_tracepoints FILE: print GROUP/NAME for each of its tracepoints that this kernel lacks.
@@ -30,14 +43,24 @@ missing_tracepoints() {
 		for event; do [ -d "/sys/kernel/tracing/events/$event" ] || echo "$event"; done' sh $events)
 }
 
-# match_each_disk DISKS: a filter. A parameter holds only one number, so replace `args->dev == $1`
-# with `(args->dev == A || args->dev == B)`. With no DISKS, change nothing.
+# match_each_disk QUEUES: a filter. A parameter holds only one number, so replace `args->dev == $1`
+# with a test for each queue. Every other `args->dev` becomes the ID of the queue's disk. With no
+# QUEUES, change nothing.
 match_each_disk() {
-	if [ -n "$1" ]; then
-		sed "s/args->dev == \$1/(args->dev == $(echo "$1" | sed 's/ / || args->dev == /g'))/g"
-	else
-		cat
-	fi
+	local queue any='' disk=DEV
+	[ -n "$1" ] || exec cat
+	for queue in $1; do
+		any="${any:+$any || }DEV == ${queue%=*}"
+		[ "${queue%=*}" = "$queue" ] || disk="(DEV == ${queue%=*} ? (uint32)${queue#*=} : $disk)"
+	done
+	sed -e "s/args->dev == \$1/($any)/g" -e "s/args->dev/$disk/g" -e 's/\bDEV\b/args->dev/g'
+}
+
+# A filter. bpftrace 0.17 takes 50 us to print each %r, and almost nothing to print 16 bytes as an
+# IPv6 address. So the names of processes are printed like that. The line protocol allows it.
+print_processes_as_addresses() {
+	sed -e '/printf("/s/\\t%r\\t/\\t\\\\p16,%s\\t/' \
+		-e '/\] = count()/!s/buf(\([^(),]*\), 16)/ntop(10, \1)/'
 }
 
 # A filter. Inside a PID namespace, newer releases give no `pid` or `tid` for the kernel's threads,
@@ -73,13 +96,15 @@ add_off_switch() {
 		}'
 }
 
-# add_heartbeat PROBE: a filter. Append timers that print `ready` once, and `alive` from then on.
-# BEGIN would be too early for `ready`, as it runs before the other probes are attached.
+# add_heartbeat PROBE FILE: a filter. Append timers that print `ready` once, and from then on `alive`
+# and FILE's count of events. BEGIN would be too early, as it runs before the probes are attached.
 add_heartbeat() {
+	local count
+	count=$(sed -n 's/.*\(@sent_[a-z]*\) = count.*/print(\1);/p' "$2" | head -n 1)
 	cat
 	cat <<END
 interval:ms:100 /!@ready/ { @ready = 1; printf("ready\\t%llu\\nalive\\t$1\\n", nsecs); }
-interval:ms:$((1000 / HEARTBEATS_PER_SECOND)) /@ready/ { printf("alive\\t$1\\n"); }
+interval:ms:$((1000 / HEARTBEATS_PER_SECOND)) /@ready/ { printf("alive\\t$1\\n"); $count }
 END
 }
 
@@ -91,24 +116,47 @@ use_last_parameter() {
 	[ "$1" = 0 ] || echo "interval:s:3600 /\$$1 == -1/ { @ready = 1; }"
 }
 
+# size_buffers FILE: export the sizes of its maps and rings, so that they stay small on many CPUs.
+size_buffers() {
+	local keys=65536 pages=1024 cpus
+	cpus=$(possible_cpus)
+	# A map of counts has each of its keys for every CPU that the host could have.
+	! grep -q '\] = count()' "$1" || keys=$(map_keys)
+	# Later releases have one ring, and not one for each CPU.
+	if is_older_than 19 "$tracer_version"; then
+		while [ $((pages * cpus)) -gt 8192 ] && [ "$pages" -gt 64 ]; do pages=$((pages / 2)); done
+	fi
+	# The first two are the old name and the new name of one setting.
+	export BPFTRACE_MAP_KEYS_MAX="$keys" BPFTRACE_MAX_MAP_KEYS="$keys" BPFTRACE_PERF_RB_PAGES="$pages"
+}
+
+# Print how many keys a map of counts gets: fewer on more CPUs, but 256 bins for each disk.
+map_keys() {
+	local keys
+	keys=$((524288 / $(possible_cpus)))
+	keys=$((keys > 65536 ? 65536 : keys < 4096 ? 4096 : keys))
+	# shellcheck disable=SC2086 # One argument for each disk.
+	set -- $disks
+	echo $((keys < 256 * $# ? 256 * $# : keys))
+}
+
 # bpftrace_run PROBE FILE PARAMETER...: exec bpftrace on a copy of FILE that the filters have edited.
 bpftrace_run() {
-	local probe="$1" file="$2" program="$work/run/${2##*/}" absent traced_disks=''
+	local probe="$1" file="$2" program="$work/run/${2##*/}" absent traced_queues=''
 	shift 2
 	absent=$(missing_tracepoints "$file" | tr / : | head -n 1)
 	if [ -n "$absent" ]; then
 		echo "the kernel has no tracepoint $absent" >&2
 		exit 1
 	fi
-	if header_values "$file" params | grep -q '^disks'; then
-		traced_disks=$1
+	if header_values "$file" params | grep -q '^queues'; then
+		traced_queues=$1
 		shift
-		set -- "${traced_disks%% *}" "$@" # One number keeps the list's place among the parameters.
+		set -- "${traced_queues%%[ =]*}" "$@" # One number keeps the list's place among the parameters.
 	fi
-	match_each_disk "$traced_disks" <"$file" | use_global_pids | add_off_switch "$probe" |
-		add_heartbeat "$probe" | use_last_parameter $# >"$program"
-	# The first two are the old name and the new name of one setting.
-	export BPFTRACE_MAP_KEYS_MAX=65536 BPFTRACE_MAX_MAP_KEYS=65536 BPFTRACE_PERF_RB_PAGES=1024
+	match_each_disk "$traced_queues" <"$file" | print_processes_as_addresses | use_global_pids |
+		add_off_switch "$probe" | add_heartbeat "$probe" "$file" | use_last_parameter $# >"$program"
+	size_buffers "$file"
 	set -- bpftrace -q -B line "$program" "$@"
 	# In a session of its own, Ctrl-C cannot end it before it is drained. A kill of the process group
 	# then misses it too, so it is set to die with its parent.
@@ -118,9 +166,28 @@ bpftrace_run() {
 	exec_with_tracefs "$@"
 }
 
-# bpftrace_lines PID: print how many lines it has written. With -B line, each is one write(2).
-bpftrace_lines() {
-	sed -n 's/^syscw: //p' "/proc/$1/io" 2>/dev/null
+# sort_lines PROBE: copy stdin to the spool. Say whose events a message reports as lost, and keep
+# the count of events for the guard.
+sort_lines() {
+	local line
+	while IFS= read -r line; do
+		case $line in
+		'Lost '*) emit stderr "$1" "$line" ;;
+		@sent_*) printf '%s\n' "$line" >&3 && printf '%s\n' "$line" >"$work/run/$1.count" ;;
+		?*) printf '%s\n' "$line" >&3 ;;
+		esac
+	done
+}
+
+# bpftrace_relay PROBE: do as sort_lines does, but leave the events to grep if it can copy them.
+bpftrace_relay() {
+	local rare='^Lost |^@sent_'
+	if has_line_buffered_grep; then
+		{ tee /dev/fd/5 | grep -aEv --line-buffered "$rare|^\$" >&3; } 5>&1 |
+			grep -aE --line-buffered "$rare" | sort_lines "$1"
+	else
+		sort_lines "$1"
+	fi
 }
 
 # bpftrace_drain PROBE PID: switch its probes off, and wait up to 30 s until it has printed all of

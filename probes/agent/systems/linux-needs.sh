@@ -4,40 +4,80 @@
 #
 # Linux: the commands that probe files name in their `needs:` lines. One that fails prints why.
 
-# need_functions NAME...: fail unless the kernel can trace each. Also set $traceable_functions for
-# all of $candidate_file, so that the kernel's list, which takes seconds to read, is read once.
-need_functions() {
-	local list=/sys/kernel/tracing/available_filter_functions probed name
-	probed=$(sed -n 's/^k[a-z]*:\([a-z]*:\)\{0,1\}\([a-z_]*\)$/\2/p' "$candidate_file")
-	traceable_functions=$(exec_with_tracefs grep -Fx -e "$probed" "$list" 2>/dev/null)
-	if [ $? -gt 1 ]; then # grep could not read the list.
-		echo "function probes are not allowed here"
-		return 1
+# Print the functions through which the kernel asks this type of file system for a name. The first
+# is always there.
+lookup_function_names() {
+	case $fs_type in
+	ext*) if served_by_ext4 >/dev/null; then echo ext4_lookup; else echo ext2_lookup; fi ;;
+	xfs) echo xfs_vn_lookup xfs_vn_ci_lookup ;;
+	nfs*) echo nfs_lookup nfs_atomic_open nfs_atomic_open_v23 ;;
+	*) echo "${fs_type}_lookup" ;;
+	esac
+}
+
+# Set $lookup_functions and $traceable_functions, or fail if misses cannot be traced. The kernel's
+# list takes seconds to read, so it is read once.
+find_lookup_functions() {
+	local list=/sys/kernel/tracing/available_filter_functions names pattern found name
+	names=$(lookup_function_names)
+	pattern="^($(echo "$names" | tr ' ' '|')|d_splice_alias|lookup_fast|handle_dots)( |\$)"
+	if [ -z "$traceable_functions" ]; then
+		found=$(exec_with_tracefs grep -E "$pattern" "$list" 2>/dev/null)
+		if [ $? -gt 1 ]; then # grep could not read the list.
+			echo "function probes are not allowed here"
+			return 1
+		fi
+		traceable_functions=$(echo "$found" | cut -d ' ' -f 1 | tr '\n' ' ')
 	fi
-	traceable_functions=$(echo "$traceable_functions" | tr '\n' ' ')
-	for name; do
+	for name in d_splice_alias "${names%% *}"; do
 		if ! in_list "$name" "$traceable_functions"; then
 			echo "the kernel cannot trace its function $name"
 			return 1
 		fi
 	done
+	lookup_functions=
+	for name in $names; do
+		! in_list "$name" "$traceable_functions" ||
+			lookup_functions=${lookup_functions:+$lookup_functions }$name
+	done
 }
 
-# drop_unless_traceable NAME KEY...: if a compiler has inlined or renamed the function NAME, edit
-# $candidate_file to do without it, and add a `lacks:` line for each KEY. It follows need_functions.
-drop_unless_traceable() {
-	local name="$1" probe_lines="/^k[a-z:]*:$1\$/,/^}/" maps map key
+# probe_lookup_functions NAME: in $candidate_file, probe each of $lookup_functions in place of NAME.
+probe_lookup_functions() {
+	local kind each
+	for kind in kprobe kretprobe; do
+		each=$kind:$(echo "$lookup_functions" | sed "s/ /, $kind:/g")
+		sed -i "s/^$kind:$1\$/$each/" "$candidate_file"
+	done
+}
+
+# Set $directory_keys, which leaves room in a map for the directories that CPUs add at one moment.
+set_directory_keys() {
+	directory_keys=$(($(map_keys) * 9 / 10))
+}
+
+# drop_function NAME KEY...: if a compiler has inlined the function NAME, or if the file is being
+# tried again, edit $candidate_file to do without its probe, and add a `lacks:` line for each KEY.
+drop_function() {
+	local name="$1" probe_lines="/^k[a-z:]*:$1\$/,/^}/" why="function $1 cannot be traced" maps map key
 	shift
-	! in_list "$name" "$traceable_functions" || return 0
+	[ "$candidate_tier" != 1 ] || ! in_list "$name" "$traceable_functions" || return 0
 	# bpftrace refuses to print or clear a map that nothing fills, so those lines go with the probe.
 	maps=$(sed -n "${probe_lines}p" "$candidate_file" | grep -o '@[a-z_]*' | sort -u)
+	[ -n "$maps" ] || return 0
 	for map in $maps; do
 		sed -i "/($map);/d" "$candidate_file"
 	done
 	sed -i "${probe_lines}d" "$candidate_file"
 	for key; do
-		echo "// lacks: $key the kernel cannot trace its function $name"
+		echo "// lacks: $key the kernel's $why"
 	done >>"$candidate_file"
+}
+
+# drop_if_absent GROUP:NAME: edit $candidate_file to do without that tracepoint if the kernel does.
+drop_if_absent() {
+	in_list "${1%:*}/${1#*:}" "$(missing_tracepoints "$candidate_file" | tr '\n' ' ')" || return 0
+	sed -i "/^tracepoint:$1\$/,/^}/d" "$candidate_file"
 }
 
 # Fail unless the ext4 driver serves the mount.

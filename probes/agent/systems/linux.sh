@@ -2,20 +2,20 @@
 # SPDX-License-Identifier: BSD-2-Clause
 # shellcheck shell=sh
 #
-# Linux: the mount, the disks below it and the file system's geometry, from /proc and /sys.
-# docs/line-protocol.md says what a system defines. A DEVICE is a block device's directory in /sys.
+# Linux: the mount and the file system's geometry, from /proc and /sys. docs/line-protocol.md says
+# what a system defines.
 
 # Write the facts about the file system that holds $path, and set the variables that describe it.
 linux_describe() {
 	backends="bcc bpftrace"
 	linux_describe_mount
 	# shellcheck disable=SC2046 # The block size, the blocks, and the blocks that are available.
-	set -- $(stat -f -c '%S %b %a' "$path")
+	set -- $(stat -f -c '%S %b %a' "$real_path")
 	block_bytes=$1 fs_bytes=$(($1 * $2))
 	fact filesystem.free $(($1 * $3))
 	case $fs_type in
 	ext[234]) linux_describe_device && ext_describe ;;
-	xfs) linux_describe_device && xfs_describe ;;
+	xfs) linux_describe_device && xfs_describe && xfs_add_other_devices ;;
 	btrfs) btrfs_describe ;;
 	nfs*) is_nfs=yes ;;
 	*) linux_describe_device ;;
@@ -36,20 +36,63 @@ kernel_dev() {
 	echo $((${1%:*} << 20 | ${1#*:}))
 }
 
-# Set $fs_type, $mount_point, $mount_source, $device_number and $dev, and write the mount's facts.
-linux_describe_mount() {
-	local mount_id line mount_options superblock_options
-	[ -r "$path" ] || die "cannot read $path: Permission denied" "Run it with sudo or doas."
+# mount_of PATH: print its line of /proc/self/mountinfo.
+mount_of() {
+	local mount_id
 	# The kernel gives the mount of an open file, so no paths need comparing.
-	mount_id=$(sed -n 's/^mnt_id:[^0-9]*//p' /proc/self/fdinfo/0 <"$path")
-	line=$(grep -a "^$mount_id " /proc/self/mountinfo) ||
-		die "cannot find the mount of $path in /proc/self/mountinfo" "Mount /proc, or leave the chroot."
-	read -r _ _ device_number _ mount_point mount_options _ <<END
+	mount_id=$(sed -n 's/^mnt_id:[^0-9]*//p' /proc/self/fdinfo/0 <"$1")
+	grep -a "^$mount_id " /proc/self/mountinfo
+}
+
+# mount_option NAME: print its first value among $superblock_options, and then a dot.
+mount_option() {
+	unescape_mountinfo "$(printf '%s\n' "$superblock_options" | tr , '\n' | sed -n "s/^$1=//p" | head -n 1)"
+}
+
+# Set $real_path to the layer of an overlay that takes its writes, or to its top layer if none does.
+follow_overlay() {
+	local layer
+	layer=$(mount_option upperdir)
+	[ "$layer" != . ] || layer=$(mount_option 'lowerdir+\{0,1\}' | sed 's/\([^\\]\):.*/\1./')
+	layer=$(printf %s "$layer" | sed 's/\\\(.\)/\1/g') # overlayfs escapes its separators too.
+	real_path=${layer%.}
+	case $real_path in /*) [ -d "$real_path" ] && [ "$(mount_of "$real_path")" != "$1" ] && return ;; esac
+	die "$path lies on an overlay, whose layer $real_path cannot be found from here" \
+		"Name a directory on the file system of that layer. For a container, record on its host."
+}
+
+# warn_of_other_layers OPTIONS: warn if a lower layer of an overlay lies on another file system.
+warn_of_other_layers() {
+	local own layer
+	own=$(stat -c %d "$real_path")
+	printf '%s\n' "$1" | tr , '\n' | sed -n 's/^lowerdir+\{0,1\}=//p' | tr : '\n' | while read -r layer; do
+		layer=$(unescape_mountinfo "$layer" | sed 's/\\\(.\)/\1/g')
+		[ "$layer" != . ] && [ "$(stat -Lc %d "${layer%.}" 2>/dev/null)" != "$own" ] || continue
+		warn approximate "The overlay's layer ${layer%.} may lie on another file system. Only that \
+of $real_path is recorded."
+		break
+	done
+}
+
+# Set $real_path, $fs_type, $mount_point, $mount_source, $superblock_options, $device_number and
+# $dev, and write the mount's facts.
+linux_describe_mount() {
+	local line mount_options
+	real_path=$path
+	while :; do
+		[ -r "$real_path" ] || die "cannot read $real_path: Permission denied" "Run it with sudo or doas."
+		line=$(mount_of "$real_path") || die "cannot find the mount of $path in /proc/self/mountinfo" \
+			"Mount /proc, or leave the chroot."
+		read -r _ _ device_number _ mount_point mount_options _ <<END
 $line
 END
-	read -r fs_type mount_source superblock_options <<END
+		read -r fs_type mount_source superblock_options <<END
 ${line#* - }
 END
+		[ "$fs_type" = overlay ] && [ "$action" != describe ] || break
+		follow_overlay "$line"
+		warn_of_other_layers "$superblock_options"
+	done
 	dev=$(kernel_dev "$device_number")
 	mount_point=$(unescape_mountinfo "$mount_point") mount_source=$(unescape_mountinfo "$mount_source")
 	mount_point=${mount_point%.} mount_source=${mount_source%.}
@@ -57,73 +100,6 @@ END
 	fact filesystem.mount_point "$mount_point"
 	fact filesystem.device "$mount_source"
 	fact filesystem.options "$mount_options${superblock_options#r[ow]}"
-}
-
-# Set $device_directory, and write its `disk` and `segment` lines. Fail if there is no block device.
-linux_describe_device() {
-	[ -d "/sys/dev/block/$device_number" ] || return 1
-	device_directory=$(readlink -f "/sys/dev/block/$device_number")
-	add_disks_below "$device_directory"
-	emit_segments "$device_directory" 0 "$(cat "$device_directory/size")" 0
-}
-
-# add_disks_below DEVICE: add each whole disk below it, through partitions, dm and md. The kernel's
-# request events name only whole disks.
-add_disks_below() {
-	local device="$1" member
-	[ ! -e "$device/partition" ] || device=${device%/*}
-	set -- "$device"/slaves/*
-	if [ -e "$1" ]; then
-		for member; do add_disks_below "$(readlink -f "$member")"; done
-	elif ! in_list "${device##*/}" "$disk_names"; then
-		add_disk "$device"
-	fi
-}
-
-# add_disk DEVICE: write its `disk` line, and add it to $disks, $disk_names and $disk_bytes.
-add_disk() {
-	local name="${1##*/}" id bytes
-	id=$(kernel_dev "$(cat "$1/dev")") bytes=$(($(cat "$1/size") * 512))
-	disks=${disks:+$disks }$id disk_names="$disk_names $name"
-	[ "$bytes" -le "$disk_bytes" ] || disk_bytes=$bytes
-	[ -d "$1/mq" ] || why_no_requests="$name has no request queue of its own to trace"
-	emit disk "$id" "$name" "$bytes" "$(linux_medium "$1")"
-}
-
-# linux_medium DEVICE: print virtual, rotating or flash.
-linux_medium() {
-	case ${1##*/}:$(cat "$1/device/vendor" "$1/device/model" 2>/dev/null) in
-	loop* | vd* | xvd* | nbd* | rbd* | *QEMU* | *VBOX* | *VMware* | *Virtual*) echo virtual ;;
-	*) if [ "$(cat "$1/queue/rotational")" = 1 ]; then echo rotating; else echo flash; fi ;;
-	esac
-}
-
-# dm_targets DEVICE: print START SECTORS MAJOR:MINOR START_THERE for each linear or encrypted range
-# of a device-mapper device. Striped and mirrored ranges have no single place, and are left out.
-dm_targets() {
-	dmsetup table "$(cat "$1/dm/name")" 2>/dev/null |
-		awk '$3 == "linear" { print $1, $2, $4, $5 } $3 == "crypt" { print $1, $2, $7, $8 }'
-}
-
-# emit_segments DEVICE START SECTORS FS_START: write where on whole disks a range of DEVICE lies.
-# The range begins at START of DEVICE and at FS_START of the file system. All are in sectors.
-emit_segments() {
-	local device="$1" start="$2" sectors="$3" fs_start="$4" end=$(($2 + $3))
-	local first count below below_start from to
-	if [ -e "$device/partition" ]; then
-		emit_segments "${device%/*}" $((start + $(cat "$device/start"))) "$sectors" "$fs_start"
-	elif [ -d "$device/dm" ]; then
-		dm_targets "$device" | while read -r first count below below_start; do
-			# Follow the part of the range that lies in this target.
-			from=$((first > start ? first : start))
-			to=$((first + count < end ? first + count : end))
-			[ "$from" -ge "$to" ] || emit_segments "$(readlink -f "/sys/dev/block/$below")" \
-				$((below_start + from - first)) $((to - from)) $((fs_start + from - start))
-		done
-	elif in_list "${device##*/}" "$disk_names"; then
-		emit segment $((fs_start * 512)) $((sectors * 512)) "$(kernel_dev "$(cat "$device/dev")")" \
-			$((start * 512))
-	fi
 }
 
 # Add the disks of every member device, and set $fsid to the first 32 bits of the UUID.
@@ -165,6 +141,14 @@ END
 	echo "${features#,}"
 }
 
+# Add the disks of an external journal.
+ext_add_journal() {
+	local number
+	number=$(ext_field journal_dev) # As in st_rdev.
+	[ "$number" = 0 ] ||
+		add_other_device journal "$((number >> 8 & 0xfff)):$((number & 0xff | number >> 12 & 0xfff00))"
+}
+
 # Write the features and geometry of ext2, ext3 or ext4, and set $cluster_bytes and $fs_bytes.
 ext_describe() {
 	local features readahead
@@ -172,6 +156,7 @@ ext_describe() {
 	# A mounted superblock is in the page cache, so this reads nothing from the disk.
 	read_superblock bs=1024 skip=1 && [ "$(ext_field magic)" = $((0xef53)) ] || return 0
 	features=$(ext_features)
+	ext_add_journal
 	fact filesystem.features "$features"
 	case $features in *bigalloc*) cluster_bytes=$((1024 << $(ext_field log_cluster_size))) ;; esac
 	# To read one inode, the driver reads this many blocks of the inode table.
@@ -183,7 +168,7 @@ ext_describe() {
 # Print XFS's inode size, groups, blocks per group and blocks. xfs_spaceman is tried first, as it
 # asks the kernel and reads nothing from the disk.
 xfs_sizes() {
-	xfs_spaceman -c info "$path" 2>/dev/null | sed -n \
+	xfs_spaceman -c info "$real_path" 2>/dev/null | sed -n \
 		-e 's/.*isize=\([0-9]*\) *agcount=\([0-9]*\), *agsize=\([0-9]*\).*/\1 \2 \3/p' \
 		-e 's/^data .*blocks=\([0-9]*\).*/\1/p' | grep . && return
 	# The magic number "XFSB", then sb_inodesize, sb_agcount, sb_agblocks and sb_dblocks.
@@ -206,14 +191,31 @@ xfs_describe() {
 		0 0 "$inode_bytes" $((inode_bytes * 32))
 }
 
+# Add the disks of an external log and of a realtime section.
+xfs_add_other_devices() {
+	local option node
+	for option in logdev rtdev; do
+		node=$(mount_option "$option")
+		[ "$node" != . ] || continue
+		add_other_device "$option" "$(stat -Lc '0x%t 0x%T' "${node%.}" 2>/dev/null | xargs -r printf %d:%d)"
+		[ "$option" != rtdev ] || missing alloc.realtime unavailable \
+			"the blocks of realtime files are not traced, and their requests get no file names"
+	done
+}
+
 # Print how many reads and writes $disks have served since boot.
 linux_requests() {
 	local name reads writes total=0
-	for name in $disk_names; do
+	for name in $queue_names; do
 		read -r reads _ _ _ writes _ <"/sys/block/$name/stat"
 		total=$((total + reads + writes))
 	done
 	echo "$total"
+}
+
+# Print how many CPUs the host could have.
+possible_cpus() {
+	echo $(($(sed 's/.*[-,]//' /sys/devices/system/cpu/possible) + 1))
 }
 
 # Print CLOCK_BOOTTIME in nanoseconds, to a hundredth of a second.

@@ -33,6 +33,7 @@ ext_field() {
 	feature_compat) little_endian 92 ;;
 	feature_incompat) little_endian 96 ;;
 	feature_ro_compat) little_endian 100 ;;
+	journal_dev) little_endian 228 ;;
 	esac
 }
 

@@ -8,7 +8,7 @@ import pytest
 
 # It prints one made-up request of the disk in $5 for every twentieth of a second.
 _TRACER = r"""#!/bin/sh
-[ "$1" != --version ] || exec echo 'bpftrace v0.0'
+[ "$1" != --version ] || exec echo 'bpftrace v0.17.0'
 case $4 in *alloc*) echo 'ERROR: it does not load' >&2; exit 1 ;; esac
 echo $$ >>"${0%/*}/pids"
 dirname "$(dirname "$4")" >>"${0%/*}/homes"

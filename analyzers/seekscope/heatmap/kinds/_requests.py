@@ -103,4 +103,4 @@ _TOTALS = {
     "seeks": pl.col("weight").filter(pl.col("distance") != 0).sum(),
     "seconds": pl.col("seconds").sum(),
 }
-REQUESTS = EventStream(read_requests, _TOTALS, _caption)
+REQUESTS = EventStream("io", read_requests, _TOTALS, _caption)

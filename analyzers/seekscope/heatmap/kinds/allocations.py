@@ -51,7 +51,7 @@ def _caption(_input: HeatmapInput, totals: Mapping[str, float]) -> list[str]:
 
 def _plots(inputs: Sequence[HeatmapInput], time: Scale) -> list[Plot]:
     totals = {"inodes": _NEW_INODE.sum(), "bytes": pl.col("length").filter(_NEW_BLOCKS).sum()}
-    events = EventStream(_read, totals, _caption)
+    events = EventStream("alloc", _read, totals, _caption)
     groups = FoldedScale("group", "number", fold=inputs[0].options.fold)
     directory, inode_group = pl.col("directory"), pl.col("inode_group")
     blocks = (pl.col("length").clip(lower_bound=0) + _BLOCK_BYTES - 1) // _BLOCK_BYTES

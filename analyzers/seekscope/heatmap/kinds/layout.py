@@ -76,7 +76,7 @@ def _plots(inputs: Sequence[HeatmapInput], _time: Scale) -> list[Plot]:
     place = {"x": pl.col("file"), "y": pl.col("address"), "y_last": pl.col("last")}
     plot = Plot(
         title="Where the tree lies, by top-level directory",
-        events=EventStream(_read, {"seconds": pl.col("seconds").sum()}, _caption, _path),
+        events=EventStream("layout", _read, {"seconds": pl.col("seconds").sum()}, _caption, _path),
         columns=place | {"layer": pl.col("colour")},
         x=LinearScale("entry of the walk", "number"),
         y=address_scale(inputs),

@@ -53,7 +53,7 @@ def _plots(inputs: Sequence[HeatmapInput], time: Scale) -> list[Plot]:
     row = pl.col("directory").replace_strict(rows, default=0) if rows else pl.lit(0)
     plot = Plot(
         title="Where the name cache missed",
-        events=EventStream(_read, {"misses": pl.len()}, _caption),
+        events=EventStream("names", _read, {"misses": pl.len()}, _caption),
         columns={"x": pl.col("time"), "y": row, "layer": pl.col("absent")},
         x=time,
         y=CategoryScale("directory", "category", names=("all others" if names else "all", *names)),

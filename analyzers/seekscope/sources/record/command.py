@@ -2,15 +2,19 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Running the workload of a recording, here or on the traced host, and timing it."""
 
+import contextlib
 import os
 import re
 import secrets
 import shutil
+import signal
 import subprocess
 import sys
 import time
 from collections.abc import Sequence
 from typing import IO, cast
+
+import psutil
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
@@ -18,11 +22,13 @@ from seekscope.base.programs import ssh_command
 from seekscope.capture.manifest import Command
 
 # Runs a command on a host, then prints a random marker and the command's CPU times on stderr.
-# It kills the command if the connection closes: sshd does that only for a session with a terminal.
+# If the connection closes, it kills the command and its children: sshd does that only for a session
+# with a terminal.
 _TIMED = """
 marker=$1; shift; exec 4<&0
+family() { echo $1; for child in $(pgrep -P $1); do family $child; done; }
 "$@" </dev/null 4<&- & command=$!
-{ read -r _ <&4; kill $command; } >/dev/null 2>&1 & watcher=$!
+{ read -r _ <&4; kill $(family $command); } >/dev/null 2>&1 & watcher=$!
 wait $command; status=$?
 kill $watcher; { printf %s "$marker"; times; } >&2; exit $status"""
 _TIMES = re.compile(rb"(\d+)m([\d.]+)s")
@@ -62,12 +68,19 @@ def _run_here(argv: Sequence[str], command: Command) -> None:
 
 
 def _terminate(process: subprocess.Popen[bytes]) -> None:
-    """Wait, then send SIGTERM, then SIGKILL. Ctrl-C has usually reached the process already."""
-    for step in (process.terminate, process.kill):
-        try:
-            process.wait(2)
-        except subprocess.TimeoutExpired:
-            step()
+    """End `process` and its children: wait, then send SIGTERM, then SIGKILL.
+
+    Ctrl-C has usually reached them already.
+    """
+    with contextlib.suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(process.pid)
+        family = [parent, *parent.children(recursive=True)]
+        for number in (signal.SIGTERM, signal.SIGKILL):
+            _, family = psutil.wait_procs(family, 2)
+            for member in family:
+                with contextlib.suppress(psutil.Error):
+                    family += [each for each in member.children() if each not in family]
+                    member.send_signal(number)
 
 
 def _run_remotely(argv: Sequence[str], host: str, command: Command) -> None:

@@ -123,6 +123,16 @@ def _start_message(manifest: Manifest, options: RecordOptions, argv: Sequence[st
     )
 
 
+def _advice_on_losses(probes: Sequence[str], manifest: Manifest) -> str:
+    """Return which figures the losses of `probes` spoil, and how to lose less."""
+    spoilt = f"Only the figures of {' and '.join(probes)} are too low. " if probes else ""
+    if "bpftrace" in (manifest.backend or "") and list(probes) != ["nfs"]:
+        return f"{spoilt}bcc keeps up with ten times as many events as bpftrace."
+    if "io" in probes and manifest.mode == "full":
+        return f"{spoilt}--mode summary counts requests without losing any."
+    return f"{spoilt}A spool on a faster disk, or fewer --probes, would lose less."
+
+
 def _notes(session: Recording) -> list[str]:
     """Return what the user should know: what is not recorded, what was lost, and warnings."""
     manifest = session.manifest
@@ -135,7 +145,7 @@ def _notes(session: Recording) -> list[str]:
     ]
     if manifest.lost_events:
         lost = format_count(manifest.lost_events, "event")
-        notes.append(f"Lost {lost}. --mode summary or fewer --probes would lose less.")
+        notes.append(f"Lost {lost}. {_advice_on_losses(session.lossy_probes, manifest)}")
     if manifest.command and manifest.command.status:
         notes.append(f"The command exited with status {manifest.command.status}.")
     return notes + manifest.warnings

@@ -16,6 +16,7 @@ from seekscope.base.output import check_output
 from seekscope.base.units import NANOSECONDS, format_seconds
 from seekscope.capture.manifest import Command, Manifest
 from seekscope.capture.notices import Notice, NoticeCode
+from seekscope.capture.reader import open_capture
 from seekscope.capture.redact import Redactor
 from seekscope.capture.schema import Table
 from seekscope.capture.writer import AddRows, CaptureWriter, write_capture
@@ -49,6 +50,7 @@ class Recording:
         # What is known at the start. `recording` replaces it with the finished capture's.
         self.manifest: Manifest = parser.manifest()
         self.notices: list[Notice] = []  # Those that this side adds to the agent's.
+        self.lossy_probes: list[str] = []  # Those that lost events, if it is known of every loss.
         self.agent_finished = _has_end_line(header)  # Whether its `end` line has come.
         self._start_time = parser.facts.clock or 0
         self._connection = connection
@@ -164,13 +166,15 @@ def recording(
                 )
             yield session
         finally:
-            session.stop()
-            with _naming_spool(spool):
+            with _naming_spool(spool, options):
+                session.stop()
                 session.wait()
                 failure = None if session.agent_finished else connection.failure()
                 session.manifest = _finish_capture(
                     spool, path, output, options, session.notices, force=force
                 )
+    if session.manifest.lost_events:
+        session.lossy_probes = _lossy_probes(output)
     if failure:
         raise SeekscopeError(
             failure.problem, f"What was recorded until then is in {shell_word(output)}."
@@ -178,9 +182,10 @@ def recording(
 
 
 @contextlib.contextmanager
-def _naming_spool(spool: Spool) -> Iterator[None]:
+def _naming_spool(spool: Spool, options: RecordOptions) -> Iterator[None]:
     """Say where the recording is kept, if an error or a second Ctrl-C prevents its capture."""
     kept = f"The recording is kept, and `seekscope report {shell_word(spool.path)}` reads it."
+    kept += " That file is not redacted." if options.redact else ""
     try:
         yield
     except KeyboardInterrupt:
@@ -192,6 +197,12 @@ def _naming_spool(spool: Spool) -> Iterator[None]:
             spool.path.unlink()
             raise
         raise SeekscopeError(error.problem, f"{error.remedy} {kept}".strip()) from error
+
+
+def _lossy_probes(output: Path) -> list[str]:
+    with open_capture(output) as capture:
+        probes = capture.table("losses")["probe"].unique(maintain_order=True)
+    return [] if probes.has_nulls() else probes.to_list()
 
 
 def _has_end_line(lines: bytes) -> bool:
@@ -233,9 +244,20 @@ def _finish_capture(
     return manifest
 
 
+def _check_same_filesystem(path: Path, host: str | None, manifest: Manifest) -> None:
+    """Refuse to scan another file system than the recorded one, whose addresses would not fit."""
+    then, now = manifest.filesystem, describe(path, host).filesystem
+    if not then or not now or (then.type, then.device) == (now.type, now.device):
+        return
+    if now.type == "overlay":
+        raise SeekscopeError(f"{printable(path)} lies on an overlay, so scan its layer instead")
+    raise SeekscopeError(f"{printable(path)} no longer lies on {then.device}, which was recorded")
+
+
 def _add_scan(path: Path, host: str | None, manifest: Manifest, add: AddRows) -> None:
     """Add a scan of the tree to the capture. If the scan fails, say so in the manifest."""
     try:
+        _check_same_filesystem(path, host, manifest)
         scan = scan_tree(path, ScanOptions(host=host))
     except SeekscopeError as error:
         manifest.not_recorded["layout"] = error.problem

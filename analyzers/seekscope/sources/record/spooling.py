@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Writing the spool, within its limits."""
 
+import contextlib
+import fcntl
 import os
 import threading
 from pathlib import Path
@@ -24,9 +26,10 @@ def spool_path(output: Path) -> Path:
 
 def check_spool(path: Path, options: RecordOptions, *, force: bool) -> None:
     """Refuse a spool that could not be written, before any probe is attached."""
+    _check_not_in_use(path)
     if path.is_file() and not force:
         raise SeekscopeError(
-            f"{printable(path)} is left from a recording that is running or was cut short",
+            f"{printable(path)} is left from a recording that was cut short",
             "`seekscope report` reads it. Pass --force to replace it.",
         )
     check_output(path, force=force)
@@ -40,13 +43,27 @@ def check_spool(path: Path, options: RecordOptions, *, force: bool) -> None:
         raise SeekscopeError(f"cannot write in {printable(path.parent)}", "Choose another place.")
 
 
+def _check_not_in_use(path: Path) -> None:
+    if not path.is_file():
+        return
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError as error:
+        raise SeekscopeError(
+            f"another recording is writing {printable(path)}", "Stop it, or choose another -o."
+        ) from error
+    except OSError:
+        return  # It is another user's, or its file system has no locks.
+
+
 def _free_space(path: Path) -> int:
     status = os.statvfs(path.parent)
     return status.f_bavail * status.f_frsize
 
 
 class Spool:
-    """A new spool file that only its owner can read. Several threads may add lines to it."""
+    """A new, locked spool file that only its owner can read. Several threads may add lines."""
 
     def __init__(self, path: Path, options: RecordOptions, *, force: bool) -> None:
         self.path = path
@@ -54,12 +71,15 @@ class Spool:
         self.error: OSError | None = None  # Once a write has failed, nothing more is written.
         self._options = options
         self._lock = threading.Lock()
+        _check_not_in_use(path)  # Another recorder may have started since `check_spool`.
         try:
             if force:
                 path.unlink(missing_ok=True)
             self.file = open(os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600), "rb")  # noqa: SIM115
         except OSError as error:
             raise write_error(path, error) from error
+        with contextlib.suppress(OSError):
+            fcntl.flock(self.file, fcntl.LOCK_EX)
 
     def write(self, lines: bytes) -> None:
         """Append whole `lines`, unbuffered, so that they survive if this process is killed."""

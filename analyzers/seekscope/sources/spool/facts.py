@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
+import polars as pl
 
 from seekscope.base.escape import printable
 from seekscope.base.limits import MAX_SECTOR
@@ -32,6 +33,7 @@ _MAX_BYTES = MAX_SECTOR * SECTOR
 _MAX_DISKS = 1 << 12
 # The most facts, warnings and so on that are kept, so that a damaged spool cannot fill the memory.
 _MAX_ITEMS = 1 << 14
+_MAX_CGROUPS = 1 << 18  # Any further ones keep their IDs.
 _LIST_FACTS = ("filesystem.options", "filesystem.features")
 
 
@@ -58,6 +60,9 @@ class SpoolFacts:
         self.disk_ids: dict[bytes, int] = {}  # From a `disk` line's ID to its index in `disks`.
         self.skipped: collections.Counter[str] = collections.Counter()
         self.damaged = collections.Counter[str]()  # Events that came but were invalid, by probe.
+        self.cgroups: dict[int, bytes] = {}  # Paths, by ID.
+        self.stuck: dict[int, int] = {}  # Requests that never completed, by index in `disks`.
+        self.format = 1
         self.ended = False  # Whether the `end` line has come.
         self._values: dict[str, Any] = {}
         self._segments: list[Segment] = []
@@ -109,6 +114,18 @@ class SpoolFacts:
             Segment(offset=start, length=size, disk=self.disk_ids[disk], disk_offset=on_disk)
         )
 
+    def cgroup(self, identity: bytes, path: bytes, *_: bytes) -> None:
+        # bpftrace names the tree, and prints nothing for a cgroup that is gone.
+        found = unescape(path).removeprefix(b"unified:")
+        if found.startswith(b"/") and len(self.cgroups) < _MAX_CGROUPS:
+            self.cgroups[number(identity, high=1 << 64)] = found
+
+    def read_stuck(self, disk: bytes, count: bytes, *_: bytes) -> None:
+        """Read a `stuck` line."""
+        if disk not in self.disk_ids:
+            raise ValueError(disk)
+        self.stuck[self.disk_ids[disk]] = number(count, high=1 << 32)
+
     def probe(self, probe: bytes, mode: bytes, backend: bytes = b"", *_: bytes) -> None:
         _check_room(self._backends)
         self._backends[text(probe)] = text(backend)
@@ -142,6 +159,23 @@ class SpoolFacts:
         """Count invalid events of `probe`. They are missing from the capture, as lost ones are."""
         self.skipped[reason] += count
         self.damaged[probe] += count
+
+    def since_start(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Return `rows` without those from when only some of the probes were attached.
+
+        Format 1 keeps them, as it always has.
+        """
+        if self.format == 1:
+            return rows
+        if self._start is None:
+            return rows.clear()
+        return rows.filter(pl.col("time") >= self._start)
+
+    def until_end(self, counters: pl.DataFrame) -> pl.DataFrame:
+        """Return `counters` with those that were printed as a tracer exited moved to the end."""
+        if self.format == 1 or self._end is None:
+            return counters
+        return counters.with_columns(pl.col("time").clip(upper_bound=self._end))
 
     @property
     def clock(self) -> int | None:

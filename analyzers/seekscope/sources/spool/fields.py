@@ -2,7 +2,9 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Reading the numbers and escaped names of the line protocol, one or a column at a time."""
 
+import contextlib
 import re
+import socket
 
 import polars as pl
 
@@ -12,6 +14,8 @@ MAX_PID = (1 << 32) - 2  # The next is -1 as an unsigned number, which means unk
 _ESCAPE = re.compile(rb"\\(x[0-9a-fA-F]{2}|[0-3][0-7]{2}|[0-7]{1,2}|[abfnrtv\\\"'])")
 _LETTERS = dict(zip(b"abfnrtv\\\"'", b"\a\b\f\n\r\t\v\\\"'", strict=True))
 _UNSAFE = re.compile(rb"[^ -\[\]-~]")  # A backslash, or anything but printable ASCII.
+# A length, then 16 bytes at a time as IPv6 addresses, which bpftrace prints faster than escapes.
+_ADDRESSES = re.compile(rb"\\p(\d{1,3}),([\da-f:.,]+)")
 _NUMBER = re.compile(rb"-?\d{1,20}")
 
 
@@ -22,6 +26,12 @@ def escape(raw: bytes) -> bytes:
 
 def unescape(field: bytes) -> bytes:
     """Return the bytes that `field` encodes, up to the first NUL."""
+    if match := _ADDRESSES.fullmatch(field):
+        with contextlib.suppress(OSError):
+            pieces = (
+                socket.inet_pton(socket.AF_INET6, each) for each in match[2].decode().split(",")
+            )
+            return b"".join(pieces)[: int(match[1])].partition(b"\0")[0]
     return _ESCAPE.sub(_unescaped, field).partition(b"\0")[0]
 
 
@@ -55,9 +65,17 @@ def valid_time() -> pl.Expr:
     return pl.col("time").is_between(0, MAX_TIME)
 
 
-def process_columns(rows: pl.DataFrame) -> list[pl.Expr | pl.Series]:
-    """Return the decoded columns "pid" and "comm" of `rows`."""
-    return [null_if_unknown("pid", MAX_PID).cast(pl.UInt32), decode_names(rows["comm"])]
+def indexes_in(values: pl.Series, among: pl.Series) -> pl.Series:
+    """Return the index of each of `values` in `among`, or null if it is not there."""
+    index = among.to_frame("value").with_row_index().unique("value", keep="first")
+    if index.is_empty():
+        return pl.repeat(None, len(values), dtype=pl.UInt32, eager=True)
+    return values.replace_strict(index["value"], index["index"], default=None)
+
+
+def values_at(values: pl.Series, indexes: pl.Series) -> pl.Series:
+    """Return the `values` at `indexes`, with null for a null index."""
+    return values.extend_constant(None, 1).gather(indexes)
 
 
 def decode_names(fields: pl.Series, *, component: bool = False) -> pl.Series:

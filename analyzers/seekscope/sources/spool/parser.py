@@ -2,10 +2,9 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Parsing a spool, from a file or from a live stream, into a capture's tables and manifest."""
 
-import binascii
 import contextlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import BinaryIO
 
@@ -15,21 +14,22 @@ import polars as pl
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.limits import MAX_LINE_BYTES
-from seekscope.base.units import NANOSECONDS, format_count
-from seekscope.capture.manifest import Manifest
+from seekscope.base.units import NANOSECONDS, format_count, format_seconds
+from seekscope.capture.manifest import UNFINISHED_REQUESTS, Manifest
 from seekscope.capture.notices import NoticeCode
 from seekscope.capture.reader import Capture
-from seekscope.capture.schema import Table, frame
+from seekscope.capture.schema import PROBE_TABLES, Table, frame
 from seekscope.capture.writer import AddRows, temporary_capture
 from seekscope.sources.spool.counters import Counters
-from seekscope.sources.spool.events import READERS
+from seekscope.sources.spool.events import LINE_READERS, RECORD_READERS
 from seekscope.sources.spool.facts import SpoolFacts
 from seekscope.sources.spool.fields import number, text, unescape
 from seekscope.sources.spool.lines import Lines, Selection
 from seekscope.sources.spool.liveness import Liveness
 from seekscope.sources.spool.losses import PROBE_OF_TAG, Losses, lost_in_message
+from seekscope.sources.spool.records import RECORDS, as_rows, decode_line
 from seekscope.sources.spool.reorder import ReorderBuffer
-from seekscope.sources.spool.requests import PACKED_REQUEST, Requests
+from seekscope.sources.spool.requests import Requests
 
 Tables = dict[Table, pl.DataFrame]
 
@@ -38,8 +38,14 @@ _MAP_ENTRY = re.compile(rb"@(\w+)(?:\[(.*)\])?: (.*)")
 # Blank lines, bpftrace's banner and its repeated count of losses.
 _IGNORED = re.compile(rb"\s*$|Attach(?:ing|ed) \d+ probe|.*Total lost event count")
 _MAGIC = b"seekscope-spool\t"
-_FORMAT = 1
+_FORMAT = 2
 _BLOCK_BYTES = 16 << 20
+_FACT_TAGS = (
+    "fact", "disk", "segment", "cgroup", "probe", "missing", "warning", "ready", "start", "end",
+)  # fmt: skip
+# The probe that prints each kind of event.
+_PROBES = PROBE_OF_TAG | {b"done": "io", b"packed": "io"}
+_PROBES |= {tag + b"+": PROBE_OF_TAG[tag] for tag in (b"io", b"alloc", b"miss")}
 
 
 class Parser:
@@ -63,9 +69,10 @@ class Parser:
         self._requests = Requests(self.facts, self._losses, nanoseconds)
         tables: list[Table] = ["allocs", "names", "rpcs", "counters", "marks"]
         self._buffers = {table: ReorderBuffer(nanoseconds) for table in tables}
-        tags = ("fact", "disk", "segment", "probe", "missing", "warning", "ready", "start", "end")
+        self._stuck_since: dict[int, int | None] = {}  # By disk: when the oldest was issued.
         self._handlers: dict[bytes, Callable[..., None]] = {
-            **{tag.encode(): getattr(self.facts, tag) for tag in tags},
+            **{tag.encode(): getattr(self.facts, tag) for tag in _FACT_TAGS},
+            b"stuck": self.facts.read_stuck,
             b"count": self._counters.read_count,
             b"counter": self._counters.read_counter,
             b"lost": self._losses.read_lost,
@@ -88,6 +95,10 @@ class Parser:
     def finish(self) -> Tables:
         """Return the rows that were still held back."""
         self._finished = True
+        if (counters := self._buffers["counters"].take(None)) is not None:
+            self._buffers["counters"].add(self.facts.until_end(counters))
+        for disk, count in self.facts.stuck.items():
+            self._stuck_since[disk] = self._requests.completions.give_up(disk, count)
         tables = self._release()
         manifest = self.manifest()
         return tables | {"losses": self._losses.table(manifest.start, manifest.end)}
@@ -105,6 +116,7 @@ class Parser:
                 NoticeCode.LATE_EVENTS,
                 f"{format_count(late, 'event')} came over 3 s late, and could not be put in order.",
             )
+        self._note_stuck(manifest)
         if self._finished and not self.facts.ended:
             manifest.warn(
                 NoticeCode.CUT_SHORT,
@@ -112,6 +124,20 @@ class Parser:
                 "missing, and other losses may have gone uncounted.",
             )
         return manifest
+
+    def _note_stuck(self, manifest: Manifest) -> None:
+        if self.facts.stuck:
+            manifest.settings[UNFINISHED_REQUESTS] = str(sum(self.facts.stuck.values()))
+        for disk, since in self._stuck_since.items():
+            if count := self.facts.stuck[disk]:
+                waited = max((manifest.end or 0) - (since or 0), 0) / NANOSECONDS
+                manifest.warn(
+                    NoticeCode.UNFINISHED,
+                    f"{format_count(count, 'request')} to {manifest.disks[disk].name} had not "
+                    "completed a second after the recording ended"
+                    + (f", after up to {format_seconds(waited + 1)}" if since else "")
+                    + ". The latencies and the busy time leave that out.",
+                )
 
     def _check_length(self, length: int) -> None:
         if length > MAX_LINE_BYTES:
@@ -121,28 +147,48 @@ class Parser:
             )
 
     def _read(self, lines: Lines) -> None:
-        requests, completions, packed = map(lines.tagged, (b"io", b"done", b"packed"))
-        events = {tag: lines.tagged(tag) for tag in READERS}
-        timed = np.logical_or.reduce([requests, *events.values()])
-        by_probe = {PROBE_OF_TAG[tag]: selection for tag, selection in events.items()}
-        heartbeats = self.liveness.read(lines, by_probe | {"io": requests | completions | packed})
+        tagged = {tag: lines.tagged(tag) for tag in _PROBES}
+        by_probe = {
+            probe: np.logical_or.reduce([tagged[tag] for tag in tagged if _PROBES[tag] == probe])
+            for probe in PROBE_TABLES
+        }
+        known = np.logical_or.reduce([self.liveness.read(lines, by_probe), *by_probe.values()])
+        timed = np.logical_or.reduce([tagged[tag] for tag in PROBE_OF_TAG])
         # The other lines go first, as they name the disks that the events refer to.
-        self._read_other_lines(lines, ~(timed | completions | packed | heartbeats), timed)
-        if requests.any() or completions.any():
+        self._read_other_lines(lines, ~known, timed)
+        if tagged[b"io"].any() or tagged[b"done"].any():
             self._requests.read_lines(lines)
-        if records := b"".join(map(self._decode_packed, lines.each(packed))):
-            self._requests.read_packed(records)
-        for tag, selection in events.items():
-            if count := int(selection.sum()):
-                table, read = READERS[tag]
-                rows = read(lines.only(selection))
-                self._losses.received[tag] += count
-                self.facts.reject(PROBE_OF_TAG[tag], "unreadable lines", count - rows.height)
-                self._buffers[table].add(rows)
-        self._buffers["counters"].add(self._counters.take_rows())
+        for tag, read in LINE_READERS.items():
+            if count := int(tagged[tag].sum()):
+                self._add_events(tag, read(lines.only(tagged[tag])), count)
+        for tag in RECORDS:
+            self._read_records(tag, lines.each(tagged[tag]))
+        self._buffers["counters"].add(self.facts.since_start(self._counters.take_rows()))
         times, labels = zip(*self._marks, strict=True) if self._marks else ((), ())
         self._buffers["marks"].add(frame("marks", {"time": times, "label": labels}))
         self._marks.clear()
+
+    def _read_records(self, tag: bytes, lines: Iterable[bytes]) -> None:
+        pieces = []
+        for line in lines:
+            try:
+                pieces.append(decode_line(line))
+            except ValueError:
+                self.facts.reject(_PROBES[tag], "unreadable lines", 1)
+        if not pieces:
+            return
+        rows = as_rows(tag, b"".join(pieces))
+        if tag == b"io+":
+            self._requests.read_records(rows)
+        elif tag == b"packed":
+            self._requests.read_packed(rows)
+        else:
+            self._add_events(tag.removesuffix(b"+"), RECORD_READERS[tag](rows), rows.height)
+
+    def _add_events(self, tag: bytes, valid: pl.DataFrame, received: int) -> None:
+        self._losses.received[tag] += received
+        self.facts.reject(_PROBES[tag], "unreadable lines", received - valid.height)
+        self._buffers[PROBE_TABLES[_PROBES[tag]]].add(self.facts.since_start(valid))
 
     def _read_other_lines(self, lines: Lines, selection: Selection, timed: Selection) -> None:
         """Read the selected lines one by one. Some take the time of the last `timed` line above."""
@@ -182,11 +228,12 @@ class Parser:
         elif not _IGNORED.match(line):
             raise ValueError(line)
 
-    def _read_first_line(self, *_: bytes) -> None:
+    def _read_first_line(self, version: bytes, *_: bytes) -> None:
         if self.facts.clock is not None:
             raise SeekscopeError(
                 f"{self._name} holds several spools, joined together", "Give each as its own file."
             )
+        self.facts.format = number(version.strip())
 
     def _read_stderr(self, probe: bytes, message: bytes = b"", *_: bytes) -> None:
         if count := lost_in_message(unescape(message)):
@@ -195,22 +242,14 @@ class Parser:
     def _read_mark(self, time: bytes, label: bytes, *_: bytes) -> None:
         self._marks.append((number(time) if time else self._now() + 1, printable(unescape(label))))
 
-    def _decode_packed(self, line: bytes) -> bytes:
-        try:
-            records = binascii.a2b_base64(line[len(b"packed\t") :], strict_mode=True)
-        except binascii.Error:
-            records = b""
-        if records and not len(records) % PACKED_REQUEST.itemsize:
-            return records
-        self.facts.reject("io", "unreadable lines", 1)
-        return b""
-
     def _release(self) -> Tables:
         everything = self._finished
         due: dict[Table, pl.DataFrame | None] = {
             "io": self._requests.release(everything=everything),
             **{table: held.release(everything=everything) for table, held in self._buffers.items()},
         }
+        if everything or self._live:
+            due["stalls"] = self._requests.completions.take_stalls()
         return {table: rows for table, rows in due.items() if rows is not None}
 
 
@@ -226,8 +265,10 @@ def open_spool(file: BinaryIO, name: str) -> Capture:
 
 def read_spool(file: BinaryIO, name: str, add: AddRows) -> Manifest:
     """Pass the rows of the spool in `file` to `add`, in order, and return its manifest."""
-    _check_format(file.readline(64), name)
+    first_line = file.readline(64)
+    _check_format(first_line, name)
     parser = Parser(name)
+    parser.feed(first_line.strip() + b"\n")
 
     def add_all(tables: Tables) -> None:
         for table, rows in tables.items():
