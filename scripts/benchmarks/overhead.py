@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""What tracing costs a workload that does nothing but issue requests.
+"""What tracing costs a workload that does nothing but issue requests, or make files.
 
 Each traced run lies between two untraced ones and is divided by their mean, so that drift cancels.
 A row is the median of these ratios.
@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks._load import fio_command, fio_iops, loaded_disk, running
+from benchmarks._metadata_load import cost_rows, flood_rows
 from benchmarks.harness import SEEKSCOPE, Row, UnavailableError
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io
@@ -26,7 +27,7 @@ SCALES = (1,)
 
 _ROUNDS = 9
 _SECONDS = 2
-_TARGET = 0.9
+_TARGET = 0.95
 _WITH_TRACEFS = [
     *("unshare", "-m", "sh", "-c"),
     '[ -d /sys/kernel/tracing/events ] || mount -t tracefs none /sys/kernel/tracing; exec "$@"',
@@ -104,7 +105,7 @@ def _ratios(
 
 
 def run(work: Path, scale: float) -> Iterator[Row]:
-    """Measure IOPS under each tracer, as a share of untraced IOPS."""
+    """Measure IOPS under each tracer, as a share of untraced IOPS. Then the other probes."""
     with loaded_disk() as scratch:
         runs = _Runs(scratch, work)
         with_target: dict[str, Callable[[], float]] = {
@@ -128,3 +129,5 @@ def run(work: Path, scale: float) -> Iterator[Row]:
             at_least=_TARGET if name in with_target else None,
         )
     yield Row("overhead: record, default, worst run", "of reads kept", min(runs.kept), at_least=1)
+    yield from cost_rows(work, scale)
+    yield from flood_rows(work, scale)

@@ -17,18 +17,19 @@ from tests.support.scenes import ODD_NAME
 pytestmark = [pytest.mark.live, pytest.mark.extended]
 
 
-@pytest.mark.parametrize("tracer", ["stock", "trixie", "sid"])
-def test_xfs_misses_are_exact_with_every_bpftrace(tracer, tmp_path, monkeypatch, cli):
-    if tracer != "stock":
+@pytest.mark.parametrize("tracer", ["bcc", "stock", "trixie", "sid"])
+def test_xfs_misses_are_exact_with_every_tracer(tracer, tmp_path, monkeypatch, cli):
+    options = RecordOptions(probes=("names",), backend="bcc" if tracer == "bcc" else "bpftrace")
+    if tracer in ("trixie", "sid"):
         monkeypatch.setenv("PATH", str(launcher(tracer)), prepend=os.pathsep)
     present = [b"file%d" % n for n in range(211)]
-    absent = [b"missing%d" % n for n in range(208)] + [ODD_NAME[:n] for n in (64, 191, 255)]
+    absent = [b"missing%d" % n for n in range(206)] + [ODD_NAME[:n] for n in (32, 33, 64, 191, 255)]
     output = tmp_path / "names.seek"
     with scratch_filesystem("xfs", 320 << 20) as scratch:
         for name in present:
             (scratch.path / name.decode()).touch()
         scratch.remount()
-        with recording(scratch.path, output, RecordOptions(probes=("names",))):
+        with recording(scratch.path, output, options):
             for name in (present + absent) * 2:
                 os.path.exists(os.path.join(bytes(scratch.path), name))
     with open_input(output) as capture:

@@ -6,6 +6,7 @@ import base64
 import importlib
 import mmap
 import os
+import select
 import signal
 import struct
 import subprocess
@@ -17,8 +18,9 @@ import pytest
 
 from seekscope.base.directories import probe_directory
 from seekscope.capture.counters import offset_bin_sectors
+from tests.support.needs import need_tools
 
-RECORD = struct.Struct("<qqqIIIi8s16s")
+RECORD = struct.Struct("<qq48x")  # Its time and its number.
 RECORDS = 256
 SECOND = 1_000_000_000
 
@@ -27,32 +29,31 @@ SECOND = 1_000_000_000
 def bcc(monkeypatch):
     monkeypatch.syspath_prepend(probe_directory() / "bcc")
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    names = ("kernel", "ring", "summary_counters")
+    names = ("kernel", "btf", "rings", "reader", "queues", "summary_counters")
     yield types.SimpleNamespace(**{name: importlib.import_module(name) for name in names})
     for name in names:
         del sys.modules[name]
 
 
 class Kernel:
-    """Fills the ring as io.c does."""
+    """Fills two rings as rings.h does."""
 
     def __init__(self, bcc, monkeypatch):
-        self.time = 0
-        self.maps = {"ring": mmap.mmap(-1, RECORDS * RECORD.size), "cursors": mmap.mmap(-1, 40)}
-        self.cursors = memoryview(self.maps["cursors"]).cast("q")
-        monkeypatch.setattr(bcc.ring, "map_array", lambda memory: memory)
-        monkeypatch.setattr(bcc.ring, "now", lambda: self.time)
-        monkeypatch.setattr(bcc.ring.Ring, "_RECORDS", RECORDS)
-        self.reader = bcc.ring.Ring(self.maps)
+        self.records = mmap.mmap(-1, 2 * RECORDS * RECORD.size)
+        maps = {"records": self.records, "cursors": mmap.mmap(-1, 2 * 64)}
+        self.cursors = [memoryview(maps["cursors"]).cast("q")[at:] for at in (0, 8)]
+        monkeypatch.setattr(bcc.rings, "map_array", lambda memory: memory)
+        self.rings = bcc.rings.Rings(maps, RECORD.size)
 
-    def issue(self, *latencies):
-        for latency in latencies:
-            self.place(self.cursors[0], latency)
-            self.cursors[0] += 1
+    def send(self, ring, time, number, *, finish=True):
+        cursors = self.cursors[ring]
+        place = ring * RECORDS + cursors[0] % RECORDS
+        RECORD.pack_into(self.records, place * RECORD.size, time, number)
+        cursors[0] += 1
+        cursors[1] += finish
 
-    def place(self, number, latency):
-        fields = (self.time, number, latency, 7, 8, 1, 0, b"R", b"fio")
-        RECORD.pack_into(self.maps["ring"], number % RECORDS * RECORD.size, *fields)
+    def take(self):
+        return list(RECORD.iter_unpack(b"".join(self.rings.take())))
 
 
 @pytest.fixture
@@ -60,57 +61,71 @@ def kernel(bcc, monkeypatch):
     return Kernel(bcc, monkeypatch)
 
 
-def requests(lines):
-    """The number and the latency of each."""
-    lines = list(lines)
-    assert all(len(line) <= 4096 for line in lines)
-    packed = b"".join(base64.b64decode(line[7:]) for line in lines if line.startswith(b"packed\t"))
-    return [record[1:3] for record in RECORD.iter_unpack(packed)]
-
-
-def test_requests_leave_once_and_in_order_as_the_ring_wraps(kernel):
+def test_records_leave_once_and_in_order_as_the_ring_wraps(kernel):
     found = []
-    for _ in range(7):
-        kernel.issue(*[5] * 101)
-        found += requests(kernel.reader.read())
-    assert found == [(number, 5) for number in range(707)]
+    for number in range(707):
+        kernel.send(0, 5, number)
+        found += kernel.take() if number % 101 == 100 else []
+    assert [number for _, number in found] == list(range(707))
+    assert kernel.rings.sent == 707
 
 
-def test_a_slow_request_holds_back_those_after_it_until_it_completes(kernel):
-    kernel.issue(5, 0, 6)
-    assert requests(kernel.reader.read()) == [(0, 5)]
-    kernel.time += SECOND
-    kernel.place(1, SECOND)
-    assert requests(kernel.reader.read()) == [(1, SECOND), (2, 6)]
+def test_a_record_is_not_taken_until_it_is_whole(kernel):
+    kernel.send(0, 5, 0, finish=False)
+    kernel.send(1, 5, 1)
+    assert kernel.take() == [(5, 1)]
+    kernel.cursors[0][1] += 1
+    assert kernel.take() == [(5, 0)]
 
 
-def test_a_request_that_never_completes_leaves_without_a_latency(kernel):
-    kernel.issue(0, 6)
-    assert requests(kernel.reader.read()) == []
-    kernel.time += 3 * SECOND
-    kernel.issue(0)
-    assert requests(kernel.reader.read()) == [(0, -1), (1, 6)]
-    last = list(kernel.reader.close())
-    assert (requests(last), last[-1]) == ([(2, -1)], b"@sent_io: 3\n")
-
-
-def test_a_slow_request_cannot_fill_the_ring(kernel):
-    kernel.issue(0, *[5] * (RECORDS // 2))
-    assert len(requests(kernel.reader.read())) == RECORDS // 2 + 1
+def test_after_a_delay_the_rings_take_turns_so_that_readers_can_sort(kernel):
+    for number in range(200):
+        kernel.send(number % 2, number * SECOND // 10, number)
+    times = [time for time, _ in kernel.take()]
+    assert len(times) == 200
+    assert all(max(times[:at]) - times[at] < SECOND for at in range(1, 200))
 
 
 def test_a_loss_is_reported_once_with_its_times_and_counts_as_sent(kernel):
-    kernel.issue(5)
-    kernel.cursors[2], kernel.cursors[3], kernel.cursors[4] = 11, 100, 200
-    assert list(kernel.reader.read())[-1] == b"lost\t100\t200\tio\t11\n"
-    assert list(kernel.reader.close()) == [b"@sent_io: 12\n"]
+    kernel.cursors[1][3], kernel.cursors[1][4], kernel.cursors[1][5] = 11, 100, 200
+    assert list(kernel.rings.losses(b"io")) == [b"lost\t100\t200\tio\t11\n"]
+    assert (list(kernel.rings.losses(b"io")), kernel.rings.sent) == ([], 11)
+
+
+@pytest.mark.parametrize("width", [64, 80, 128, 376])
+def test_lines_hold_whole_records_and_fit_one_write_to_a_pipe(bcc, width):
+    records = os.urandom(211 * width)
+    lines = list(bcc.rings.binary_lines(b"alloc", records, width))
+    pieces = [base64.b64decode(line.split(b"\t")[2]) for line in lines]
+    assert b"".join(pieces) == records
+    assert {len(piece) % width for piece in pieces} == {0}
+    assert max(map(len, lines)) <= select.PIPE_BUF
+
+
+def test_offsets_and_constants_equal_the_compilers(bcc, tmp_path):
+    need_tools("gcc", "objcopy")
+    (tmp_path / "t.c").write_text("""
+        #include <stddef.h>
+        #include <stdio.h>
+        enum op { FIRST, OTHER = 35 } op;
+        struct s { char a[13]; int bits : 3; union { int b; struct { long c, d; }; }; } s;
+        int main(int count, char **words) { printf("%zu", offsetof(struct s, d)); }
+    """)
+    steps = "gcc -gbtf t.c -o t && objcopy --dump-section .BTF=btf t && ./t"
+    offset = int(subprocess.check_output(steps, shell=True, cwd=tmp_path))
+    data = (tmp_path / "btf").read_bytes()
+    types = bcc.btf.Btf(data)
+    assert (types.offset("s", "d"), types.offset("s", "absent")) == (offset, None)
+    assert (types.constants()["OTHER"], types.parameters("main")) == (35, 2)
+    for length in range(0, len(data), 7):
+        with pytest.raises(ValueError, match="BTF"):
+            bcc.btf.Btf(data[:length])
 
 
 @pytest.mark.parametrize("size", [512, 1 << 17, (1 << 17) + 512, 300 << 20, 1 << 30, 18 * 10**12])
 def test_offset_bins_are_as_wide_as_readers_take_them_to_be(bcc, size):
-    assert 1 << bcc.summary_counters.SummaryCounters.defines(size)[
-        "OFFSET_SHIFT"
-    ] == offset_bin_sectors(size)
+    macros = bcc.summary_counters.SummaryCounters.macros({"queues": "8", "disk_bytes": str(size)})
+    assert 1 << macros["OFFSET_SHIFT"] == offset_bin_sectors(size)
 
 
 def test_being_suspended_is_not_taken_for_a_signal_to_stop():

@@ -10,7 +10,7 @@ from seekscope.sources.spool.parser import open_spool
 
 SECOND = 1_000_000_000
 HEADER = (
-    "seekscope-spool\t1\nfact\tfilesystem.type\text4\ndisk\t8\tsda\t{size}\trotating\n"
+    "seekscope-spool\t{version}\nfact\tfilesystem.type\text4\ndisk\t8\tsda\t{size}\trotating\n"
     "probe\tio\tfull\tbpftrace 0.17.0\nstart\t1\n"
 )
 
@@ -32,9 +32,18 @@ def packed(*requests):
     return line("packed", base64.b64encode(records).decode())
 
 
-def spool_bytes(*lines, size=1 << 40, end=True):
+def io_record(time, sector, latency=500, *, flags=0):
+    return struct.pack("<qqqQIIIBBxx16s", time, sector, latency, 7, 8, 8, 42, 0, flags, b"tar")
+
+
+def records(tag, *each):
+    """A line of binary records, which are all as wide as the first."""
+    return line(tag, len(each[0]), base64.b64encode(b"".join(each)).decode())
+
+
+def spool_bytes(*lines, size=1 << 40, end=True, version=2):
     body = "".join(f"{each}\n" for each in (*lines, *(["end"] if end else [])))
-    return (HEADER.format(size=size) + body).encode("latin-1")
+    return (HEADER.format(size=size, version=version) + body).encode("latin-1")
 
 
 def opened(data):

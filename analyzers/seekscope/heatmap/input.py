@@ -3,10 +3,8 @@
 """One input of a heatmap: its filters, its clock, and the notes that go under its picture."""
 
 import functools
-from collections.abc import Collection
-from seekscope.capture.manifest import PROBES
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -20,6 +18,7 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import from_printable, printable
 from seekscope.base.units import NANOSECONDS, SECTOR, format_count, format_seconds
 from seekscope.capture.addresses import Integers, group_of_offset
+from seekscope.capture.manifest import PROBES
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import Table
 from seekscope.heatmap.axes import DISK_STRIDE
@@ -138,7 +137,7 @@ class HeatmapInput:
         return rising_times.astype(np.float64), np.concatenate(readings)
 
     def losses(self, probes: list[str]) -> tuple[Integers, Integers]:
-        """Return the start and end of each loss of `probes`, within `window`, on the chosen clock."""
+        """Return the start and end of each loss of `probes` in `window`, on the chosen clock."""
         first, last = self.window
         start = pl.col("time") - self.origin
         end = pl.max_horizontal("time", "end") - self.origin

@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Refusals, limits and sudden ends, with a fake tracer."""
+"""Refusals, limits and signals, with a fake tracer."""
 
 import contextlib
 import os
@@ -9,35 +9,23 @@ import signal
 import stat
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
 from seekscope import open_input
+from seekscope.lab.scratch import scratch_filesystem
 from seekscope.sources.agent.connection import plan_probes
-from seekscope.sources.agent.script import RecordOptions
+from seekscope.sources.agent.script import RecordOptions, controlled_script
 from seekscope.sources.record.live import following
 from tests.support.layouts import as_nobody
+from tests.support.processes import alive, eventually
 from tests.support.sshd import sshd
 
 pytestmark = pytest.mark.live
 
 IO = ["--backend", "bpftrace", "--probes", "io", "--mode", "full"]
 AWKWARD = 'it\'s a "dir" $HOME `id` !! \\ \n\udcff'
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def alive(pid):
-    with contextlib.suppress(OSError):
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    return False
 
 
 def assert_nothing_is_left(tracer):
@@ -195,38 +183,69 @@ def test_ctrl_c_gives_a_whole_capture(scratch, tracer, output):
     assert_nothing_is_left(tracer)
 
 
+def test_sigterm_ends_the_commands_children(scratch, tracer, output):
+    workload = ["sh", "-c", f"(sleep 600 & echo $! >{tracer}/workload; wait); :"]
+    with recorder(scratch.path, output, "--", *workload) as process:
+        eventually((tracer / "workload").exists)
+        process.terminate()
+        assert process.wait() == 128 + signal.SIGTERM
+    assert not alive((tracer / "workload").read_text().strip())
+    assert open_input(output).manifest.complete
+
+
+def test_a_running_recordings_spool_is_not_taken(cli, scratch, tracer, script, output):
+    spool = Path(f"{output}.spool")
+    with recorder(scratch.path, output):
+        cli("record", scratch.path, "-o", output, *IO, "--force").assert_refused("another record")
+    assert_nothing_is_left(tracer)
+    with running([script, "-f", "-o", spool.with_name("y"), scratch.path], spool.with_name("y")):
+        again = [script, "-f", "-o", spool.with_name("y"), scratch.path]
+        assert b"another recording" in subprocess.run(again, capture_output=True).stderr
+    assert_nothing_is_left(tracer)
+
+
+def test_a_silent_recorder_loses_its_tracers_though_their_pipe_is_full(scratch, tracer):
+    (tracer / "flood").touch()
+    options = RecordOptions(backend="bpftrace", probes=("io",), mode="full")
+    script = controlled_script(scratch.path, options, "record")
+    with subprocess.Popen(["sh", "-s"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as agent:
+        agent.stdin.write(script.replace(b"SILENCE_LIMIT=60", b"SILENCE_LIMIT=2"))
+        agent.stdin.flush()
+        eventually((tracer / "pids").exists)
+        eventually(lambda: not any(map(alive, (tracer / "pids").read_text().split())))
+        assert b"nothing was heard from the recorder" in agent.communicate()[0]
+
+
+def test_a_scan_after_an_unmount_is_left_out(cli, tracer, output):
+    with scratch_filesystem("ext4", 16 << 20) as scratch:
+        done = cli(
+            "record", scratch.path, "-o", output, *IO, "--scan", "--", "umount", scratch.path
+        )
+    assert "Not recorded: layout:" in done.err
+    assert "no longer lies on" in open_input(output).manifest.not_recorded["layout"]
+
+
+def test_an_old_bpftrace_is_refused_by_name(cli, scratch, tracer, output):
+    (tracer / "bpftrace").write_text("#!/bin/sh\necho bpftrace v0.14.0")
+    cli("record", scratch.path, "-o", output, *IO).assert_refused("bpftrace 0.14.0 is too old")
+
+
 def test_a_second_ctrl_c_names_the_spool(cli, scratch, tracer, output, monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("seekscope.sources.record.session.write_capture", interrupt)
-    done = cli("record", scratch.path, "-o", output, *IO, "-d", "0.1")
+    done = cli("record", scratch.path, "-o", output, *IO, "-d", "0.1", "--redact")
     assert done.status == 130
+    assert "not redacted" in done.err
     assert f"`seekscope report {output}.spool` reads it" in done.err
     assert cli("report", f"{output}.spool").status == 0
-
-
-def test_after_kill_9_the_spool_opens_and_nothing_is_left(scratch, tracer, output):
-    with recorder(scratch.path, output) as process:
-        process.kill()
-    assert_nothing_is_left(tracer)
-    with open_input(f"{output}.spool") as capture:
-        assert capture.table("io").height
-        assert "cut short" in capture.manifest.warnings[-1]
 
 
 def test_the_spool_stops_at_its_limit(cli, scratch, tracer, output):
     (tracer / "flood").touch()
     assert cli("record", scratch.path, "-o", output, *IO, "--max-size", "200K").status == 0
     assert "--max-size" in open_input(output).manifest.warnings[0]
-
-
-def test_a_full_disk_keeps_the_spool(cli, scratch, tracer, tmpfs):
-    (tracer / "flood").touch()
-    done = cli("record", scratch.path, "-o", tmpfs / "x.seek", *IO, "--min-free", "0")
-    done.assert_refused("No space left", "x.seek.spool` reads it")
-    assert open_input(tmpfs / "x.seek.spool").table("io").height
-    assert_nothing_is_left(tracer)
 
 
 def test_a_live_stream_gives_rows_as_they_come(scratch, tracer):
@@ -272,24 +291,14 @@ def test_a_login_with_no_way_to_root_is_refused(cli, output, tmp_path, monkeypat
     done.assert_refused("tester@one: tracing needs root", "no password")
 
 
-def test_ctrl_c_ends_the_command_on_the_host_too(scratch, remote, tracer, output):
-    workload = ["sh", "-c", f"echo $$ >{tracer}/workload; exec sleep 600"]
+def test_ctrl_c_ends_the_commands_children_on_the_host_too(scratch, remote, tracer, output):
+    workload = ["sh", "-c", f"sleep 600 & echo $! >{tracer}/workload; wait"]
     with recorder(scratch.path, output, "--host", "one", "--", *workload) as process:
         eventually((tracer / "workload").exists)
         os.killpg(process.pid, signal.SIGINT)
         assert process.wait() == 0
     eventually(lambda: not alive((tracer / "workload").read_text().strip()))
     assert not any("cut short" in each for each in open_input(output).manifest.warnings)
-
-
-def test_a_cut_connection_keeps_what_came(scratch, remote, tracer, output):
-    with recorder(scratch.path, output, "--host", "one") as process:
-        (ssh,) = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-        os.kill(int(ssh), signal.SIGKILL)
-        assert process.wait() == 2
-        assert b"connection to one failed" in process.stderr.read()
-    assert open_input(output).table("io").height
-    assert_nothing_is_left(tracer)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import re
 import shutil
 import signal
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,7 @@ pytestmark = pytest.mark.live
 
 BLOCK = 4096
 OPTIONS = RecordOptions(probes=("io", "alloc"), backend="bpftrace", mode="full")
+BOTH_BACK_ENDS = pytest.mark.parametrize("backend", ["bcc", "bpftrace"])
 _WRITES = "dd if=/dev/zero of=busy oflag=direct bs=4096 count=64 conv=notrunc status=none"
 _EXTENT = re.compile(r"^ *\d+: +(\d+)\.\. *\d+: +(\d+)\.\. *\d+: +(\d+):", re.MULTILINE)
 
@@ -92,11 +94,12 @@ def filefrag_blocks(files):
         pytest.param("ext2", False, 0.1, marks=pytest.mark.extended),
     ],
 )
-def test_a_recording_equals_what_happened(tmp_path, fs, partition, scale):
+@BOTH_BACK_ENDS
+def test_a_recording_equals_what_happened(tmp_path, fs, partition, scale, backend):
     need_tools("filefrag")
     tree, output = ports_tree(scale), tmp_path / "x.seek"
     with scratch_filesystem(fs, 1 << 30, partition=partition) as scratch:
-        with recording(scratch.path, output, OPTIONS) as session:
+        with recording(scratch.path, output, replace(OPTIONS, backend=backend)) as session:
             before = device_reads(scratch.disk)
             top = write_tree(tree, scratch.path)
             churn(top)
@@ -213,9 +216,9 @@ def test_a_busy_host_is_never_traced_in_full(scratch, tmp_path, monkeypatch, bac
     assert open_input(output).tables == ["counters"]
 
 
-@pytest.mark.extended
-def test_a_flood_of_allocations_stops_their_probe(scratch, tmp_path):
-    options = RecordOptions(probes=("alloc",), backend="bpftrace", max_rate=1)
+@BOTH_BACK_ENDS
+def test_a_flood_of_allocations_stops_their_probe(scratch, tmp_path, backend):
+    options = RecordOptions(probes=("alloc",), backend=backend, max_rate=1)
     output = tmp_path / "x.seek"
     with (
         recording(scratch.path, output, options) as session,
@@ -252,11 +255,12 @@ def test_a_real_loss_is_counted(tmp_path):
 
 
 @pytest.mark.extended
-def test_btrfs_gives_inodes_and_logical_extents(tmp_path):
+@BOTH_BACK_ENDS
+def test_btrfs_gives_inodes_and_logical_extents(tmp_path, backend):
     need_tools("mkfs.btrfs", "filefrag")
     with scratch_filesystem("btrfs", 512 << 20) as scratch:
         files = [scratch.path / str(number) for number in range(13)]
-        with recording(scratch.path, tmp_path / "x.seek", OPTIONS):
+        with recording(scratch.path, tmp_path / "x.seek", replace(OPTIONS, backend=backend)):
             for file in files:
                 file.write_bytes(bytes(5 * BLOCK))
             subprocess.run(["sync", "-f", scratch.path], check=True)

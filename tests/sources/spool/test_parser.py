@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The header, the other tables, and spools that are cut or damaged."""
 
+import ipaddress
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -9,7 +11,16 @@ from hypothesis import strategies as st
 from seekscope.base.errors import SeekscopeError
 from seekscope.sources.spool.fields import escape
 from seekscope.sources.spool.parser import Parser
-from tests.support.spools import line, opened, packed, request, spool, spool_bytes
+from tests.support.spools import (
+    io_record,
+    line,
+    opened,
+    packed,
+    records,
+    request,
+    spool,
+    spool_bytes,
+)
 
 EVERYTHING = spool_bytes(
     line("fact", "host.cpus", 4),
@@ -18,6 +29,11 @@ EVERYTHING = spool_bytes(
     request(10, 0, 8, "R", 0, 1),
     line("done", 10, 5, 0),
     packed((20, 8)),
+    line("cgroup", 7, "/a"),
+    records("io+", io_record(21, 16, -2), io_record(22, 24)),
+    records("alloc+", bytes(80)),
+    records("miss+", bytes(128)),
+    line("stuck", 8, 1),
     line("alloc", 30, 1, "cp", "blocks", 12, "", "data", 0, 4096, 4096, 8192),
     line("miss", 40, 1, "cc", 2, 0, 9, "a.h", "include"),
     line("rpc", 50, 1, "cc", "lookup", 3, 9, 8),
@@ -78,10 +94,15 @@ def test_allocations_take_words_or_modes():
     assert capture.manifest.skipped == {"unreadable lines": 1}
 
 
+def as_address(start, name):
+    return str(ipaddress.IPv6Address(name[start : start + 16].ljust(16, b"?")))
+
+
 NAMES = st.binary(min_size=1, max_size=255).map(lambda raw: raw.translate(None, b"\0/") or b"x")
 SPELLINGS = [
     lambda name: escape(name).decode(),
     lambda name: "".join(f"\\x{byte:02x}" for byte in name + b"/rest\0junk"),
+    lambda name: f"\\p{len(name)}," + ",".join(map(as_address, range(0, 256, 16), [name] * 16)),
     lambda name: "".join(f"\\{byte:03o}" for byte in name) + r"/rest\0",
 ]
 
@@ -136,7 +157,7 @@ def test_a_live_parser_holds_nothing_back():
 @pytest.mark.parametrize(
     ("data", "phrase"),
     [
-        (b"seekscope-spool\t2\n", "Upgrade"),
+        (b"seekscope-spool\t3\n", "Upgrade"),
         (b"seekscope-spool\t", "damaged"),
         (spool_bytes("x" * ((1 << 20) + 1)), "1 MiB"),
         (spool_bytes() + b"x" * ((1 << 20) + 1), "1 MiB"),

@@ -18,18 +18,18 @@ def column(capture, name):
 
 
 def test_a_request_has_all_its_fields():
-    capture = spool(request(5, (1 << 36) + 1, 16, "RAM", 0, 1, 700, -5, 99), size=1 << 50)
+    capture = spool(request(5, (1 << 36) + 1, 16, "RAM", 0, 1, 700, -5, 99, 7), size=1 << 50)
     assert capture.table("io").rows() == [
         (5, 0, (1 << 36) + 1, 16, "read", IoFlag.METADATA | IoFlag.READAHEAD | IoFlag.FAILED,
-         700, False, 99, 42, b"tar")
+         700, False, 99, 42, b"tar", b"7")
     ]  # fmt: skip
 
 
 def test_only_reads_and_writes_are_reads_and_writes():
-    letters = ["FWS", "DS", "NS", "WZS", "FF"]
+    letters = ["FWS", "DS", "NS", "WZS", "ZAS", "FF"]
     lines = [request(time + 2, 8, 8, rwbs) for time, rwbs in enumerate(letters)]
     capture = spool(*lines, request(8, (1 << 64) - 1, 0, "FF"), request(9, 0, 0, "WS"))
-    assert column(capture, "op") == ["write", "discard", "zero", "zero"] + ["flush"] * 3
+    assert column(capture, "op") == ["write", "discard", "zero", "zero", "write"] + ["flush"] * 3
 
 
 def test_completions_find_their_requests():

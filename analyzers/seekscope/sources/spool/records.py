@@ -61,7 +61,7 @@ def _column(values: np.ndarray) -> pl.Series:
     if values.ndim > 1:
         return _process_names(values)
     if values.dtype.kind == "S":
-        return pl.Series(values.tolist(), dtype=pl.Binary).replace(b"", None)
+        return pl.Series([name or None for name in values.tolist()], dtype=pl.Binary)
     return pl.Series(np.ascontiguousarray(values))
 
 
