@@ -20,6 +20,7 @@ from seekscope.lab.scratch import scratch_filesystem
 from tests.support.benches import side_file
 from tests.support.guests import kernel_tree
 from tests.support.needs import REPOSITORY, need_tools
+from tests.support.old_mount import use_old_mount
 
 # A prime number of direct reads, each a request of its own, between phases that have to be cold.
 KNOWN = """
@@ -189,7 +190,15 @@ def test_a_failing_mkfs_is_explained(cli, home):
 
 
 @pytest.mark.live
-def test_on_a_host(cli, tmp_path, home, monkeypatch):
+def test_a_bad_mount_option_is_explained_once(cli, home):
+    outcome = cli("bench", "ports", "--scale", "0.001", "--mount-options", "nonesuch")
+    outcome.assert_refused("mount failed", "Check the mount options")
+    assert outcome.err.count("mount: ") == 1
+
+
+@pytest.mark.live
+def test_on_a_host_with_an_old_kernel(cli, tmp_path, home, monkeypatch):
+    use_old_mount(tmp_path, monkeypatch)
     # A mock ssh: it prints a login banner, and runs its last argument here.
     (tmp_path / "ssh").write_text('for last; do :; done; echo Welcome; exec sh -c "$last"')
     monkeypatch.setenv("SEEKSCOPE_SSH", f"sh {tmp_path / 'ssh'}")

@@ -14,6 +14,7 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.filesystems.known import loop_types
 from seekscope.lab.scratch import SECOND_PARTITION_OFFSET, scratch_filesystem
 from seekscope.lab.trees import ports_tree, write_tree
+from tests.support.old_mount import use_old_mount
 
 pytestmark = pytest.mark.live
 
@@ -101,6 +102,21 @@ def test_a_failure_leaves_nothing(settings, phrase, tmp_path):
     ):
         pass
     assert_released(tmp_path)
+
+
+def test_a_kernel_that_lacks_the_newer_mount_option(tmp_path, monkeypatch):
+    def options():
+        return Path(f"/proc/fs/ext4/{scratch.device.name}/options").read_text().split()
+
+    with scratch_filesystem(size=64 << 20, mount_options=["commit=7"]) as scratch:
+        assert "no_prefetch_block_bitmaps" in options()
+        use_old_mount(tmp_path, monkeypatch)
+        scratch.remount()
+        assert {"noinit_itable", "commit=7"} <= {*options()}
+        assert "no_prefetch_block_bitmaps" not in options()
+        with pytest.raises(SeekscopeError, match="Check the mount options") as refusal:
+            scratch.remount(["nonsense"])
+        assert str(refusal.value).count("bad option") == 1
 
 
 def test_kill_9_leaves_nothing(tmp_path):

@@ -106,21 +106,27 @@ def _side_functions(side: Side, seeds: Sequence[int]) -> str:
     bodies = {
         "select_run": _shell_case("$1", export_seed),
         "make_filesystem": _shell_case("$SEED", mkfs),
-        "mount_filesystem": [_shell_line(_mount_command(side))],
+        "mount_filesystem": [_shell_alternatives(_mount_commands(side))],
         "apply_machine_settings": machine_settings or [":"],
         "apply_mount_settings": mount_settings or [":"],
     }
     return "".join(as_lines([f"{name}() {{", *body, "}"]) for name, body in bodies.items())
 
 
-def _mount_command(side: Side) -> list[str]:
+def _mount_commands(side: Side) -> list[list[str]]:
     options = side.mount_words
     if side.filesystem.remote:
         # Version 4 counts paths from the exported root; version 3 needs no lock daemon here.
         version_4 = any(option.startswith(("vers=4", "nfsvers=4")) for option in options)
         source, defaults = ("127.0.0.1:/", []) if version_4 else (_EXPORT, ["vers=3", "nolock"])
-        return ["mount", "-t", side.fs, "-o", ",".join([*defaults, *options]), source, _MOUNT_POINT]
-    return side.filesystem.mount_command(_DEVICE, _MOUNT_POINT, options)
+        all_options = ",".join([*defaults, *options])
+        return [["mount", "-t", side.fs, "-o", all_options, source, _MOUNT_POINT]]
+    return side.filesystem.mount_commands(_DEVICE, _MOUNT_POINT, options)
+
+
+def _shell_alternatives(commands: Sequence[Sequence[str]]) -> str:
+    """Return a line that tries `commands` until one succeeds. Only the last may complain."""
+    return " 2>/dev/null || ".join(map(_shell_line, commands))
 
 
 def _shell_case(word: str, branches: Mapping[int, str]) -> list[str]:

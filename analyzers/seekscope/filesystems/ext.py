@@ -109,7 +109,13 @@ class ExtFileSystem(_ExtFormat):
 
     @property
     def scratch_mount_options(self) -> list[str]:
-        return ["noinit_itable", "no_prefetch_block_bitmaps"]
+        return ["noinit_itable"]
+
+    @property
+    def newer_scratch_mount_options(self) -> list[str]:
+        # Since Linux 5.13, 21175ca434c5 ("ext4: make prefetch_block_bitmaps default"). Before
+        # that, bitmaps were prefetched only on request.
+        return ["no_prefetch_block_bitmaps"]
 
     def replica_mkfs_options(self, groups: int | None) -> list[str]:
         if not self.geometry:

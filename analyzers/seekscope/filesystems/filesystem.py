@@ -178,13 +178,30 @@ class FileSystem:
 
     def mount_command(self, device: str, path: str, options: Sequence[str] = ()) -> list[str]:
         """Return the command that mounts it with no background reads or writes of metadata."""
-        all_options = ",".join([*self.scratch_mount_options, *options])
-        return ["mount", "-t", self.name, "-o", all_options, device, path]
+        return self.mount_commands(device, path, options)[0]
+
+    def mount_commands(
+        self, device: str, path: str, options: Sequence[str] = ()
+    ) -> list[list[str]]:
+        """Return `mount_command`, and then its form for older kernels, to try if that fails.
+
+        Only the last one's error is worth showing: it cannot be about a newer option.
+        """
+        always, newer = self.scratch_mount_options, self.newer_scratch_mount_options
+        return [
+            ["mount", "-t", self.name, "-o", ",".join([*ours, *options]), device, path]
+            for ours in ([[*always, *newer], always] if newer else [always])
+        ]
 
     @property
     def scratch_mount_options(self) -> list[str]:
-        """The mount options that `mount_command` always gives."""
+        """The mount options that `mount_commands` always gives."""
         return ["rw"]
+
+    @property
+    def newer_scratch_mount_options(self) -> list[str]:
+        """Further mount options, which older kernels neither know nor need."""
+        return []
 
     def shared_mkfs_options(self) -> list[str]:
         """Return the mkfs options that all the runs of one recording must share."""

@@ -75,9 +75,17 @@ class Scratch:
     def mount(self, mount_options: Sequence[str] | None = None) -> None:
         """Mount after `unmount`, with new options if given."""
         options = self.mount_options if mount_options is None else mount_options
-        command = filesystem_named(self.fs).mount_command(str(self.device), str(self.path), options)
+        commands = filesystem_named(self.fs).mount_commands(
+            str(self.device), str(self.path), options
+        )
         remedy = f"Check the mount options, and that this kernel has {self.fs}."
-        run_tool(command, remedy, pass_fds=[self._cleaner_pipe])
+        for command in commands:
+            try:
+                run_tool(command, remedy, pass_fds=[self._cleaner_pipe])
+                break
+            except SeekscopeError:
+                if command is commands[-1]:
+                    raise
         self.mount_options = options
 
 
