@@ -12,17 +12,28 @@ from seekscope.base.programs import Program
 _NO_PYTHON = 127
 # Isolated from the environment and the working directory, with the program on stdin.
 _PYTHON_FLAGS = ("-I", "-S", "-X", "utf8", "-")
-# FreeBSD's packages install only a name with the version in it.
+# Runs the first Python that is new enough, or else prints those that it found. RHEL 8's python3
+# is 3.6, with newer ones beside it, and FreeBSD's packages install only a versioned name.
 _FIND_PYTHON = f"""
-for python in python3 /usr/local/bin/python3.[0-9][0-9] /usr/local/bin/python3.[89]; do
-    ! command -v "$python" >/dev/null || exec "$python" "$@"
+try() {{
+    [ -x "$python" ] || return
+    version=$("$python" -V 2>/dev/null </dev/null) || version="does not run"
+    case $version in
+    "Python 3."[89].* | "Python 3."[1-9][0-9].*) exec "$python" "$@" ;;
+    esac
+    case $found in *"($version)"*) ;; *) found="${{found:+$found, }}$python ($version)" ;; esac
+}}
+found= python=$(command -v python3) directories=$PATH:/usr/local/bin IFS=:
+try "$@"
+for directory in $directories; do
+    for python in "$directory"/python3 "$directory"/python3.[1-9][0-9] "$directory"/python3.[0-9]
+    do try "$@"; done
 done
+echo "found ${{found:-none}}" >&2
 exit {_NO_PYTHON}"""
 # Imports the package "portable" from SOURCES, so nothing is written on the host.
 _LOADER = """
 import importlib, importlib.util, sys
-if sys.version_info < (3, 8):
-    sys.exit("seekscope needs Python 3.8 or later there")
 class Loader:
     def find_spec(self, name, path=None, target=None):
         if name in SOURCES:
@@ -64,7 +75,9 @@ class PortableProgram(Program):
         """Return an error that says why the program ended, or why it could not start."""
         if self.host and self.wait(5) == _NO_PYTHON:
             return SeekscopeError(
-                f"{self.host} has no python3", "Install Python 3.8 or later there."
+                f"{self.host} has no Python 3.8 or later: {self.last_complaint()}",
+                "Install one there as python3 or python3.N, on PATH or in /usr/local/bin "
+                "(RHEL 8: dnf install python3.11).",
             )
         return super().failure(what)
 

@@ -134,11 +134,15 @@ class Program:
             self._process.wait(seconds)
         return self._process.returncode
 
+    def last_complaint(self) -> str:
+        """Return the last line of its stderr, escaped."""
+        self._errors.seek(max(os.fstat(self._errors.fileno()).st_size - 4096, 0))
+        return last_message(self._errors.read())
+
     def failure(self, what: str) -> SeekscopeError:
         """Return an error that says why the program ended, calling it `what`."""
         status = self.wait(5)
-        self._errors.seek(max(os.fstat(self._errors.fileno()).st_size - 4096, 0))
-        reason = last_message(self._errors.read())
+        reason = self.last_complaint()
         if self.host and (status == _SSH_FAILED or (status or 0) < 0):
             return SeekscopeError(
                 f"the connection to {self.host} failed: {reason}",
