@@ -2,9 +2,11 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Scans of real file systems, against what their own tools say."""
 
+import fcntl
 import json
 import os
 import re
+import signal
 import subprocess
 
 import polars as pl
@@ -155,6 +157,30 @@ def test_unusual_files_are_reported_as_what_they_are():
     assert capture.table("extents").filter(pl.col("offset") == 0).is_empty()
     assert Assessment(capture).of(analyse_layout).layout_score is None
     assert "Run sync first" in capture.manifest.warnings[0]
+
+
+def test_a_write_lease_is_recalled_and_has_its_own_reason(cli):
+    leases = {"written": fcntl.F_WRLCK, "read": fcntl.F_RDLCK}
+    with scratch_filesystem("ext4", 64 << 20) as scratch:
+        for name in leases:
+            (scratch.path / name).write_bytes(b"x" * 5000)
+        scratch.remount()
+        with open(scratch.path / "written") as written, open(scratch.path / "read") as read:
+            for file, lease in zip((written, read), leases.values(), strict=True):
+                fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # Unlike SIGIO, it is ignored.
+                fcntl.fcntl(file, fcntl.F_SETLEASE, lease)
+            capture = scan_tree(scratch.path)
+            # During a recall, this gives the lease that the holder must step down to.
+            assert fcntl.fcntl(written, fcntl.F_GETLEASE) == fcntl.F_RDLCK
+            assert fcntl.fcntl(read, fcntl.F_GETLEASE) == fcntl.F_RDLCK
+            ordered = cli("order", scratch.path)
+        assert scan_tree(scratch.path).manifest.skipped == {}
+    assert capture.manifest.skipped == {"leased files": 1}
+    assert "1 file was under a write lease" in capture.manifest.warnings[-1]
+    unmapped = capture.table("files").filter(flags=int(FileFlag.UNMAPPED))
+    assert unmapped.select("name", "size").rows() == [(b"written", 5000)]
+    assert (ordered.status, "/written\n" in ordered.out) == (0, True)
+    assert "write lease" in " ".join(ordered.err.split())
 
 
 def test_other_mounts_and_unreadable_entries_are_skipped_and_counted():

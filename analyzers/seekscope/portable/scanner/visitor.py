@@ -28,7 +28,8 @@ KEY: Final = 1
 PARENT: Final = 2
 NAME: Final = 3
 
-# O_NONBLOCK, in case a FIFO has taken the file's name since it was listed.
+# O_NONBLOCK, in case a FIFO has taken the file's name since it was listed. It also keeps
+# open(2) from waiting for a write lease to be given up, though the lease is still recalled.
 _FILE_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 _DIRECTORY_FLAGS = _FILE_FLAGS | os.O_DIRECTORY
 _NO_ATIME = getattr(os, "O_NOATIME", 0)
@@ -152,7 +153,7 @@ class Visitor:
             try:
                 fd = _open_for_listing(parent, name)
             except OSError as error:
-                self._add_unopened(key, name, parent, error, rows)
+                self._add_unopened(key, name, parent, _state_of(error), rows)
                 continue
             status = os.fstat(fd)
             if status.st_dev != self._device:
@@ -176,8 +177,11 @@ class Visitor:
         for key, name, parent in files:
             try:
                 fd = os.open(name, _FILE_FLAGS, dir_fd=parent)
+            except BlockingIOError:
+                self._add_unopened(key, name, parent, VisitState.LEASED, rows)
+                continue
             except OSError as error:
-                self._add_unopened(key, name, parent, error, rows)
+                self._add_unopened(key, name, parent, _state_of(error), rows)
                 continue
             status = os.fstat(fd)
             state = VisitState.MAPPED
@@ -195,8 +199,7 @@ class Visitor:
             os.close(fd)
             rows.add(key, state, status)
 
-    def _add_unopened(self, key: int, name: str, parent: int, error: OSError, rows: _Rows) -> None:
-        state = _state_of(error)
+    def _add_unopened(self, key: int, name: str, parent: int, state: int, rows: _Rows) -> None:
         try:
             status = os.stat(name, dir_fd=parent, follow_symlinks=False)
         except OSError:

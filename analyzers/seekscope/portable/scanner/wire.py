@@ -45,7 +45,8 @@ class VisitState:
 
     # MAPPED and UNMAPPED: it was opened, and its extents could or could not be read.
     # MOUNT is in the table of mounts. OTHER_DEVICE, such as a btrfs subvolume, is not.
-    MAPPED, UNMAPPED, UNREADABLE, VANISHED, MOUNT, OTHER_DEVICE = range(6)
+    # LEASED: a file that cannot be opened until another program gives up its write lease.
+    MAPPED, UNMAPPED, UNREADABLE, VANISHED, MOUNT, OTHER_DEVICE, LEASED = range(7)
 
 
 class FiemapFlag:

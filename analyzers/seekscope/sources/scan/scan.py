@@ -3,6 +3,7 @@
 """Turning a scan of a mounted tree into a capture."""
 
 import dataclasses
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ from seekscope.filesystems.known import filesystem_of
 from seekscope.sources.agent.connection import describe
 from seekscope.sources.scan.program import Progress, ScannerOutput, ScanOptions, run_scanner
 from seekscope.sources.scan.space import read_space
-from seekscope.sources.scan.tree import ScannedTree, build_tree
+from seekscope.sources.scan.tree import LEASED_FILES, ScannedTree, build_tree
 
 _POINTER_BYTES = 4  # In an indirect block of ext2 and ext3.
 _NOTABLE_SHARE = 0.05
@@ -75,7 +76,7 @@ def list_tree(path: Path, *, progress: Progress | None = None) -> TreeListing:
     if reason:
         warnings = [f"There is no disk order, so this is inode order: {reason}."]
     else:
-        warnings = _unplaced_warnings(tree.files)
+        warnings = _unplaced_warnings(tree.files, tree.skipped)
     subvolumes = tree.other_devices if filesystem_of(manifest).has_subvolumes else []
     mounts = sorted({*tree.mounts} - {*subvolumes})
     return TreeListing(capture, tree.unreadable, mounts, subvolumes, warnings)
@@ -142,7 +143,8 @@ def _add_caveats(manifest: Manifest, files: pl.DataFrame, inodes: InodeMap | Non
             "The file system's place on its disks is unknown, so it is modelled as one whole disk."
         )
     manifest.notices += [Notice(NoticeCode.APPROXIMATE, sentence) for sentence in sentences]
-    manifest.notices += [Notice(NoticeCode.LEFT_OUT, each) for each in _unplaced_warnings(files)]
+    unplaced = _unplaced_warnings(files, manifest.skipped)
+    manifest.notices += [Notice(NoticeCode.LEFT_OUT, each) for each in unplaced]
 
 
 def _warn_of_hidden_blocks(manifest: Manifest, tree: ScannedTree) -> None:
@@ -173,7 +175,7 @@ def _warn_of_unreadable(manifest: Manifest, tree: Tree, directories: list[int]) 
         manifest.notices.append(Notice(NoticeCode.UNREADABLE, text, "layout"))
 
 
-def _unplaced_warnings(files: pl.DataFrame) -> list[str]:
+def _unplaced_warnings(files: pl.DataFrame, skipped: Mapping[str, int]) -> list[str]:
     """Return warnings that count the files whose data has no known place on the disk."""
     sentences = {
         FileFlag.DELAYED: "New data in {} has no place on the disk yet, and is left out of the "
@@ -181,8 +183,14 @@ def _unplaced_warnings(files: pl.DataFrame) -> list[str]:
         FileFlag.UNMAPPED: "The place of {} could not be read, and is left out of the figures.",
     }
     flags = files.filter(kind="file")["flags"]
-    return [
+    warnings = [
         sentence.format(format_count(count, "file"))
         for flag, sentence in sentences.items()
         if (count := int((flags & int(flag) != 0).sum()))
     ]
+    if leased := skipped.get(LEASED_FILES):
+        warnings.append(
+            f"{format_count(leased, 'file was', 'files were')} under a write lease, such as Samba "
+            "and NFS servers hold. The scan has recalled such leases, so another may get further."
+        )
+    return warnings

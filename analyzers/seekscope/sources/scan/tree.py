@@ -18,6 +18,8 @@ from seekscope.portable.inode_flags import InodeFlag
 from seekscope.portable.scanner.wire import EntryKind, FiemapFlag, Tag, VisitState
 from seekscope.sources.scan.program import ScannerOutput
 
+LEASED_FILES = "leased files"  # A key of `Manifest.skipped`.
+
 _Mask = NDArray[np.bool_]
 _Rows = NDArray[np.uint32]
 
@@ -28,6 +30,7 @@ _SKIPPED = {
     OTHER_MOUNTS: (VisitState.MOUNT, (EntryKind.FILE, EntryKind.DIRECTORY)),
     UNREADABLE_DIRECTORIES: (VisitState.UNREADABLE, (EntryKind.DIRECTORY,)),
     "unreadable files": (VisitState.UNREADABLE, (EntryKind.FILE,)),
+    LEASED_FILES: (VisitState.LEASED, (EntryKind.FILE,)),
 }
 _EXTENT_FLAGS = {
     FiemapFlag.UNWRITTEN: ExtentFlag.UNWRITTEN,
@@ -80,7 +83,7 @@ class _Entries:
         # What fstat says is newer than what readdir said.
         self.inos[rows[links > 0]] = inos[links > 0]
         # A file with no blocks has nothing to map. 0 links means that even stat failed.
-        failed = (states == VisitState.UNMAPPED) | (states == VisitState.UNREADABLE)
+        failed = np.isin(states, (VisitState.UNMAPPED, VisitState.UNREADABLE, VisitState.LEASED))
         self.flag(rows[failed & ((sectors > 0) | (links == 0))], FileFlag.UNMAPPED)
         self.flag(rows[attributes & InodeFlag.TOP_DIRECTORY != 0], FileFlag.TOP_DIRECTORY)
         self.flag(rows[attributes & (InodeFlag.SYNC | InodeFlag.DIRSYNC) != 0], FileFlag.SYNC)
