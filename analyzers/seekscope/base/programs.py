@@ -25,11 +25,22 @@ _SSH_FAILED = 255
 _PLAIN = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 _./:,=-")
 # Login scripts may print a banner. What follows this line is the program's own output.
 _END_OF_BANNER = "seekscope: end of banner"
+# A line before that one may start with this, and go on with what sudo and doas said.
+_NOT_ROOT = "seekscope: not root: "
 # With -n, sudo and doas fail instead of asking for a password, for which there is no terminal.
-_BECOME_ROOT = """
+_BECOME_ROOT = f"""
+refusals=
 [ "$(id -u)" = 0 ] || for helper in sudo doas; do
-    ! $helper -n sh -c : </dev/null >/dev/null 2>&1 || exec $helper -n "$@"
-done"""
+    command -v $helper >/dev/null || continue
+    if said=$($helper -n sh -c : </dev/null 2>&1); then
+        set -- $helper -n "$@"
+        refusals=
+        break
+    fi
+    said=${{said#"$helper: "}}
+    refusals="$refusals $helper refused: ${{said%.}}."
+done
+[ -z "$refusals" ] || {{ printf %s "{_NOT_ROOT}$refusals" | tr '\\r\\n' '  '; echo; }}"""
 # ssh keeps the terminal, to ask for passphrases, but only seekscope should act on Ctrl-C.
 _IGNORE_INTERRUPT = ["/bin/sh", "-c", 'trap "" INT; exec "$@"', "sh"]
 # Debian's package for each program that is not in a package of its own name.
@@ -88,15 +99,17 @@ class Program:
     """A running program with unbuffered pipes to its stdin and stdout. Its stderr is kept.
 
     Ctrl-C does not reach it: leaving the `with` block ends it. On a `host`, `as_root` runs it
-    through sudo or doas if one of them needs no password.
+    through sudo or doas if one of them needs no password. If they refuse, it runs as the user who
+    logs in, and `root_refusal` has their words.
     """
 
     def __init__(
         self, argv: Sequence[str], host: str | None = None, *, as_root: bool = False
     ) -> None:
         self.host = host
+        self.root_refusal = ""  # Whole sentences, safe to print.
         if host:
-            script = f'echo; echo {_END_OF_BANNER}{_BECOME_ROOT if as_root else ""}\nexec "$@"'
+            script = f'echo{_BECOME_ROOT if as_root else ""}\necho {_END_OF_BANNER}; exec "$@"'
             argv = [*_IGNORE_INTERRUPT, *ssh_command(host, ["sh", "-c", script, "sh", *argv])]
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - `close` closes it.
         self._process = subprocess.Popen(
@@ -117,6 +130,8 @@ class Program:
             for line in self.stdout:
                 if line == f"{_END_OF_BANNER}\n".encode():
                     return
+                if line.startswith(_NOT_ROOT.encode()):
+                    self.root_refusal = printable(b" ".join(line[len(_NOT_ROOT) :].split())[:300])
         except BaseException:
             self.close()
             raise
@@ -170,6 +185,11 @@ class Program:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def with_refusal(remedy: str, root_refusal: str) -> str:
+    """Return `remedy`, followed by a `Program.root_refusal` if there is one."""
+    return f"{remedy} {root_refusal}".strip()
 
 
 def check_host_name(host: str) -> None:

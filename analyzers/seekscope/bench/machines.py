@@ -64,6 +64,7 @@ class JobResult(NamedTuple):
 
     failure: SeekscopeError | None
     emulated: bool = False
+    root_refusal: str = ""  # Why sudo and doas did not make it root on a host.
 
 
 class RunningJob(Protocol):
@@ -114,7 +115,8 @@ class _PipedJob:
             with contextlib.suppress(tarfile.TarError):
                 _unpack(self._output, self._out)
         self._output.read()
-        return JobResult(self._program.failure("the run") if self._program.wait() else None)
+        failure = self._program.failure("the run") if self._program.wait() else None
+        return JobResult(failure, root_refusal=self._program.root_refusal)
 
 
 def _unpack(stream: IO[bytes], out: Path) -> None:

@@ -15,6 +15,7 @@ from seekscope.base.directories import work_directory
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.output import check_output
+from seekscope.base.programs import with_refusal
 from seekscope.base.text import read_text
 from seekscope.bench.binaries import binaries_of, build_ids, check_build_ids, running_build_ids
 from seekscope.bench.job import check_subdirectory_limit, probes_for, write_job
@@ -175,8 +176,9 @@ class RunSeries:
         """Return the error that job.sh wrote down, or else the machine's own."""
         report = self.out / "error"
         if lines := report.read_bytes().splitlines() if report.exists() else []:
-            problem, *remedy = lines
-            return SeekscopeError(printable(problem.rstrip(b". ")), printable(b" ".join(remedy)))
+            problem, *rest = lines
+            remedy = with_refusal(printable(b" ".join(rest)), result.root_refusal)
+            return SeekscopeError(printable(problem.rstrip(b". ")), remedy)
         return result.failure or SeekscopeError("the run ended early")
 
 

@@ -10,7 +10,7 @@ from importlib import resources
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.portable import PortableProgram
-from seekscope.base.programs import Program
+from seekscope.base.programs import Program, with_refusal
 from seekscope.base.units import format_bytes, format_count
 from seekscope.render.console import notice
 
@@ -84,6 +84,7 @@ def copy_tree(
             if kind in _FAILURES:
                 figures = map(_FIGURES[kind], map(int, detail.split())) if kind in _FIGURES else ()
                 problem, remedy = _FAILURES[kind]
+                remedy = with_refusal(remedy, copier.root_refusal)
                 place = f"{host}: " if host else ""
                 raise SeekscopeError(place + problem.format(*figures, **words), remedy)
             if kind in _NOTICES:

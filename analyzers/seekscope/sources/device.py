@@ -15,6 +15,7 @@ import numpy as np
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import from_printable, printable
 from seekscope.base.portable import PortableProgram
+from seekscope.base.programs import with_refusal
 from seekscope.base.units import parse_duration
 from seekscope.capture.addresses import Integers
 from seekscope.capture.manifest import Manifest
@@ -98,9 +99,10 @@ def _run_timer(host: str | None, **arguments: object) -> dict[str, Any]:
             errno.EPERM: "Timing reads the device itself, which a container must be allowed to do.",
         }
         place = printable(reply["device"]) + (f" on {host}" if host else "")
+        remedy = remedies.get(reply["errno"], "Check that it is a disk, and that it can be read.")
         raise SeekscopeError(
             f"cannot read {place}: {printable(reply['problem'])}",
-            remedies.get(reply["errno"], "Check that it is a disk, and that it can be read."),
+            with_refusal(remedy, timer.root_refusal),
         )
     return reply
 

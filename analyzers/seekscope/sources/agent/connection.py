@@ -13,7 +13,7 @@ from typing import Self
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
-from seekscope.base.programs import Program
+from seekscope.base.programs import Program, with_refusal
 from seekscope.capture.manifest import Manifest
 from seekscope.sources.agent.script import AgentTask, RecordOptions, controlled_script
 from seekscope.sources.spool.facts import Omission
@@ -35,6 +35,7 @@ class Connection:
     def __init__(self, path: Path, options: RecordOptions, action: AgentTask) -> None:
         self._unsent_script = controlled_script(path, options, action)
         self._agent = Program(["/bin/sh", "-s"], options.host, as_root=action != "describe")
+        self.root_refusal = self._agent.root_refusal
         self._input, self._output = self._agent.stdin, self._agent.stdout
         os.set_blocking(self._input.fileno(), False)
         with contextlib.suppress(AttributeError, OSError):  # Only Linux can size a pipe.
@@ -90,7 +91,8 @@ class Connection:
         header = b"".join(blocks)
         if refusal := _ERROR.search(header):
             place = f"{self._agent.host}: " if self._agent.host else ""
-            raise SeekscopeError(place + printable(unescape(refusal[1])), text(refusal[2]))
+            remedy = with_refusal(text(refusal[2]), self.root_refusal)
+            raise SeekscopeError(place + printable(unescape(refusal[1])), remedy)
         succeeded = started if until_start else is_spool(header) and self._agent.wait() == 0
         if not succeeded:
             raise self.failure()
@@ -142,4 +144,7 @@ def _query(path: Path, options: RecordOptions, action: AgentTask) -> Parser:
         spool = connection.read_header(until_start=False)
     parser = Parser(printable(path))
     parser.feed(spool)
+    if no_root := parser.facts.omissions.get("root"):  # An omission's remedy has no full stop.
+        remedy = with_refusal(f"{no_root.remedy}.", connection.root_refusal).removesuffix(".")
+        parser.facts.omissions["root"] = no_root._replace(remedy=remedy)
     return parser
