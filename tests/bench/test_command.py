@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -231,6 +232,20 @@ def test_a_signal_in_mid_phase_releases_everything(tmp_path, home):
         (tmp_path / "begun").read_text()
         process.terminate()
     assert process.returncode == 128 + signal.SIGTERM
+
+
+@pytest.mark.live
+def test_kill_9_in_mid_phase_leaves_nothing(tmp_path, home):
+    os.mkfifo(fifo := tmp_path / "fifo")
+    text = f'[[phase]]\nname = "a"\nrun = "read -r _ <{fifo}"'
+    command = [sys.executable, "-m", "seekscope", "bench", workload_file(tmp_path, text)]
+    with subprocess.Popen(command) as process, fifo.open("w"):
+        assert list(home.glob("*/job.sh"))
+        process.kill()
+    deadline = time.monotonic() + 30
+    while any(home.iterdir()) or str(home) in subprocess.getoutput("losetup --all"):
+        assert time.monotonic() < deadline, list(home.iterdir())
+        time.sleep(0.05)
 
 
 @pytest.mark.guest

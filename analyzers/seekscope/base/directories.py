@@ -2,8 +2,16 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Where seekscope finds its probes, and where it puts large temporary files."""
 
+import contextlib
 import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
+
+from seekscope.base import janitor
+from seekscope.base.output import write_error
 
 
 def probe_directory() -> Path:
@@ -16,3 +24,29 @@ def probe_directory() -> Path:
 def work_directory() -> Path:
     """Return $TMPDIR or /var/tmp. /tmp is often in memory, which is no place for large files."""
     return Path(os.environ.get("TMPDIR") or "/var/tmp")
+
+
+@contextlib.contextmanager
+def temporary_directory() -> Iterator[Path]:
+    """Yield a new private directory in `work_directory`, and remove it however the process ends.
+
+    After a kill -9 a janitor does that: it has its own session, and waits for its stdin to end.
+    Whatever is still mounted in the directory is left alone.
+    """
+    try:
+        path = Path(tempfile.mkdtemp(prefix="seekscope-", dir=work_directory())).resolve()
+    except OSError as error:
+        raise write_error(work_directory(), error) from error
+    with subprocess.Popen(
+        [sys.executable, "-I", "-S", janitor.__file__, path],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        start_new_session=True,
+    ) as process:
+        try:
+            yield path
+        finally:
+            janitor.remove_tree(str(path), seconds=1)
+            process.kill()

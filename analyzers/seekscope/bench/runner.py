@@ -3,7 +3,6 @@
 """Running workloads on one side, and measuring each run."""
 
 import contextlib
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.base.directories import work_directory
+from seekscope.base.directories import temporary_directory
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.output import check_output
@@ -90,8 +89,7 @@ class SideRunner:
         """Start a job with one run for each seed, and yield it without waiting for its set-up."""
         options, side = self.options, self.side
         plans = {seed: options.plan(workload, side, seed) for seed in seeds}
-        with tempfile.TemporaryDirectory(prefix="seekscope-", dir=work_directory()) as name:
-            directory = Path(name).resolve()
+        with temporary_directory() as directory:
             write_job(directory, side, plans, scale=options.scale, device=self._machine.device)
             size = side.size_bytes or plans[seeds[0]].size
             with self._machine.start(directory, size=size, scale=options.scale) as job:

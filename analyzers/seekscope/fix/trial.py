@@ -4,7 +4,6 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,7 @@ import polars as pl
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io
-from seekscope.base.directories import work_directory
+from seekscope.base.directories import temporary_directory, work_directory
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.programs import run_tool
@@ -129,8 +128,8 @@ def _traced_seconds(predictor: Predictor, setup: Setup, task: Task) -> float:
 def _trace(predictor: Predictor, scratch: Scratch, work: Callable[[], None]) -> float:
     """Record `work`, and return the modelled time of its requests."""
     options = RecordOptions(probes=("io",), mode="full", duration=0)
-    with tempfile.TemporaryDirectory(prefix="seekscope-", dir=work_directory()) as directory:
-        path = Path(directory) / "trial.seek"
+    with temporary_directory() as directory:
+        path = directory / "trial.seek"
         with recording(scratch.path, path, options):
             work()
             # Delayed writes belong to the work. Unlike sync(2), this leaves other disks alone.

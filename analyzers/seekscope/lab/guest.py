@@ -21,7 +21,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from seekscope.base.directories import work_directory
+from seekscope.base.directories import temporary_directory, work_directory
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.output import write_error
@@ -96,8 +96,8 @@ class Guest:
         find_tool("qemu-system-x86_64")
         if not shared.is_dir():
             raise SeekscopeError(f"no directory {printable(shared)} to share", "Create it first.")
-        with tempfile.TemporaryDirectory(prefix="seekscope-") as name:
-            job = _GuestRun(Path(name), shared, timeout, cancel or threading.Event())
+        with temporary_directory() as work:
+            job = _GuestRun(work, shared, timeout, cancel or threading.Event())
             try:
                 self._prepare(script, job.work)
             except OSError as error:

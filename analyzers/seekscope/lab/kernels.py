@@ -5,11 +5,11 @@
 import contextlib
 import shutil
 import struct
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from seekscope.base.directories import temporary_directory
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.programs import run_tool
@@ -44,8 +44,7 @@ class Kernel:
 def open_kernel(path: Path) -> Iterator[Kernel]:
     """Yield the kernel in a bzImage, a .deb or a directory. Nothing at `path` is changed."""
     path = path.resolve()
-    with tempfile.TemporaryDirectory(prefix="seekscope-") as name:
-        work = Path(name)
+    with temporary_directory() as work:
         if path.suffix == ".deb":
             run_tool(["dpkg-deb", "--extract", path, work / "package"], _REMEDY)
             path = work / "package"

@@ -4,11 +4,11 @@
 
 import contextlib
 import random
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from seekscope.base.directories import temporary_directory
 from seekscope.base.errors import SeekscopeError
 from seekscope.bench.results import BenchResult
 from seekscope.bench.runner import BenchOptions, SideRunner, capture_paths, check_runs, open_runner
@@ -85,8 +85,8 @@ def kept_captures(
 
     With no `directory`, yield temporary paths for the first pairs only, which the comment draws.
     """
-    with tempfile.TemporaryDirectory(prefix="seekscope-") as temporary:
-        top, seeds = (directory, plan.seeds) if directory else (Path(temporary), plan.seeds[:1])
+    with temporary_directory() as temporary:
+        top, seeds = (directory, plan.seeds) if directory else (temporary, plan.seeds[:1])
         yield {
             (side, workload.name): capture_paths(top / side, workload, seeds, force=force)
             for side in SIDES
