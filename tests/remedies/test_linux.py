@@ -192,6 +192,8 @@ def test_flags_are_cleared_in_the_tree_and_nowhere_else(cli, shell, name, letter
         subprocess.run(["chattr", f"+{letters}", other.path, sibling], check=True)
         before = snapshot(top)
         subprocess.run(["chattr", f"+{letters}", *marked], check=True)
+        if "S" in letters:
+            subprocess.run(["chattr", "+S", whole / "sub/older"], check=True)
         outside = snapshot(other.path), snapshot(sibling)
         assert snapshot(top) != before
         shell(printed(cli, top, name)["command"])

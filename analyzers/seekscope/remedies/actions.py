@@ -80,11 +80,15 @@ class ClearFlags(Action):
     assessment: Assessment
     flags: Sequence[type[DirectoryFlag]]
     mark: FileFlag
+    # Whether files inherit them. The command then clears those too; a scan does not mark them.
+    inherited_by_files: bool = False
 
     def command(self) -> str:
         prefix, tree = tree_without_mounts(self.assessment.manifest)
         chattr = " ".join(["chattr", *(f"-{flag.letter}" for flag in self.flags)])
-        return f"{prefix}find -H {tree} -xdev -type d -exec {chattr} {{}} +"
+        # chattr fails on symbolic links and special files.
+        kinds = r"\( -type d -o -type f \)" if self.inherited_by_files else "-type d"
+        return f"{prefix}find -H {tree} -xdev {kinds} -exec {chattr} {{}} +"
 
     def settings(self) -> Sequence[Setting]:
         top, tree = mounted_path(self.assessment.manifest), self.assessment.tree

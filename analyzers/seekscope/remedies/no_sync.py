@@ -23,8 +23,10 @@ def offer(assessment: Assessment) -> Remedy | None:
     elif whole_mount:
         summary, action = "Mount without sync.", Remount(assessment, SyncOption, "off")
     elif not assessment.tree.files.filter(has_flag(FileFlag.SYNC)).is_empty():
-        summary = "Clear chattr +S and +D from the tree's directories."
-        action = ClearFlags(assessment, [SyncFlag, DirsyncFlag], FileFlag.SYNC)
+        summary = "Clear chattr +S and +D from the tree. fix --apply changes only its directories."
+        action = ClearFlags(
+            assessment, [SyncFlag, DirsyncFlag], FileFlag.SYNC, inherited_by_files=True
+        )
     else:
         return None
     return Remedy(
