@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,7 @@ from seekscope.lab.scratch import scratch_filesystem
 from tests.support.benches import side_file
 from tests.support.guests import kernel_tree
 from tests.support.needs import REPOSITORY, need_tools
+from tests.support.old_mount import use_old_mount
 
 # A prime number of direct reads, each a request of its own, between phases that have to be cold.
 KNOWN = """
@@ -189,7 +191,15 @@ def test_a_failing_mkfs_is_explained(cli, home):
 
 
 @pytest.mark.live
-def test_on_a_host(cli, tmp_path, home, monkeypatch):
+def test_a_bad_mount_option_is_explained_once(cli, home):
+    outcome = cli("bench", "ports", "--scale", "0.001", "--mount-options", "nonesuch")
+    outcome.assert_refused("mount failed", "Check the mount options")
+    assert outcome.err.count("mount: ") == 1
+
+
+@pytest.mark.live
+def test_on_a_host_with_an_old_kernel(cli, tmp_path, home, monkeypatch):
+    use_old_mount(tmp_path, monkeypatch)
     # A mock ssh: it prints a login banner, and runs its last argument here.
     (tmp_path / "ssh").write_text('for last; do :; done; echo Welcome; exec sh -c "$last"')
     monkeypatch.setenv("SEEKSCOPE_SSH", f"sh {tmp_path / 'ssh'}")
@@ -222,6 +232,20 @@ def test_a_signal_in_mid_phase_releases_everything(tmp_path, home):
         (tmp_path / "begun").read_text()
         process.terminate()
     assert process.returncode == 128 + signal.SIGTERM
+
+
+@pytest.mark.live
+def test_kill_9_in_mid_phase_leaves_nothing(tmp_path, home):
+    os.mkfifo(fifo := tmp_path / "fifo")
+    text = f'[[phase]]\nname = "a"\nrun = "read -r _ <{fifo}"'
+    command = [sys.executable, "-m", "seekscope", "bench", workload_file(tmp_path, text)]
+    with subprocess.Popen(command) as process, fifo.open("w"):
+        assert list(home.glob("*/job.sh"))
+        process.kill()
+    deadline = time.monotonic() + 30
+    while any(home.iterdir()) or str(home) in subprocess.getoutput("losetup --all"):
+        assert time.monotonic() < deadline, list(home.iterdir())
+        time.sleep(0.05)
 
 
 @pytest.mark.guest

@@ -3,7 +3,6 @@
 """Running workloads on one side, and measuring each run."""
 
 import contextlib
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,10 +10,11 @@ from pathlib import Path
 import msgspec
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.base.directories import work_directory
+from seekscope.base.directories import temporary_directory
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.output import check_output
+from seekscope.base.programs import with_refusal
 from seekscope.base.text import read_text
 from seekscope.bench.binaries import binaries_of, build_ids, check_build_ids, running_build_ids
 from seekscope.bench.job import check_subdirectory_limit, probes_for, write_job
@@ -89,8 +89,7 @@ class SideRunner:
         """Start a job with one run for each seed, and yield it without waiting for its set-up."""
         options, side = self.options, self.side
         plans = {seed: options.plan(workload, side, seed) for seed in seeds}
-        with tempfile.TemporaryDirectory(prefix="seekscope-", dir=work_directory()) as name:
-            directory = Path(name).resolve()
+        with temporary_directory() as directory:
             write_job(directory, side, plans, scale=options.scale, device=self._machine.device)
             size = side.size_bytes or plans[seeds[0]].size
             with self._machine.start(directory, size=size, scale=options.scale) as job:
@@ -175,8 +174,9 @@ class RunSeries:
         """Return the error that job.sh wrote down, or else the machine's own."""
         report = self.out / "error"
         if lines := report.read_bytes().splitlines() if report.exists() else []:
-            problem, *remedy = lines
-            return SeekscopeError(printable(problem.rstrip(b". ")), printable(b" ".join(remedy)))
+            problem, *rest = lines
+            remedy = with_refusal(printable(b" ".join(rest)), result.root_refusal)
+            return SeekscopeError(printable(problem.rstrip(b". ")), remedy)
         return result.failure or SeekscopeError("the run ended early")
 
 
