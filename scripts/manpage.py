@@ -21,7 +21,7 @@ _STATUSES = {
 _VARIABLES = {
     "SEEKSCOPE_SSH": "The command that --host uses in place of ssh.",
     "SEEKSCOPE_DEBUG": "If set, an internal error prints its traceback.",
-    "TMPDIR": "Where large inputs are sorted.",
+    "TMPDIR": "Where large temporary files go; /var/tmp by default.",
 }
 
 

@@ -80,7 +80,7 @@ def _script(path: Path | None, options: RecordOptions, **settings: object) -> by
         # Another host may be in production, so measure its load before tracing it in full.
         "summary_first": "yes" if options.host or not settings["controlled"] else "",
         "root_remedy": (
-            "Connect as root, or as a user whose sudo or doas needs no password."
+            "Connect as root, or as a user whose sudo or doas needs no password or terminal."
             if options.host
             else "Run it with sudo or doas."
         ),
