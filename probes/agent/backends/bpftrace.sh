@@ -43,17 +43,18 @@ missing_tracepoints() {
 		for event; do [ -d "/sys/kernel/tracing/events/$event" ] || echo "$event"; done' sh $events)
 }
 
-# match_each_disk QUEUES: a filter. A parameter holds only one number, so replace `args->dev == $1`
-# with a test for each queue. Every other `args->dev` becomes the ID of the queue's disk. With no
-# QUEUES, change nothing.
+# match_each_disk QUEUES: a filter. A parameter holds only one number, so replace `$disk != $1` with
+# a test for each disk, and first turn a path into its disk. With no QUEUES, change nothing. The test
+# is not on args->dev, as bpftrace 0.17 miscompiles many reads of one field.
 match_each_disk() {
-	local queue any='' disk=DEV
+	local queue none='' of_path=''
 	[ -n "$1" ] || exec cat
 	for queue in $1; do
-		any="${any:+$any || }DEV == ${queue%=*}"
-		[ "${queue%=*}" = "$queue" ] || disk="(DEV == ${queue%=*} ? (uint32)${queue#*=} : $disk)"
+		none="${none:+$none \\&\\& }\$disk != ${queue#*=}"
+		[ "${queue%=*}" = "$queue" ] ||
+			of_path="$of_path if (\$disk == ${queue%=*}) { \$disk = (uint64)${queue#*=}; }"
 	done
-	sed -e "s/args->dev == \$1/($any)/g" -e "s/args->dev/$disk/g" -e 's/\bDEV\b/args->dev/g'
+	sed -e "s/[\$]disk != [\$]1/($none)/" -e "s/[\$]disk = (uint64)args->dev;/&$of_path/"
 }
 
 # A filter. bpftrace 0.17 takes 50 us to print each %r, and almost nothing to print 16 bytes as an
