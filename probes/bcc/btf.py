@@ -12,7 +12,7 @@ VMLINUX = Path("/sys/kernel/btf/vmlinux")
 
 _MAGIC = 0xEB9F
 _HEADER = struct.Struct("HxxIIIII")
-_STRUCT, _UNION, _ENUM, _FUNCTION = 4, 5, 6, 12
+_STRUCT, _UNION, _ENUM, _TYPEDEF, _FUNCTION = 4, 5, 6, 8, 12
 # A type is three words, then by its kind some more, and some for each of its items.
 _TYPE_WORDS = 3
 _MORE_WORDS = {1: 1, 3: 3, 14: 1, 17: 1}
@@ -44,7 +44,7 @@ class Btf:
             if kind > _LAST_KIND:
                 raise ValueError(f"its BTF has types of the unknown kind {kind}")
             self._places.append(place)
-            if kind in (_STRUCT, _FUNCTION):
+            if kind in (_STRUCT, _TYPEDEF, _FUNCTION):
                 self._named.setdefault((kind, self._name(place)), []).append(place)
             elif kind == _ENUM:
                 self._enums.append(place)
@@ -76,6 +76,12 @@ class Btf:
             bits = dict(self._members(place)).get(member.encode())
             if bits is not None:
                 return bits // 8
+        return None
+
+    def tracepoint(self, name: str) -> int | None:
+        """Return the number of a raw tracepoint's type."""
+        for place in self._named.get((_TYPEDEF, f"btf_trace_{name}".encode()), ()):
+            return self._places.index(place, 1)
         return None
 
     def constants(self) -> dict[str, int]:

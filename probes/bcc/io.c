@@ -33,7 +33,7 @@ struct record {
     u8 flags;
     u8 requeued;  // While it waits in a table.
     u8 padding;
-    char comm[16];
+    u64 comm[2];
 };
 
 #include "rings.h"
@@ -87,40 +87,22 @@ static __always_inline struct record *claim(struct bucket *bucket)
     return NULL;
 }
 
-// Return the ID of the cgroup that a new request is for. Kernel threads are in the root cgroup, and
-// write back pages for others, so there the bio is asked.
-static __always_inline u64 cgroup_of(u64 bio)
-{
-    const u64 root = 1;
-    u64 own = bpf_get_current_cgroup_id();
-#if RAW_TRACEPOINTS && BIOS_HAVE_CGROUPS
-    if (own == root) {
-        u64 blkcg = READ64(blkcg_gq, blkcg, READ64(bio, bi_blkg, bio));
-        u64 cgroup = READ64(cgroup_subsys_state, cgroup, blkcg + OFFSET(blkcg, css));
-        return READ64(kernfs_node, id, READ64(cgroup, kn, cgroup)) ?: root;
-    }
-#endif
-    return own;
-}
+// Each of `to` and `from` is a record or a submitter.
+#define COPY_SUBMITTER(to, from)     \
+    ({                               \
+        to->pid = from->pid;         \
+        to->cgroup = from->cgroup;   \
+        to->comm[0] = from->comm[0]; \
+        to->comm[1] = from->comm[1]; \
+    })
 
-static __always_inline void copy_submitter(struct record *to, struct record *from)
+static __always_inline void on_queue(struct request_event *event, struct submitter *submitter)
 {
-    to->pid = from->pid;
-    to->cgroup = from->cgroup;
-    __builtin_memcpy(to->comm, from->comm, sizeof(to->comm));
-}
-
-static __always_inline void on_queue(struct request_event *event)
-{
-    struct record submitter;
-    submitter.pid = current_pid();
-    submitter.cgroup = cgroup_of(event->bio);
-    bpf_get_current_comm(submitter.comm, sizeof(submitter.comm));
     if (event->flags & (PREFLUSH | FUA)) {
         u32 disk = event->disk;
         struct record *flusher = flushers.lookup(&disk);
         if (flusher)
-            copy_submitter(flusher, &submitter);
+            COPY_SUBMITTER(flusher, submitter);
     }
     struct bucket *bucket = queued_bucket(event->queued_key);
     if (!bucket || !event->sectors)
@@ -129,7 +111,7 @@ static __always_inline void on_queue(struct request_event *event)
     struct record *record = find(bucket, event->queued_key) ?: claim(bucket);
     if (!record)
         record = &bucket->ways[bpf_get_prandom_u32() % WAYS];
-    copy_submitter(record, &submitter);
+    COPY_SUBMITTER(record, submitter);
     record->key = event->queued_key;
 }
 
@@ -142,7 +124,7 @@ static __always_inline void take_submitter(struct record *record, struct request
     else if (event->sectors)
         submitter = find(queued_bucket(event->queued_key), event->queued_key);
     if (submitter && submitter->comm[0])
-        copy_submitter(record, submitter);
+        COPY_SUBMITTER(record, submitter);
     if (submitter)
         submitter->key = FREE;
 }

@@ -13,6 +13,12 @@
 #define READ64(type, member, address) read64((address) + OFFSET(type, member))
 #define READ32(type, member, address) read32((address) + OFFSET(type, member))
 
+// The program for a raw tracepoint. The kernel knows the types of its `arguments`,
+#define TYPED_EVENT(name) int typed__##name(u64 *arguments)
+// so it can load their members, and those of what they point to, which is far cheaper than a read.
+#define LOAD64(type, member, address) (*(volatile u64 *)((address) + OFFSET(type, member)))
+#define LOAD32(type, member, address) (*(volatile u32 *)((address) + OFFSET(type, member)))
+
 // The program for an ordinary tracepoint. Its `args` has the fields of the event's format file.
 #define EVENT(group, name) int tracepoint__##group##__##name(struct event_##name *args)
 

@@ -56,8 +56,11 @@ static __always_inline bool describe(struct request_event *event, u32 dev, u64 s
 EVENT(block, block_getrq)
 {
     struct request_event event = {};
-    if (describe(&event, args->dev, args->sector, args->nr_sector, args->rwbs))
-        on_queue(&event);
+    if (!describe(&event, args->dev, args->sector, args->nr_sector, args->rwbs))
+        return 0;
+    struct submitter submitter = {.cgroup = bpf_get_current_cgroup_id(), .pid = current_pid()};
+    bpf_get_current_comm(submitter.comm, sizeof(submitter.comm));
+    on_queue(&event, &submitter);
     return 0;
 }
 

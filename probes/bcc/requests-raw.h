@@ -4,21 +4,44 @@
 // Following requests through raw tracepoints, for which the kernel prepares no event. A request is
 // known by its address, and until it is issued by that of its first bio.
 
-// Each read of kernel memory is a call, so the start of a structure is copied at once.
-#define BIO_HEAD_BYTES 64
-#define REQUEST_HEAD_BYTES 96
-#define COPIED(type, head, offset) (*(type *)((char *)head + (offset)))
-
 #define OP_MASK 0xff
 #define HAS_BIT(flags, bit) ((flags) >> (bit) & 1)
 #define MQ_RQ_IDLE 0  // The state of a request that the driver has not started.
 
-static __always_inline int index_of_gendisk(u64 gendisk)
+#define ROOT_CGROUP 1
+
+// The verifier allows no hashing of a pointer, but takes its negation for a plain number.
+static __always_inline u64 key_of(u64 address)
 {
-    _Static_assert(OFFSET(gendisk, first_minor) == OFFSET(gendisk, major) + 4, "not adjacent");
-    u32 number[2];
-    bpf_probe_read_kernel(number, sizeof(number), (void *)(gendisk + OFFSET(gendisk, major)));
-    return disk_index(number[0] << 20 | number[1]);
+    u64 key = -address;
+    asm volatile("" : "+r"(key));
+    return key;
+}
+
+static __always_inline int index_of_gendisk(u64 disk)
+{
+    return disk_index(LOAD32(gendisk, major, disk) << 20 | LOAD32(gendisk, first_minor, disk));
+}
+
+static __always_inline u64 id_of(u64 cgroup)
+{
+    u64 node = cgroup ? LOAD64(cgroup, kn, cgroup) : 0;
+    return node ? LOAD64(kernfs_node, id, node) : ROOT_CGROUP;
+}
+
+// Return the ID of the cgroup that a new request is for. Kernel threads are in the root cgroup, and
+// write back pages for others, so there the bio is asked.
+static __always_inline u64 cgroup_of(u64 task, u64 bio)
+{
+    u64 cgroups = LOAD64(task_struct, cgroups, task);
+    u64 own = id_of(cgroups ? LOAD64(css_set, dfl_cgrp, cgroups) : 0);
+#if BIOS_HAVE_CGROUPS
+    if (own == ROOT_CGROUP) {
+        u64 blkcg = LOAD64(blkcg_gq, blkcg, LOAD64(bio, bi_blkg, bio));
+        return id_of(LOAD64(cgroup_subsys_state, cgroup, blkcg + OFFSET(blkcg, css)));
+    }
+#endif
+    return own;
 }
 
 static __always_inline u8 op_of(u32 flags)
@@ -45,81 +68,79 @@ static __always_inline u8 flags_of(u32 flags)
 
 static __always_inline int queue_bio(u64 bio)
 {
-    u64 head[BIO_HEAD_BYTES / 8];
-    bpf_probe_read_kernel(head, sizeof(head), (void *)bio);
-    u64 device = COPIED(u64, head, OFFSET(bio, bi_bdev));
-    int disk = index_of_gendisk(READ64(block_device, bd_disk, device));
+    int disk = index_of_gendisk(LOAD64(block_device, bd_disk, LOAD64(bio, bi_bdev, bio)));
     if (disk < 0)
         return 0;
-    u32 flags = COPIED(u32, head, OFFSET(bio, bi_opf));
+    u32 flags = LOAD32(bio, bi_opf, bio);
     struct request_event event = {
-        .queued_key = bio,
-        .bio = bio,
-        .sectors = COPIED(u32, head, OFFSET(bio, bi_iter) + OFFSET(bvec_iter, bi_size)) >> 9,
+        .queued_key = key_of(bio),
+        .sectors = LOAD32(bvec_iter, bi_size, bio + OFFSET(bio, bi_iter)) >> 9,
         .disk = disk,
         .op = op_of(flags),
         .flags = flags_of(flags) | HAS_BIT(flags, CONSTANT(__REQ_PREFLUSH)) * PREFLUSH,
     };
-    on_queue(&event);
+    u64 task = (u64)bpf_get_current_task_btf();
+    struct submitter submitter = {
+        .comm = {LOAD64(task_struct, comm, task), LOAD64(task_struct, comm, task + 8)},
+        .cgroup = cgroup_of(task, bio),
+        .pid = LOAD32(task_struct, tgid, task),
+    };
+    on_queue(&event, &submitter);
     return 0;
 }
 
-RAW_TRACEPOINT_PROBE(block_getrq)
+TYPED_EVENT(block_getrq)
 {
-    return queue_bio(ctx->args[0]);
+    return queue_bio(arguments[0]);
 }
 
-RAW_TRACEPOINT_PROBE(block_rq_issue)
+TYPED_EVENT(block_rq_issue)
 {
-    u64 request = ctx->args[0], head[REQUEST_HEAD_BYTES / 8];
-    bpf_probe_read_kernel(head, sizeof(head), (void *)request);
-    u64 queue = COPIED(u64, head, OFFSET(request, q));
-    int disk = index_of_gendisk(READ64(request_queue, disk, queue));
+    u64 request = arguments[0];
+    int disk = index_of_gendisk(LOAD64(request_queue, disk, LOAD64(request, q, request)));
     if (disk < 0)
         return 0;
-    u32 flags = COPIED(u32, head, OFFSET(request, cmd_flags));
-    u64 bio = COPIED(u64, head, OFFSET(request, bio));
+    u32 flags = LOAD32(request, cmd_flags, request);
     struct request_event event = {
-        .key = request,
-        .queued_key = bio,
-        .bio = bio,
+        .key = key_of(request),
+        .queued_key = key_of(LOAD64(request, bio, request)),
         .disk = disk,
         .op = op_of(flags),
         .flags = flags_of(flags),
     };
     // The data of other commands, such as SMART's, has no place on the disk.
     if (event.op != OP_FLUSH && event.op != OP_OTHER) {
-        event.sector = COPIED(u64, head, OFFSET(request, __sector));
-        event.sectors = COPIED(u32, head, OFFSET(request, __data_len)) >> 9;
+        event.sector = LOAD64(request, __sector, request);
+        event.sectors = LOAD32(request, __data_len, request) >> 9;
     }
     on_issue(&event);
     return 0;
 }
 
 // SCSI, MMC and NVMe can hand a request back before they start it, and so before its issue.
-RAW_TRACEPOINT_PROBE(block_rq_requeue)
+TYPED_EVENT(block_rq_requeue)
 {
-    u64 request = ctx->args[0];
-    if (READ32(request, state, request) != MQ_RQ_IDLE)
-        on_requeue(request);
+    u64 request = arguments[0];
+    if (LOAD32(request, state, request) != MQ_RQ_IDLE)
+        on_requeue(key_of(request));
     return 0;
 }
 
 #ifdef FOLLOW_TO_COMPLETION
 // The bio becomes the first of a request that is already queued.
-RAW_TRACEPOINT_PROBE(block_bio_frontmerge)
+TYPED_EVENT(block_bio_frontmerge)
 {
-    return queue_bio(ctx->args[0]);
+    return queue_bio(arguments[0]);
 }
 
 // A driver may complete a request in parts. The request still has the length from before this one.
-RAW_TRACEPOINT_PROBE(block_rq_complete)
+TYPED_EVENT(block_rq_complete)
 {
-    u64 request = ctx->args[0];
-    u8 status = ctx->args[1];
-    u32 bytes = ctx->args[2];
-    if (bytes >= READ32(request, __data_len, request))
-        on_complete(request, status != 0);
+    u64 request = arguments[0];
+    u8 status = arguments[1];
+    u32 bytes = arguments[2];
+    if (bytes >= LOAD32(request, __data_len, request))
+        on_complete(key_of(request), status != 0);
     return 0;
 }
 #endif

@@ -12,7 +12,6 @@ enum flag { METADATA = 1, SYNC = 2, READAHEAD = 4, FAILED = 8, FUA = 16 };
 struct request_event {
     u64 key;         // The same from its issue to its completion. It is never 0 or 1.
     u64 queued_key;  // The same when it is queued and when it is issued.
-    u64 bio;         // The address of its first bio, or 0 if that is not known.
     u64 sector;
     u32 sectors;
     int disk;  // An index, from 0 to DISKS - 1.
@@ -20,8 +19,14 @@ struct request_event {
     u8 flags;
 };
 
+struct submitter {
+    u64 comm[2];  // What follows its NUL is arbitrary.
+    u64 cgroup;
+    u32 pid;
+};
+
 // A process makes a new request. The issue often runs later, in a kworker.
-static __always_inline void on_queue(struct request_event *event);
+static __always_inline void on_queue(struct request_event *event, struct submitter *submitter);
 // The request goes to the driver: for the first time, or again after on_requeue.
 static __always_inline void on_issue(struct request_event *event);
 // The driver hands it back.

@@ -84,7 +84,7 @@ static __always_inline struct marks *marks_of(u64 key)
     return marks.lookup(&index);
 }
 
-static __always_inline void on_queue(struct request_event *event)
+static __always_inline void on_queue(struct request_event *event, struct submitter *submitter)
 {
     u32 index = active_index();
     struct processes *table = processes.lookup(&index);
@@ -95,8 +95,7 @@ static __always_inline void on_queue(struct request_event *event)
     if (mark && mark->issued == event->key)
         mark->issued = 0;  // That was an earlier request for the same sector.
 #endif
-    u64 comm[2] = {};
-    bpf_get_current_comm(comm, sizeof(comm));
+    u64 *comm = submitter->comm;
     u32 start = hash_bits(comm[0] + 31 * comm[1], 8);
 #pragma unroll
     for (int step = 0; step < PROCESS_SLOTS_TRIED; step++) {

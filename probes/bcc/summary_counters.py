@@ -62,6 +62,7 @@ class SummaryCounters(Reader):
     def macros(cls, parameters: Mapping[str, str]) -> dict[str, object]:
         shift = _offset_shift(int(parameters["disk_bytes"]))
         return {
+            "BIOS_HAVE_CGROUPS": 0,  # It counts by process alone.
             "CPUS": possible_cpus(),
             "OFFSET_SHIFT": shift,
             **queue_macros(parameters["queues"]),

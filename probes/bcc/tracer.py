@@ -71,13 +71,13 @@ class _Tracer:
         reader = _READERS.get(program.name, AllocationReader)
         macros, switch = reader.macros(parameters), program.header.get("fallback")
         try:
-            source = program.source({**macros, switch or "_": 1}, with_btf=program.uses_btf)
-            self._loaded, fallback = kernel.load(program.name, source), False
+            self._loaded = program.load({**macros, switch or "_": 1}, with_btf=program.uses_btf)
+            fallback = False
         except kernel.UnusableError as error:
             if not switch:
                 raise
-            source = program.source({**macros, switch: 0}, with_btf=reader.fallback_uses_btf)
-            self._loaded, fallback = kernel.load(program.name, source), True
+            self._loaded = program.load({**macros, switch: 0}, with_btf=reader.fallback_uses_btf)
+            fallback = True
             reason = escape(str(error).encode()[:300])
             self._lacks = [b"missing\t%s\t%s\n" % (key, reason) for key in reader.fallback_lacks]
         self._reader = reader(self._loaded, parameters, fallback=fallback)
