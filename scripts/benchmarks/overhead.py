@@ -20,6 +20,7 @@ from benchmarks._metadata_load import cost_rows, flood_rows
 from benchmarks.harness import SEEKSCOPE, Row, UnavailableError
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io
+from seekscope.base.directories import probe_directory
 from seekscope.capture.reader import open_capture
 from seekscope.lab.scratch import Scratch
 
@@ -38,6 +39,16 @@ interval:ms:100 /!@ready/ { @ready = 1; printf("ready\\n"); }
 tracepoint:block:block_rq_issue /args->dev == $1/ {
     printf("%llu %llu %u %s\\n", nsecs, args->sector, args->nr_sector, args->rwbs);
 }"""
+
+# The least that any tracer of requests and their submitters can cost.
+_EMPTY_PROGRAMS = """
+import kernel, signal
+events = ("block_getrq", "block_rq_issue", "block_rq_complete")
+source = "".join(f"RAW_TRACEPOINT_PROBE({event}) {{ return 0; }}\\n" for event in events)
+held = kernel.load("empty", source)
+print("ready", flush=True)
+signal.pause()
+"""
 
 
 class _Runs:
@@ -71,6 +82,10 @@ class _Runs:
         number = self._scratch.disk.stat().st_rdev
         dev = os.major(number) << 20 | os.minor(number)
         return self._under_tracer(["bpftrace", "-B", "line", "-e", _PRINTF, str(dev)], b"ready\n")
+
+    def empty_programs(self) -> float:
+        python = ["env", f"PYTHONPATH={probe_directory() / 'bcc'}", "/usr/bin/python3", "-Bc"]
+        return self._under_tracer([*python, _EMPTY_PROGRAMS], b"ready\n")
 
     def biosnoop(self) -> float:
         search = f"{os.environ['PATH']}:/usr/sbin:/usr/share/bcc/tools"
@@ -116,6 +131,7 @@ def run(work: Path, scale: float) -> Iterator[Row]:
             "record --mode summary --backend bpftrace": functools.partial(
                 runs.recorded, "--mode=summary", "--backend=bpftrace"
             ),
+            "peer: three empty programs on raw tracepoints": runs.empty_programs,
             "peer: bpftrace, a printf per request": runs.printf,
             "peer: bcc's biosnoop": runs.biosnoop,
         }

@@ -29,6 +29,11 @@ def test_equal_names_stay_equal_within_one_capture_only():
     assert Redactor().rows("names", names)["name"][0] != first
 
 
+def test_a_process_that_is_named_like_a_kernel_thread_is_hidden():
+    rows = frame("names", {"comm": [b"kworker/SECRET", b"jbd2/SECRET", b"kworker/1:SECRET"]})
+    assert not any(b"SECRET" in comm for comm in Redactor().rows("names", rows)["comm"])
+
+
 def test_the_manifest_keeps_no_name():
     options = ["noatime", "acregmin=3", "lookupcache=none", "addr=10.1.2.3", "subvol=/secret"]
     original = Manifest(

@@ -41,7 +41,7 @@ def capture_at(path, host="db/1", lost=False):
         pid=[100 + index % 3 for index in range(COUNT)],
         comm=[NAMES[index % 3] for index in range(COUNT)],
         after_loss=[lost and index == 100 for index in range(COUNT)],
-        flags=2,
+        flags=[(2, 2 | 16)[index % 2] for index in range(COUNT)],  # Sync, and FUA for writes.
     )
     writer.save_capture(capture, path)
     return path

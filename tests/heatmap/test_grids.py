@@ -110,6 +110,12 @@ def test_a_loss_is_marked_and_no_seek_crosses_it():
     assert drawn.notes == [("7 events were lost, so the picture is incomplete.", True)]
 
 
+def test_a_loss_in_another_probe_is_not_marked():
+    losses = {"time": [MILLISECOND], "end": [2 * MILLISECOND], "count": [7], "probe": ["alloc"]}
+    drawn = heatmap(capture(requests([0, 8, 16]), facts=manifest(lost_events=7), losses=losses))
+    assert (drawn.rows[0].grids[0].annotations.losses, drawn.notes) == ([], [])
+
+
 def test_phases_groups_and_regions_are_placed():
     marks = {"time": [0, 500 * MILLISECOND, 1000 * MILLISECOND], "label": ["a", "(mount)", "b"]}
     regions = {"offset": [GIB], "length": [GIB // 2], "label": ["journal"]}

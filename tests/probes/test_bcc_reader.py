@@ -109,6 +109,8 @@ def test_offsets_and_constants_equal_the_compilers(bcc, tmp_path):
         #include <stdio.h>
         enum op { FIRST, OTHER = 35 } op;
         struct s { char a[13]; int bits : 3; union { int b; struct { long c, d; }; }; } s;
+        typedef void (*btf_trace_known)(void);
+        btf_trace_known known;
         int main(int count, char **words) { printf("%zu", offsetof(struct s, d)); }
     """)
     steps = "gcc -gbtf t.c -o t && objcopy --dump-section .BTF=btf t && ./t"
@@ -117,6 +119,7 @@ def test_offsets_and_constants_equal_the_compilers(bcc, tmp_path):
     types = bcc.btf.Btf(data)
     assert (types.offset("s", "d"), types.offset("s", "absent")) == (offset, None)
     assert (types.constants()["OTHER"], types.parameters("main")) == (35, 2)
+    assert (bool(types.tracepoint("known")), types.tracepoint("absent")) == (True, None)
     for length in range(0, len(data), 7):
         with pytest.raises(ValueError, match="BTF"):
             bcc.btf.Btf(data[:length])

@@ -18,11 +18,18 @@ import pytest
 from seekscope import open_input
 from seekscope.lab.scratch import scratch_filesystem
 from tests.release.surface import CAPTURES, STORED
+from tests.support.needs import FIXTURES
 
 
-@pytest.mark.parametrize("name", ["bpftrace-ext4.spool", "bcc-xfs.spool", "bcc-xfs.seek"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "format-1/bcc-xfs.seek",
+        *(f"format-{n}/{way}.spool" for n in (1, 2) for way in ("bpftrace-ext4", "bcc-xfs")),
+    ],
+)
 def test_it_holds_the_whole_workload(name):
-    with open_input(STORED / name) as capture:
+    with open_input(FIXTURES / name) as capture:
         manifest, allocs = capture.manifest, capture.table("allocs")
         marks = {label: time for time, label in capture.table("marks").rows()}
         reads = capture.table("io").filter(pl.col("time") > marks["read"], comm=b"dd", op="read")

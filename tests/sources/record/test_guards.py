@@ -230,6 +230,13 @@ def test_an_old_bpftrace_is_refused_by_name(cli, scratch, tracer, output):
     cli("record", scratch.path, "-o", output, *IO).assert_refused("bpftrace 0.14.0 is too old")
 
 
+def test_a_loss_names_its_probe_and_a_remedy(cli, scratch, tracer, output):
+    fake = tracer / "bpftrace"
+    fake.write_text(fake.read_text().replace("sent=0", "sent=17"))
+    said = " ".join(cli("record", scratch.path, "-o", output, *IO, "-d", "0.1").err.split())
+    assert "Lost 17 events. Only the figures of io are too low. bcc keeps up" in said
+
+
 def test_a_second_ctrl_c_names_the_spool(cli, scratch, tracer, output, monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt

@@ -53,6 +53,28 @@ def test_with_no_btf_bcc_uses_ordinary_tracepoints(scratch, tmp_path):
         assert "kernel's types" in capture.manifest.not_recorded["io.writeback_cgroups"]
 
 
+def test_bpftrace_does_without_the_tracepoint_of_merges(scratch, tmp_path):
+    # A copy of the list of block tracepoints, as on a kernel that lacks this one.
+    lacking = """
+        mkdir real && mount -t tracefs none real && mount -t tracefs none /sys/kernel/tracing
+        cd /sys/kernel/tracing/events && mount -t tmpfs none block
+        ln -s "$OLDPWD"/real/events/block/* block && rm block/block_rq_merge
+        cd "$OLDPWD" && exec "$@"
+    """
+    options = RecordOptions(probes=("io",), backend="bpftrace")
+    with run_script(scratch.path, tmp_path, lacking, options) as capture:
+        assert_has_the_writes(capture)
+
+
+def test_bcc_is_found_under_a_python_that_is_not_the_default(scratch, tmp_path):
+    # /usr/bin/python3 becomes a program that fails, and the real one keeps its versioned name.
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/python3").symlink_to("false")
+    too_old = 'mount -t overlay -o "lowerdir=$PWD/bin:/usr/bin" overlay /usr/bin; exec "$@"'
+    with run_script(scratch.path, tmp_path, too_old, IO) as capture:
+        assert capture.manifest.backend.startswith("bcc")
+
+
 @pytest.mark.parametrize("backend", ["bcc", "bpftrace"])
 def test_busybox_is_enough(scratch, tmp_path, backend):
     need_tools("busybox")
