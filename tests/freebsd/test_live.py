@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from seekscope.sources.open import open_input
 from seekscope.sources.scan.program import ScanOptions
 from seekscope.sources.scan.scan import scan_tree
 from seekscope.sources.ufs.scan import scan_image
@@ -66,3 +67,25 @@ def test_record_over_ssh_leaves_nothing(scratch, tmp_path, cli):
     assert report["names"]["misses"] >= 17
     assert report["io"]["writes"] >= 17
     assert mount_point.encode() not in on_machine("ps -axww")
+
+
+def test_a_scan_through_nullfs_is_left_out_with_the_reason(scratch, tmp_path, cli):
+    if not on_machine("command -v python3 || :"):
+        pytest.skip("needs python3 on the FreeBSD machine")
+    mount_point, disk = scratch
+    lower, view = f"{mount_point}/lower", f"{mount_point}/a view"
+    on_machine('mkdir "$1" "$2" && mount -t nullfs "$1" "$2"', lower, view)
+
+    def record(path):
+        output = tmp_path / f"{Path(path).name}.seek"
+        outcome = cli("record", path, "--host", host(), "--scan", "-o", output, "--", "true")
+        assert outcome.status == 0, outcome.err
+        with open_input(output) as capture:
+            return capture.manifest
+
+    through = record(view)
+    assert (through.path, through.filesystem.mount_point) == (view, mount_point)
+    assert [each.name for each in through.disks] == [disk]
+    assert "it is on nullfs" in through.not_recorded["layout"]
+    assert "it is on nullfs" in cli("score", view, "--host", host()).err
+    assert "layout" in record(lower).probes

@@ -13,6 +13,8 @@ import os
 import subprocess
 import tarfile
 
+import pytest
+
 from seekscope.base.programs import ssh_command
 from seekscope.lab.trees import source_tree
 from seekscope.sources.agent.script import agent_script
@@ -20,6 +22,7 @@ from tests.support.needs import FIXTURES, REPOSITORY, need_tools
 
 RECORDINGS = FIXTURES / "freebsd"
 _SCRIPTS = REPOSITORY / "tests" / "freebsd" / "scenarios"
+_SCRATCH_SERIAL = "seekscope-scratch"
 _REMOTE = """
     work=$(mktemp -d /tmp/scenario.XXXXXX) && cd "$work" && tar -xf - || exit
     sh scenario "$@" >&2 </dev/null && cd out && tar -cf - *
@@ -60,7 +63,19 @@ def _ext_image(fs_type):
     return make
 
 
-# By name: the script, its arguments, and what makes its input.
+def _scratch_nvme():
+    """The NVMe disk whose serial number says that tests may erase it."""
+    script = """
+        for disk in $(sysctl -n kern.disks); do
+            case $disk in nda*) [ "$(diskinfo -s "$disk")" != "$1" ] || echo "$disk" ;; esac
+        done"""
+    disks = on_machine(script, _SCRATCH_SERIAL).decode().split()
+    if not disks:
+        pytest.skip(f"needs an NVMe disk with the serial number {_SCRATCH_SERIAL}")
+    return disks[:1]
+
+
+# By name: the script, its arguments or what finds them, and what makes its input.
 SCENARIOS = {
     "ufs2": ("ufs.sh", ["-U"], _tree),
     "ufs1": ("ufs.sh", ["-O1"], _tree),
@@ -69,6 +84,9 @@ SCENARIOS = {
     "names": ("names.sh", [], None),
     "nfs3": ("nfs.sh", ["nfsv3"], None),
     "nfs4": ("nfs.sh", ["nfsv4,minorversion=2"], None),
+    "nullfs": ("nullfs.sh", [], None),
+    "alias-link": ("alias.sh", [], None),
+    "alias-nvme": ("alias.sh", _scratch_nvme, None),
     "pattern": ("pattern.sh", [], None),
     "probes": ("probes.sh", [], None),
 }
@@ -89,6 +107,8 @@ def on_machine(script, *arguments, data=b""):
 def run_scenario(name, directory):
     """Run a scenario on the machine, and put its results in `directory`."""
     script, arguments, make_input = SCENARIOS[name]
+    if callable(arguments):
+        arguments = arguments()
     members = {
         "scenario": (_SCRIPTS / "common.sh").read_bytes() + (_SCRIPTS / script).read_bytes(),
         "agent": agent_script(),

@@ -21,10 +21,6 @@ freebsd_describe() {
 	ext2fs) geom_describe_disks && ext2fs_describe ;;
 	msdosfs | cd9660) geom_describe_disks ;;
 	nfs*) is_nfs=yes ;;
-	nullfs)
-		why_untraceable="leaves its lookups and requests to another file system
-Name the directory that it shows."
-		;;
 	esac
 	fact filesystem.size "$fs_bytes"
 	for name in kern.maxvnodes vfs.cache.param.sizefactor vfs.cache.param.negfactor \
@@ -33,26 +29,100 @@ Name the directory that it shows."
 	done
 }
 
-# Set $fs_type, $mount_point and $mount_source, and write them and the mount's options. mount(8)
-# prints "SOURCE on POINT (TYPE, OPTION...)" and escapes nothing, so df first finds the mount point.
+# Set $fs_type, $mount_point and $mount_source, and write them and the mount's options.
 freebsd_describe_mount() {
-	local usage separator line options
-	usage=$(df -PT "$path" 2>/dev/null | sed 1d | grep .) ||
-		die "cannot find the mount of $path" "Run it with sudo or doas."
-	mount_point=/${usage#*%*  /}
-	separator=" on $mount_point ("
-	line=$(mount | SEPARATOR=$separator awk 'index($0, ENVIRON["SEPARATOR"]) { last = $0 }
-		END { print last }')
-	mount_source=${line%%"$separator"*} options=${line##*"$separator"}
+	local entry options
+	freebsd_find_mount "$path" || die "cannot find the mount of $path" "Run it with sudo or doas."
+	# A description is for a scan, which must know of nullfs, as no block map passes through it.
+	[ "$action" = describe ] || nullfs_follow
+	case $fs_type in ufs | ext2fs | msdosfs | cd9660) geom_resolve_source ;; esac
+	entry=$(freebsd_mount_entry)
 	# Drop phrases such as "NFS exported". They are not options, and would spoil a remount command.
-	options=$(echo "${options%)}" | sed 's/, /,/g; s/journaled soft/soft/; s/,[^,]* [^,]*//g')
-	fs_type=${options%%,*}
+	options=$(echo "${entry##*" ("}" |
+		sed 's/)$//; s/, /,/g; s/journaled soft/soft/; s/,[^,]* [^,]*//g')
 	[ "$fs_type" != nfs ] || options=$options,$(nfs_mount_options)
 	options=${options#"$fs_type"}
 	fact filesystem.type "$fs_type"
 	fact filesystem.mount_point "$mount_point"
 	fact filesystem.device "$mount_source"
 	fact filesystem.options "${options#,}"
+}
+
+# freebsd_find_mount PATH: set $fs_type, $mount_point and $mount_source to those of the mount that
+# holds PATH, or fail. mount(8) escapes nothing, so df first finds the mount point.
+freebsd_find_mount() {
+	local usage entry
+	usage=$(df -PT "$1" 2>/dev/null | sed 1d | grep .) || return
+	mount_point=/${usage#*%*  /}
+	entry=$(freebsd_mount_entry)
+	entry=${entry#* }
+	mount_source=${entry%" on $mount_point ("*} fs_type=${entry##*" ("}
+	fs_type=${fs_type%%[,)]*}
+}
+
+# Print "NUMBER SOURCE on POINT (TYPE, OPTION...)" for the newest mount on $mount_point. Mounts are
+# numbered in the order in which they were made.
+freebsd_mount_entry() {
+	mount | SEPARATOR=" on $mount_point (" awk '
+		{ entry = entry $0 }
+		!/\)$/ { entry = entry "\n"; next }
+		index(entry, ENVIRON["SEPARATOR"]) { last = NR " " entry }
+		{ entry = "" }
+		END { print last }'
+}
+
+# Move $fs_type, $mount_point and $mount_source down to the file system below every layer of nullfs.
+# If a layer cannot be followed, leave them at the top one and set $why_untraceable.
+#
+# The kernel tells only the path that the lower directory had when the layer was mounted. That path
+# may lead elsewhere by now, so each step is checked.
+nullfs_follow() {
+	local upper_point upper_number lower entry problem='' remedy
+	[ "$fs_type" = nullfs ] || return 0
+	while [ "$fs_type" = nullfs ] && [ -z "$problem" ]; do
+		entry=$(freebsd_mount_entry)
+		upper_point=$mount_point upper_number=${entry%% *} lower=$mount_source
+		if freebsd_find_mount "$(nearest_existing "$lower")" && entry=$(freebsd_mount_entry) &&
+			[ "${entry%% *}" -ge "$upper_number" ] 2>/dev/null; then
+			problem="shows $lower, now hidden by the mount on $mount_point"
+			remedy="Unmount $mount_point, or name another directory of the hidden file system."
+		elif ! nullfs_shows "$upper_point" "$lower"; then
+			problem="shows a directory that cannot be found at $lower"
+			remedy="Name that directory by its present path, or any other on its file system."
+		fi
+	done
+	if [ -z "$problem" ]; then
+		missing layout unavailable "nullfs does not tell where its files' blocks are
+To scan them, name the directory that it shows."
+		return
+	fi
+	[ "$(id -u)" = 0 ] || remedy="Run it with sudo or doas."
+	[ "$(sysctl -n security.jail.jailed 2>/dev/null)" != 1 ] || remedy="Record on the jail's host."
+	why_untraceable=$(printf %s "$problem" | tr '\n' '?')$NEWLINE$remedy
+	freebsd_find_mount "$path"
+}
+
+# nearest_existing PATH: print PATH, or else the nearest directory above it that exists.
+nearest_existing() {
+	local place="$1"
+	until [ -e "$place" ]; do place=$(dirname -- "$place"); done
+	printf '%s\n' "$place"
+}
+
+# nullfs_shows POINT LOWER: succeed if the nullfs mount on POINT shows LOWER. It has a device number
+# of its own, but passes on the inode's number, generation and birth time.
+nullfs_shows() {
+	local identities
+	identities=$(stat -L -f '%i %v %.9FB' -- "$1" "$2" 2>/dev/null) &&
+		[ "${identities%"$NEWLINE"*}" = "${identities#*"$NEWLINE"}" ]
+}
+
+# Set $mount_source to the device's own name. It may have been mounted through an alias, such as
+# nvd0p1 for nda0p1, or through a link that has since changed. GEOM lists neither.
+geom_resolve_source() {
+	local device
+	device=/dev/$(stat -f %Sd "$mount_point")
+	[ ! -c "$device" ] || mount_source=$device
 }
 
 # Print the NFS options of the mount, which mount(8) leaves out.
