@@ -16,7 +16,7 @@
 #include "alloc.h"
 
 #define XFS_ALLOC_USERDATA 1
-#define BMAP_ATTRFORK 0x40
+#define BMAP_ATTRFORK 0x100
 
 // What a thread has begun. Each part is 0 while there is none.
 struct progress {

@@ -43,7 +43,7 @@ class RequestReader(RecordReader):
 
     probe, tag, width = b"io", b"io", 8 * _WORDS
     essential = b"block_rq_issue"
-    fallback_lacks = (b"io.writeback_cgroups",)
+    fallback_lacks = (b"io.unfinished", b"io.writeback_cgroups")
 
     @classmethod
     def macros(cls, parameters: Mapping[str, str]) -> dict[str, object]:

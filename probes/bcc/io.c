@@ -87,6 +87,18 @@ static __always_inline struct record *claim(struct bucket *bucket)
     return NULL;
 }
 
+// Send a request that is in flight, and free its place. Of two CPUs that try at once, one does.
+static __always_inline void finish(struct record *waiting, u64 key, bool completed, bool failed)
+{
+    struct record record = *waiting;
+    if (__sync_val_compare_and_swap(&waiting->key, key, FREE) != key)
+        return;
+    record.latency = completed ? bpf_ktime_get_boot_ns() - record.time : UNKNOWN;
+    record.flags |= failed ? FAILED : 0;
+    record.requeued = false;
+    send(&record);
+}
+
 // Each of `to` and `from` is a record or a submitter.
 #define COPY_SUBMITTER(to, from)     \
     ({                               \
@@ -107,6 +119,12 @@ static __always_inline void on_queue(struct request_event *event, struct submitt
     struct bucket *bucket = queued_bucket(event->queued_key);
     if (!bucket || !event->sectors)
         return;
+#if !RAW_TRACEPOINTS
+    // Its completion was skipped. Left there, it would take this request's requeue for its own.
+    struct record *earlier = find(in_flight_bucket(event->key), event->key);
+    if (earlier)
+        finish(earlier, event->key, false, false);
+#endif
     // A request that is merged into another is never issued, so a full bucket is mostly stale.
     struct record *record = find(bucket, event->queued_key) ?: claim(bucket);
     if (!record)
@@ -127,18 +145,6 @@ static __always_inline void take_submitter(struct record *record, struct request
         COPY_SUBMITTER(record, submitter);
     if (submitter)
         submitter->key = FREE;
-}
-
-// Send a request that is in flight, and free its place. Of two CPUs that try at once, one does.
-static __always_inline void finish(struct record *waiting, u64 key, bool completed, bool failed)
-{
-    struct record record = *waiting;
-    if (__sync_val_compare_and_swap(&waiting->key, key, FREE) != key)
-        return;
-    record.latency = completed ? bpf_ktime_get_boot_ns() - record.time : UNKNOWN;
-    record.flags |= failed ? FAILED : 0;
-    record.requeued = false;
-    send(&record);
 }
 
 static __always_inline void on_issue(struct request_event *event)

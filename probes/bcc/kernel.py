@@ -7,6 +7,7 @@ from __future__ import annotations
 import contextlib
 import mmap
 import os
+import re
 import time
 from pathlib import Path
 from typing import Any
@@ -30,8 +31,12 @@ def possible_cpus() -> int:
 
 
 def check() -> str:
-    """Return bcc's name and version. Raise if it is missing, or has no headers to compile with."""
+    """Return bcc's name and version. Raise if it is missing, too old or has no headers."""
     version = _import_bcc().__version__
+    if re.match(r"0\.(\d|1[0-8])\.", version):
+        raise UnusableError(
+            f"bcc {version} is too old, as the programs need 0.19\nUse bpftrace 0.17 or later"
+        )
     _header_trees()
     return f"bcc {version}"
 

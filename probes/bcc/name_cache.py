@@ -13,7 +13,12 @@ from reader import RecordReader, escape
 from rings import binary_lines
 
 _NAME_BYTES_OFFSET, _NAME_OFFSET = 36, 120  # In struct record.
-_TOTALS = (b"hits", b"negative_hits", b"dotdot_steps")  # The first words of struct totals.
+# The first words of struct totals, and the function whose probe counts each.
+_TOTALS = {
+    b"hits": b"lookup_fast",
+    b"negative_hits": b"lookup_fast",
+    b"dotdot_steps": b"handle_dots",
+}
 _TOTALS_WORDS = 8
 _DIRECTORY = struct.Struct("QQ64s")
 _COUNT_NANOSECONDS = 1_000_000_000
@@ -23,6 +28,7 @@ class MissReader(RecordReader):
     """Reads a program that only sends misses."""
 
     probe, tag, width = b"names", b"miss", _NAME_OFFSET + 256
+    period = 0.01  # Its records are large, so the smallest ring holds only 5,000.
     essential = b"xfs_lookup"
 
     def _lines(self, records: bytes) -> Iterator[bytes]:
@@ -40,8 +46,6 @@ class NameCacheReader(MissReader):
     """Reads names.c."""
 
     essential = b"on_lookup"
-    fallback_lacks = tuple(b"names." + name for name in _TOTALS)
-    fallback_uses_btf = True
 
     @classmethod
     def macros(cls, parameters: Mapping[str, str]) -> dict[str, object]:
@@ -49,8 +53,12 @@ class NameCacheReader(MissReader):
 
     def __init__(self, program: Any, parameters: Mapping[str, str], *, fallback: bool) -> None:
         super().__init__(program, parameters, fallback=fallback)
-        self._totals = None if fallback else memoryview(map_array(program["totals"])).cast("Q")
-        self._counted = dict.fromkeys(_TOTALS, 0)
+        self._totals = memoryview(map_array(program["totals"])).cast("Q")
+        self._counted = {
+            name: 0
+            for name, function in _TOTALS.items()
+            if any(probe.endswith(function) for probe in program.funcs)
+        }
         self._last_count = now()
         for function in parameters["lookup_functions"].encode().split():
             program.attach_kretprobe(event=function, fn_name=b"on_lookup_return")
@@ -67,15 +75,15 @@ class NameCacheReader(MissReader):
         # These are still waiting for their answers. A miss's time is that of its end.
         for _, question in self._program["asked"].items():
             yield from self._lines(struct.pack("q", now()) + bytes(question)[8 : self.width])
-        if self._totals:
-            yield from self._counts_by_directory()
+        yield from self._counts_by_directory()
 
     def _counts(self) -> Iterator[bytes]:
         self._last_count = now()
-        for word, name in enumerate(_TOTALS if self._totals else ()):
-            total = sum(self._totals[word::_TOTALS_WORDS]) if self._totals else 0
-            more, self._counted[name] = total - self._counted[name], total
-            yield b"count\t%d\tnames.%s\t\t\t\t%d\n" % (self._last_count, name, more)
+        for word, name in enumerate(_TOTALS):
+            if name in self._counted:
+                total = sum(self._totals[word::_TOTALS_WORDS])
+                more, self._counted[name] = total - self._counted[name], total
+                yield b"count\t%d\tnames.%s\t\t\t\t%d\n" % (self._last_count, name, more)
 
     def _counts_by_directory(self) -> Iterator[bytes]:
         for ino, value in self._program["directories"].items():

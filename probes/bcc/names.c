@@ -10,10 +10,12 @@
 // probe: names
 // backend: bcc
 // mode: full summary
+// tier: 1 2
 // filesystems: ext2 ext3 ext4 xfs btrfs nfs nfs4
 // params: dev lookup_functions
 // needs: find_lookup_functions
-// fallback: COUNT_HITS
+// needs: drop_function lookup_fast names.hits names.negative_hits
+// needs: drop_function handle_dots names.dotdot_steps
 
 #include <uapi/linux/ptrace.h>
 #include "miss.h"
@@ -113,7 +115,6 @@ int on_lookup_return(struct pt_regs *ctx)
     return answer(PT_REGS_RC(ctx) ? UNKNOWN : 0);
 }
 
-#if COUNT_HITS
 // name_cache.py reads these layouts.
 struct totals {
     u64 hits;
@@ -172,4 +173,3 @@ int kfunc__handle_dots(u64 *arguments)
         __sync_fetch_and_add(&counts->dotdot_steps, 1);
     return 0;
 }
-#endif

@@ -18,7 +18,6 @@ class Reader:
     essential = b""
     # What is not recorded if only the program's fall-back loads.
     fallback_lacks: ClassVar[tuple[bytes, ...]] = ()
-    fallback_uses_btf = False
 
     @classmethod
     def macros(cls, parameters: Mapping[str, str]) -> dict[str, object]:

@@ -31,6 +31,9 @@ _ALIVE_SECONDS = 0.25
 _READERS: dict[str, type[Reader]] = {
     "io.c": RequestReader,
     "summary.c": SummaryCounters,
+    "alloc-btrfs.c": AllocationReader,
+    "alloc-ext4.c": AllocationReader,
+    "alloc-xfs.c": AllocationReader,
     "names.c": NameCacheReader,
     "names-xfs.c": MissReader,
 }
@@ -68,16 +71,16 @@ class _Tracer:
         self._descriptor = descriptor
         self._skipped = 0
         self._lacks: list[bytes] = []
-        reader = _READERS.get(program.name, AllocationReader)
+        reader = _READERS[program.name]
         macros, switch = reader.macros(parameters), program.header.get("fallback")
+        fallback = False
         try:
-            self._loaded = program.load({**macros, switch or "_": 1}, with_btf=program.uses_btf)
-            fallback = False
+            best = {**macros, switch: 1} if switch else macros
+            self._loaded = program.load(best, with_btf=program.uses_btf)
         except kernel.UnusableError as error:
             if not switch:
                 raise
-            self._loaded = program.load({**macros, switch: 0}, with_btf=reader.fallback_uses_btf)
-            fallback = True
+            self._loaded, fallback = program.load({**macros, switch: 0}, with_btf=False), True
             reason = escape(str(error).encode()[:300])
             self._lacks = [b"missing\t%s\t%s\n" % (key, reason) for key in reader.fallback_lacks]
         self._reader = reader(self._loaded, parameters, fallback=fallback)
@@ -105,7 +108,9 @@ class _Tracer:
         since, self._last_read = self._last_read, kernel.now()
         total = kernel.skipped_events(self._loaded, self._reader.essential)
         more, self._skipped = total - self._skipped, total
-        return b"lost\t%d\t%d\t%s\t%d\n" % (since, self._last_read, self._probe, more) * (more > 0)
+        if not more:
+            return b""
+        return b"lost\t%d\t%d\t%s\t%d\n" % (since, self._last_read, self._probe, more)
 
 
 def main() -> int:

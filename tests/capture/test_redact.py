@@ -31,7 +31,9 @@ def test_equal_names_stay_equal_within_one_capture_only():
 
 def test_a_process_that_is_named_like_a_kernel_thread_is_hidden():
     rows = frame("names", {"comm": [b"kworker/SECRET", b"jbd2/SECRET", b"kworker/1:SECRET"]})
-    assert not any(b"SECRET" in comm for comm in Redactor().rows("names", rows)["comm"])
+    hidden = Redactor().rows("names", rows)["comm"]
+    assert not any(b"SECRET" in comm for comm in hidden)
+    assert hidden[1].startswith(b"jbd2/")  # The journal's writes are known by that.
 
 
 def test_the_manifest_keeps_no_name():

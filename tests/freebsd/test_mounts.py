@@ -53,7 +53,9 @@ def test_reads_equal_iostat_and_have_their_owners(results, scenario, files):
     assert reads.filter(pl.col("ino").is_in(inodes)).height == len(inodes) == files
 
 
-@pytest.mark.parametrize(("scenario", "name"), [("alias-link", "link to md"), ("alias-nvme", "nvd")])
+@pytest.mark.parametrize(
+    ("scenario", "name"), [("alias-link", "link to md"), ("alias-nvme", "nvd")]
+)
 def test_the_mount_table_has_only_the_alias(results, scenario, name):
     assert (results(scenario) / "mount").read_text().startswith(f"/dev/{name}")
 
@@ -104,6 +106,8 @@ def test_new_inodes_keep_their_names_through_nullfs(results):
 )
 def test_a_lower_directory_out_of_reach_is_refused_with_a_remedy(results, case, message):
     directory = results("nullfs")
-    assert re.search(f"lies on nullfs, which .*{message}", (directory / f"{case}.refusal").read_text())
+    assert re.search(
+        f"lies on nullfs, which .*{message}", (directory / f"{case}.refusal").read_text()
+    )
     assert volume(directory / f"{case}.spool") == volume(directory / "direct.spool")
     assert not (directory / "refused.spool").exists()

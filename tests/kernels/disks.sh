@@ -31,7 +31,7 @@ mkdir /m
 # shellcheck disable=SC2046,SC2086 # One argument for each disk.
 mkfs.btrfs -qf -K -d single -m single $(printf '/dev/%s\n' $names)
 mount -o ro /dev/vda /m
-mount -t cgroup2 none /sys/fs/cgroup
+mount -t cgroup2 cgroup2 /sys/fs/cgroup
 mkdir /sys/fs/cgroup/load
 
 cat >load <<'END'
@@ -40,11 +40,17 @@ echo $$ >/sys/fs/cgroup/load/cgroup.procs
 # The host is now and then busy. That blocks it, so that the next requests come back unissued.
 echo 0x8000 >/sys/bus/pseudo/drivers/scsi_debug/opts
 echo 17 >/sys/bus/pseudo/drivers/scsi_debug/every_nth
-for event in issue requeue; do echo 1 >/sys/kernel/tracing/events/block/block_rq_$event/enable; done
+for event in /sys/kernel/tracing/events/block/block_rq_issue /sys/kernel/tracing/events/block/block_rq_requeue; do
+	echo 'rwbs ~ "R*"' >$event/filter
+	echo 1 >$event/enable
+done
 cat /proc/diskstats >before
 for disk; do
 	fio --name=load --filename=/dev/$disk --readonly --rw=randread --bsrange=4k-64k --size=128m \
 		--io_size=16m --direct=1 --ioengine=libaio --iodepth=64 >/dev/null
+	# The file system is nearly empty, so nothing of it lies there.
+	fio --name=load --filename=/dev/$disk --rw=randwrite --offset=224m --size=16m --io_size=404k \
+		--direct=1 --fsync=7 --allow_mounted_write=1 >/dev/null
 done
 cat /proc/diskstats >after
 cat /sys/kernel/tracing/trace >trace

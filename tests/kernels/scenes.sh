@@ -125,6 +125,19 @@ casefold_scene() {
 	record "$1" /m 'each 211 "[ ! -e /m/folded/missing ]"' -p names
 }
 
+# overlay_scene NAME: the same lookups, through an overlay whose layers lie on the disk.
+overlay_scene() {
+	fresh ext4 "mkdir lower upper work"
+	(cd /m/lower && fill_names)
+	umount /m
+	sh mount-ext4
+	mkdir -p /o
+	modprobe overlay
+	mount -t overlay -o lowerdir=/m/lower,upperdir=/m/upper,workdir=/m/work overlay /o
+	record "$1" /o 'each 211 "[ -e /o/cold/file\$n ]"' -p names
+	umount /o
+}
+
 summary_scene() {
 	fresh ext4 fill_names
 	record summary /m "use_everything summary" -m summary -p io

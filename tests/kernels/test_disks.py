@@ -21,6 +21,7 @@ from tests.support.needs import REPOSITORY, need_tools
 pytestmark = [pytest.mark.guest, pytest.mark.extended, pytest.mark.timeout(3600)]
 
 WAYS = [f"{backend}-{mode}" for backend in ("bcc", "bpftrace") for mode in ("full", "summary")]
+READS, SECTORS_READ, SECTORS_WRITTEN, FLUSHES = 3, 5, 9, 18
 DEVICES = [
     "virtio-scsi-pci",
     "scsi-hd,drive=scsi,scsi-id=0",
@@ -58,15 +59,15 @@ def disks(played):
     return dict(line.split() for line in (played / "disks").read_text().splitlines())
 
 
-def served(played, name):
-    """The reads and the sectors read of a disk, or of the hidden paths that stand for it."""
+def served(played, name, fields=(READS, SECTORS_READ)):
+    """What /proc/diskstats counted for a disk, or for the hidden paths that stand for it."""
     paths = re.sub(r"n1$", r"c\\d+n1", name)
     totals = []
     for when in ("before", "after"):
         rows = [line.split() for line in (played / when).read_text().splitlines()]
         own = [row for row in rows if re.fullmatch(paths, row[2])]
         own = own or [row for row in rows if row[2] == name]
-        totals.append([sum(int(row[field]) for row in own) for field in (3, 5)])
+        totals.append([sum(int(row[field]) for row in own) for field in fields])
     return tuple(after - before for before, after in zip(*totals, strict=True))
 
 
@@ -74,16 +75,28 @@ def served(played, name):
 def test_each_disk_is_one_disk_with_the_kernels_counts(played, way):
     with open_input(played / f"{way}.spool") as capture:
         manifest, io = capture.manifest, analyse_io(Assessment(capture))
-        sectors = pl.concat(summary_counters(capture)).filter(name=SECTORS["read"])
+        counters = pl.concat(summary_counters(capture))
     assert f"{manifest.backend.split()[0]}-{manifest.mode}" == way
     assert (manifest.complete, manifest.skipped) == (True, {})
     names = [disk.name for disk in manifest.disks]
-    found = {
-        disk.name: (disk.reads, sectors.filter(disk=names.index(disk.name))["value"].sum())
-        for disk in io.devices
-    }
-    assert found == {name: served(played, name) for name in disks(played).values()}
+
+    def sectors(op, disk):
+        return counters.filter(name=SECTORS[op], disk=names.index(disk.name))["value"].sum()
+
+    found = {d.name: (d.reads, sectors("read", d), sectors("write", d)) for d in io.devices}
+    fields = (READS, SECTORS_READ, SECTORS_WRITTEN)
+    assert found == {name: served(played, name, fields) for name in disks(played).values()}
+    assert [disk.writes for disk in io.devices] == [101] * len(found)
     assert (io.processes[0].name, io.processes[0].requests >= 0.99 * io.reads) == ("fio", True)
+
+
+@pytest.mark.parametrize("backend", ["bcc", "bpftrace"])
+def test_flushes_equal_the_kernels_count(played, backend):
+    with open_input(played / f"{backend}-full.spool") as capture:
+        flushes = capture.table("io").filter(op="flush")
+    for index, disk in enumerate(capture.manifest.disks):
+        assert (flushes.filter(disk=index).height,) == served(played, disk.name, [FLUSHES]) > (0,)
+    assert backend != "bcc" or set(flushes["comm"]) == {b"fio"}
 
 
 def test_some_requests_were_handed_back_before_their_issue_and_some_after(played):
@@ -96,13 +109,18 @@ def test_some_requests_were_handed_back_before_their_issue_and_some_after(played
 
 def test_the_back_ends_have_the_same_requests_with_their_latency_and_cgroup(played):
     tables = []
-    for backend, share in (("bcc", 0.999), ("bpftrace", 0.9)):
+    # The kernel skips a completion that interrupts either bpftrace, which is often under emulation.
+    for backend, share in (("bcc", 0.999), ("bpftrace", 0.75)):
         with open_input(played / f"{backend}-full.spool") as capture:
             reads = capture.table("io").filter(op="read")
         assert (reads["latency"] > 0).sum() >= share * reads.height
-        assert reads.filter(comm=b"fio", cgroup=b"/load").height >= share * reads.height
-        tables.append(sorted(reads.select("disk", "sector", "sectors", "flags").rows()))
-    assert tables[0] == tables[1]
+        assert reads.filter(comm=b"fio", cgroup=b"/load").height >= 0.99 * reads.height
+        tables.append(reads.sort("disk", "sector", "time"))
+    bcc, bpftrace = tables
+    assert bcc["disk", "sector", "sectors", "flags"].equals(
+        bpftrace["disk", "sector", "sectors", "flags"]
+    )
+    assert (bpftrace["latency"] / bcc["latency"]).median() == pytest.approx(1, abs=0.05)
 
 
 def test_writeback_is_charged_to_the_cgroup_that_dirtied_the_pages(played):

@@ -36,6 +36,7 @@ SCENES = [
     "disk_scene xfs xfs alloc,names",
     "disk_scene btrfs btrfs alloc",
     "casefold_scene casefold",
+    "overlay_scene overlay",
     "summary_scene",
     "kprobe_scene",
     "tier_scene tracepoints xfs d_splice_alias",
@@ -49,7 +50,9 @@ BCC_SCENES = [
     "backend=bcc",
     *(f"disk_scene {fs} {fs} io,alloc,names" for fs in ("ext4", "xfs", "btrfs")),
     "casefold_scene casefold",
+    "overlay_scene overlay",
     "summary_scene",
+    "tier_scene inlined ext4 handle_dots",
     "tier_scene tracepoints xfs d_splice_alias",
     "serve_nfs",
     "nfs_scene nfs vers=4.2,lookupcache=none 1ms",
@@ -134,6 +137,19 @@ def test_an_odd_name_survives(either, scene):
 def test_a_miss_whose_answer_is_not_cached_counts_each_time(either):
     assert missed_names(either, "casefold")[b"missing"] == 211
     assert report(either, "casefold")["names"]["absent_misses"] >= 211
+
+
+def test_an_overlay_has_its_layers_misses_and_no_hits(either):
+    document = report(either, "overlay")
+    assert cold_names(either, "overlay") == {b"file%d" % n: 1 for n in range(1, 212)}
+    assert (document["names"]["hits"], document["names"]["dotdot_steps"]) == (None, None)
+    assert "overlay" in document["not_recorded"]["names.hits"]
+
+
+@pytest.mark.extended
+def test_an_inlined_function_costs_bcc_only_its_own_count(tmp_path_factory):
+    names = report(play_once(tmp_path_factory, "stock", "bcc"), "inlined")["names"]
+    assert (names["negative_hits"], names["dotdot_steps"]) == (211, None)
 
 
 def test_each_name_that_nfs_lacks_or_has_is_missed(either):

@@ -173,3 +173,9 @@ def test_without_the_real_bcc_the_system_package_is_named(bcc, monkeypatch, modu
     monkeypatch.setitem(sys.modules, "bcc", module)
     with pytest.raises(bcc.kernel.UnusableError, match="python3-bpfcc"):
         bcc.kernel.check()
+
+
+def test_an_old_bcc_is_refused_by_name(bcc, monkeypatch):
+    monkeypatch.setitem(sys.modules, "bcc", types.SimpleNamespace(BPF=1, __version__="0.18.0"))
+    with pytest.raises(bcc.kernel.UnusableError, match=r"bcc 0\.18\.0 is too old"):
+        bcc.kernel.check()

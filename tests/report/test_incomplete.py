@@ -130,6 +130,9 @@ def test_only_the_counts_of_the_probe_that_lost_events_are_lower_bounds(cli, tmp
     text = cli("report", tmp_path / "x.spool").out
     assert re.search("Allocated +at least 1 inode", text)
     assert re.search("Reads +2 ", text)
+    gates = {"io.reads>9": 0, "io.reads>1": 1, "alloc.inodes>9": 1, "any": 1}
+    for gate, status in gates.items():
+        assert cli("report", tmp_path / "x.spool", "--fail-on", gate).status == status
 
 
 def test_a_page_tells_not_checked_from_none(cli, whole, tmp_path):

@@ -22,6 +22,7 @@ _KEPT_PROCESSES = re.compile(
     rb"|(jbd2|xfsaild)/((sd|vd|xvd)[a-z]{1,2}|nvme|mmcblk|loop|md|dm-|nbd|rbd)[\dnp-]*"
     rb"|syncer|bufdaemon|pagedaemon|geom|kernel"
 )
+_KEPT_PREFIXES = (b"kworker/", b"jbd2/", b"xfsaild/")
 # Options whose values are not numbers may hold a host, a path or a label.
 _KEPT_OPTIONS = re.compile(
     r"\w+|\w+=[\d.]{1,5}|\w+=\d+[kmg]?"
@@ -44,6 +45,12 @@ class Redactor:
             return name
         return hashlib.blake2b(name, key=self._key, digest_size=6).hexdigest().encode()
 
+    def _process(self, name: bytes) -> bytes:
+        if _KEPT_PROCESSES.fullmatch(name):
+            return name
+        prefix = next((each for each in _KEPT_PREFIXES if name.startswith(each)), b"")
+        return prefix + self._hashed(name.removeprefix(prefix))
+
     def _path(self, path: str) -> str:
         return b"/".join(map(self._hashed, from_printable(path).split(b"/"))).decode()
 
@@ -57,10 +64,7 @@ class Redactor:
         if distinct.is_empty():
             return names
         processes = names.name in ("comm", "label")
-        new = [
-            name if processes and _KEPT_PROCESSES.fullmatch(name) else self._hashed(name)
-            for name in distinct
-        ]
+        new = list(map(self._process if processes else self._hashed, distinct))
         return names.replace_strict(distinct, new, default=None, return_dtype=pl.Binary)
 
     def manifest(self, original: Manifest) -> Manifest:

@@ -11,6 +11,7 @@ from typing import Any
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.errors import SeekscopeError
+from seekscope.capture.manifest import PROBES
 from seekscope.findings.diagnose import Coverage, coverage, titles
 from seekscope.findings.finding import SEVERITIES
 from seekscope.report.report import report_document, value_at
@@ -38,18 +39,25 @@ class Conditions:
     def failures(self, assessment: Assessment) -> list[str]:
         """Return why `assessment` does not pass: the conditions that it meets, or else the doubts.
 
-        To pass, it must be complete, and have the evidence for the findings that are asked about.
+        To pass, it must lack no event, and have the evidence, for what is asked about.
         """
         if not self.words:
             return []
         report = report_document(assessment)
         reasons = [reason for word in self.words for reason in _crossed(word, report)]
-        doubts = [assessment.manifest.why_incomplete]
+        doubts = [_why_incomplete(word, assessment) for word in self.words]
         doubts += [_why_unchecked(word, assessment.of(coverage)) for word in self.words]
         reasons = reasons or [
             f"{doubt}, so it cannot pass" for doubt in dict.fromkeys(doubts) if doubt
         ]
         return [f"{assessment.capture.name}: {reason}" for reason in reasons]
+
+
+def _why_incomplete(word: str, assessment: Assessment) -> str | None:
+    """A limit on a figure of one probe needs only that probe's events. All else needs them all."""
+    probe = word.partition(".")[0]
+    is_whole = probe in PROBES and not assessment.undercounts(probe)
+    return None if is_whole else assessment.manifest.why_incomplete
 
 
 def _why_unchecked(word: str, rules: Coverage) -> str | None:

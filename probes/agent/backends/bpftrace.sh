@@ -167,9 +167,9 @@ bpftrace_run() {
 	exec_with_tracefs "$@"
 }
 
-# sort_lines PROBE: copy stdin to the spool. Say whose events a message reports as lost, and keep
+# route_lines PROBE: copy stdin to the spool. Say whose events a message reports as lost, and keep
 # the count of events for the guard.
-sort_lines() {
+route_lines() {
 	local line
 	while IFS= read -r line; do
 		case $line in
@@ -180,14 +180,14 @@ sort_lines() {
 	done
 }
 
-# bpftrace_relay PROBE: do as sort_lines does, but leave the events to grep if it can copy them.
+# bpftrace_relay PROBE: do as route_lines does, but leave the events to grep if it can copy them.
 bpftrace_relay() {
 	local rare='^Lost |^@sent_'
 	if has_line_buffered_grep; then
 		{ tee /dev/fd/5 | grep -aEv --line-buffered "$rare|^\$" >&3; } 5>&1 |
-			grep -aE --line-buffered "$rare" | sort_lines "$1"
+			grep -aE --line-buffered "$rare" | route_lines "$1"
 	else
-		sort_lines "$1"
+		route_lines "$1"
 	fi
 }
 

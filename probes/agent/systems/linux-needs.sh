@@ -56,21 +56,33 @@ set_directory_keys() {
 	directory_keys=$(($(map_keys) * 9 / 10))
 }
 
-# drop_function NAME KEY...: if a compiler has inlined the function NAME, or if the file is being
-# tried again, edit $candidate_file to do without its probe, and add a `lacks:` line for each KEY.
+# why_not_probed FUNCTION: print why its probe would not attach or would miscount, or else fail.
+why_not_probed() {
+	if [ "$real_path" != "$path" ]; then
+		echo "an overlay answers these itself, and only its layer is recorded"
+	elif [ "$candidate_tier" != 1 ] || ! in_list "$1" "$traceable_functions"; then
+		echo "the kernel's function $1 cannot be traced"
+	else
+		return 1
+	fi
+}
+
+# drop_function NAME KEY...: if a compiler has inlined the function NAME, if the file is being tried
+# again, or on an overlay, edit $candidate_file to do without its probe, and add a `lacks:` line for
+# each KEY.
 drop_function() {
-	local name="$1" probe_lines="/^k[a-z:]*:$1\$/,/^}/" why="function $1 cannot be traced" maps map key
+	local probe_lines="/^\\(int \\)\\{0,1\\}k[a-z:_]*[:_]$1/,/^}/" why probe map key
+	why=$(why_not_probed "$1") || return 0
 	shift
-	[ "$candidate_tier" != 1 ] || ! in_list "$name" "$traceable_functions" || return 0
+	probe=$(sed -n "${probe_lines}p" "$candidate_file")
+	[ -n "$probe" ] || return 0
 	# bpftrace refuses to print or clear a map that nothing fills, so those lines go with the probe.
-	maps=$(sed -n "${probe_lines}p" "$candidate_file" | grep -o '@[a-z_]*' | sort -u)
-	[ -n "$maps" ] || return 0
-	for map in $maps; do
+	for map in $(echo "$probe" | grep -o '@[a-z_]*' | sort -u); do
 		sed -i "/($map);/d" "$candidate_file"
 	done
 	sed -i "${probe_lines}d" "$candidate_file"
 	for key; do
-		echo "// lacks: $key the kernel's $why"
+		echo "// lacks: $key $why"
 	done >>"$candidate_file"
 }
 

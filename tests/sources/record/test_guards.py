@@ -193,6 +193,15 @@ def test_sigterm_ends_the_commands_children(scratch, tracer, output):
     assert open_input(output).manifest.complete
 
 
+def test_ctrl_c_ends_a_child_that_has_lost_its_parent(scratch, tracer, output):
+    workload = ["sh", "-c", f"(sleep 600 & echo $! >{tracer}/workload); sleep 600"]
+    with recorder(scratch.path, output, "--", *workload) as process:
+        eventually((tracer / "workload").exists)
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait() == 0
+    assert not alive((tracer / "workload").read_text().strip())
+
+
 def test_a_running_recordings_spool_is_not_taken(cli, scratch, tracer, script, output):
     spool = Path(f"{output}.spool")
     with recorder(scratch.path, output):

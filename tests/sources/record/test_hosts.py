@@ -6,6 +6,7 @@ import contextlib
 import os
 import shutil
 import subprocess
+import sys
 import time
 
 import polars as pl
@@ -17,6 +18,7 @@ from seekscope.lab.scratch import scratch_filesystem
 from seekscope.sources.agent.connection import describe
 from seekscope.sources.agent.script import RecordOptions, agent_script
 from seekscope.sources.record.session import recording
+from tests.support.guests import run_job
 from tests.support.needs import need_tools
 
 pytestmark = pytest.mark.live
@@ -137,6 +139,24 @@ def test_an_external_log_is_a_disk_of_its_own(tmp_path, fs):
     with open_input(tmp_path / "x.seek") as capture:
         assert capture.table("io").filter(disk=1, op="write").height
         assert {segment.disk for segment in capture.manifest.filesystem.segments} == {0}
+
+
+@pytest.mark.guest
+@pytest.mark.extended
+def test_a_realtime_file_gets_no_place_on_the_data_disk(tmp_path):
+    job = f"""
+        modprobe -a xfs loop
+        truncate -s 64M /run/realtime && losetup /dev/loop0 /run/realtime
+        mkfs.xfs -qf -r rtdev=/dev/loop0 /dev/vda
+        mkdir /m && mount -o rtdev=/dev/loop0 /dev/vda /m
+        xfs_io -fR -c 'pwrite 0 1m' /m/realtime -c fsync
+        xfs_io -f -c 'pwrite 0 8k' -c fsync /m/plain
+        {sys.executable} -m seekscope score /m --disk hdd -o x.seek
+    """
+    run_job(job, tmp_path)
+    with open_input(tmp_path / "x.seek") as capture:
+        assert capture.table("extents").filter(pl.col("file") > 0)["length"].to_list() == [8192]
+        assert sum(capture.manifest.skipped.values()) == 1
 
 
 @contextlib.contextmanager

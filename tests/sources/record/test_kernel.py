@@ -136,6 +136,22 @@ def test_a_recording_equals_what_happened(tmp_path, fs, partition, scale, backen
     assert places.is_in(list(actual.values())).sum() >= 0.9 * tree.files
 
 
+@BOTH_BACK_ENDS
+def test_xfs_blocks_of_directories_and_of_attributes_are_told_apart(tmp_path, backend):
+    options = RecordOptions(probes=("alloc",), backend=backend)
+    with scratch_filesystem("xfs", 320 << 20) as scratch:
+        with recording(scratch.path, tmp_path / "x.seek", options):
+            for number in range(601):
+                (scratch.path / f"a-long-name-{number}").touch()
+            file = scratch.path / "a-long-name-0"
+            os.setxattr(file, "user.large", bytes(20_000))
+        stored = {"dir": scratch.path.stat(), "indirect": file.stat()}
+    with open_input(tmp_path / "x.seek") as capture:
+        blocks = capture.table("allocs").filter(event="blocks")
+    found = blocks.group_by("role", "ino").agg(pl.col("length").sum())
+    assert set(found.rows()) == {(role, s.st_ino, s.st_blocks * 512) for role, s in stored.items()}
+
+
 @pytest.mark.parametrize("fs", ["ext4", "xfs"])
 def test_geometry_equals_the_file_systems_own_tools(fs):
     with scratch_filesystem(fs, 1000 << 20) as scratch:

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Binary records, completions that come late or never, and the span of a recording."""
 
+import re
 import struct
 
 import pytest
@@ -14,7 +15,16 @@ from seekscope.capture.reader import open_capture
 from seekscope.capture.schema import IoFlag
 from seekscope.capture.writer import save_capture
 from seekscope.sources.spool import parser
-from tests.support.spools import SECOND, io_record, line, records, request, spool
+from tests.support.spools import (
+    SECOND,
+    io_record,
+    line,
+    opened,
+    records,
+    request,
+    spool,
+    spool_bytes,
+)
 
 IN_FLIGHT = -2
 OTHERS = [records("io+", io_record(n * SECOND, n * 8)) for n in range(2, 20)]
@@ -56,12 +66,33 @@ def test_a_damaged_line_makes_the_capture_incomplete(bad):
     assert (manifest.skipped, manifest.complete) == ({"unreadable lines": 1}, False)
 
 
+def without_start(data):
+    """`data` without the `start` line of the usual header."""
+    return re.sub(rb"\nstart\t.*", b"", data, count=1)
+
+
 @settings(max_examples=20)
 @given(st.sampled_from(["io+", "alloc+", "miss+"]), st.binary(min_size=64, max_size=400))
 def test_any_record_is_kept_or_counted(tag, record):
-    capture = spool(records(tag, record))
-    kept = sum(capture.row_count(table) for table in capture.tables)
-    assert kept + sum(capture.manifest.skipped.values()) <= 1
+    capture = spool(line("start", 0), records(tag, record))
+    kept = sum(capture.row_count(table) for table in capture.tables if table != "losses")
+    assert kept + sum(capture.manifest.skipped.values()) == 1
+
+
+def test_bpftraces_path_of_a_cgroup_is_taken_as_it_is():
+    path = "/system-systemd\\x2dfsck.slice"
+    capture = spool(line("cgroup", 7, f"unified:{path}"), records("io+", io_record(5, 9)))
+    assert capture.table("io")["cgroup"].to_list() == [path.encode()]
+
+
+def test_a_loss_before_the_start_spoils_nothing():
+    early = [line("lost", 2, 3, "alloc", 500), line("start", 100), "@sent_alloc: 500"]
+    assert opened(without_start(spool_bytes(*early))).manifest.complete
+
+
+def test_events_with_no_start_are_not_dropped_in_silence():
+    manifest = opened(without_start(spool_bytes(request(5, 0)))).manifest
+    assert manifest.why_incomplete == "the input is damaged"
 
 
 @pytest.mark.parametrize("block_bytes", [64, 1 << 20])

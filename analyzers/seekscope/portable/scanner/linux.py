@@ -14,7 +14,7 @@ import struct
 from collections.abc import Iterator, Sequence
 from fcntl import ioctl
 
-from ..inode_flags import ioctl_number, read_flags
+from ..inode_flags import ioctl_number, read_flags, read_fsxattr
 from .mapper import Mapper
 from .wire import FiemapFlag
 
@@ -36,9 +36,10 @@ _FSMAP_ROOM = 4096
 _FSMAP_SPECIAL_OWNER = 0x10
 _FSMAP_LAST = 0x20
 
-# struct xfs_fsop_geom_v4: agblocks, agcount, logblocks, inodesize and logstart.
-_XFS_GEOMETRY = struct.Struct("=8x3I4xI4x24xQ48x")
-_XFS_FACTS = ("group_blocks", "groups", "log_blocks", "inode_bytes", "log_start")
+# struct xfs_fsop_geom_v4: agblocks, agcount, logblocks, inodesize, rtblocks and logstart.
+_XFS_GEOMETRY = struct.Struct("=8x3I4xI4x8xQ8xQ48x")
+_XFS_FACTS = ("group_blocks", "groups", "log_blocks", "inode_bytes", "realtime_blocks", "log_start")
+_XFS_REALTIME_FILE = 0x1
 _XFS_FSGEOMETRY_V4 = ioctl_number("read", "X", 124, _XFS_GEOMETRY.size)
 _XFS_GETBMAPX = 0xC0205838
 _XFS_BMAP = struct.Struct("=qqqiiii8x")  # logical, offset, length, room, entries, flags in, out
@@ -53,12 +54,15 @@ class LinuxMapper(Mapper):
     def __init__(self, root: int) -> None:
         super().__init__(root)
         self._xfs = _xfs_geometry(root)
+        self._has_realtime = bool(self._xfs.pop("realtime_blocks", 0))
         # Nearly every file has one extent. Asking for two shows that there is no second.
         self._request = bytearray(
             _FIEMAP_HEAD.pack(0, _MAX, 0, 0, 2) + bytes(2 * _FIEMAP_EXTENT.size)
         )
 
     def file_extents(self, fd: int, status: os.stat_result) -> Sequence[Sequence[int]]:
+        if self._has_realtime and read_fsxattr(fd)[0] & _XFS_REALTIME_FILE:
+            raise OSError("it lies on the realtime device, which has addresses of its own")
         ioctl(fd, _FIEMAP, self._request)
         reply = _FIEMAP_FIRST.unpack_from(self._request)
         count = reply[0]

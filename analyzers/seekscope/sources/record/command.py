@@ -31,6 +31,7 @@ family() { echo $1; for child in $(pgrep -P $1); do family $child; done; }
 { read -r _ <&4; kill $(family $command); } >/dev/null 2>&1 & watcher=$!
 wait $command; status=$?
 kill $watcher; { printf %s "$marker"; times; } >&2; exit $status"""
+_MARKER_VARIABLE = "SEEKSCOPE_COMMAND_ID"  # A local command's processes inherit it.
 _TIMES = re.compile(rb"(\d+)m([\d.]+)s")
 
 
@@ -56,31 +57,46 @@ def run_command(argv: Sequence[str], host: str | None) -> Command:
 
 
 def _run_here(argv: Sequence[str], command: Command) -> None:
-    with subprocess.Popen(argv) as process:
+    marker = secrets.token_hex(8)
+    with subprocess.Popen(argv, env=os.environ | {_MARKER_VARIABLE: marker}) as process:
         try:
             _, status, usage = os.wait4(process.pid, 0)
         except BaseException:
-            _terminate(process)
+            _terminate(process, _in_our_group_with(marker))
             raise
         code = process.returncode = os.waitstatus_to_exitcode(status)
     command.status = code if code >= 0 else 128 - code  # 128 + the signal, as in a shell.
     command.user, command.sys = usage.ru_utime, usage.ru_stime
 
 
-def _terminate(process: subprocess.Popen[bytes]) -> None:
-    """End `process` and its children: wait, then send SIGTERM, then SIGKILL.
+def _in_our_group_with(marker: str) -> list[psutil.Process]:
+    """Return a command's processes, even those whose parent has exited, but not its daemons."""
+    found = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            in_group = os.getpgid(process.pid) == os.getpgrp()
+            if in_group and process.environ().get(_MARKER_VARIABLE) == marker:
+                found.append(process)
+    return found
+
+
+def _terminate(process: subprocess.Popen[bytes], others: Sequence[psutil.Process] = ()) -> None:
+    """End `process`, its children and `others`: wait, then send SIGTERM, then SIGKILL.
 
     Ctrl-C has usually reached them already.
     """
+    family = list(others)
     with contextlib.suppress(psutil.NoSuchProcess):
         parent = psutil.Process(process.pid)
-        family = [parent, *parent.children(recursive=True)]
-        for number in (signal.SIGTERM, signal.SIGKILL):
-            _, family = psutil.wait_procs(family, 2)
-            for member in family:
-                with contextlib.suppress(psutil.Error):
-                    family += [each for each in member.children() if each not in family]
-                    member.send_signal(number)
+        family += [
+            each for each in (parent, *parent.children(recursive=True)) if each not in family
+        ]
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        _, family = psutil.wait_procs(family, 2)
+        for member in family:
+            with contextlib.suppress(psutil.Error):
+                family += [each for each in member.children() if each not in family]
+                member.send_signal(number)
 
 
 def _run_remotely(argv: Sequence[str], host: str, command: Command) -> None:

@@ -115,8 +115,8 @@ class SpoolFacts:
         )
 
     def cgroup(self, identity: bytes, path: bytes, *_: bytes) -> None:
-        # bpftrace names the tree, and prints nothing for a cgroup that is gone.
-        found = unescape(path).removeprefix(b"unified:")
+        # bpftrace names the tree, escapes nothing, and prints nothing for a cgroup that is gone.
+        found = path.removeprefix(b"unified:") if path.startswith(b"unified:") else unescape(path)
         if found.startswith(b"/") and len(self.cgroups) < _MAX_CGROUPS:
             self.cgroups[number(identity, high=1 << 64)] = found
 
@@ -159,6 +159,11 @@ class SpoolFacts:
         """Count invalid events of `probe`. They are missing from the capture, as lost ones are."""
         self.skipped[reason] += count
         self.damaged[probe] += count
+
+    @property
+    def has_started(self) -> bool:
+        """Whether events are kept by now. See `since_start`."""
+        return self.format == 1 or self._start is not None
 
     def since_start(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Return `rows` without those from when only some of the probes were attached.

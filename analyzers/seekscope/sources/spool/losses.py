@@ -51,10 +51,17 @@ class Losses:
         self._located: list[_Loss] = []  # From sequence numbers and `lost` lines.
         self._reported: list[_Loss] = []  # From the tracers' messages.
 
-    def read_lost(self, time: bytes, end: bytes, probe: bytes, count: bytes, *_: bytes) -> None:
-        """Read a `lost` line."""
-        start = number(time)
-        self.add_located(start, number(end, start), text(probe), number(count, high=_MAX_COUNT))
+    def read_lost(
+        self, time: bytes, end: bytes, probe: bytes, count: bytes, *_: bytes, wanted: bool
+    ) -> None:
+        """Read a `lost` line. Events that were not `wanted` are no loss, but they were sent."""
+        start, lost = number(time), number(count, high=_MAX_COUNT)
+        if wanted:
+            self.add_located(start, number(end, start), text(probe), lost)
+        else:
+            self.received.update(
+                {tag: lost for tag, of in PROBE_OF_TAG.items() if of == text(probe)}
+            )
 
     def read_sent(self, tag: bytes, count: bytes) -> None:
         """Read a probe's own count of the lines with `tag` that it has printed."""

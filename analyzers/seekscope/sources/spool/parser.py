@@ -75,7 +75,7 @@ class Parser:
             b"stuck": self.facts.read_stuck,
             b"count": self._counters.read_count,
             b"counter": self._counters.read_counter,
-            b"lost": self._losses.read_lost,
+            b"lost": self._read_lost,
             b"mark": self._read_mark,
             b"stderr": self._read_stderr,
             b"seekscope-spool": self._read_first_line,
@@ -117,6 +117,8 @@ class Parser:
                 f"{format_count(late, 'event')} came over 3 s late, and could not be put in order.",
             )
         self._note_stuck(manifest)
+        if self.facts.ended and not self.facts.has_started and self._losses.received.total():
+            manifest.warn(NoticeCode.DAMAGED, "It has no `start` line, so its events are left out.")
         if self._finished and not self.facts.ended:
             manifest.warn(
                 NoticeCode.CUT_SHORT,
@@ -234,6 +236,9 @@ class Parser:
                 f"{self._name} holds several spools, joined together", "Give each as its own file."
             )
         self.facts.format = number(version.strip())
+
+    def _read_lost(self, *fields: bytes) -> None:
+        self._losses.read_lost(*fields, wanted=self.facts.has_started)
 
     def _read_stderr(self, probe: bytes, message: bytes = b"", *_: bytes) -> None:
         if count := lost_in_message(unescape(message)):
