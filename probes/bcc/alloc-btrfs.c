@@ -12,6 +12,7 @@
 // filesystems: btrfs
 // params: fsid
 // lacks: alloc.dirs btrfs's tracepoints give neither a new inode's type nor its parent
+// lacks: alloc.freed_inodes btrfs has no tracepoint for them
 // lacks: alloc.goals btrfs's tracepoints do not give the allocator's goal
 
 #include "alloc.h"

@@ -141,7 +141,7 @@ static __always_inline void take_submitter(struct record *record, struct request
         submitter = flushers.lookup(&disk);
     else if (event->sectors)
         submitter = find(queued_bucket(event->queued_key), event->queued_key);
-    if (submitter && submitter->comm[0])
+    if (submitter && (submitter->pid || submitter->comm[0]))
         COPY_SUBMITTER(record, submitter);
     if (submitter)
         submitter->key = FREE;

@@ -12,6 +12,7 @@
 // backend: bcc
 // mode: summary
 // params: queues disk_bytes
+// lacks: io.flushes summary mode does not count them, so its modelled time leaves them out
 // fallback: RAW_TRACEPOINTS
 
 #include "kernel.h"

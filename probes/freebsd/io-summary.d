@@ -12,6 +12,7 @@
  * backend: dtrace
  * mode: summary
  * params: disks bin_shift
+ * lacks: io.flushes summary mode does not count them, so its modelled time leaves them out
  */
 
 #pragma D option quiet

@@ -86,6 +86,6 @@ def test_a_scan_through_nullfs_is_left_out_with_the_reason(scratch, tmp_path, cl
     through = record(view)
     assert (through.path, through.filesystem.mount_point) == (view, mount_point)
     assert [each.name for each in through.disks] == [disk]
-    assert "it is on nullfs" in through.not_recorded["layout"]
+    assert "lies on nullfs" in through.not_recorded["layout"]
     assert "it is on nullfs" in cli("score", view, "--host", host()).err
     assert "layout" in record(lower).probes

@@ -69,8 +69,6 @@ def test_the_path_stays_as_it_was_given(results):
     manifest = manifest_of(results("nullfs") / "read.spool")
     assert manifest.path.endswith("/top view")
     assert manifest.probes == ["io", "alloc", "names"]
-    assert "nullfs" in manifest.not_recorded["layout"]
-    assert "layout" not in manifest_of(results("nullfs") / "direct.spool").not_recorded
 
 
 def test_each_lookup_through_nullfs_counts_once(results):

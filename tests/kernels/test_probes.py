@@ -171,6 +171,7 @@ def test_allocations_equal_the_workloads(either, fs):
     alloc = report(either, fs)["alloc"]
     assert alloc["inodes"] == 3 + 37
     assert 37 * 8192 <= alloc["bytes"] <= 37 * 8192 + 3 * 4096
+    assert alloc["freed_inodes"] == (None if fs == "btrfs" else 0)
     assert alloc["dirs"] in ((3, None) if fs == "btrfs" else (3,))
 
 

@@ -31,7 +31,7 @@ class Alloc(Struct, kw_only=True):
     inodes: int  # Directories too.
     dirs: int | None
     bytes: int
-    freed_inodes: int
+    freed_inodes: int | None
     freed_bytes: int  # On UFS, it includes the blocks that reallocation freed.
     moved_bytes: int
     groups: int | None
@@ -68,11 +68,12 @@ def analyse_alloc(assessment: Assessment) -> Alloc | None:
         groups.add(rows.with_columns(**_places(geometry)))
         processes.add(rows.filter((_INODE | _BLOCKS) & pl.col("comm").is_not_null()))
     kinds_known = not groups.count("unknown_kinds") and "alloc.dirs" not in manifest.not_recorded
+    sees_frees = "alloc.freed_inodes" not in manifest.not_recorded
     return Alloc(
         inodes=groups.count("inodes"),
         dirs=groups.count("dirs") if kinds_known else None,
         bytes=groups.count("bytes"),
-        freed_inodes=groups.count("freed_inodes"),
+        freed_inodes=groups.count("freed_inodes") if sees_frees else None,
         freed_bytes=groups.count("freed_bytes"),
         moved_bytes=groups.count("moved_bytes"),
         groups=geometry.groups if geometry else None,

@@ -67,8 +67,11 @@ class Redactor:
         new = list(map(self._process if processes else self._hashed, distinct))
         return names.replace_strict(distinct, new, default=None, return_dtype=pl.Binary)
 
-    def manifest(self, original: Manifest) -> Manifest:
-        """Return `original` without its host name, paths and command."""
+    def manifest(self, original: Manifest, typed_path: str | None = None) -> Manifest:
+        """Return `original` without its host name, paths and command.
+
+        Its messages may have the path as the user typed it, which need not be absolute.
+        """
         manifest = msgspec.convert(msgspec.to_builtins(original), Manifest)
         manifest.redacted = True
         replaced: dict[str, str] = {}
@@ -77,6 +80,8 @@ class Redactor:
             return value and replaced.setdefault(value, self._path(value))
 
         manifest.path, manifest.host.name = hide(manifest.path), hide(manifest.host.name)
+        if typed_path and not _KEPT_NAMES.fullmatch(from_printable(typed_path)):
+            hide(typed_path)
         if filesystem := manifest.filesystem:
             filesystem.mount_point = hide(filesystem.mount_point)
             filesystem.device = hide(filesystem.device)
@@ -88,7 +93,7 @@ class Redactor:
             for value in sorted(replaced, key=len, reverse=True):
                 whole = rf"(?<!\w){re.escape(value)}(?!\w)"
                 sentence = re.sub(whole, "(redacted)", sentence) if value != "/" else sentence
-            return _PATH.sub("(redacted)", sentence)
+            return _PATH.sub("(redacted)", sentence).replace("(redacted)" * 2, "(redacted)")
 
         manifest.notices = [
             Notice(each.code, scrub(each.text), each.probe) for each in manifest.notices

@@ -17,7 +17,7 @@ from seekscope.filesystems.ext import ExtFileSystem
 from seekscope.filesystems.known import filesystem_of
 from seekscope.filesystems.xfs import XfsFileSystem
 from seekscope.lab.scratch import check_scratch
-from seekscope.sources.agent.connection import plan_probes
+from seekscope.sources.agent.connection import describe, plan_probes
 from seekscope.sources.agent.script import RecordOptions
 from seekscope.sources.record.live import following
 from seekscope.sources.spool.facts import Omission
@@ -87,6 +87,9 @@ def check_host(path: Path | None, host: str | None) -> HostCheckup:
             refusal = Omission(error.problem, remedy=error.remedy.rstrip("."))
     if refusal:
         omissions |= dict.fromkeys(manifest.probes, refusal)
+    # The probes follow an overlay or nullfs to the file system below it. A scan cannot.
+    if path and (reason := filesystem_of(describe(path, host)).why_no_layout()):
+        omissions["layout"] = Omission(reason)
     return build_checkup(
         manifest, omissions, attached=attached, tools=[] if host else list(_tools())
     )
@@ -106,6 +109,8 @@ def build_checkup(
         if key.startswith(_BACKEND)
     ]
     no_layout = filesystem_of(manifest).why_no_layout()
+    if "layout" in omissions:
+        no_layout = str(omissions["layout"])
     layout = Check(
         "layout", "not-applicable" if no_layout else "ok", no_layout or _WHAT_IT_RECORDS["layout"]
     )

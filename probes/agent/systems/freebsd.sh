@@ -91,11 +91,7 @@ nullfs_follow() {
 			remedy="Name that directory by its present path, or any other on its file system."
 		fi
 	done
-	if [ -z "$problem" ]; then
-		missing layout unavailable "nullfs does not tell where its files' blocks are
-To scan them, name the directory that it shows."
-		return
-	fi
+	[ -n "$problem" ] || return 0
 	[ "$(id -u)" = 0 ] || remedy="Run it with sudo or doas."
 	[ "$(sysctl -n security.jail.jailed 2>/dev/null)" != 1 ] || remedy="Record on the jail's host."
 	why_untraceable=$(printf %s "$problem" | tr '\n' '?')$NEWLINE$remedy

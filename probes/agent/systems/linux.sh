@@ -69,7 +69,7 @@ warn_of_other_layers() {
 		layer=$(unescape_mountinfo "$layer" | sed 's/\\\(.\)/\1/g')
 		[ "$layer" != . ] && [ "$(stat -Lc %d "${layer%.}" 2>/dev/null)" != "$own" ] || continue
 		warn approximate "The overlay's layer ${layer%.} may lie on another file system. Only that \
-of $real_path is recorded."
+of $real_path is recorded. To see the reads of that layer, record it too."
 		break
 	done
 }

@@ -234,6 +234,14 @@ def test_a_scan_after_an_unmount_is_left_out(cli, tracer, output):
     assert "no longer lies on" in open_input(output).manifest.not_recorded["layout"]
 
 
+def test_redaction_covers_a_relative_path_in_a_message(cli, scratch, tracer, output, monkeypatch):
+    monkeypatch.chdir(scratch.path)
+    Path("acme").mkdir()
+    cli("record", "acme", "-o", output, *IO, "--scan", "--redact", "--", "rmdir", "acme")
+    manifest = open_input(output).manifest
+    assert ("layout" in manifest.not_recorded, "acme" in repr(manifest)) == (True, False)
+
+
 def test_an_old_bpftrace_is_refused_by_name(cli, scratch, tracer, output):
     (tracer / "bpftrace").write_text("#!/bin/sh\necho bpftrace v0.14.0")
     cli("record", scratch.path, "-o", output, *IO).assert_refused("bpftrace 0.14.0 is too old")

@@ -111,6 +111,7 @@ def test_an_overlay_is_followed_to_its_upper_layer(cli, scratch, tmp_path):
         assert f"layer {tmp_path}/lower may lie on another file system" in " ".join(
             done.err.split()
         )
+        assert "it is on overlay" in " ".join(cli("doctor", merged).out.split())
         upper.rename(scratch.path / "moved")
         cli("record", merged, "-o", tmp_path / "y.seek").assert_refused("record on its host")
     with open_input(output) as capture:

@@ -34,7 +34,9 @@ def section(assessment: Assessment) -> Section | None:
 
 
 def _facts(alloc: Alloc, least: str) -> list[tuple[str, str]]:
-    def amount(inodes: int, size: int) -> str:
+    def amount(inodes: int | None, size: int) -> str:
+        if inodes is None:
+            return f"{least}{format_bytes(size)}, and an unknown number of inodes"
         return f"{least}{format_count(inodes, 'inode')}, {format_bytes(size)}"
 
     rows = [

@@ -69,6 +69,9 @@ def _facts(assessment: Assessment, io: Io) -> list[tuple[str, str]]:
     if latency := io.latency:
         quantiles = f"median {format_seconds(latency.median)}, p99 {format_seconds(latency.p99)}"
         rows.append(("Measured latency", f"{quantiles}, longest {format_seconds(latency.longest)}"))
+        if untimed := io.requests - latency.requests:
+            why = "the completion was missed, or never came"
+            rows.append(("No latency", f"{format_count(untimed, 'request')}: {why}"))
     flushing = io.modelled_flush_seconds
     rows.append((
         "Modelled time",

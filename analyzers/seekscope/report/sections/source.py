@@ -131,6 +131,6 @@ def _method(manifest: Manifest) -> Iterator[tuple[str, str]]:
         yield "Command", " ".join(command.argv) + failed
     if cpu is not None:
         share = f" ({format_share(cpu / seconds)} of one core)" if seconds else ""
-        yield "Tracer's CPU", format_seconds(cpu) + share
+        yield "Tracer's CPU", f"{format_seconds(cpu)} with its start-up{share}"
     if manifest.redacted:
         yield "Names", "redacted"

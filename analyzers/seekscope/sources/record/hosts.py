@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Recording one host or several for the `record` command, and telling the user how it goes."""
 
-import contextlib
 import dataclasses
 import re
 import threading
@@ -33,15 +32,20 @@ def record_one(
 ) -> None:
     """Record until the command ends, the time is up, `stop` is set or Ctrl-C is pressed."""
     prefix = f"{options.host}: " if options.host else ""
+    signalled = None
     with recording(path, output, options, force=force) as session:
         shown = _notes(session) + [each.text for each in session.notices]
-        with contextlib.suppress(KeyboardInterrupt):
+        try:
             for line in (*shown, _start_message(session.manifest, options, argv)):
                 notice(prefix + line)
             if argv:
                 session.run(argv)
             else:
                 _wait_for_end(session, options, stop)
+        except KeyboardInterrupt:
+            pass
+        except SystemExit as exit_:  # SIGTERM or SIGHUP.
+            signalled = exit_
     for line in _notes(session):
         if line not in shown:
             notice(prefix + line)
@@ -57,6 +61,8 @@ def record_one(
         f"{prefix}Wrote {printable(output)} ({format_seconds(session.manifest.seconds)}, "
         f"{format_bytes(output.stat().st_size)}). Next: seekscope report {shell_word(output)}"
     )
+    if signalled:
+        raise signalled
 
 
 def record_hosts(

@@ -237,7 +237,7 @@ def _finish_capture(
         manifest.notices = list(dict.fromkeys([*notices, *manifest.notices]))
         if options.scan:
             _add_scan(path, options.host, manifest, add)
-        return redactor.manifest(manifest) if redactor else manifest
+        return redactor.manifest(manifest, printable(path)) if redactor else manifest
 
     manifest = write_capture(output, produce, force=force)
     spool.path.unlink()
@@ -249,9 +249,11 @@ def _check_same_filesystem(path: Path, host: str | None, manifest: Manifest) -> 
     then, now = manifest.filesystem, describe(path, host).filesystem
     if not then or not now or (then.type, then.device) == (now.type, now.device):
         return
-    if now.type == "overlay":
-        raise SeekscopeError(f"{printable(path)} lies on an overlay, so scan its layer instead")
-    raise SeekscopeError(f"{printable(path)} no longer lies on {then.device}, which was recorded")
+    if layered := {"overlay": "an overlay", "nullfs": "nullfs"}.get(now.type):
+        raise SeekscopeError(f"{printable(path)} lies on {layered}, so scan what it shows instead")
+    raise SeekscopeError(
+        f"{printable(path)} no longer lies on the {then.type} of {then.device}, which was recorded"
+    )
 
 
 def _add_scan(path: Path, host: str | None, manifest: Manifest, add: AddRows) -> None:
