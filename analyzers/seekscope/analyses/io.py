@@ -47,7 +47,7 @@ class Latency(Struct):
     mean: float
     median: float
     p99: float
-    longest: float
+    max: float
 
 
 class Distances(Struct):

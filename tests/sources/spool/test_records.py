@@ -116,7 +116,7 @@ def test_a_stalled_request_keeps_its_place_and_its_latency(
         io = capture.table("io", ["sector", "latency", "flags"])
         assert (io.height, io.row(0)) == (19, (9000, 18 * SECOND, IoFlag.FAILED))
         assert (capture.manifest.lost_events, capture.manifest.notices) == (0, [])
-        assert analyse_io(Assessment(capture)).latency.longest == 18
+        assert analyse_io(Assessment(capture)).latency.max == 18
 
 
 @pytest.mark.parametrize("block_bytes", [64, 1 << 20])

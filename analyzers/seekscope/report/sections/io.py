@@ -68,7 +68,7 @@ def _facts(assessment: Assessment, io: Io) -> list[tuple[str, str]]:
         rows.append(("Busy", f"{least}{format_seconds(io.busy_seconds)}, measured"))
     if latency := io.latency:
         quantiles = f"median {format_seconds(latency.median)}, p99 {format_seconds(latency.p99)}"
-        rows.append(("Measured latency", f"{quantiles}, longest {format_seconds(latency.longest)}"))
+        rows.append(("Measured latency", f"{quantiles}, longest {format_seconds(latency.max)}"))
         if untimed := io.requests - latency.requests:
             why = "the completion was missed, or never came"
             rows.append(("No latency", f"{format_count(untimed, 'request')}: {why}"))
