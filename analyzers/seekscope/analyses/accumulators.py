@@ -56,16 +56,16 @@ class BusyTime:
         self.seconds = 0.0
         self._covered = int(np.iinfo(np.int64).min)
 
-    def add(self, starts: Integers, ends: Integers) -> None:
-        """Count waits given in nanoseconds."""
-        if not len(starts):
-            return
+    def add(self, starts: Integers, ends: Integers) -> Integers:
+        """Count waits given in nanoseconds, and return what each adds to those before it."""
         order = np.argsort(starts, kind="stable")
         starts, ends = starts[order], ends[order]
         covered = np.maximum.accumulate(np.concatenate(([self._covered], ends)))
-        fresh = np.maximum(ends - np.maximum(starts, covered[:-1]), 0)
+        fresh = np.empty(len(starts), np.int64)
+        fresh[order] = np.maximum(ends - np.maximum(starts, covered[:-1]), 0)
         self.seconds += float(fresh.sum(dtype=np.float64)) / NANOSECONDS
         self._covered = int(covered[-1])
+        return fresh
 
 
 # A bin is a float's exponent and the top 10 bits of its mantissa, so it is 0.1% wide at most.
@@ -87,11 +87,19 @@ class LogHistogram:
         self.count = 0
         self._sum = 0.0
 
-    def add(self, values: Integers) -> None:
-        """Count `values`."""
-        self._counts += np.bincount(_bins(values), minlength=_BINS)
-        self.count += len(values)
-        self._sum += float(values.sum(dtype=np.float64))
+    def add(self, values: Integers, times: Integers | None = None) -> None:
+        """Count `values`, each once or so many `times`."""
+        self._counts += np.bincount(_bins(values), times, minlength=_BINS).astype(np.int64)
+        self.count = int(self._counts.sum())
+        self._sum += float(
+            values.sum(dtype=float) if times is None else values.astype(float) @ times
+        )
+
+    def merge(self, other: "LogHistogram") -> None:
+        """Count all that `other` has counted."""
+        self._counts += other._counts
+        self.count += other.count
+        self._sum += other._sum
 
     @property
     def mean(self) -> float | None:

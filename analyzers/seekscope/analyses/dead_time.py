@@ -5,6 +5,7 @@
 from msgspec import Struct
 
 from seekscope.analyses.accumulators import BusyTime
+from seekscope.analyses.activity import analyse_activity
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.nfs import NfsCalls, analyse_nfs
 from seekscope.capture.notices import NoticeCode
@@ -18,14 +19,15 @@ class DeadTimePrediction(Struct, kw_only=True):
 
 
 class DeadTime(Struct, kw_only=True):
-    """Measured seconds. The last three add up to `seconds`, with None for what was not traced."""
+    """Measured seconds. Those after `seconds` add up to it, with None for what was not traced."""
 
     real: float
     user: float
     sys: float
     seconds: float  # real - user - sys, or 0 for a command that kept several processors busy.
     rpc_seconds: float | None
-    disk_seconds: float | None
+    disk_seconds: float | None  # For reads.
+    sync_seconds: float | None = None  # For flushes and synchronous writes.
     unexplained_seconds: float | None  # None if the waits for its disk or server are unknown.
     round_trips: float | None  # Those that the command waited for, one after another.
     prediction: DeadTimePrediction | None
@@ -47,10 +49,13 @@ def analyse_dead_time(assessment: Assessment) -> DeadTime | None:
     rpc = min(nfs.waiting_seconds, dead) if nfs else None
     reading = _reading_seconds(assessment)
     disk = None if reading is None else min(reading, dead - (rpc or 0))
+    syncing = assessment.of(analyse_activity).sync_seconds if disk is not None else None
+    sync = None if syncing is None else min(syncing, dead - (rpc or 0) - (disk or 0))
     trips = nfs.serial_calls * rpc / nfs.waiting_seconds if nfs and rpc else None
     probe, waits = ("nfs", rpc) if nfs or assessment.filesystem.remote else ("io", disk)
     outlasted = any(each.code == NoticeCode.TIME_LIMIT for each in assessment.manifest.notices)
     waits_known = waits is not None and not (assessment.undercounts(probe) or outlasted)
+    explained = (rpc or 0) + (disk or 0) + (sync or 0)
     return DeadTime(
         real=command.real,
         user=command.user,
@@ -58,7 +63,8 @@ def analyse_dead_time(assessment: Assessment) -> DeadTime | None:
         seconds=dead,
         rpc_seconds=rpc,
         disk_seconds=disk,
-        unexplained_seconds=max(dead - (rpc or 0) - (disk or 0), 0.0) if waits_known else None,
+        sync_seconds=sync,
+        unexplained_seconds=max(dead - explained, 0.0) if waits_known else None,
         round_trips=trips,
         prediction=_predict(dead, trips, nfs, assessment.latency),
     )

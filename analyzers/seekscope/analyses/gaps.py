@@ -7,6 +7,7 @@ import polars as pl
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.tree_source import WalkedTree, walked_tree
+from seekscope.analyses.write_patterns import write_patterns
 from seekscope.base.units import format_bytes, format_count, format_share
 from seekscope.capture.schema import FileFlag
 
@@ -20,9 +21,10 @@ def _blocks(tree: WalkedTree) -> pl.LazyFrame:
 
 
 def gaps_inside_files(assessment: Assessment) -> pl.DataFrame | None:
-    """Return one row per seek inside a regular file: file, distance, positioning and interleaved.
+    """Return one row per seek inside a regular file: file, distance, positioning and cause.
 
-    A gap is interleaved if what lies next on the disk is a piece of another file that has gaps too.
+    The cause is one of `write_patterns`, or else "interleaved" if what lies next on the disk is a
+    piece of another file that has gaps too, or else "other".
     """
     tree = assessment.of(walked_tree)
     if tree is None:
@@ -44,13 +46,21 @@ def gaps_inside_files(assessment: Assessment) -> pl.DataFrame | None:
     )
     # An allocator may leave some room after a piece, but not more than the piece itself.
     close = pl.col("offset").shift(-1) - _END <= pl.col("length")
-    interleaved = pl.col("interleaved")
+    unexplained = pl.col("pattern").is_null()
+    interleaved = pl.col("interleaved") & (
+        pl.col("interleaved").filter(unexplained).mean() >= _BY_CHANCE
+    )
+    cause = pl.coalesce(
+        "pattern", pl.when(interleaved).then(pl.lit("interleaved")), pl.lit("other")
+    )
+    patterns = write_patterns(tree.assessment).lazy().cast({"file": tree.walk.schema["file"]})
     return (
         pieces.with_columns(blocked=(next_is_another_file & close).fill_null(False))
         .sort("index")
         .with_columns(interleaved=pl.col("blocked").shift())
         .filter("gap")
-        .select("file", "distance", "positioning", interleaved & (interleaved.mean() >= _BY_CHANCE))
+        .join(patterns, on="file", how="left", maintain_order="left")
+        .select("file", "distance", "positioning", cause=cause)
         .collect()
     )
 

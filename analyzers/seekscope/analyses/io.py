@@ -13,11 +13,19 @@ from msgspec import Struct
 from seekscope.analyses.accumulators import LogHistogram, Totals
 from seekscope.analyses.activity import analyse_activity
 from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.latency import (
+    Latencies,
+    Latency,
+    analyse_latency,
+    latency_octaves,
+    latency_of,
+)
 from seekscope.base.escape import printable
 from seekscope.base.limits import MAX_SECTOR
-from seekscope.base.units import NANOSECONDS, SECTOR
+from seekscope.base.units import SECTOR
 from seekscope.capture.addresses import Integers
 from seekscope.capture.counters import (
+    LATENCIES,
     OFFSETS,
     PROCESS_REQUESTS,
     READ_BLOCKS,
@@ -26,7 +34,7 @@ from seekscope.capture.counters import (
     SEEKS,
     summary_counters,
 )
-from seekscope.capture.manifest import UNFINISHED_REQUESTS
+from seekscope.capture.manifest import UNFINISHED_REQUESTS, Manifest
 from seekscope.disk.models import DiskModel
 from seekscope.disk.simulator import seconds_on_each
 
@@ -37,17 +45,6 @@ class SeekBytes(Struct):
     mean: float | None
     median: float | None
     p99: float | None
-
-
-class Latency(Struct):
-    """Measured seconds from issue to completion, over the requests that have one."""
-
-    requests: int
-    total: float
-    mean: float
-    median: float
-    p99: float
-    max: float
 
 
 class Distances(Struct):
@@ -67,6 +64,8 @@ class Device(Struct):
     seeks: int
     modelled_seconds: float
     busy_seconds: float | None = None
+    busy_share: float | None = None
+    queue_depth: float | None = None
 
 
 class ProcessIo(Struct):
@@ -89,13 +88,19 @@ class Io(Struct, kw_only=True):
     seeks: int
     seek_bytes: SeekBytes
     flushes: int | None = None
+    discards: int | None = None
+    discard_bytes: int | None = None
     # Measured: the time during which a request was under way on any of the disks.
     busy_seconds: float | None = None
+    busy_share: float | None = None  # Of the recording, for the busiest disk.
+    queue_depth: float | None = None  # The mean number of requests under way on a busy disk.
     modelled_seconds: float
     modelled_seek_seconds: float  # Arm and rotation: the rest is transfer and flushes.
     modelled_flush_seconds: float | None = None
     dynamic_layout_score: float | None
-    latency: Latency | None
+    latency: Latency | None = None  # Of the reads and writes.
+    latency_by_op: dict[str, Latency] = {}  # Of the reads, the writes and the flushes.
+    latencies: list[Latencies] = []
     unfinished: int | None = None  # Requests that had not completed when the recording ended.
     distances: list[Distances]
     devices: list[Device]
@@ -117,11 +122,48 @@ _COSTS = {
 
 def analyse_io(assessment: Assessment) -> Io | None:
     """Return the figures, or None if requests were not recorded."""
-    capture = assessment.capture
     if assessment.why_not_recorded("io"):
         return None
-    if capture.manifest.mode == "summary":
-        return analyse_summary(assessment)
+    is_summary = assessment.manifest.mode == "summary"
+    io = analyse_summary(assessment) if is_summary else _analyse_requests(assessment)
+    _add_measurements(io, assessment)
+    return io
+
+
+def _add_measurements(io: Io, assessment: Assessment) -> None:
+    """Fill in the figures that come from latencies, and the cost of flushes."""
+    manifest, activity = assessment.manifest, assessment.of(analyse_activity)
+    # Many tools leave flushes out of their traces, as did the summaries of release 0.1.0.
+    timed_summary = manifest.mode == "summary" and activity.timeline["requests"].sum() > 0
+    recorded = manifest.source != "import" and manifest.mode == "full"
+    if recorded or timed_summary or activity.flushes.total():
+        io.flushes = activity.flushes.total()
+        io.modelled_flush_seconds = io.flushes * assessment.model.flush_seconds
+        io.modelled_seconds += io.modelled_flush_seconds
+    indexes = {
+        manifest.disk_name(disk): disk for disk in activity.flushes.keys() | activity.busy_by_disk
+    }
+    for device in io.devices:
+        disk = indexes.get(device.name, -1)
+        device.modelled_seconds += activity.flushes[disk] * assessment.model.flush_seconds
+        device.busy_seconds = activity.busy_by_disk.get(disk)
+        device.busy_share = _share_of_recording(device.busy_seconds, manifest)
+        device.queue_depth = activity.queue_depth(disk)
+    io.busy_seconds, io.queue_depth = activity.busy_seconds, activity.queue_depth()
+    io.busy_share = _share_of_recording(max(activity.busy_by_disk.values(), default=None), manifest)
+    io.latency, io.latencies = assessment.of(analyse_latency), latency_octaves(assessment)
+    io.latency_by_op = {op: each for op in LATENCIES if (each := latency_of(assessment, op))}
+    unfinished = manifest.settings.get(UNFINISHED_REQUESTS, "")
+    io.unfinished = int(unfinished) if unfinished.isdecimal() else None
+
+
+def _share_of_recording(seconds: float | None, manifest: Manifest) -> float | None:
+    if seconds is None or not (manifest.seconds and manifest.has_clock):
+        return None
+    return min(seconds / manifest.seconds, 1.0)
+
+
+def _analyse_requests(assessment: Assessment) -> Io:
     disks = Totals(
         "disk",
         **_COSTS,
@@ -132,20 +174,19 @@ def analyse_io(assessment: Assessment) -> Io | None:
         read_seeks=(_SEEK & _READ).sum(),
     )
     processes = Totals("comm", **_COSTS)
-    distances, latencies, longest = LogHistogram(), LogHistogram(), 0
-    for rows in assessment.requests.parts(["latency", "comm"]):
+    distances = LogHistogram()
+    for rows in assessment.requests.parts(["comm"]):
         disks.add(rows)
         processes.add(rows)
         distances.add(_magnitudes(rows["distance"]))
-        measured = _magnitudes(rows["latency"])
-        latencies.add(measured)
-        longest = max(longest, int(measured.max(initial=0)))
     again = (_magnitudes(rows["distance"]) for rows in assessment.requests.parts())
-    blocks, activity = disks.count("read_blocks"), assessment.of(analyse_activity)
-    flushing = activity.flushes.total() * assessment.model.flush_seconds
-    # Many tools leave flushes out of their traces.
-    sees_flushes = capture.manifest.source != "import" or activity.flushes.total() > 0
-    unfinished = capture.manifest.settings.get(UNFINISHED_REQUESTS, "")
+    blocks, discards = (
+        disks.count("read_blocks"),
+        Totals("op", requests=pl.len(), sectors=_SECTORS.sum()),
+    )
+    for rows in assessment.capture.parts("io", ["op", "sectors"]):
+        discards.add(rows.filter(op="discard"))
+    sees_discards = assessment.manifest.source != "import" or discards.count("requests") > 0
     return Io(
         requests=disks.count("requests"),
         reads=disks.count("reads"),
@@ -154,14 +195,11 @@ def analyse_io(assessment: Assessment) -> Io | None:
         write_bytes=(disks.count("sectors") - disks.count("read_sectors")) * SECTOR,
         seeks=disks.count("seeks"),
         seek_bytes=SeekBytes(distances.mean, *distances.exact([0.5, 0.99], again)),
-        flushes=activity.flushes.total() if sees_flushes else None,
-        busy_seconds=activity.busy_seconds,
-        modelled_seconds=disks.amount("seconds") + flushing,
-        modelled_flush_seconds=flushing if sees_flushes else None,
+        discards=discards.count("requests") if sees_discards else None,
+        discard_bytes=discards.count("sectors") * SECTOR if sees_discards else None,
+        modelled_seconds=disks.amount("seconds"),
         modelled_seek_seconds=disks.amount("positioning"),
         dynamic_layout_score=1 - disks.count("read_seeks") / blocks if blocks else None,
-        latency=_latency(latencies, longest),
-        unfinished=int(unfinished) if unfinished.isdecimal() else None,
         distances=[Distances(*octave) for octave in distances.octaves().items()],
         devices=_devices(assessment, disks),
         processes=[
@@ -182,7 +220,8 @@ def modelled_range(assessment: Assessment) -> tuple[float, float] | None:
         at_ends = [seconds + (io.flushes or 0) * end.flush_seconds for seconds, end in totals]
         return model.range_of(io.modelled_seconds, at_ends)
     ends = [analyse_summary(Assessment(assessment.capture, end)) for end in model.ends]
-    at_ends = [end.modelled_seconds for end in ends]
+    flushing = ((io.flushes or 0) * end.flush_seconds for end in model.ends)
+    at_ends = [end.modelled_seconds + more for end, more in zip(ends, flushing, strict=True)]
     if model.spec.cache_segments:  # Counters do not show returns, so any seek may have been a hit.
         at_ends.append(io.modelled_seconds - io.modelled_seek_seconds)
     return model.range_of(io.modelled_seconds, at_ends)
@@ -192,28 +231,15 @@ def _magnitudes(values: pl.Series) -> Integers:
     return values.drop_nulls().abs().to_numpy()
 
 
-def _latency(latencies: LogHistogram, longest: int) -> Latency | None:
-    if latencies.mean is None:
-        return None
-    mean = latencies.mean / NANOSECONDS
-    median, p99 = ((latencies.approximate(share) or 0) / NANOSECONDS for share in (0.5, 0.99))
-    return Latency(
-        latencies.count, mean * latencies.count, mean, median, p99, longest / NANOSECONDS
-    )
-
-
 def _devices(assessment: Assessment, disks: Totals) -> list[Device]:
-    names = [disk.name for disk in assessment.manifest.disks]
-    activity, flush = assessment.of(analyse_activity), assessment.model.flush_seconds
     return [
         Device(
-            name=names[row["disk"]] if row["disk"] < len(names) else f"disk {row['disk']}",
+            name=assessment.manifest.disk_name(row["disk"]),
             requests=row["requests"],
             reads=row["reads"],
             writes=row["requests"] - row["reads"],
             seeks=row["seeks"],
-            modelled_seconds=row["seconds"] + activity.flushes[row["disk"]] * flush,
-            busy_seconds=activity.busy_by_disk.get(row["disk"]),
+            modelled_seconds=row["seconds"],
         )
         for row in disks.table.sort("disk").iter_rows(named=True)
     ]
@@ -221,16 +247,20 @@ def _devices(assessment: Assessment, disks: Totals) -> list[Device]:
 
 # Where a bin is sampled, as multiples of its lower bound.
 _SPREAD = 1 + (np.arange(16) + 0.5) / 16
+_SUMMARISED = [
+    *(*SEEKS.values(), *OFFSETS.values(), *SECTORS.values()),
+    *(READ_BLOCKS, SEEK_SECTORS, PROCESS_REQUESTS),
+]
 _MOVED = pl.col("key") != 0
 
 
 def analyse_summary(assessment: Assessment) -> Io:
-    """Return the figures of a capture that was recorded, wholly or in part, in summary mode."""
+    """Return the counts and the modelled time of a capture with summary mode's counters."""
     totals = Totals("name", "disk", "key", "label", value=pl.col("value").sum())
     # The distances of a long recording can add up to more than 64 bits hold.
     travelled = 0.0
     for part in summary_counters(assessment.capture):
-        part = part.filter(pl.col("value") > 0)
+        part = part.filter(pl.col("value") > 0, pl.col("name").is_in(_SUMMARISED))
         totals.add(part.filter(pl.col("name") != SEEK_SECTORS))
         travelled += float(part.filter(name=SEEK_SECTORS)["value"].cast(pl.Float64).sum())
     counters = totals.table.cast({"name": pl.String})
@@ -256,7 +286,6 @@ def analyse_summary(assessment: Assessment) -> Io:
         dynamic_layout_score=(
             1 - _sum(bins.filter(_MOVED), SEEKS["read"]) / blocks if blocks else None
         ),
-        latency=None,
         distances=octaves,
         devices=devices,
         processes=_counted_processes(counters),
@@ -289,7 +318,6 @@ def _quantile(octaves: list[Distances], rank: float) -> float | None:
 
 def _counted_devices(assessment: Assessment, counters: pl.DataFrame) -> tuple[list[Device], float]:
     """Return each disk's figures, and the positioning time of them all."""
-    names = dict(enumerate(disk.name for disk in assessment.manifest.disks))
     devices, total = [], 0.0
     for disk in counters["disk"].drop_nulls().unique().sort():
         own = counters.filter(disk=disk)
@@ -301,7 +329,7 @@ def _counted_devices(assessment: Assessment, counters: pl.DataFrame) -> tuple[li
         total += positioning
         devices.append(
             Device(
-                name=names.get(disk, f"disk {disk}"),
+                name=assessment.manifest.disk_name(disk),
                 requests=reads + writes,
                 reads=reads,
                 writes=writes,
@@ -330,6 +358,7 @@ def _transfer(model: DiskModel, requests: int, sectors: int, *, writes: bool) ->
 
 def _counted_processes(counters: pl.DataFrame) -> list[ProcessIo]:
     named = counters.filter(name=PROCESS_REQUESTS).drop_nulls("label")
+    named = named.group_by("label").agg(pl.col("value").sum())
     busiest = named.sort(["value", "label"], descending=[True, False]).select("label", "value")
     return [
         ProcessIo(printable(label), requests, None, None)

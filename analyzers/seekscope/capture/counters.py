@@ -9,7 +9,11 @@ In summary mode these replace the table "io". They cover reads and writes, in wh
     io.read_sectors, io.write_sectors  sectors moved, by disk
     io.read_blocks                     4 KiB blocks read, each request rounded up, by disk
     io.seek_sectors                    the sum of absolute seek distances, by disk
-    io.process_requests                requests by the name of the process, in `label`
+    io.flushes                         flushes, by disk
+    io.OP_latencies                    requests by disk and latency; see `latency_bin`
+    io.OP_nanoseconds                  the sum of those latencies. OP is read, write or flush
+    io.busy_nanoseconds                the time with a request under way, by disk
+    io.KIND_FIGURE                     see `consumer_counter`
 """
 
 from collections.abc import Iterator, Sequence
@@ -27,6 +31,21 @@ SECTORS = {"read": "io.read_sectors", "write": "io.write_sectors"}
 READ_BLOCKS = "io.read_blocks"
 SEEK_SECTORS = "io.seek_sectors"
 PROCESS_REQUESTS = "io.process_requests"
+FLUSHES = "io.flushes"
+LATENCIES = {op: f"io.{op}_latencies" for op in ("read", "write", "flush")}
+WAITED = {op: f"io.{op}_nanoseconds" for op in LATENCIES}
+BUSY = "io.busy_nanoseconds"
+
+# Whom requests are counted for, and the column of the table "io" that names each kind.
+CONSUMER_COLUMNS = {"process": "comm", "file": "path", "cgroup": "cgroup", "writer": "writer"}
+# What is counted for them, and what one request adds.
+CONSUMER_FIGURES = {
+    "requests": pl.lit(1, pl.Int64),
+    "read_sectors": pl.col("sectors").cast(pl.Int64) * (pl.col("op") == "read"),
+    "write_sectors": pl.col("sectors").cast(pl.Int64) * (pl.col("op") == "write"),
+    "latency": pl.col("latency").fill_null(0),
+}
+_LATENCY_BITS = 3
 
 OFFSET_BINS = 256
 _ASSUMED_DISK_BYTES = 1 << 45
@@ -42,6 +61,22 @@ def seek_bin(distance: pl.Expr) -> pl.Expr:
     """Round signed distances towards zero to a power of two, as DTrace's quantize() does."""
     bits = 64 - distance.abs().bitwise_leading_zeros().cast(pl.Int64)
     return distance.sign() * pl.lit(2, pl.Int64).pow((bits - 1).clip(lower_bound=0))
+
+
+def consumer_counter(kind: str, figure: str) -> str:
+    """Return the name of a counter whose `label` is a consumer. For a process, `key` is its pid."""
+    return f"io.{kind}_{figure}"
+
+
+def latency_bin_widths(latencies: pl.Series) -> pl.Series:
+    """Return the width of each latency's bin, which is at most a quarter of its start."""
+    bits = 64 - latencies.bitwise_leading_zeros().cast(pl.Int64)
+    return pl.select(pl.lit(2, pl.Int64).pow((bits - _LATENCY_BITS).clip(0))).to_series()
+
+
+def latency_bin(latencies: pl.Series) -> pl.Series:
+    """Round nanoseconds down to their highest three bits."""
+    return latencies - latencies % latency_bin_widths(latencies)
 
 
 class Summariser:

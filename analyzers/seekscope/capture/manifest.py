@@ -5,6 +5,8 @@
 Paths and commands are stored as `printable` text. None means unknown.
 """
 
+import contextlib
+import datetime
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -26,6 +28,8 @@ UNREADABLE_DIRECTORIES = "unreadable directories"
 OPEN_FOR_WRITING = "files_open_for_writing"
 # Another: the most that the kernel reads ahead in a file at once, in KiB.
 READ_AHEAD_KIB = "read_ahead_kb"
+# Another: it is there if just one file was scanned. `Manifest.path` is then that file.
+ONLY_FILE = "only_file"
 # Another: how many requests had not completed when a recording ended, if its tracer can tell.
 UNFINISHED_REQUESTS = "unfinished_requests"
 
@@ -181,6 +185,25 @@ class Manifest(Struct, kw_only=True):
     def has_clock(self) -> bool:
         """False for a trace that gives only the order of its requests, and no times."""
         return NO_TIMES not in self.notices
+
+    def wall_clock(self, time: int) -> datetime.datetime | None:
+        """Return the moment of a time of the tables, if the start of the recording is known."""
+        if self.started is None or self.start is None:
+            return None
+        with contextlib.suppress(ValueError, OverflowError):
+            started = datetime.datetime.fromisoformat(self.started).astimezone(datetime.UTC)
+            return started + datetime.timedelta(microseconds=(time - self.start) // 1000)
+        return None
+
+    def format_time(self, time: int) -> str:
+        """Return a time of the tables as the time of day, or else as seconds from the start."""
+        if moment := self.wall_clock(time):
+            return f"{moment:%H:%M:%S} UTC"
+        return f"{(time - (self.start or 0)) / NANOSECONDS:,.1f} s"
+
+    def disk_name(self, index: int) -> str:
+        """Return the name of the disk that a row of a table refers to."""
+        return self.disks[index].name if index < len(self.disks) else f"disk {index}"
 
     def warn(self, code: NoticeCode, text: str) -> None:
         """Add a notice."""

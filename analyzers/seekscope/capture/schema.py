@@ -14,7 +14,7 @@ from typing import Any, Literal
 import polars as pl
 
 Table = Literal[
-    "io", "stalls", "allocs", "names", "rpcs", "counters", "losses", "marks",
+    "io", "stalls", "slowest", "allocs", "names", "rpcs", "counters", "losses", "marks",
     "files", "extents", "free", "regions",
 ]  # fmt: skip
 
@@ -67,21 +67,28 @@ def _columns(types: Mapping[str, pl.DataType | type[pl.DataType]]) -> pl.Schema:
     return pl.Schema(types)
 
 
+_REQUEST = _columns({
+    "time": pl.Int64,
+    "disk": pl.UInt16,  # Index into Manifest.disks.
+    "sector": pl.Int64,
+    "sectors": pl.UInt32,
+    "op": pl.Enum(["read", "write", "flush", "discard", "zero", "other"]),
+    "flags": pl.UInt8,
+    "latency": pl.Int64,  # Issue to completion.
+    "after_loss": pl.Boolean,  # Events were lost just before: no head's position is known.
+    "ino": pl.UInt64,  # The owner, where the tracer knows it.
+    **_PROCESS,
+    "cgroup": pl.Binary,  # Its path in version 2's tree, or else its ID. On FreeBSD, the jail.
+    "path": pl.Binary,  # Of its file, where the tracer knows it.
+    "writer_pid": pl.UInt32,  # The process that dirtied the pages, where the tracer knows it.
+    "writer": pl.Binary,
+})  # fmt: skip
+
 SCHEMAS: dict[Table, pl.Schema] = {
     # One row per disk request, in issue order.
-    "io": _columns({
-        "time": pl.Int64,
-        "disk": pl.UInt16,  # Index into Manifest.disks.
-        "sector": pl.Int64,
-        "sectors": pl.UInt32,
-        "op": pl.Enum(["read", "write", "flush", "discard", "zero", "other"]),
-        "flags": pl.UInt8,
-        "latency": pl.Int64,  # Issue to completion.
-        "after_loss": pl.Boolean,  # Events were lost just before: no head's position is known.
-        "ino": pl.UInt64,  # The owner, where the tracer knows it.
-        **_PROCESS,
-        "cgroup": pl.Binary,  # Its path in version 2's tree, or else its ID in decimal.
-    }),
+    "io": _REQUEST,
+    # In summary mode: each request that was the slowest so far in its second.
+    "slowest": _REQUEST,
     # Completions that came after their requests were stored. `Capture` joins them to "io".
     "stalls": _columns({"time": pl.Int64, "latency": pl.Int64, "flags": pl.UInt8}),
     # "blocks" is newly allocated space; "move" says that a range of a file now lies elsewhere.
@@ -197,6 +204,19 @@ def with_completions(io: pl.DataFrame, done: pl.DataFrame) -> pl.DataFrame:
 def has_flag(flags: enum.IntFlag) -> pl.Expr:
     """Return whether the column "flags" has any of `flags`. Null has none."""
     return pl.col("flags").fill_null(0) & int(flags) != 0
+
+
+# ext4's journal does not flag its writes.
+IS_METADATA = has_flag(IoFlag.METADATA) | pl.col("comm").bin.starts_with(b"jbd2/").fill_null(False)
+# Who caused a write of data: the process that dirtied its pages, or else the one that queued it,
+# unless that is a thread with which the kernel writes for others.
+_WRITES_FOR_OTHERS = pl.any_horizontal(
+    *(pl.col("comm").bin.starts_with(name) for name in (b"kworker/", b"jbd2/", b"xfsaild/")),
+    pl.col("comm").is_in([b"syncer", b"bufdaemon", b"geom", b"btrfs-transacti"]),
+)
+WRITER = pl.when(pl.col("op") == "write").then(
+    pl.coalesce("writer", pl.when(~_WRITES_FOR_OTHERS).then("comm"))
+)
 
 
 def is_phase_mark(label: str) -> bool:

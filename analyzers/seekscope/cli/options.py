@@ -80,3 +80,15 @@ ProbesOption = Annotated[
 def comma_separated(*values: str | None) -> tuple[str, ...]:
     """Return the words of an option that takes a list, and may be repeated."""
     return tuple(word.strip() for value in values if value is not None for word in value.split(","))
+
+
+ProcessFilter = Annotated[
+    list[str] | None, option("--process NAME|PID,...", "Only these processes.")
+]
+PathFilter = Annotated[
+    list[str] | None, option("--path PATH", "Only this file, or all below this directory.")
+]
+CgroupFilter = Annotated[
+    list[str] | None,
+    option("--cgroup NAME,...", "Only these cgroups, systemd units, containers or jails."),
+]

@@ -15,6 +15,7 @@ class BtrfsFileSystem(FileSystem):
     types = scratch_types = ("btrfs",)
     logical_addresses = True
     has_subvolumes = True
+    copies_on_write = True
 
     @property
     def preallocation(self) -> Literal["fallocate"]:

@@ -44,6 +44,7 @@ class FileSystem:
     # Its offsets are its own, and are mapped to its disks in a way that seekscope cannot follow.
     logical_addresses: ClassVar[bool] = False
     has_subvolumes: ClassVar[bool] = False  # Parts of one mount have device numbers of their own.
+    copies_on_write: ClassVar[bool] = False  # Even a block that is not shared moves when written.
     shares_extents: ClassVar[bool] = True  # Reflinks or snapshots may share a file's blocks.
     defragmenting_trims_files: ClassVar[bool] = False  # It frees space reserved past their ends.
     root_inode: ClassVar[int | None] = None

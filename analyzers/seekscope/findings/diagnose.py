@@ -48,9 +48,10 @@ def diagnose(assessment: Assessment) -> list[Finding]:
 
 
 def _risk_on_a_drive(name: str, assessment: Assessment) -> Finding | None:
-    """Return a fault of the layout that costs nothing on a loop device, but would on a drive."""
+    """Return a cause of seeks that costs nothing on a loop device, but would on a drive."""
     spinning = assessment.on_spinning_disk
-    if spinning is None or part_of(name) not in ("walk", "future") or name == "read-order":
+    about_seeks = part_of(name) in ("walk", "future") or name == "parallel-readers"
+    if spinning is None or not about_seeks or name == "read-order":
         return None
     finding: Finding | None = _rules()[name].check(spinning)
     if finding:

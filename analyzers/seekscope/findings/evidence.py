@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.free_space import analyse_free
+from seekscope.analyses.io import analyse_io
 from seekscope.analyses.tree_source import walked_tree
 from seekscope.capture.notices import NoticeCode
 from seekscope.filesystems.filesystem import FileSystem
@@ -58,6 +59,25 @@ def _why_no_requests(assessment: Assessment) -> str | None:
     return _why_not_traced("io", "disk requests", assessment)
 
 
+def _why_no_latencies(assessment: Assessment) -> str | None:
+    if reason := _why_not_traced("io", "disk requests", assessment):
+        return reason
+    io = assessment.of(analyse_io)
+    timed = io and (io.latency_by_op or io.unfinished or not io.requests)
+    return None if timed else "the requests have no latencies"
+
+
+def _why_no_busy_time(assessment: Assessment) -> str | None:
+    io = assessment.of(analyse_io)
+    known = io and (io.busy_share is not None or not io.requests)
+    return _why_no_latencies(assessment) or (None if known else "the busy time is unknown")
+
+
+def _why_no_flushes(assessment: Assessment) -> str | None:
+    io = assessment.of(analyse_io)
+    return None if io and io.flushes is not None else "flushes were not recorded"
+
+
 def _why_not_traced(probe: str, events: str, assessment: Assessment) -> str | None:
     return f"{events} were not recorded" if assessment.why_not_recorded(probe) else None
 
@@ -72,6 +92,9 @@ ENTRIES = Evidence(_why_no_entries)  # All of each directory's, under their real
 GROUPS = Evidence(_why_no_groups)
 FREE_SPACE = Evidence(_why_no_free_space)
 REQUESTS = Evidence(_why_no_requests)
+LATENCIES = Evidence(_why_no_latencies)
+BUSY_TIME = Evidence(_why_no_busy_time)
+FLUSHES = Evidence(_why_no_flushes)
 ALLOCATIONS = Evidence(functools.partial(_why_not_traced, "alloc", "allocations"))
 LOOKUPS = Evidence(_why_no_lookups, can_exist=lambda _: True)
 # NFS lets names expire on purpose, so there a repeated miss says nothing about the cache's size.

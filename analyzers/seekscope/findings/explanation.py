@@ -43,6 +43,8 @@ def explain(assessment: Assessment) -> Explanation:
     largest = max(causes, key=seconds, default=None)
     explained = sum(each.share or 0 for each in of_disk)
     explained += (time.modelled - time.seeking) / time.whole if time else 0
+    if largest and part_of(largest.id) == "busy":  # Measured causes include the modelled parts.
+        explained = sum(each.share or 0 for each in of_disk if part_of(each.id) == "busy")
     return Explanation(
         largest,
         of_run=largest is not None and largest not in of_disk,

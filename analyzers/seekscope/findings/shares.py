@@ -14,8 +14,8 @@ from seekscope.analyses.tree_source import walked_tree
 from seekscope.base.units import SECTOR
 
 # The time that a rule's cost is part of: that of the walk, of the traced requests, of the whole
-# recorded run, or of work that is still to come.
-PartOf = Literal["walk", "requests", "run", "future"]
+# recorded run, or of work that is still to come. "busy" is the requests' time as it was measured.
+PartOf = Literal["walk", "requests", "busy", "run", "future"]
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ def share_of_headline(assessment: Assessment, cost: float, part_of: PartOf) -> f
     time = assessment.of(disk_time)
     if time is None or part_of == "future":
         return None
+    if part_of == "busy":
+        return min(cost / time.measured, 1) if time.measured else None
     if part_of == "walk" and time.of == "requests":
         tree, traced = assessment.of(walked_tree), assessment.of(_traced_walk)
         if tree is None or traced is None:

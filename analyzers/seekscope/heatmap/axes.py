@@ -53,6 +53,7 @@ class Axis:
     edges: Integers
     folds: tuple[int, ...] = ()  # Bins that each stand for a long empty range.
     names: tuple[str, ...] = ()  # Of the categories, or of the disks if there are several.
+    time_of_day: int | None = None  # Nanoseconds from midnight to time 0, if ticks show the clock.
 
     @property
     def bins(self) -> int:
@@ -98,6 +99,7 @@ class Scale(abc.ABC):
     quantity: Quantity
     grain: int = 1  # On a linear scale, the width of a bin is a multiple of this.
     names: tuple[str, ...] = ()  # See `Axis`.
+    time_of_day: int | None = None
     _bounds: tuple[int, int] | None = None
 
     def include(self, lows: Integers, highs: Integers) -> None:
@@ -110,7 +112,7 @@ class Scale(abc.ABC):
         """Return an axis that holds all the values, with at most `bins` bins if that can be."""
 
     def _axis(self, edges: Integers, folds: Sequence[int] = ()) -> Axis:
-        return Axis(self.title, self.quantity, edges, tuple(folds), self.names)
+        return Axis(self.title, self.quantity, edges, tuple(folds), self.names, self.time_of_day)
 
 
 class CategoryScale(Scale):

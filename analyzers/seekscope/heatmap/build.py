@@ -55,7 +55,8 @@ def available_kinds(inputs: Sequence[HeatmapInput]) -> list[str]:
 
 def _why_unavailable(kind: HeatmapKind, input_: HeatmapInput) -> str | None:
     given = input_.options.filters
-    refusals = (f"{flag} does not apply to it" for flag in kind.refused_flags if flag in given)
+    refused = (*kind.refused_flags, *(() if kind.shows_requests else ("--cgroup",)))
+    refusals = (f"{flag} does not apply to it" for flag in refused if flag in given)
     return kind.why_unavailable(input_) or next(refusals, None)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from seekscope.analyses import selection
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.attribution import Labeller, analyse_labels
 from seekscope.base.errors import SeekscopeError
@@ -36,7 +37,8 @@ class HeatmapOptions:
     end: float | None = None
     devices: tuple[str, ...] = ()
     processes: tuple[str, ...] = ()  # Names or process ids.
-    paths: tuple[str, ...] = ()  # Files or directories of the scanned tree.
+    paths: tuple[str, ...] = ()  # Files or directories.
+    cgroups: tuple[str, ...] = ()  # Paths, units, containers or jails.
     op: Literal["read", "write"] | None = None
     fold: bool = True
     clock: Literal["trace", "model", "requests"] = "trace"  # What the time axis counts.
@@ -47,6 +49,11 @@ class HeatmapOptions:
             raise SeekscopeError("--to is not after --from", "Both count from the start.")
 
     @property
+    def picks_requests(self) -> bool:
+        """Whether a filter goes by whom a request was for, which counters do not tell."""
+        return bool(self.processes or self.paths or self.cgroups)
+
+    @property
     def filters(self) -> dict[str, str]:
         """The flag of each filter that is set, and a few words on what it keeps."""
         filters = {"--op": f"{self.op}s"} if self.op else {}
@@ -54,6 +61,7 @@ class HeatmapOptions:
             ("--device", "disk", self.devices),
             ("--process", "process", self.processes),
             ("--path", "path", self.paths),
+            ("--cgroup", "cgroup", self.cgroups),
         ):
             if names:
                 filters[flag] = f"{noun} {printable(' or '.join(names))}"
@@ -151,17 +159,29 @@ class HeatmapInput:
     # Filters.
 
     def filter_events(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Return the rows that pass --from, --to and --process, with times on the chosen clock."""
+        """Return the rows that pass --from, --to, --process and --cgroup, on the chosen clock."""
         time = pl.col("time")
         rows = rows.with_columns((time - self.origin).fill_null(0))
         if self.options.start is not None or self.options.end is not None:
             rows = rows.filter(time.is_between(*self.window, closed="left"))
-        if wanted := self.options.processes:
-            pids = [int(word) for word in wanted if word.isdecimal() and len(word) < 10]
-            # The kernel keeps 15 bytes of a process's name on Linux, and 19 on FreeBSD.
-            names = [os.fsencode(word)[:kept] for word in wanted for kept in (15, 19, None)]
-            rows = rows.filter(pl.col("comm").is_in(names) | pl.col("pid").is_in(pids))
+        if self.options.processes:
+            rows = rows.filter(selection.of_processes(self.options.processes, rows.columns))
+        if self.options.cgroups:
+            rows = rows.filter(selection.in_cgroups(self.options.cgroups, rows["cgroup"]))
         return rows.with_columns(time=self.on_clock(rows["time"].to_numpy()))
+
+    @functools.cached_property
+    def has_traced_paths(self) -> bool:
+        """Whether the tracer named the files of requests."""
+        return any(part["path"].count() for part in self.capture.parts("io", ["path"]))
+
+    def with_files(self, requests: pl.DataFrame) -> pl.DataFrame:
+        """Return the `requests` that pass --path, with a labeller's columns if there is one."""
+        labeller, paths = self.labeller, self.options.paths
+        rows = labeller.label(requests) if labeller else requests
+        if paths and self.has_traced_paths:
+            return rows.filter(selection.in_paths(paths, self.manifest))
+        return self.filter_paths(rows, labeller.path) if labeller else rows
 
     def filter_disks(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Return the rows whose "disk" is one that --device names."""

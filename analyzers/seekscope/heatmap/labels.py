@@ -16,6 +16,7 @@ from seekscope.heatmap.axes import DISK_STRIDE, Axis
 # Powers of two of sectors, the roundest first: 1 GiB, 1 MiB, 1 TiB, 1 PiB, 32 KiB, 32 MiB...
 _DISTANCE_OCTAVES = (21, 11, 31, 41, 6, 16, 26, 36, 3, *range(4, 53))
 _UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
+_CLOCK_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400)
 _TIME_UNITS = ((3600 * NANOSECONDS, "h"), (60 * NANOSECONDS, "min"))
 
 
@@ -69,7 +70,27 @@ def _decimal(value: float, resolution: float) -> str:
     return text.rstrip("0").rstrip(".") if digits else text
 
 
+def _clock(nanoseconds: int, resolution: int) -> str:
+    """Return a time of day, with the digits that tell it from one that is `resolution` away."""
+    minutes, rest = divmod(nanoseconds, 60 * NANOSECONDS)
+    digits = max(9 - len(str(resolution)) + 1, 0)
+    fraction = f".{rest % NANOSECONDS:09}"[: digits + 1] if digits else ""
+    return f"{minutes // 60 % 24:02}:{minutes % 60:02}:{rest // NANOSECONDS:02}{fraction}"
+
+
+def _clock_ticks(axis: Axis, room: float, origin: int) -> Iterator[Tick]:
+    low, high = int(axis.edges[0]) + origin, int(axis.edges[-1]) + origin
+    least = 1.5 * room * axis.bin_width  # These labels are long.
+    steps = (seconds * NANOSECONDS for seconds in _CLOCK_STEPS if seconds * NANOSECONDS >= least)
+    step = _round_step(least) if least < NANOSECONDS else next(steps, _round_step(least))
+    for time in _multiples(low, high + 1, step):
+        yield Tick(axis.position(time - origin), _clock(time, step))
+
+
 def _time_ticks(axis: Axis, room: float) -> Iterator[Tick]:
+    if axis.time_of_day is not None:
+        yield from _clock_ticks(axis, room, axis.time_of_day)
+        return
     low, high = int(axis.edges[0]), int(axis.edges[-1])
     least = room * axis.bin_width
     unit, name = (NANOSECONDS, "s") if high > NANOSECONDS // 2 else (1_000_000, "ms")
@@ -157,6 +178,8 @@ def edge_label(axis: Axis, index: int, *, upper: bool = False) -> str:
     """Return the value at which bin `index` starts, or at which it ends if `upper`."""
     value = int(axis.edges[index + upper])
     match axis.quantity:
+        case "time" if axis.time_of_day is not None:
+            return _clock(value + axis.time_of_day, axis.bin_width)
         case "time":
             return f"{_decimal(value / NANOSECONDS, axis.bin_width / NANOSECONDS)} s"
         case "address":

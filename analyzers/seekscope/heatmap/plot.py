@@ -74,4 +74,5 @@ class HeatmapKind:
     plots: Callable[[Sequence[HeatmapInput], Scale], list[Plot]]
     why_unavailable: Callable[[HeatmapInput], str | None]
     refused_flags: tuple[str, ...] = ()  # Filters that mean nothing to it.
+    shows_requests: bool = True  # No other event has a cgroup.
     needs_latencies: bool = False  # Another tool's trace is read faster without them.

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from seekscope.analyses.allocations import Alloc, analyse_alloc
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.io import Io, analyse_summary
+from seekscope.analyses.io import Io, analyse_io
 from seekscope.base.escape import printable
 from seekscope.capture.counters import HITS, NEGATIVE_HITS, PROCESS_REQUESTS
 from seekscope.capture.manifest import Manifest
@@ -53,7 +53,7 @@ def measure_interval(
     capture = Capture.from_tables(manifest, tables)
     assessment = Assessment(capture, model)
     return Interval(
-        io=analyse_summary(assessment) if "io" in manifest.probes else None,
+        io=analyse_io(assessment) if "io" in manifest.probes else None,
         alloc=analyse_alloc(assessment),
         names=_lookups(capture) if "names" in manifest.probes else None,
         rpcs=_rpcs(capture) if "nfs" in manifest.probes else None,

@@ -7,12 +7,13 @@ changes. Both are made from the same values, and nothing is ever read back out o
 """
 
 import abc
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.escape import from_printable, printable, shell_word
-from seekscope.capture.manifest import OTHER_MOUNTS, Manifest
+from seekscope.capture.manifest import ONLY_FILE, OTHER_MOUNTS, Manifest
 from seekscope.capture.schema import FileFlag, has_flag
 from seekscope.remedies.settings import DirectoryFlag, MountOption, Setting, Sysctl
 
@@ -107,6 +108,12 @@ def mounted_path(manifest: Manifest) -> str | None:
     """Return the tree's path on its host, or None for an image, a replay or a redacted capture."""
     mounted = manifest.source in ("record", "scan") and not manifest.redacted
     return manifest.path if mounted else None
+
+
+def scanned_directory(manifest: Manifest) -> str | None:
+    """Return the directory that the tree's paths start from, where `mounted_path` knows it."""
+    path = mounted_path(manifest)
+    return os.path.dirname(path) if path and ONLY_FILE in manifest.settings else path
 
 
 def path_word(path: str | None, placeholder: str) -> str:

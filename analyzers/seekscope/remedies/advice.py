@@ -10,13 +10,34 @@ AVOID_DOTDOT = Remedy(
     id="avoid-dotdot",
     summary='Reach those files by an absolute path, or a symlink to one, instead of "../".',
 )
+BATCH_COMMITS = Remedy(
+    id="batch-commits",
+    summary="Commit many changes at once: one transaction, or one fsync, for a batch. Where a "
+    "crash may lose the last moments, let the database do it: synchronous_commit=off in "
+    "PostgreSQL, or PRAGMA synchronous=NORMAL with SQLite's WAL.",
+)
 BATCH_SYNCS = Remedy(
     id="batch-syncs",
     summary="Have the program sync once per batch of files, and look for chattr +D or +S.",
 )
+CHECK_BACKING_STORE = Remedy(
+    id="check-backing-store",
+    summary="The disk is virtual, so look at what holds its data at that time: a snapshot, a "
+    "freeze, a migration or a limit on the host.",
+)
+CHECK_DEVICE = Remedy(
+    id="check-device",
+    summary="The cause lies below the file system. Look for a timeout or a reset in the kernel's "
+    "log at that time, and at the drive's SMART data and its spin-down timer.",
+)
 COPY_ELSEWHERE = Remedy(
     id="copy-elsewhere",
     summary="Move the tree to a file system with room. `seekscope copy` makes a faithful copy.",
+)
+FEWER_AT_ONCE = Remedy(
+    id="fewer-at-once",
+    summary="Have the busiest program keep fewer requests under way, or limit its cgroup. The disk "
+    "then does as much, and everyone else waits less. To do more, it takes a cache or more disks.",
 )
 LOCAL_COPY = Remedy(id="local-copy", summary="Copy the tree to a local disk, and work there.")
 LOCAL_OBJECTS = Remedy(
@@ -34,6 +55,14 @@ MORE_MEMORY = Remedy(
 NO_DIRSYNC = Remedy(
     id="no-dirsync",
     summary=f"Take dirsync out of /etc/fstab and mount afresh, {_CRASH_RISK}. A remount keeps it.",
+)
+NO_REFLINKS = Remedy(
+    id="no-reflinks",
+    summary="Copy files that will be overwritten with cp --reflink=never.",
+    new_files_only=True,
+)
+ONE_READER = Remedy(
+    id="one-reader", summary="Read one file at a time, with one reader for each spinning disk."
 )
 OWN_FILESYSTEM = Remedy(
     id="own-filesystem",

@@ -10,7 +10,7 @@ import polars as pl
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.walk import walk_seconds
 from seekscope.base.units import format_bytes
-from seekscope.capture.manifest import OPEN_FOR_WRITING
+from seekscope.capture.manifest import ONLY_FILE, OPEN_FOR_WRITING
 from seekscope.remedies.actions import RunCommand, mounted_path, path_word, tree_word
 from seekscope.remedies.predictor import Predictor
 from seekscope.remedies.remedy import Forecast, Gain, Remedy
@@ -58,6 +58,8 @@ def _needed_bytes(assessment: Assessment) -> int | None:
 def _obstacle(assessment: Assessment, needed: int | None) -> str | None:
     manifest, info = assessment.manifest, assessment.filesystem.info
     tree = mounted_path(manifest)
+    if ONLY_FILE in manifest.settings:
+        return "It copies trees. Score the file's directory, or copy the file with cp -p."
     if tree and info.mount_point and PurePosixPath(tree) == PurePosixPath(info.mount_point):
         return (
             "The tree is a mount point, so no copy can take its place. "

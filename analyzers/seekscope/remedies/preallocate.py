@@ -1,10 +1,27 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Keeping apart the files that grow at the same time."""
+"""Reserving space, for files that grow at the same time or are filled out of order."""
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.remedies.actions import RunCommand, tree_without_mounts
 from seekscope.remedies.remedy import Remedy
+
+_FALLOCATE = Remedy(
+    id="preallocate",
+    summary="Reserve each file's space before it is written.",
+    action=RunCommand("fallocate --keep-size --length SIZE FILE"),
+    new_files_only=True,
+)
+_FILL_FIRST = Remedy(
+    id="fill-first",
+    summary="Have the program fill each file with zeros, in order, before it writes there.",
+    new_files_only=True,
+)
+
+
+def whole_file(assessment: Assessment) -> Remedy:
+    """Return the way to give a file of known size all its blocks at once."""
+    return _FALLOCATE if assessment.filesystem.preallocation else _FILL_FIRST
 
 
 def offer(assessment: Assessment) -> Remedy:
@@ -21,12 +38,7 @@ def offer(assessment: Assessment) -> Remedy:
             "any extent-size hint that the tree's directories have.",
         )
     if method == "fallocate":
-        return Remedy(
-            id="preallocate",
-            summary="Reserve each file's space before it is written.",
-            action=RunCommand("fallocate --keep-size --length SIZE FILE"),
-            new_files_only=True,
-        )
+        return _FALLOCATE
     return Remedy(
         id="separate-writers",
         summary="Give each writer a top-level directory, and so a group, of its own.",

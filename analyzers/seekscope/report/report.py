@@ -27,11 +27,24 @@ from seekscope.report.sections import (
     nfs,
     source,
     spread,
+    waits,
 )
 from seekscope.report.verdict import verdict
 
 SCHEMA = 1
-SECTIONS = (layout, free_space, io, blame, allocations, spread, name_cache, nfs, dead_time, source)
+SECTIONS = (
+    layout,
+    free_space,
+    io,
+    waits,
+    blame,
+    allocations,
+    spread,
+    name_cache,
+    nfs,
+    dead_time,
+    source,
+)
 _SEVERITY_TONES: dict[Severity, Tone] = {"high": "bad", "medium": "warning", "low": "plain"}
 _SHOWN_PATHS = 3
 

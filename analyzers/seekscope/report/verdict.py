@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The one sentence that opens every report."""
 
+import polars as pl
+
 from seekscope.analyses.activity import analyse_activity
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.dead_time import elapsed_seconds
@@ -14,6 +16,8 @@ from seekscope.findings.explanation import explain
 from seekscope.report.sections.layout import format_timed_walk
 
 _TRIVIAL_SECONDS = 0.05
+_FEWEST_SECONDS = 3
+_MOSTLY_IDLE = 0.25
 _MOST_OF = 0.8  # A model that has less of a measured time cannot speak for all of it.
 
 
@@ -102,7 +106,18 @@ def _no_finding(assessment: Assessment) -> str:
     rest = f", but {format_share(unexplained)} of that time is unexplained" if doubtful else ""
     if seeking and time and time.of == "walk":
         rest += ": see `seekscope order` for a quicker read"
-    return f"no costly fault was found{rest}"
+    return f"no costly fault was found{rest or _spare_capacity(assessment)}"
+
+
+def _spare_capacity(assessment: Assessment) -> str:
+    """Return words that clear the disk, if it was mostly idle in every second of a long run."""
+    activity = assessment.of(analyse_activity)
+    if activity.busy_seconds is None or activity.timeline["second"].n_unique() < _FEWEST_SECONDS:
+        return ""
+    peak = activity.timeline.select(pl.max("busy")).item()
+    if peak > _MOSTLY_IDLE:
+        return ""
+    return f", and the disk does not bound the load: it was at most {format_share(peak)} busy"
 
 
 def _cause(assessment: Assessment) -> str | None:
@@ -120,7 +135,7 @@ def _cause(assessment: Assessment) -> str | None:
     if explanation.of_run:
         return f"{cause} the run's {format_seconds(elapsed_seconds(assessment))}"
     whole = "that time"
-    if time and time.measured is not None:
+    if time and time.measured is not None and largest.cost_basis == "modelled":
         too_long = time.modelled > time.measured and assessment.of(model_contradicted)
         whole = "the modelled time" if too_long else "that time by the model"
     return f"{cause} {whole}, and {format_share(explanation.unexplained_share)} is unexplained"

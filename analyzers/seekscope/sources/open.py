@@ -10,6 +10,7 @@ import os
 import re
 import shutil
 import tempfile
+import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO, cast
@@ -17,7 +18,7 @@ from typing import BinaryIO, cast
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.streams import STDIN, Stream, open_stream
-from seekscope.capture.reader import Capture, open_capture, read_capture
+from seekscope.capture.reader import MANIFEST_NAME, Capture, open_capture, read_capture
 from seekscope.render.console import progress_bar
 from seekscope.sources.scan.program import ScanOptions
 from seekscope.sources.scan.scan import scan_tree
@@ -67,18 +68,25 @@ def open_inputs(
 def open_tree(
     path: Path, options: ScanOptions | None = None, *, partition: str | None = None
 ) -> Capture:
-    """Scan a directory or a UFS image, or open a scan that was saved."""
+    """Scan a directory, a UFS image or any other file, or open a scan that was saved."""
     on_host = options is not None and options.host is not None
-    if on_host or path.is_dir() or not path.exists():
+    ordinary = not on_host and partition is None and path.is_file() and not holds_ufs(path)
+    if ordinary and _starts_as_stored(path):
+        return open_input(path)
+    if on_host or ordinary or path.is_dir() or not path.exists():
         if partition is not None:
             raise SeekscopeError("--partition is for a local image or device", "Leave it out.")
         with progress_bar("Scanning") as progress:
             return scan_tree(path, options, progress=progress)
-    if partition is None and path.is_file() and not holds_ufs(path):
-        with open_stream(path) as stream:
-            if is_stored(stream):
-                return open_stored(path, stream)
     return scan_image(path, partition=partition)
+
+
+def _starts_as_stored(path: Path) -> bool:
+    """Return whether a file is a capture or a spool. Any other zip file is just a file."""
+    with contextlib.suppress(SeekscopeError), open_stream(path) as stream:
+        is_other_zip = zipfile.is_zipfile(path) and not zipfile.Path(path, MANIFEST_NAME).exists()
+        return is_stored(stream) and not is_other_zip
+    return False
 
 
 def open_tree_or_input(path: Path) -> Capture:

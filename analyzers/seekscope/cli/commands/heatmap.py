@@ -11,10 +11,13 @@ from seekscope.base.escape import printable
 from seekscope.base.output import check_output, output_file
 from seekscope.base.units import parse_duration
 from seekscope.cli.options import (
+    CgroupFilter,
     ColumnsOption,
     DiskOption,
     ForceFlag,
     InputsArgument,
+    PathFilter,
+    ProcessFilter,
     SpanOption,
     comma_separated,
     option,
@@ -72,12 +75,9 @@ def command(
     start: Annotated[str | None, option("--from TIME", "Start here, such as 1.5s.")] = None,
     end: Annotated[str | None, option("--to TIME", "Stop here.")] = None,
     device: Annotated[list[str] | None, option("--device DISK,...", "Only these disks.")] = None,
-    process: Annotated[
-        list[str] | None, option("--process NAME|PID,...", "Only these processes.")
-    ] = None,
-    path: Annotated[
-        list[str] | None, option("--path PATH", "Only this file, or all below this directory.")
-    ] = None,
+    process: ProcessFilter = None,
+    path: PathFilter = None,
+    cgroup: CgroupFilter = None,
     op: Annotated[_Op | None, option("--op", "Only reads, or only writes.")] = None,
     fold: Annotated[
         bool, option("--fold/--no-fold", "Fold long empty ranges of the disk away.")
@@ -119,6 +119,7 @@ def command(
         devices=_words(device),
         processes=_words(process),
         paths=tuple(path or ()),
+        cgroups=_words(cgroup),
         op=op.value if op else None,
         fold=fold,
         clock=clock.value,

@@ -20,7 +20,7 @@ _REMOTE_RATE = 2000
 
 
 def command(
-    path: Annotated[Path, argument("PATH", "A directory, or a UFS image or device.")],
+    path: Annotated[Path, argument("PATH", "A directory, a file, or a UFS image or device.")],
     output: Annotated[
         Path | None, option("--output -o X.seek", "Also save the scan as a capture.")
     ] = None,

@@ -1,17 +1,17 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Gaps between the blocks of one file, where no other growing file is to blame."""
+"""Gaps between the blocks of one file, where neither its writer nor another file is to blame."""
 
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.free_space import analyse_free
-from seekscope.analyses.gaps import describe_gaps, gaps_inside_files
-from seekscope.analyses.savings import saved_by_joining
-from seekscope.analyses.tree_source import walked_tree
+from seekscope.analyses.gaps import describe_gaps
+from seekscope.analyses.tree_source import WalkedTree
 from seekscope.base.units import format_count
 from seekscope.findings import evidence
-from seekscope.findings.finding import FEWEST_GAPS, Finding, gap_severity
+from seekscope.findings.file_gaps import finding_of_gaps
+from seekscope.findings.finding import Finding
 from seekscope.remedies import advice, defragment, fresh_copy
 from seekscope.remedies.remedy import Remedy
 
@@ -28,26 +28,16 @@ _FREE_SPACE_NOTES = {
 
 def check(assessment: Assessment) -> Finding | None:
     """Return the finding if joining the pieces would speed up a walk."""
-    tree, every = assessment.of(walked_tree), assessment.of(gaps_inside_files)
-    if tree is None or every is None:
-        return None
-    gaps = every.filter(~pl.col("interleaved"))
-    if gaps.height < FEWEST_GAPS:
-        return None
-    cost = saved_by_joining(tree.assessment, gaps, every)
-    severity = gap_severity(tree, gaps, cost)
-    if severity is None:
-        return None
     free = assessment.of(analyse_free)
-    files = format_count(gaps["file"].n_unique(), "file has", "files have")
-    return Finding(
-        id="file-holes",
-        severity=severity,
-        evidence=f"{files} {gaps.height:,} gaps, and {describe_gaps(tree, gaps, 'inside files')}."
-        + (_FREE_SPACE_NOTES[free.condition] if free else ""),
-        cost_seconds=cost,
-        paths=tree.worst(gaps, "file"),
-    )
+
+    def describe(tree: WalkedTree, gaps: pl.DataFrame) -> str:
+        files = format_count(gaps["file"].n_unique(), "file has", "files have")
+        note = _FREE_SPACE_NOTES[free.condition] if free else ""
+        return (
+            f"{files} {gaps.height:,} gaps, and {describe_gaps(tree, gaps, 'inside files')}.{note}"
+        )
+
+    return finding_of_gaps(assessment, "file-holes", "other", describe)
 
 
 def remedies(assessment: Assessment) -> list[Remedy | None]:

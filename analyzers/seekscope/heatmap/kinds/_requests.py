@@ -23,7 +23,7 @@ _DISK_START = pl.col("disk").fill_null(0).cast(pl.Int64) * DISK_STRIDE
 
 def why_no_requests(input_: HeatmapInput) -> str | None:
     """Return why there are neither requests nor counts of them that the filters can apply to."""
-    if not input_.summary_mode or input_.options.processes or input_.options.paths:
+    if not input_.summary_mode or input_.options.picks_requests:
         return why_no_single_requests(input_)
     counted = {"io", "counters"} & set(input_.capture.tables)
     return None if counted else input_.why_missing("disk requests", "io")
@@ -35,7 +35,13 @@ def why_no_single_requests(input_: HeatmapInput) -> str | None:
         return "it was recorded in summary mode, which counts requests but does not keep them"
     if "io" not in input_.capture.tables:
         return input_.why_missing("disk requests", "io")
-    return input_.why_no_paths()
+    return None if input_.has_traced_paths else input_.why_no_paths()
+
+
+def why_no_latencies(input_: HeatmapInput) -> str | None:
+    """Return why no single request has a latency."""
+    timed = any((part["latency"] > 0).any() for part in input_.capture.parts("io", ["latency"]))
+    return None if timed else "its requests have no measured latency"
 
 
 def address_scale(inputs: Sequence[HeatmapInput]) -> FoldedScale:
@@ -52,19 +58,23 @@ def address_scale(inputs: Sequence[HeatmapInput]) -> FoldedScale:
 def read_requests(input_: HeatmapInput, extra: Sequence[str] = ()) -> Iterator[pl.DataFrame]:
     """Yield time, address, last, distance, write, weight, seconds and `extra` columns of "io"."""
     # Filters come after distances: the head also moves for the requests that are not shown.
-    op = input_.options.op
     for part in _counted(input_) if input_.summary_mode else _traced(input_, extra):
-        rows = input_.filter_disks(input_.filter_events(part))
-        yield rows.filter(pl.col("write") == (op == "write")) if op else rows
+        yield filter_requests(input_, part)
+
+
+def filter_requests(input_: HeatmapInput, requests: pl.DataFrame) -> pl.DataFrame:
+    """Return the `requests` that pass every filter but --path. They have the column write."""
+    op, rows = input_.options.op, input_.filter_disks(input_.filter_events(requests))
+    return rows.filter(pl.col("write") == (op == "write")) if op else rows
 
 
 def _traced(input_: HeatmapInput, extra: Sequence[str]) -> Iterator[pl.DataFrame]:
-    labeller = input_.labeller
-    columns = ["time", *extra, *input_.process_columns, *(attribution.COLUMNS if labeller else ())]
+    columns = ["time", *extra, *input_.process_columns]
+    columns += ["writer", "writer_pid", "cgroup", "path"] if input_.options.picks_requests else []
+    columns += attribution.COLUMNS if input_.labeller else []
     address = _DISK_START + pl.col("sector")
     for part in input_.assessment.requests.parts(columns):
-        rows = input_.filter_paths(labeller.label(part), labeller.path) if labeller else part
-        yield rows.with_columns(
+        yield input_.with_files(part).with_columns(
             address=address,
             last=address + pl.col("sectors") - 1,
             distance=pl.col("distance") // SECTOR,

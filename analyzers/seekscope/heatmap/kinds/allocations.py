@@ -74,5 +74,9 @@ def _plots(inputs: Sequence[HeatmapInput], time: Scale) -> list[Plot]:
 
 
 KIND = HeatmapKind(
-    rank=40, plots=_plots, why_unavailable=_why_unavailable, refused_flags=("--device", "--op")
+    rank=40,
+    shows_requests=False,
+    plots=_plots,
+    why_unavailable=_why_unavailable,
+    refused_flags=("--device", "--op"),
 )

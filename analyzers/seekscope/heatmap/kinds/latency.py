@@ -18,10 +18,7 @@ from seekscope.heatmap.plot import HeatmapKind, Plot
 
 
 def _why_unavailable(input_: HeatmapInput) -> str | None:
-    if reason := _requests.why_no_single_requests(input_):
-        return reason
-    timed = any((part["latency"] > 0).any() for part in input_.capture.parts("io", ["latency"]))
-    return None if timed else "its requests have no measured latency"
+    return _requests.why_no_single_requests(input_) or _requests.why_no_latencies(input_)
 
 
 def _plots(_inputs: Sequence[HeatmapInput], _time: Scale) -> list[Plot]:

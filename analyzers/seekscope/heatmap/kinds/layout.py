@@ -89,6 +89,7 @@ def _plots(inputs: Sequence[HeatmapInput], _time: Scale) -> list[Plot]:
 
 KIND = HeatmapKind(
     rank=30,
+    shows_requests=False,
     plots=_plots,
     why_unavailable=_why_unavailable,
     refused_flags=("--from", "--to", "--process", "--op"),

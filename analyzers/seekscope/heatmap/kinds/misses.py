@@ -65,6 +65,7 @@ def _plots(inputs: Sequence[HeatmapInput], time: Scale) -> list[Plot]:
 
 KIND = HeatmapKind(
     rank=50,
+    shows_requests=False,
     plots=_plots,
     why_unavailable=_why_unavailable,
     refused_flags=("--device", "--op", "--path"),

@@ -26,7 +26,7 @@ _MAX_WORKERS = 8
 def main(
     path: bytes, *, mapped: bool, space: bool, idle: bool, rate: int | None, max_depth: int
 ) -> None:
-    """Scan `path` and write the frames to stdout.
+    """Scan `path`, a tree or one file, and write the frames to stdout.
 
     Extents are read if `mapped`, and the map of the whole file system if `space`.
     """
@@ -54,6 +54,9 @@ def main(
 def _scan(
     path: str, mapped: bool, space: bool, idle: bool, rate: int | None, max_depth: int
 ) -> Iterator[bytes]:
+    only = None
+    if mapped and os.path.isfile(path):
+        path, only = os.path.split(os.path.realpath(path))
     root = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
     system = _system_mapper(root)
     top = os.path.realpath(path).rstrip("/") + "/"
@@ -64,6 +67,7 @@ def _scan(
         workers=1 if idle else min(_cores(), _MAX_WORKERS),
         rate=rate,
         max_depth=max_depth,
+        only=only,
     )
     written, written_in_tree = _written_inodes(root), set()
     for frames in walker.frames():
@@ -72,6 +76,8 @@ def _scan(
         yield frames
     volume = os.fstatvfs(root)
     facts: dict[str, object] = {"block_bytes": volume.f_frsize, "inodes": volume.f_files}
+    if only:
+        facts["only_file"] = 1
     if written_in_tree:
         facts["open_for_writing"] = len(written_in_tree)
     if space:

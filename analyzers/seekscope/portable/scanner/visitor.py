@@ -52,11 +52,12 @@ class _Rows:
         self._names: list[str] = []
         self._first_key = first_key
 
-    def read_directory(self, parent: int, fd: int) -> bool:
-        """Add the entries of the open directory `fd`. Return False if it is unreadable."""
+    def read_directory(self, parent: int, fd: int, only: str | None) -> bool:
+        """Add the entries of the open directory `fd`, or `only` one. False if it is unreadable."""
         try:
             with os.scandir(fd) as listing:
-                for key, item in enumerate(listing, self._first_key + len(self._names)):
+                wanted = (item for item in listing if item.name == only) if only else listing
+                for key, item in enumerate(wanted, self._first_key + len(self._names)):
                     ino, name = item.inode(), item.name
                     if item.is_file(follow_symlinks=False):
                         kind = EntryKind.FILE
@@ -107,17 +108,24 @@ class Visitor:
     """Visits batches of entries.
 
     `directories` holds their ancestors by key. Paths in `mounts` ("./a/b") are not entered. A batch
-    of directories with more than `max_files` files leaves them all for `map_files`.
+    of directories with more than `max_files` files leaves them all for `map_files`. With
+    `only`, the root is taken to hold just the file of that name.
     """
 
     def __init__(
-        self, mapper: Mapper, directories: Mapping[int, Entry], mounts: set[str], max_files: int
+        self,
+        mapper: Mapper,
+        directories: Mapping[int, Entry],
+        mounts: set[str],
+        max_files: int,
+        only: str | None,
     ) -> None:
         self._mapper = mapper
         self._directories = directories
         self._mounts = mounts
         self._mount_names = {os.path.basename(path) for path in mounts}
         self._max_files = max_files
+        self._only = only
         self._device = os.fstat(mapper.root).st_dev
         self._block_bytes = os.fstatvfs(mapper.root).f_frsize
         self._current, self._current_fd = 0, os.dup(mapper.root)
@@ -128,7 +136,7 @@ class Visitor:
         opened = sorted(self._open_directories(batch, rows))
         fds = {}
         for _, key, fd, state, status in opened:
-            if not rows.read_directory(key, fd):
+            if not rows.read_directory(key, fd, self._only):
                 state = VisitState.UNREADABLE
             rows.add(key, state, status, self._mapper.attributes(fd))
             fds[key] = fd

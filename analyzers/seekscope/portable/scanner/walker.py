@@ -42,13 +42,20 @@ class Walker:
     """Walks the tree at `mapper.root`. `rate` is the most files and directories a second."""
 
     def __init__(
-        self, mapper: Mapper, mounts: set[str], *, workers: int, rate: int | None, max_depth: int
+        self,
+        mapper: Mapper,
+        mounts: set[str],
+        *,
+        workers: int,
+        rate: int | None,
+        max_depth: int,
+        only: str | None = None,
     ) -> None:
         self._root: Entry = (os.fstat(mapper.root).st_ino, 0, 0, ".")
         self._directories = {0: self._root}
         # The most entries in one batch. Pauses, and sharing among workers, come between batches.
         self._burst = max(1, rate // _PAUSES_PER_SECOND) if rate else 4 * _BATCH_FILES
-        self._visitor = Visitor(mapper, self._directories, mounts, self._burst)
+        self._visitor = Visitor(mapper, self._directories, mounts, self._burst, only)
         self._workers = 1 if rate else workers
         self._rate = rate
         self._max_depth = max_depth

@@ -36,7 +36,11 @@ def _measured(dead: DeadTime) -> list[tuple[str, str]]:
     rows = [("Command", f"{real} real, {user} user, {system} sys")]
     if not dead.seconds:
         return [*rows, ("Dead time", "none shows: work in parallel hides any waiting")]
-    parts = {"  NFS calls": dead.rpc_seconds, "  disk reads": dead.disk_seconds}
+    parts = {
+        "  NFS calls": dead.rpc_seconds,
+        "  disk reads": dead.disk_seconds,
+        "  commits": dead.sync_seconds or None,
+    }
     parts = {label: seconds for label, seconds in parts.items() if seconds is not None}
     rows.append(("Dead time", f"{format_seconds(dead.seconds)} (measured)"))
     least = at_least(dead.unexplained_seconds is None)

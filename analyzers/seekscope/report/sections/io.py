@@ -7,9 +7,11 @@ import bisect
 from msgspec.structs import asdict
 
 from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.consumers import analyse_consumers
 from seekscope.analyses.io import Io, analyse_io, modelled_range
+from seekscope.analyses.slow_requests import slowest_requests
 from seekscope.base.units import at_least, format_bytes, format_count, format_seconds, format_share
-from seekscope.render.blocks import Bar, Block, Facts, Listing, Section
+from seekscope.render.blocks import Bar, Block, Facts, Listing, Section, listing_if_any
 from seekscope.report.sections.source import range_facts
 
 _RANGES = {
@@ -30,18 +32,24 @@ def document(assessment: Assessment) -> dict[str, object]:
     io = assessment.of(analyse_io)
     if io is None:
         return {"io": None}
-    return {"io": asdict(io) | {"modelled_seconds_range": assessment.of(modelled_range)}}
+    added = {
+        "modelled_seconds_range": assessment.of(modelled_range),
+        "slowest": assessment.of(slowest_requests),
+        **vars(assessment.of(analyse_consumers)),
+    }
+    return {"io": asdict(io) | added}
 
 
 def section(assessment: Assessment) -> Section | None:
     """Return the section, if there were requests."""
     io = assessment.of(analyse_io)
-    if io is None or not io.requests:
+    if io is None or not (io.requests or io.flushes or io.discards):
         return None
     return Section(
         "Disk requests",
         [
-            Facts(_facts(assessment, io)),
+            Facts([*_counts(assessment, io), *_modelled(assessment, io)]),
+            _latencies(io),
             _distances(io),
             _devices(io) if len(io.devices) > 1 else None,
             _processes(io) if io.processes else None,
@@ -49,12 +57,41 @@ def section(assessment: Assessment) -> Section | None:
     )
 
 
-def _facts(assessment: Assessment, io: Io) -> list[tuple[str, str]]:
-    least, about = at_least(assessment.undercounts("io")), "about " if io.approximate else ""
-    mean, median, p99 = io.seek_bytes.mean, io.seek_bytes.median, io.seek_bytes.p99
+def _counts(assessment: Assessment, io: Io) -> list[tuple[str, str]]:
+    least = at_least(assessment.undercounts("io"))
     rows = [
         ("Reads", f"{least}{io.reads:,} ({format_bytes(io.read_bytes)})"),
         ("Writes", f"{least}{io.writes:,} ({format_bytes(io.write_bytes)})"),
+    ]
+    if io.flushes:
+        rows.append(("Flushes", f"{least}{io.flushes:,}"))
+    if io.discards:
+        rows.append(("Discards", f"{least}{io.discards:,} ({format_bytes(io.discard_bytes)})"))
+    if io.busy_seconds is not None:
+        share = "" if io.busy_share is None else f", {format_share(io.busy_share)} of the time"
+        rows.append(("Busy", f"{least}{format_seconds(io.busy_seconds)}{share}, measured"))
+    if io.queue_depth:
+        rows.append(("Queue depth", f"{io.queue_depth:.1f} on average, while busy"))
+    if io.latency and not io.approximate and (untimed := io.requests - io.latency.requests):
+        why = "the completion was missed, or never came"
+        rows.append(("No latency", f"{format_count(untimed, 'request')}: {why}"))
+    return rows
+
+
+def _latencies(io: Io) -> Block | None:
+    rows = [
+        [op, *map(format_seconds, (each.median, each.p90, each.p99, each.p999, each.max))]
+        for op, each in io.latency_by_op.items()
+    ]
+    return listing_if_any(["Measured latency", "Median", "p90", "p99", "p99.9", "Longest"], rows)
+
+
+def _modelled(assessment: Assessment, io: Io) -> list[tuple[str, str]]:
+    if not io.requests:
+        return []
+    least, about = at_least(assessment.undercounts("io")), "about " if io.approximate else ""
+    mean, median, p99 = io.seek_bytes.mean, io.seek_bytes.median, io.seek_bytes.p99
+    rows = [
         ("Seeks", f"{least}{io.seeks:,} ({format_share(io.seeks / io.requests)} of requests)"),
         (
             "Seek distance",
@@ -62,16 +99,6 @@ def _facts(assessment: Assessment, io: Io) -> list[tuple[str, str]]:
             f"p99 {about}{format_bytes(p99)}",
         ),
     ]
-    if io.flushes:
-        rows.insert(2, ("Flushes", f"{least}{io.flushes:,}"))
-    if io.busy_seconds is not None:
-        rows.append(("Busy", f"{least}{format_seconds(io.busy_seconds)}, measured"))
-    if latency := io.latency:
-        quantiles = f"median {format_seconds(latency.median)}, p99 {format_seconds(latency.p99)}"
-        rows.append(("Measured latency", f"{quantiles}, longest {format_seconds(latency.max)}"))
-        if untimed := io.requests - latency.requests:
-            why = "the completion was missed, or never came"
-            rows.append(("No latency", f"{format_count(untimed, 'request')}: {why}"))
     flushing = io.modelled_flush_seconds
     rows.append((
         "Modelled time",
@@ -103,12 +130,13 @@ def _distances(io: Io) -> Block | None:
 
 def _devices(io: Io) -> Block:
     return Listing(
-        ["Disk", "Reads", "Writes", "Seeks", "Busy", "Modelled"],
+        ["Disk", "Reads", "Writes", "Seeks", "Busy", "Depth", "Modelled"],
         [
             [
                 device.name,
                 *map(format_count, (device.reads, device.writes, device.seeks)),
                 format_seconds(device.busy_seconds),
+                "" if device.queue_depth is None else f"{device.queue_depth:.1f}",
                 format_seconds(device.modelled_seconds),
             ]
             for device in io.devices

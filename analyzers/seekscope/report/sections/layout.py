@@ -6,11 +6,12 @@ import dataclasses
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.blame import analyse_blame
+from seekscope.analyses.fragmented_files import worth_defragmenting
 from seekscope.analyses.layout import DirectoryCost, Layout, analyse_layout
 from seekscope.analyses.readers import reader_seconds
 from seekscope.analyses.walk import walk_range
 from seekscope.base.units import format_bytes, format_count, format_seconds, format_share
-from seekscope.capture.manifest import TimedWalk
+from seekscope.capture.manifest import ONLY_FILE, TimedWalk
 from seekscope.render.blocks import Bar, Block, Facts, Listing, Section, listing_if_any
 from seekscope.report.sections.source import range_facts
 
@@ -34,6 +35,7 @@ def document(assessment: Assessment) -> dict[str, object]:
     added = {
         "causes": _causes(assessment, layout),
         "walk_seconds_range": assessment.of(walk_range),
+        "worth_defragmenting": assessment.of(worth_defragmenting),
         "readers": assessment.of(reader_seconds),
         "measured_seconds": timed and timed.seconds,
         "measured_margin_seconds": timed and timed.margin_seconds,
@@ -54,8 +56,9 @@ def section(assessment: Assessment) -> Section | None:
     if layout is None:
         return None
     parts = [Facts(_facts(assessment, layout)), _cause_listing(assessment, layout)]
+    parts.append(_fragmented_listing(assessment))
     # Blame lists directories by what was traced, which says more than a prediction.
-    if assessment.of(analyse_blame) is None:
+    if assessment.of(analyse_blame) is None and ONLY_FILE not in assessment.manifest.settings:
         parts.append(_cost_listing("Costliest subtrees", layout.subtrees))
         parts.append(_cost_listing("Costliest directories", layout.costliest))
     return Section("Layout", [*parts])
@@ -126,6 +129,17 @@ def _cause_listing(assessment: Assessment, layout: Layout) -> Block | None:
         share = None if seconds is None else seconds / layout.walk_seconds
         rows.append((_CAUSES[cause], format_seconds(seconds), format_share(share), Bar(share or 0)))
     return Listing(("Cause", "Modelled", "Share", ""), rows)
+
+
+def _fragmented_listing(assessment: Assessment) -> Block | None:
+    files = assessment.of(worth_defragmenting)
+    rows = [
+        (file.path, format_bytes(file.bytes), f"{file.pieces:,}", format_seconds(file.seek_seconds))
+        for file in files[:_SHOWN]
+    ]
+    if len(files) > _SHOWN:
+        rows.append(("more are in --json", "", "", ""))
+    return listing_if_any(("Worth defragmenting", "Size", "Pieces", "Modelled gain"), rows)
 
 
 def _cost_listing(title: str, costs: list[DirectoryCost]) -> Block | None:

@@ -13,7 +13,7 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.units import format_count
 from seekscope.capture.addresses import group_of_inode
-from seekscope.capture.manifest import OPEN_FOR_WRITING, READ_AHEAD_KIB, Manifest
+from seekscope.capture.manifest import ONLY_FILE, OPEN_FOR_WRITING, READ_AHEAD_KIB, Manifest
 from seekscope.capture.notices import Notice, NoticeCode
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import FileFlag, Table
@@ -82,11 +82,22 @@ def list_tree(path: Path, *, progress: Progress | None = None) -> TreeListing:
     return TreeListing(capture, tree.unreadable, mounts, subvolumes, warnings)
 
 
+def _without_root(tree: ScannedTree) -> ScannedTree:
+    """Return the scan of one file with an empty directory, as a read of the file lists none."""
+    is_root = pl.int_range(pl.len()) == 0
+    emptied = {name: pl.when(is_root).then(0).otherwise(name) for name in ("size", "flags")}
+    files = tree.files.with_columns(**emptied).cast(tree.files.schema)
+    return dataclasses.replace(tree, files=files, extents=tree.extents.filter(pl.col("file") > 0))
+
+
 def _capture(
     path: Path, options: ScanOptions, manifest: Manifest, output: ScannerOutput, tree: ScannedTree
 ) -> Capture:
     assert manifest.filesystem
     manifest.source, manifest.probes, manifest.skipped = "scan", ["layout"], tree.skipped
+    if output.facts.get("only_file"):
+        manifest.settings[ONLY_FILE] = "yes"
+        tree = _without_root(tree)
     free, regions = read_space(output)
     if error := output.facts.get("space_error"):
         manifest.not_recorded["free"] = f"the file system gives no map of its space ({error})"

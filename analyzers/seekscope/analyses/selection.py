@@ -1,0 +1,64 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Choosing the events of some processes, files or cgroups, as --process, --path and --cgroup do."""
+
+import os
+from collections.abc import Collection, Sequence
+
+import polars as pl
+
+from seekscope.analyses.consumers import container_of, unit_of
+from seekscope.base.escape import from_printable, printable
+from seekscope.capture.manifest import Manifest
+
+
+def of_processes(wanted: Sequence[str], columns: Collection[str]) -> pl.Expr:
+    """Return whether a row with these `columns` is of a process, given by its name or its pid.
+
+    A write is also of the process that dirtied its pages.
+    """
+    pids = [int(word) for word in wanted if word.isdecimal() and len(word) < 10]
+    # The kernel keeps 15 bytes of a process's name on Linux, and 19 on FreeBSD.
+    names = [os.fsencode(word)[:kept] for word in wanted for kept in (15, 19, None)]
+    values: dict[str, Sequence[object]] = {
+        "comm": names,
+        "writer": names,
+        "pid": pids,
+        "writer_pid": pids,
+    }
+    return pl.any_horizontal(
+        pl.col(column).is_in(values[column]) for column in values if column in columns
+    )
+
+
+def in_paths(wanted: Sequence[str], manifest: Manifest) -> pl.Expr:
+    """Return whether a request's file is one of `wanted`, or lies below one.
+
+    A relative path starts at the one that was recorded.
+    """
+    root = from_printable(manifest.path or "/")
+    paths = [os.path.normpath(os.path.join(root, os.fsencode(path))) for path in wanted]
+    below = (pl.col("path").bin.starts_with(path.rstrip(b"/") + b"/") for path in paths)
+    return pl.any_horizontal(pl.col("path").is_in(paths), *below)
+
+
+def in_cgroups(wanted: Sequence[str], cgroups: pl.Series) -> pl.Expr:
+    """Return whether a request's cgroup, one of `cgroups`, is one of `wanted` or lies below one."""
+    kept = [
+        cgroup
+        for cgroup in cgroups.drop_nulls().unique()
+        if any(_names_cgroup(word, printable(cgroup)) for word in wanted)
+    ]
+    return pl.col("cgroup").is_in(pl.Series(kept, dtype=pl.Binary).implode())
+
+
+def _names_cgroup(word: str, cgroup: str) -> bool:
+    """Return whether `word` is a path of the cgroup, its unit, its container or its jail."""
+    word = printable(word).removeprefix("/sys/fs/cgroup").rstrip("/")
+    unit, container = unit_of(cgroup) or "", container_of(cgroup)
+    return (
+        f"{cgroup}/".startswith(f"{word}/")
+        or f"/{word}/" in f"/{cgroup}/"
+        or word == unit.rpartition(".")[0]
+        or word[:12] == container
+    )

@@ -1,0 +1,147 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""The requests that took longest, and the stalls that they amount to."""
+
+import dataclasses
+
+import polars as pl
+from msgspec import Struct
+
+from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.attribution import analyse_labels
+from seekscope.analyses.latency import analyse_latency
+from seekscope.base.escape import printable
+from seekscope.base.units import NANOSECONDS, SECTOR
+from seekscope.capture.schema import IoFlag, empty, has_flag
+
+_KEPT = 4096
+_LISTED = 10
+# A request has stalled if it took this many times the median, within these bounds in seconds.
+_STALL_FACTOR = 20
+_STALL_BOUNDS = (0.5, 5.0)
+
+
+class SlowRequest(Struct, kw_only=True):
+    """One request. Its names are printable, and None where they are unknown."""
+
+    time: str | None  # Of its issue, in ISO 8601.
+    at_seconds: float  # The same, from the start of the recording.
+    seconds: float  # Its latency, or how long it had waited if it is `unfinished`.
+    unfinished: bool
+    disk: str
+    op: str
+    bytes: int
+    pid: int | None
+    process: str | None
+    writer: str | None  # The process that dirtied its pages.
+    cgroup: str | None
+    file: str | None
+
+
+def slowest_rows(assessment: Assessment) -> pl.DataFrame:
+    """Return the rows of the longest requests, the longest first.
+
+    An unfinished one has the time that it had waited by the end of the recording.
+    """
+    waited = pl.when(has_flag(IoFlag.UNFINISHED)).then(
+        pl.lit(assessment.manifest.end, pl.Int64) - pl.col("time")
+    )
+    found = empty("io")
+    for table in ("io", "slowest"):
+        for part in assessment.capture.parts(table):
+            part = part.with_columns(pl.col("latency").fill_null(waited)).drop_nulls("latency")
+            found = pl.concat([found, part.top_k(_KEPT, by="latency")]).top_k(_KEPT, by="latency")
+    found = found.with_columns(pl.col("disk", "time").fill_null(0))
+    return found.sort("latency", "time", descending=[True, False])
+
+
+def slowest_requests(assessment: Assessment) -> list[SlowRequest]:
+    """Return the few longest requests."""
+    return _described(assessment, assessment.of(slowest_rows).head(_LISTED))
+
+
+def _described(assessment: Assessment, rows: pl.DataFrame) -> list[SlowRequest]:
+    manifest = assessment.manifest
+    labeller = assessment.of(analyse_labels) if rows["path"].has_nulls() else None
+    if labeller:
+        rows = labeller.label(rows)
+
+    def clock(time: int) -> str | None:
+        moment = manifest.wall_clock(time)
+        return moment.isoformat(timespec="milliseconds") if moment else None
+
+    def shown(name: bytes | None) -> str | None:
+        return printable(name) if name else None
+
+    return [
+        SlowRequest(
+            time=clock(row["time"]),
+            at_seconds=(row["time"] - (manifest.start or 0)) / NANOSECONDS,
+            seconds=row["latency"] / NANOSECONDS,
+            unfinished=bool((row["flags"] or 0) & IoFlag.UNFINISHED),
+            disk=manifest.disk_name(row["disk"]),
+            op=row["op"],
+            bytes=(row["sectors"] or 0) * SECTOR,
+            pid=row["pid"],
+            process=shown(row["comm"]),
+            writer=shown(row["writer"]),
+            cgroup=shown(row["cgroup"]),
+            file=shown(
+                row["path"]
+                or (labeller.path(row["file"]) if labeller and row["file"] is not None else None)
+            ),
+        )
+        for row in rows.iter_rows(named=True)
+    ]
+
+
+@dataclasses.dataclass(frozen=True)
+class Stall:
+    """A stretch in which one disk had a request that took far longer than is usual there."""
+
+    disk: int
+    start: int
+    end: int
+    requests: int  # That stalled. Summary mode knows only the slowest of each second.
+    worst: SlowRequest
+
+    @property
+    def seconds(self) -> float:
+        """How long it lasted."""
+        return (self.end - self.start) / NANOSECONDS
+
+
+def find_stalls(assessment: Assessment) -> list[Stall]:
+    """Return the stalls, the longest first. A discard may take long on any disk, and is none."""
+    latency = assessment.of(analyse_latency)
+    least, most = _STALL_BOUNDS
+    usual = latency.median if latency and latency.requests > 1 else 0
+    threshold = min(max(_STALL_FACTOR * usual, least), most) * NANOSECONDS
+    rows = assessment.of(slowest_rows).filter(
+        pl.col("latency") >= threshold, pl.col("op").is_in(["read", "write", "flush"])
+    )
+    if rows.is_empty() or not assessment.manifest.has_clock:
+        return []
+    end = pl.col("time") + pl.col("latency")
+    begins = (pl.col("time") > end.cum_max().shift()).fill_null(value=True).over("disk")
+    rows = rows.sort("disk", "time").with_columns(stall=begins.cum_sum(), end=end)
+    stalls = rows.group_by("stall", maintain_order=True).agg(
+        pl.first("disk"), pl.min("time"), pl.max("end"), pl.len()
+    )
+    worst = rows.sort("stall", "latency").unique("stall", keep="last", maintain_order=True)
+    found = [
+        Stall(disk, start, end, count, request)
+        for (_, disk, start, end, count), request in zip(
+            stalls.rows(), _described(assessment, worst), strict=True
+        )
+    ]
+    return sorted(found, key=lambda stall: -stall.seconds)
+
+
+def stalled_seconds(assessment: Assessment) -> float:
+    """Return the time during which any disk was stalled."""
+    seconds, covered = 0, -(1 << 63)
+    for stall in sorted(assessment.of(find_stalls), key=lambda stall: stall.start):
+        seconds += max(stall.end - max(stall.start, covered), 0)
+        covered = max(covered, stall.end)
+    return seconds / NANOSECONDS

@@ -1,0 +1,49 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Which files are in pieces because of the way in which they were written."""
+
+import polars as pl
+
+from seekscope.analyses.assessment import Assessment
+from seekscope.capture.schema import ExtentFlag, has_flag
+
+_FEWEST_PIECES = 16
+# With no order at all, half of a file's pieces lie before the one that they follow.
+_LEAST_BACKWARD = 0.25
+_LEAST_REMNANTS = 0.15
+_FEWEST_IN_ONE_RUN = 4
+_LEAST_PACKED = 0.6
+
+
+def write_patterns(assessment: Assessment) -> pl.DataFrame:
+    """Return the columns file and pattern, which is "overwritten" or "out-of-order".
+
+    Copy-on-write moves each overwritten block away, and leaves remnants of the first run around
+    it: pieces that still lie as far apart on the disk as in the file. Once none is left, the dead
+    blocks still keep the pieces apart. A file that was written once but out of order has its pieces
+    side by side, in the order of their writing.
+    """
+    shift = pl.col("offset") - pl.col("logical")
+    extents = (
+        assessment.capture.table("extents")
+        .lazy()
+        .filter(role="data")
+        .with_columns(shift=shift, shared=has_flag(ExtentFlag.SHARED))
+        .filter(shift.ne_missing(shift.shift()) | pl.col("file").ne_missing(pl.col("file").shift()))
+        .filter(pl.len().over("file") >= _FEWEST_PIECES)
+    )
+    ends = pl.col("offset") + pl.col("length")
+    files = extents.with_columns(run=pl.len().over("file", "shift")).group_by("file").agg(
+        backward=(pl.col("offset").diff() < 0).mean(),
+        remnants=(pl.col("run") >= pl.max_horizontal(_FEWEST_IN_ONE_RUN, pl.len() // 20)).mean(),
+        packed=pl.col("offset").is_in(ends.implode()).mean(),
+        shared=pl.col("shared").any(),
+    )  # fmt: skip
+    copies = pl.lit(assessment.filesystem.copies_on_write)
+    shuffled = pl.col("backward") >= _LEAST_BACKWARD
+    overwritten = (copies | pl.col("shared")) & (pl.col("remnants") >= _LEAST_REMNANTS)
+    overwritten |= copies & shuffled & (pl.col("packed") < _LEAST_PACKED)
+    pattern = (
+        pl.when(overwritten).then(pl.lit("overwritten")).when(shuffled).then(pl.lit("out-of-order"))
+    )
+    return files.select("file", pattern=pattern).drop_nulls().collect()

@@ -1,0 +1,43 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Readers that would each go straight ahead, but take turns, so that the head goes to and fro."""
+
+from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.io import analyse_io
+from seekscope.analyses.streams import find_interleaving
+from seekscope.findings import evidence
+from seekscope.findings.finding import Finding, severity_of
+from seekscope.remedies import advice
+from seekscope.remedies.remedy import Remedy
+
+TITLE = "readers that take turns at the disk"
+NEEDS = (evidence.REQUESTS,)
+PART_OF = "requests"
+
+
+def check(assessment: Assessment) -> Finding | None:
+    """Return the finding if serving one reader at a time would save much."""
+    io = assessment.of(analyse_io)
+    if not (io and assessment.model.rotates and (parts := assessment.of(find_interleaving))):
+        return None
+    cost = min(sum(part.saved_seconds for part in parts), io.modelled_seek_seconds)
+    severity = severity_of(cost, io.modelled_seconds)
+    if severity is None:
+        return None
+    worst = max(parts, key=lambda part: part.saved_seconds)
+    streams = "processes" if worst.by == "pid" else "files"
+    readers = f" The reads are those of {', '.join(worst.processes)}." if worst.processes else ""
+    return Finding(
+        id="parallel-readers",
+        severity=severity,
+        evidence=f"The reads of {worst.streams:,} {streams} are interleaved: "
+        f"{sum(part.turns for part in parts):,} of {io.reads:,} go back to one that another had "
+        f"interrupted.{readers}",
+        cost_seconds=cost,
+        paths=worst.files,
+    )
+
+
+def remedies(assessment: Assessment) -> list[Remedy | None]:
+    """Return what keeps the head with one reader."""
+    return [advice.ONE_READER]

@@ -1,0 +1,81 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""How long each request took, over the time of day, to be set beside logs and other graphs."""
+
+import datetime
+from collections.abc import Iterator, Mapping, Sequence
+
+import polars as pl
+
+from seekscope.base.units import NANOSECONDS, at_least, format_count
+from seekscope.capture.counters import LATENCIES, latency_bin_widths, summary_counters
+from seekscope.heatmap.axes import LatencyScale, Scale
+from seekscope.heatmap.input import HeatmapInput
+from seekscope.heatmap.kinds import _requests
+from seekscope.heatmap.plot import EventStream, HeatmapKind, Plot
+
+_LAYERS = ("reads", "writes and flushes")
+
+
+def _why_unavailable(input_: HeatmapInput) -> str | None:
+    if reason := _requests.why_no_requests(input_):
+        return reason
+    if input_.summary_mode:
+        counted = (
+            part["name"].is_in([*LATENCIES.values()]) for part in input_.capture.parts("counters")
+        )
+        return None if any(each.any() for each in counted) else "its summary has no latencies"
+    return _requests.why_no_latencies(input_)
+
+
+def _read(input_: HeatmapInput) -> Iterator[pl.DataFrame]:
+    """Yield time, latency, write and weight."""
+    for part in _counted(input_) if input_.summary_mode else _traced(input_):
+        yield _requests.filter_requests(input_, part).filter(pl.col("latency") > 0)
+
+
+def _traced(input_: HeatmapInput) -> Iterator[pl.DataFrame]:
+    for part in input_.capture.parts("io"):
+        rows = input_.with_files(part.filter(pl.col("op").is_in(list(LATENCIES))))
+        yield rows.with_columns(write=pl.col("op") != "read", weight=1)
+
+
+def _counted(input_: HeatmapInput) -> Iterator[pl.DataFrame]:
+    for part in summary_counters(input_.capture):
+        bins = part.filter(pl.col("name").is_in([*LATENCIES.values()]), pl.col("key") < 1 << 60)
+        yield bins.select(
+            "disk",
+            time=pl.col("time") - NANOSECONDS // 2,
+            latency=pl.col("key") + latency_bin_widths(bins["key"]) // 2,
+            write=pl.col("name") != LATENCIES["read"],
+            weight=pl.col("value").clip(lower_bound=0),
+        )
+
+
+def _caption(input_: HeatmapInput, totals: Mapping[str, float]) -> list[str]:
+    timed = format_count(int(totals["timed"]), "measured latency", "measured latencies")
+    return [at_least(input_.assessment.undercounts("io")) + timed]
+
+
+def _plots(inputs: Sequence[HeatmapInput], time: Scale) -> list[Plot]:
+    first = inputs[0]
+    start = first.manifest.wall_clock(first.origin)
+    if start and len(inputs) == 1 and first.options.clock == "trace":
+        midnight = datetime.datetime.combine(start.date(), datetime.time(), start.tzinfo)
+        time.title = f"time on {start:%Y-%m-%d}, UTC"
+        time.time_of_day = round((start - midnight).total_seconds() * NANOSECONDS)
+    events = EventStream("io", _read, {"timed": pl.col("weight").sum()}, _caption)
+    columns = {"x": pl.col("time"), "y": pl.col("latency"), "layer": pl.col("write")}
+    plot = Plot(
+        title="How long requests took",
+        events=events,
+        columns=columns | {"weight": pl.col("weight")},
+        x=time,
+        y=LatencyScale("latency", "latency"),
+        unit="requests",
+        layers=_LAYERS,
+    )
+    return [plot]
+
+
+KIND = HeatmapKind(rank=25, plots=_plots, why_unavailable=_why_unavailable, needs_latencies=True)
