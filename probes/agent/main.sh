@@ -18,6 +18,8 @@ Record the file system that holds PATH${path:+ ($path)} into a spool, which
   -p LIST     probes, among $(echo "$ALL_PROBES" | tr ' ' ,)
   -b NAME     back end ($wanted_backend)
   -m MODE     auto, full or summary ($mode)
+  -a PATH     also record the disk requests of that file system
+  -A          with no PATH: record those of every file system
   -f          replace an existing spool
 
 COMMAND can start a phase with: \$SEEKSCOPE_MARK LABEL
@@ -32,7 +34,8 @@ parse_arguments() {
 		case $1 in
 		-h | --help) usage && exit ;;
 		-f) replace_spool=yes ;;
-		-[odpbm])
+		-A) whole_host=yes ;;
+		-[odpbma])
 			[ $# -gt 1 ] || die "$1 needs a value" "-h lists the options."
 			set_option "$1" "$2"
 			shift
@@ -46,7 +49,8 @@ parse_arguments() {
 		shift
 	done
 	[ $# = 0 ] || option_count=$((option_count - $# + 1)) # What is left is -- and COMMAND.
-	[ -n "$path" ] || die "no PATH was given" "Name a directory on the file system to trace."
+	[ -z "$whole_host" ] || [ -z "$path$also" ] || die "-A takes no PATH" "It records them all."
+	[ -n "$path$whole_host" ] || die "no PATH was given" "Name a directory on the file system to trace."
 }
 
 # set_option FLAG VALUE: set an option, or die if VALUE is not valid.
@@ -54,6 +58,7 @@ set_option() {
 	local probe
 	case $1 in
 	-o) spool=$2 ;;
+	-a) also=$also$2$NEWLINE ;;
 	-b) wanted_backend=$2 ;;
 	-d)
 		duration=${2%s}
@@ -100,6 +105,7 @@ open_spool() {
 
 # Make $path absolute, or die if it is neither a directory nor a file.
 check_path() {
+	[ -n "$path" ] || return 0
 	[ -e "$path" ] || die "cannot find $path" "Name a directory on the file system to trace."
 	[ -d "$path" ] || [ -f "$path" ] ||
 		die "$path is not a directory" "Name a directory on the file system to trace."
@@ -128,12 +134,14 @@ describe() {
 	system=$(uname -s | tr '[:upper:]' '[:lower:]')
 	has_command "${system}_describe" ||
 		die "cannot trace $(uname -s)" "seekscope traces Linux and FreeBSD."
+	[ -z "$whole_host" ] || choose_all_filesystems
 	fact path "$path"
 	fact host.name "$(uname -n)"
 	fact host.system "$(uname -s)"
 	fact host.kernel "$(uname -r)"
 	fact host.machine "$(uname -m)"
 	fact host.cpus "$(getconf _NPROCESSORS_ONLN 2>/dev/null)"
+	[ -z "$also" ] || describe_other_filesystems
 	"${system}_describe"
 }
 

@@ -30,6 +30,8 @@
 #   $action           record, plan (report what could be recorded) or describe (only the facts).
 #   $controlled       Non-empty if `seekscope` runs the agent, reads its stdout and holds its stdin.
 #   $path, $spool     A place on the file system to trace, and the file to write if not controlled.
+#   $also             Places on further file systems, each followed by a newline.
+#   $whole_host       Non-empty to set $path and $also to all of the host's file systems.
 #   $probes           Those asked for, or empty for all. Narrowed to those that apply, then attach.
 #   $wanted_backend   A back end's name, or auto.
 #   $mode             auto, full or summary.
@@ -68,6 +70,7 @@ fs_type='' mount_point='' mount_source='' block_bytes='' fs_bytes=''
 is_nfs=''             # Non-empty on an NFS mount.
 disks=''              # The IDs of the whole disks below the file system.
 queues=''             # Linux: the same, but PATH=DISK for each path of a disk that has no queue.
+mounts=''             # Linux: DEV ROOT MOUNT_POINT of each file system, escaped as in mountinfo.
 disk_bytes=0          # The size of the largest.
 why_untraceable=''    # If no probe can work: what follows "TYPE, which", then a line of remedy.
 why_no_requests=''    # If the io probe cannot work here: the problem.

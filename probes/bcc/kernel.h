@@ -9,6 +9,9 @@
 #define CONSTANT(name) CONSTANT_##name
 #define PARAMETERS(function) PARAMETERS_##function
 
+// Whether the kernel has a raw tracepoint. It is for #if.
+#define HAS_EVENT(name) HAS_EVENT_##name
+
 // The member of the structure at `address`. They are 0 if that cannot be read.
 #define READ64(type, member, address) read64((address) + OFFSET(type, member))
 #define READ32(type, member, address) read32((address) + OFFSET(type, member))

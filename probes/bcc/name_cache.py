@@ -51,8 +51,8 @@ class NameCacheReader(MissReader):
     def macros(cls, parameters: Mapping[str, str]) -> dict[str, object]:
         return {**super().macros(parameters), "CPUS": possible_cpus()}
 
-    def __init__(self, program: Any, parameters: Mapping[str, str], *, fallback: bool) -> None:
-        super().__init__(program, parameters, fallback=fallback)
+    def __init__(self, program: Any, parameters: Mapping[str, str], off: frozenset[str]) -> None:
+        super().__init__(program, parameters, off)
         self._totals = memoryview(map_array(program["totals"])).cast("Q")
         self._counted = {
             name: 0

@@ -59,6 +59,8 @@ class Program:
         constants = types.constants()
         for name in re.findall(r"\bCONSTANT\((\w+)\)", self._text):
             found[f"CONSTANT_{name}"] = constants.get(name)
+        for name in re.findall(r"\bHAS_EVENT\((\w+)\)", self._text):
+            found[f"HAS_EVENT_{name}"] = int(types.tracepoint(name) is not None)
         for name in re.findall(r"\bPARAMETERS\((\w+)\)", self._text):
             found[f"PARAMETERS_{name}"] = types.parameters(name)
         return {name: value for name, value in found.items() if value is not None}

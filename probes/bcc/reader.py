@@ -4,10 +4,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
 from rings import Rings, binary_lines, ring_macros
+
+_NOT_PLAIN = re.compile(rb"[^!-\[\]-~]")  # All but the printable bytes, less the backslash.
 
 
 class Reader:
@@ -16,15 +19,16 @@ class Reader:
     period = 1.0  # Seconds between reads.
     # The programs whose events are lost if the kernel skips them: those whose names end in this.
     essential = b""
-    # What is not recorded if only the program's fall-back loads.
-    fallback_lacks: ClassVar[tuple[bytes, ...]] = ()
+    # What is not recorded if the program loads only with a switch of its `fallback` off.
+    lacks_without: ClassVar[dict[str, tuple[bytes, ...]]] = {}
 
     @classmethod
     def macros(cls, parameters: Mapping[str, str]) -> dict[str, object]:
         """Return the macros that the program needs. By default, each parameter is one."""
         return {name.upper(): int(value) for name, value in parameters.items() if value.isdigit()}
 
-    def __init__(self, program: Any, parameters: Mapping[str, str], *, fallback: bool) -> None:
+    def __init__(self, program: Any, parameters: Mapping[str, str], off: frozenset[str]) -> None:
+        """`off` holds the switches of its `fallback` that are off."""
         self._program = program
 
     def read(self) -> Iterator[bytes]:
@@ -52,8 +56,8 @@ class RecordReader(Reader):
     def macros(cls, parameters: Mapping[str, str]) -> dict[str, object]:
         return {**super().macros(parameters), **ring_macros()}
 
-    def __init__(self, program: Any, parameters: Mapping[str, str], *, fallback: bool) -> None:
-        super().__init__(program, parameters, fallback=fallback)
+    def __init__(self, program: Any, parameters: Mapping[str, str], off: frozenset[str]) -> None:
+        super().__init__(program, parameters, off)
         self._rings = Rings(program, self.width)
 
     def read(self) -> Iterator[bytes]:
@@ -76,4 +80,4 @@ class AllocationReader(RecordReader):
 
 def escape(name: bytes) -> bytes:
     """Return `name` as a field of a line."""
-    return b"".join(b"\\x%02x" % byte for byte in name)
+    return _NOT_PLAIN.sub(lambda match: b"\\x%02x" % ord(match[0]), name)

@@ -83,7 +83,6 @@ EVENT(block, block_rq_requeue)
     return 0;
 }
 
-#ifdef FOLLOW_TO_COMPLETION
 EVENT(block, block_rq_complete)
 {
     int disk = disk_index(args->dev);
@@ -91,4 +90,3 @@ EVENT(block, block_rq_complete)
         on_complete(key_of(disk, args->sector, args->nr_sector), args->error != 0);
     return 0;
 }
-#endif

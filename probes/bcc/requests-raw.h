@@ -18,6 +18,10 @@ static __always_inline u64 key_of(u64 address)
     return key;
 }
 
+#if NAME_FILES
+#include "files.h"
+#endif
+
 static __always_inline int index_of_gendisk(u64 disk)
 {
     return disk_index(LOAD32(gendisk, major, disk) << 20 | LOAD32(gendisk, first_minor, disk));
@@ -85,6 +89,10 @@ static __always_inline int queue_bio(u64 bio)
         .cgroup = cgroup_of(task, bio),
         .pid = LOAD32(task_struct, tgid, task),
     };
+#if NAME_FILES
+    if (event.op <= OP_WRITE && event.sectors)
+        submitter.file = file_of(bio, &event, task);
+#endif
     on_queue(&event, &submitter);
     return 0;
 }
@@ -126,7 +134,6 @@ TYPED_EVENT(block_rq_requeue)
     return 0;
 }
 
-#ifdef FOLLOW_TO_COMPLETION
 // The bio becomes the first of a request that is already queued.
 TYPED_EVENT(block_bio_frontmerge)
 {
@@ -143,4 +150,3 @@ TYPED_EVENT(block_rq_complete)
         on_complete(key_of(request), status != 0);
     return 0;
 }
-#endif

@@ -1,8 +1,8 @@
 // Copyright (c) 2026 the seekscope authors
 // SPDX-License-Identifier: BSD-2-Clause
 //
-// The life of a disk request, as io.c and summary.c see it. Each defines the functions below, and
-// then includes requests-raw.h or requests-ordinary.h, whose probes call them.
+// The life of a disk request, as tracking.h sees it. That defines the functions below, and then
+// includes requests-raw.h or requests-ordinary.h, whose probes call them.
 
 // The numbers of docs/line-protocol.md.
 enum op { OP_READ, OP_WRITE, OP_FLUSH, OP_DISCARD, OP_ZERO, OP_OTHER };
@@ -21,7 +21,8 @@ struct request_event {
 
 struct submitter {
     u64 comm[2];  // What follows its NUL is arbitrary.
-    u64 cgroup;
+    u32 cgroup;
+    u32 file;
     u32 pid;
 };
 
@@ -31,13 +32,14 @@ static __always_inline void on_queue(struct request_event *event, struct submitt
 static __always_inline void on_issue(struct request_event *event);
 // The driver hands it back.
 static __always_inline void on_requeue(u64 key);
-// Only if FOLLOW_TO_COMPLETION is defined. It is called for the requests of every disk.
+// It is called for the requests of every disk.
 static __always_inline void on_complete(u64 key, bool failed);
 
 // FOR_EACH_QUEUE(X) is X(dev, index, id) for each device whose requests are traced. It has the index
 // and the ID of its disk, which differ from its own if it is one of several paths to that disk.
 #define INDEX_IF_DEV(number, index, id) if (dev == number) return index;
 #define ID_IF_INDEX(number, index, id) if (disk == index) return id;
+#define INDEX_IF_ID(number, index, id) if (wanted == id) return index;
 
 // Return the index of a device's disk, or -1 if it is not traced.
 static __always_inline int disk_index(u32 dev)
@@ -49,5 +51,11 @@ static __always_inline int disk_index(u32 dev)
 static __always_inline u32 disk_id(int disk)
 {
     FOR_EACH_QUEUE(ID_IF_INDEX)
+    return 0;
+}
+
+static __always_inline int index_of_id(u32 wanted)
+{
+    FOR_EACH_QUEUE(INDEX_IF_ID)
     return 0;
 }

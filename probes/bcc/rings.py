@@ -25,11 +25,11 @@ _TURN_NANOSECONDS = 500_000_000
 _TRIES = 100
 
 
-def ring_macros() -> dict[str, object]:
-    """Return the macros that rings.h needs."""
+def ring_macros(ring_bytes: int | None = None) -> dict[str, object]:
+    """Return the macros that rings.h needs, by default for a program that sends every event."""
     rings = min(os.cpu_count() or 1, _MAX_RINGS)
     share = 1 << ((_USUAL_BYTES // rings).bit_length() - 1)
-    return {"RINGS": rings, "RING_BYTES": max(share, _LEAST_RING_BYTES)}
+    return {"RINGS": rings, "RING_BYTES": ring_bytes or max(share, _LEAST_RING_BYTES)}
 
 
 def binary_lines(tag: bytes, records: bytes, width: int) -> Iterator[bytes]:

@@ -17,9 +17,10 @@ import sys
 import time
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import kernel
-from in_flight import RequestReader
+from each_request import RequestReader
 from name_cache import MissReader, NameCacheReader
 from program import Program
 from reader import AllocationReader, Reader, escape
@@ -63,6 +64,24 @@ def _wait_for_stop(seconds: float) -> bool:
     return received is not None and received.si_signo in _STOP_SIGNALS
 
 
+def _load(program: Program, macros: dict[str, object]) -> tuple[Any, dict[str, str]]:
+    """Return the loaded program, and why each switch of its `fallback` that is off had to be.
+
+    They are switched off in turn. The last form needs no BTF.
+    """
+    switches = program.header.get("fallback", "").split()
+    off: dict[str, str] = {}
+    while True:
+        with_btf = len(off) < len(switches) if switches else program.uses_btf
+        try:
+            settings = {switch: int(switch not in off) for switch in switches}
+            return program.load({**macros, **settings}, with_btf=with_btf), off
+        except kernel.UnusableError as error:
+            if len(off) == len(switches):
+                raise
+            off[switches[len(off)]] = str(error)
+
+
 class _Tracer:
     """A loaded program, and where its lines go."""
 
@@ -70,20 +89,14 @@ class _Tracer:
         self._probe = program.header["probe"].encode()
         self._descriptor = descriptor
         self._skipped = 0
-        self._lacks: list[bytes] = []
         reader = _READERS[program.name]
-        macros, switch = reader.macros(parameters), program.header.get("fallback")
-        fallback = False
-        try:
-            best = {**macros, switch: 1} if switch else macros
-            self._loaded = program.load(best, with_btf=program.uses_btf)
-        except kernel.UnusableError as error:
-            if not switch:
-                raise
-            self._loaded, fallback = program.load({**macros, switch: 0}, with_btf=False), True
-            reason = escape(str(error).encode()[:300])
-            self._lacks = [b"missing\t%s\t%s\n" % (key, reason) for key in reader.fallback_lacks]
-        self._reader = reader(self._loaded, parameters, fallback=fallback)
+        self._loaded, switched_off = _load(program, reader.macros(parameters))
+        self._lacks = [
+            b"missing\t%s\t%s\n" % (key, escape(reason.encode()[:300]))
+            for switch, reason in switched_off.items()
+            for key in reader.lacks_without.get(switch, ())
+        ]
+        self._reader = reader(self._loaded, parameters, frozenset(switched_off))
         self._last_read = kernel.now()
 
     def follow(self, parent: int, count_file: Path | None) -> None:

@@ -41,11 +41,16 @@ def attach_all(program: Any, types: Btf) -> None:
             event = name[len(_PREFIX) :]
             loaded = _load(program.dump_func(name), event, types)
             program.funcs[name] = program.Function(program, name, loaded)
-            link = _bpf(_RAW_TRACEPOINT_OPEN, _OPEN_ATTRIBUTES.pack(loaded))
-            program.raw_tracepoint_fds[event] = link
+            attach(program, event)
     except UnusableError:
         program.cleanup()
         raise
+
+
+def attach(program: Any, event: bytes) -> None:
+    """Attach the TYPED_EVENT `event` of `program`, which has been loaded."""
+    attributes = _OPEN_ATTRIBUTES.pack(program.funcs[_PREFIX + event].fd)
+    program.raw_tracepoint_fds[event] = _bpf(_RAW_TRACEPOINT_OPEN, attributes)
 
 
 def _load(code: bytes, event: bytes, types: Btf) -> int:

@@ -91,7 +91,7 @@ def test_tmpfs_has_no_layout_but_can_be_listed(cli):
         (["/", "--span", "wide"], "not a size"),
         (["/", "--partition", "p1"], "image"),
         (["/", "--host=-oProxyCommand=true"], "not a host name"),
-        ([__file__], "UFS"),
+        ([__file__, "--partition", "p1"], "UFS"),
     ],
 )
 def test_bad_input_is_refused_before_any_scan(cli, arguments, phrase):

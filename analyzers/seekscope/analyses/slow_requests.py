@@ -16,6 +16,7 @@ from seekscope.capture.schema import IoFlag, empty, has_flag
 
 _KEPT = 4096
 _LISTED = 10
+_IDENTITY = ["time", "disk", "sector"]
 # A request has stalled if it took this many times the median, within these bounds in seconds.
 _STALL_FACTOR = 20
 _STALL_BOUNDS = (0.5, 5.0)
@@ -52,7 +53,27 @@ def slowest_rows(assessment: Assessment) -> pl.DataFrame:
             part = part.with_columns(pl.col("latency").fill_null(waited)).drop_nulls("latency")
             found = pl.concat([found, part.top_k(_KEPT, by="latency")]).top_k(_KEPT, by="latency")
     found = found.with_columns(pl.col("disk", "time").fill_null(0))
-    return found.sort("latency", "time", descending=[True, False])
+    found = found.sort("latency", "time", descending=[True, False])
+    # Summary mode sends a request each second while it waits, and again when it completes.
+    return _without_mismatches(
+        assessment, found.unique(_IDENTITY, keep="first", maintain_order=True)
+    )
+
+
+def _without_mismatches(assessment: Assessment, rows: pl.DataFrame) -> pl.DataFrame:
+    """Leave out the long requests whose completion was really that of a later one.
+
+    A tracer that knows requests only by their sector pairs them so if it has missed a completion.
+    """
+    end = pl.col("time") + pl.col("latency")
+    long = rows.filter(pl.col("latency") >= _STALL_BOUNDS[0] * NANOSECONDS, pl.col("sectors") > 0)
+    for part in assessment.capture.parts("io", [*_IDENTITY, "latency"]) if long.height else ():
+        later = part.filter(pl.col("latency").is_null()).select("disk", "sector", later="time")
+        mismatched = long.join(later, on=["disk", "sector"]).filter(
+            pl.col("later").is_between(end - pl.col("latency") // 10, end)
+        )
+        rows = rows.join(mismatched, on=_IDENTITY, how="anti", maintain_order="left")
+    return rows
 
 
 def slowest_requests(assessment: Assessment) -> list[SlowRequest]:

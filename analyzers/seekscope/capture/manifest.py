@@ -118,6 +118,14 @@ class FileSystemInfo(Struct, kw_only=True):
     features: list[str] = field(default_factory=list)  # "dir_nlink", "soft-updates"...
 
 
+class RecordedFileSystem(Struct):
+    """One of the several file systems of a recording."""
+
+    path: str
+    filesystem: FileSystemInfo
+    disks: list[int]  # Indexes into `Manifest.disks`. Other file systems may lie on them too.
+
+
 class Command(Struct, kw_only=True):
     """The command that ran during a recording. Times are seconds."""
 
@@ -154,6 +162,8 @@ class Manifest(Struct, kw_only=True):
     host: Host = field(default_factory=Host)
     filesystem: FileSystemInfo | None = None
     disks: list[Disk] = field(default_factory=list)
+    # If several were recorded: all of them, that of `path` first. See capture/views.py.
+    filesystems: list[RecordedFileSystem] = field(default_factory=list)
     # What was recorded: any of PROBES, and "layout" for a scan.
     probes: list[str] = field(default_factory=list)
     # A JSON key of the report ("names", "names.hits"), and why it could not be recorded.
@@ -170,7 +180,8 @@ class Manifest(Struct, kw_only=True):
     settings: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        segments = self.filesystem.segments if self.filesystem else []
+        infos = [self.filesystem, *(each.filesystem for each in self.filesystems)]
+        segments = [segment for info in infos if info for segment in info.segments]
         if any(segment.disk >= len(self.disks) for segment in segments):
             raise ValueError("a segment lies on a disk that is not listed")
 

@@ -25,6 +25,9 @@ class NoticeCode(enum.StrEnum):
     SUMMARY_MODE = "summary-mode"
     TIME_LIMIT = "time-limit"  # The recording ended, as was asked, before its command did.
     UNFINISHED = "unfinished"  # Requests had not completed when the recording ended.
+    FILES_PAUSED = "files-paused"  # For a while, requests were too many to name their files.
+    FILTERED = "filtered"  # It is a view of some of a capture's requests.
+    TRIGGERED = "triggered"  # The condition of --until ended the recording.
     SPOOL_TRACED = "spool-traced"
     LATE_EVENTS = "late-events"
     LEFT_OUT = "left-out"  # Junk rows of a trace, or files with no known place.

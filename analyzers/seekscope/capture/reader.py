@@ -39,6 +39,7 @@ _DAMAGE = (
 )  # fmt: skip
 
 _Part = Callable[[Sequence[str] | None], pl.DataFrame]
+Choose = Callable[[pl.DataFrame], pl.DataFrame]  # Returns some of the rows of a table.
 
 
 class Capture:
@@ -95,6 +96,22 @@ class Capture:
         if linked and not _parents_come_first(rows["parent"]):
             raise _damaged(self.name, ValueError("a file's parent is not in the tree above it"))
         return rows
+
+    def view(self, manifest: Manifest, name: str, choose: Mapping[Table, Choose]) -> "Capture":
+        """Return a capture of the rows that `choose` keeps of each table. Other tables are empty.
+
+        It reads from this one, and so is valid until this one is closed.
+        """
+
+        def read(part: _Part, keep: Choose, columns: Sequence[str] | None) -> pl.DataFrame:
+            rows = keep(part(None))
+            return rows.select(columns) if columns else rows
+
+        parts = {
+            table: [functools.partial(read, part, keep) for part in self._parts.get(table, ())]
+            for table, keep in choose.items()
+        }
+        return Capture(manifest, parts, name)
 
     def row_count(self, table: Table) -> int:
         """Return how many rows `table` has."""

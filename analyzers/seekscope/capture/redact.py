@@ -15,7 +15,7 @@ from seekscope.capture.notices import Notice
 from seekscope.capture.schema import SCHEMAS, Table
 
 # These names are kept: they identify nobody, and the analyses recognise them.
-_KEPT_NAMES = re.compile(rb"\.{0,2}|/")
+_KEPT_NAMES = re.compile(rb"\.{0,3}")
 # Any process can take such a name, so only the kernel's own numbers and disks may follow a slash.
 _KEPT_PROCESSES = re.compile(
     rb"kworker/u?\d+:\d*H?([-+]flush[-\d:]*)?|kswapd\d+|btrfs-(transacti(on)?|cleaner)"
@@ -49,10 +49,13 @@ class Redactor:
         if _KEPT_PROCESSES.fullmatch(name):
             return name
         prefix = next((each for each in _KEPT_PREFIXES if name.startswith(each)), b"")
-        return prefix + self._hashed(name.removeprefix(prefix))
+        return prefix + self._hashed_path(name.removeprefix(prefix))
+
+    def _hashed_path(self, path: bytes) -> bytes:
+        return b"/".join(map(self._hashed, path.split(b"/")))
 
     def _path(self, path: str) -> str:
-        return b"/".join(map(self._hashed, from_printable(path).split(b"/"))).decode()
+        return self._hashed_path(from_printable(path)).decode()
 
     def rows(self, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
         """Return `rows` with every name replaced by its hash."""
@@ -63,8 +66,8 @@ class Redactor:
         distinct = names.drop_nulls().unique()
         if distinct.is_empty():
             return names
-        processes = names.name in ("comm", "label")
-        new = list(map(self._process if processes else self._hashed, distinct))
+        processes = names.name in ("comm", "writer", "label")
+        new = list(map(self._process if processes else self._hashed_path, distinct))
         return names.replace_strict(distinct, new, default=None, return_dtype=pl.Binary)
 
     def manifest(self, original: Manifest, typed_path: str | None = None) -> Manifest:
@@ -82,7 +85,10 @@ class Redactor:
         manifest.path, manifest.host.name = hide(manifest.path), hide(manifest.host.name)
         if typed_path and not _KEPT_NAMES.fullmatch(from_printable(typed_path)):
             hide(typed_path)
-        if filesystem := manifest.filesystem:
+        for recorded in manifest.filesystems:
+            recorded.path = hide(recorded.path) or ""
+        others = (recorded.filesystem for recorded in manifest.filesystems)
+        for filesystem in filter(None, (manifest.filesystem, *others)):
             filesystem.mount_point = hide(filesystem.mount_point)
             filesystem.device = hide(filesystem.device)
             filesystem.options = list(filter(_KEPT_OPTIONS.fullmatch, filesystem.options))

@@ -59,6 +59,14 @@ def _why_no_requests(assessment: Assessment) -> str | None:
     return _why_not_traced("io", "disk requests", assessment)
 
 
+def _why_no_readers(assessment: Assessment) -> str | None:
+    if reason := _why_no_requests(assessment):
+        return reason
+    parts = assessment.capture.parts("io", ["pid"])
+    known = "files" in assessment.capture.tables or any(part["pid"].count() for part in parts)
+    return None if known else "the requests have neither a process nor a file"
+
+
 def _why_no_latencies(assessment: Assessment) -> str | None:
     if reason := _why_not_traced("io", "disk requests", assessment):
         return reason
@@ -92,6 +100,7 @@ ENTRIES = Evidence(_why_no_entries)  # All of each directory's, under their real
 GROUPS = Evidence(_why_no_groups)
 FREE_SPACE = Evidence(_why_no_free_space)
 REQUESTS = Evidence(_why_no_requests)
+READERS = Evidence(_why_no_readers)
 LATENCIES = Evidence(_why_no_latencies)
 BUSY_TIME = Evidence(_why_no_busy_time)
 FLUSHES = Evidence(_why_no_flushes)

@@ -131,14 +131,14 @@ size_buffers() {
 	export BPFTRACE_MAP_KEYS_MAX="$keys" BPFTRACE_MAX_MAP_KEYS="$keys" BPFTRACE_PERF_RB_PAGES="$pages"
 }
 
-# Print how many keys a map of counts gets: fewer on more CPUs, but 256 bins for each disk.
+# Print how many keys a map of counts gets: fewer on more CPUs, but 1024 slots for each disk.
 map_keys() {
 	local keys
 	keys=$((524288 / $(possible_cpus)))
 	keys=$((keys > 65536 ? 65536 : keys < 4096 ? 4096 : keys))
 	# shellcheck disable=SC2086 # One argument for each disk.
 	set -- $disks
-	echo $((keys < 256 * $# ? 256 * $# : keys))
+	echo $((keys < 1024 * $# ? 1024 * $# : keys))
 }
 
 # bpftrace_run PROBE FILE PARAMETER...: exec bpftrace on a copy of FILE that the filters have edited.

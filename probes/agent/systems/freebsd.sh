@@ -29,6 +29,11 @@ freebsd_describe() {
 	done
 }
 
+# Print the mount point of each file system that lies on a disk.
+freebsd_mount_points() {
+	df -P -t ufs,ext2fs,msdosfs | sed -n '1!s|^[^%]*%  */|/|p'
+}
+
 # Set $fs_type, $mount_point and $mount_source, and write them and the mount's options.
 freebsd_describe_mount() {
 	local entry options
@@ -149,9 +154,12 @@ geom_disks_below() {
 geom_describe_disks() {
 	local disk bytes start length
 	while read -r disk bytes start length && [ -n "$disk" ]; do
-		disks=${disks:+$disks }$disk
-		[ "$bytes" -le "$disk_bytes" ] || disk_bytes=$bytes
-		emit disk "$disk" "$disk" "$bytes" "$(geom_medium "$disk")"
+		if ! in_list "$disk" "$disks"; then
+			disks=${disks:+$disks }$disk
+			[ "$bytes" -le "$disk_bytes" ] || disk_bytes=$bytes
+			emit disk "$disk" "$disk" "$bytes" "$(geom_medium "$disk")"
+		fi
+		emit_use "$disk"
 		[ "$start" = - ] || emit segment 0 "$length" "$disk" "$start"
 	done <<END
 $(geom_disks_below "${mount_source#/dev/}")

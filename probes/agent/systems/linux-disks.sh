@@ -21,8 +21,9 @@ add_disks_below() {
 	set -- "$device"/slaves/*
 	if [ -e "$1" ] && [ ! -d "$device/mq" ]; then
 		for member; do add_disks_below "$(readlink -f "$member")"; done
-	elif ! in_list "${device##*/}" "$disk_names"; then
-		add_disk "$device"
+	else
+		in_list "${device##*/}" "$disk_names" || add_disk "$device"
+		emit_use "$(kernel_dev "$(cat "$device/dev")")"
 	fi
 }
 

@@ -25,6 +25,20 @@ linux_describe() {
 	fact settings.vm.vfs_cache_pressure "$(cat /proc/sys/vm/vfs_cache_pressure 2>/dev/null)"
 }
 
+# Print a mount point of each file system that lies on a block device, the root first. Images of
+# packages and of CDs are left out.
+linux_mount_points() {
+	local point
+	awk '{ for (i = 7; $i != "-"; i++); }
+		$(i + 2) ~ /^\/dev\// && $(i + 1) !~ /^(squashfs|erofs|iso9660)$/ && $5 !~ /\\012/ {
+			print length($4), length($5), $3, $5
+		}' /proc/self/mountinfo | sort -n -k 1,1 -k 2,2 | awk '!seen[$3]++ { print $2, $4 }' |
+		sort -n | while read -r _ point; do
+		point=$(unescape_mountinfo "$point")
+		printf '%s\n' "${point%.}"
+	done
+}
+
 # unescape_mountinfo FIELD: print it with each \NNN decoded, and then a dot for the caller to
 # remove. The dot keeps $(...) from stripping a final newline.
 unescape_mountinfo() {
@@ -77,13 +91,13 @@ of $real_path is recorded. To see the reads of that layer, record it too."
 # Set $real_path, $fs_type, $mount_point, $mount_source, $superblock_options, $device_number and
 # $dev, and write the mount's facts.
 linux_describe_mount() {
-	local line mount_options
+	local line mount_options root
 	real_path=$path
 	while :; do
 		[ -r "$real_path" ] || die "cannot read $real_path: Permission denied" "Run it with sudo or doas."
 		line=$(mount_of "$real_path") || die "cannot find the mount of $path in /proc/self/mountinfo" \
 			"Mount /proc, or leave the chroot."
-		read -r _ _ device_number _ mount_point mount_options _ <<END
+		read -r _ _ device_number root mount_point mount_options _ <<END
 $line
 END
 		read -r fs_type mount_source superblock_options <<END
@@ -94,6 +108,7 @@ END
 		warn_of_other_layers "$superblock_options"
 	done
 	dev=$(kernel_dev "$device_number")
+	mounts="$mounts $dev $root $mount_point"
 	mount_point=$(unescape_mountinfo "$mount_point") mount_source=$(unescape_mountinfo "$mount_source")
 	mount_point=${mount_point%.} mount_source=${mount_source%.}
 	fact filesystem.type "$fs_type"

@@ -34,7 +34,7 @@ def test_a_request_has_all_its_fields():
     capture = spool(line("cgroup", 7, "unified:/a b"), records("io+", io_record(5, 9, flags=17)))
     flags = IoFlag.FUA | IoFlag.METADATA
     assert capture.table("io").rows() == [
-        (5, 0, 9, 8, "read", flags, 500, False, None, 42, b"tar", b"/a b")
+        (5, 0, 9, 8, "read", flags, 500, False, None, 42, b"tar", b"/a b", None, None, None)
     ]
 
 

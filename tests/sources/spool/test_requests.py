@@ -21,7 +21,7 @@ def test_a_request_has_all_its_fields():
     capture = spool(request(5, (1 << 36) + 1, 16, "RAM", 0, 1, 700, -5, 99, 7), size=1 << 50)
     assert capture.table("io").rows() == [
         (5, 0, (1 << 36) + 1, 16, "read", IoFlag.METADATA | IoFlag.READAHEAD | IoFlag.FAILED,
-         700, False, 99, 42, b"tar", b"7")
+         700, False, 99, 42, b"tar", b"7", None, None, None)
     ]  # fmt: skip
 
 

@@ -11,7 +11,7 @@ from seekscope.remedies import advice
 from seekscope.remedies.remedy import Remedy
 
 TITLE = "readers that take turns at the disk"
-NEEDS = (evidence.REQUESTS,)
+NEEDS = (evidence.READERS,)
 PART_OF = "requests"
 
 

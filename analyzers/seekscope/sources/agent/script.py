@@ -42,6 +42,10 @@ class RecordOptions:
     max_size: int = 4 << 30  # The spool's size, in bytes.
     min_free: int = 100 << 20  # Bytes to leave free on the spool's disk.
     max_rate: int | None = None  # Requests a second, for mode "auto". None leaves it to the tracer.
+    also: tuple[Path, ...] = ()  # Places on further file systems, whose requests are recorded too.
+    whole_host: bool = False  # The requests of every file system, in place of a path.
+    last: float | None = None  # Keep only so many seconds, from before the end.
+    until_latency: float | None = None  # End soon after a request has taken so many seconds.
     scan: bool = False
     redact: bool = False
 
@@ -51,6 +55,8 @@ class RecordOptions:
         _check_choice("mode", self.mode, MODES)
         for probe in self.probes:
             _check_choice("probe", probe, PROBES)
+        if any("\n" in str(path) for path in self.also):
+            raise SeekscopeError("--also takes no path with a newline", "Name its mount point.")
         if self.host is not None:
             check_host_name(self.host)
 
@@ -76,7 +82,9 @@ def controlled_script(path: Path, options: RecordOptions, action: AgentTask) -> 
 
 def _script(path: Path | None, options: RecordOptions, **settings: object) -> bytes:
     settings |= {
-        "path": path or "",
+        "path": "" if options.whole_host else path or "",
+        "also": "".join(f"{each}\n" for each in options.also),
+        "whole_host": "yes" if options.whole_host else "",
         # Another host may be in production, so measure its load before tracing it in full.
         "summary_first": "yes" if options.host or not settings["controlled"] else "",
         "root_remedy": (

@@ -10,7 +10,7 @@ from seekscope.capture.schema import IoFlag, conform, with_completions
 from seekscope.sources.spool.fields import null_if_unknown
 from seekscope.sources.spool.reorder import ReorderBuffer
 
-_IN_FLIGHT = -2  # As the latency of a record: it is sent again when it completes.
+IN_FLIGHT = -2  # As the latency of a record: it is sent again when it completes.
 _IDENTITY = ["time", "disk", "sector"]
 _STALLED = pl.col("latency") >= NANOSECONDS
 
@@ -29,7 +29,7 @@ class Completions:
 
     def set_aside_repeats(self, records: pl.DataFrame) -> tuple[pl.DataFrame, int]:
         """Return the `io+` records that are new requests, and how many records are complete."""
-        waits = pl.col("latency") == _IN_FLIGHT
+        waits = pl.col("latency") == IN_FLIGHT
         waiting = records.filter(waits).select(pl.col(_IDENTITY).cast(pl.Int64))
         complete = records.height - waiting.height
         self._in_flight = pl.concat([self._in_flight, waiting])

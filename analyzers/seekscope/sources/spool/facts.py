@@ -4,6 +4,7 @@
 
 import collections
 import contextlib
+import dataclasses
 import datetime
 import math
 from collections.abc import Collection, Iterator
@@ -22,6 +23,7 @@ from seekscope.capture.manifest import (
     Geometry,
     Host,
     Manifest,
+    RecordedFileSystem,
     Segment,
 )
 from seekscope.capture.notices import Notice, NoticeCode
@@ -48,6 +50,24 @@ class Omission(NamedTuple):
         return f"{self.reason}. {self.remedy}" if self.remedy else self.reason
 
 
+@dataclasses.dataclass
+class _FileSystemLines:
+    """What a spool says about one file system."""
+
+    path: str | None = None
+    facts: dict[str, Any] = dataclasses.field(default_factory=dict)
+    segments: list[Segment] = dataclasses.field(default_factory=list)
+    disks: set[int] = dataclasses.field(default_factory=set)
+
+    def info(self) -> FileSystemInfo | None:
+        """Return its facts, or None if not even its type is known."""
+        filesystem = _as_struct(FileSystemInfo, _under("filesystem.", self.facts))
+        if filesystem:
+            filesystem.geometry = _as_struct(Geometry, _under("filesystem.geometry.", self.facts))
+            filesystem.segments = list(self.segments)
+        return filesystem
+
+
 class SpoolFacts:
     """Collects a spool's facts, and makes its manifest.
 
@@ -65,7 +85,8 @@ class SpoolFacts:
         self.format = 1
         self.ended = False  # Whether the `end` line has come.
         self._values: dict[str, Any] = {}
-        self._segments: list[Segment] = []
+        self._filesystems = [_FileSystemLines()]  # That of the recording's path comes first.
+        self._described = self._filesystems[0]
         self._backends: dict[str, str] = {}
         self._summary = False
         self.omissions: dict[str, Omission] = {}
@@ -89,8 +110,22 @@ class SpoolFacts:
             self._values[key] = value
         elif key in ("command.real", "command.user", "command.sys"):
             self._values[key] = _seconds(value)
+        elif value and key.startswith("filesystem."):
+            _check_room(self._described.facts)
+            self._described.facts[key] = value.split(",") if key in _LIST_FACTS else value
         elif value:
-            self._values[key] = value.split(",") if key in _LIST_FACTS else value
+            self._values[key] = value
+
+    def filesystem(self, path: bytes = b"", *_: bytes) -> None:
+        _check_room(self._filesystems)
+        if path:
+            self._filesystems.append(_FileSystemLines(printable(unescape(path))))
+        self._described = self._filesystems[-1 if path else 0]
+
+    def uses(self, disk: bytes, *_: bytes) -> None:
+        if disk not in self.disk_ids:
+            raise ValueError(disk)
+        self._described.disks.add(self.disk_ids[disk])
 
     def disk(
         self, identity: bytes, name: bytes, size: bytes = b"", medium: bytes = b"", *_: bytes
@@ -106,11 +141,11 @@ class SpoolFacts:
         self.disks.append(_as_struct(Disk, fields) or Disk(name=text(name)))
 
     def segment(self, offset: bytes, length: bytes, disk: bytes, place: bytes, *_: bytes) -> None:
-        _check_room(self._segments)
+        _check_room(self._described.segments)
         if disk not in self.disk_ids:
             raise ValueError(disk)
         start, size, on_disk = (number(field, high=_MAX_BYTES) for field in (offset, length, place))
-        self._segments.append(
+        self._described.segments.append(
             Segment(offset=start, length=size, disk=self.disk_ids[disk], disk_offset=on_disk)
         )
 
@@ -201,7 +236,8 @@ class SpoolFacts:
             end=max(times, default=None),
             path=self._values.get("path"),
             host=_as_struct(Host, self._facts_under("host.")) or Host(),
-            filesystem=self._filesystem(),
+            filesystem=self._filesystems[0].info(),
+            filesystems=self._several_filesystems(),
             disks=list(self.disks),
             probes=probes,
             not_recorded={key: str(omission) for key, omission in self.omissions.items()},
@@ -218,18 +254,19 @@ class SpoolFacts:
             yield Notice(NoticeCode.DAMAGED, f"Left out {events} of the {probe} probe.", probe)
 
     def _facts_under(self, prefix: str) -> dict[str, Any]:
-        return {
-            key.removeprefix(prefix): value
-            for key, value in self._values.items()
-            if key.startswith(prefix)
-        }
+        return _under(prefix, self._values)
 
-    def _filesystem(self) -> FileSystemInfo | None:
-        filesystem = _as_struct(FileSystemInfo, self._facts_under("filesystem."))
-        if filesystem:
-            filesystem.geometry = _as_struct(Geometry, self._facts_under("filesystem.geometry."))
-            filesystem.segments = list(self._segments)
-        return filesystem
+    def _several_filesystems(self) -> list[RecordedFileSystem]:
+        found = [
+            RecordedFileSystem(each.path or self._values.get("path", ""), info, sorted(each.disks))
+            for each in self._filesystems
+            if (info := each.info())
+        ]
+        return found if len(found) > 1 else []
+
+
+def _under(prefix: str, facts: dict[str, Any]) -> dict[str, Any]:
+    return {key.removeprefix(prefix): facts[key] for key in facts if key.startswith(prefix)}
 
 
 def _check_room(items: Collection[object]) -> None:

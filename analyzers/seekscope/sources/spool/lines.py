@@ -13,7 +13,7 @@ Selection = NDArray[np.bool_]
 
 # Polars takes the number of columns from the first line, so each block gets a heading as wide as
 # the widest tag's line.
-_FIELDS = [f"field {number}" for number in range(14)]
+_FIELDS = [f"field {number}" for number in range(17)]
 _HEADING = "\t".join(_FIELDS).encode() + b"\n"
 # Tags are compared as 8-byte words. The padding keeps the last word inside the buffer.
 _PADDING = b"\n" * 8

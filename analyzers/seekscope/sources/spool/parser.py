@@ -42,9 +42,10 @@ _FORMAT = 2
 _BLOCK_BYTES = 16 << 20
 _FACT_TAGS = (
     "fact", "disk", "segment", "cgroup", "probe", "missing", "warning", "ready", "start", "end",
+    "filesystem", "uses",
 )  # fmt: skip
 # The probe that prints each kind of event.
-_PROBES = PROBE_OF_TAG | {b"done": "io", b"packed": "io"}
+_PROBES = PROBE_OF_TAG | {b"done": "io", b"packed": "io", b"slow": "io", b"slow+": "io"}
 _PROBES |= {tag + b"+": PROBE_OF_TAG[tag] for tag in (b"io", b"alloc", b"miss")}
 
 
@@ -73,6 +74,7 @@ class Parser:
         self._handlers: dict[bytes, Callable[..., None]] = {
             **{tag.encode(): getattr(self.facts, tag) for tag in _FACT_TAGS},
             b"stuck": self.facts.read_stuck,
+            b"file": self._requests.files.read_file,
             b"count": self._counters.read_count,
             b"counter": self._counters.read_counter,
             b"lost": self._read_lost,
@@ -102,6 +104,11 @@ class Parser:
         tables = self._release()
         manifest = self.manifest()
         return tables | {"losses": self._losses.table(manifest.start, manifest.end)}
+
+    @property
+    def longest_latency(self) -> int:
+        """The most nanoseconds that a request is known to have taken, released or not."""
+        return self._requests.longest
 
     def manifest(self) -> Manifest:
         """Return the manifest, as far as it is known."""
@@ -158,7 +165,7 @@ class Parser:
         timed = np.logical_or.reduce([tagged[tag] for tag in PROBE_OF_TAG])
         # The other lines go first, as they name the disks that the events refer to.
         self._read_other_lines(lines, ~known, timed)
-        if tagged[b"io"].any() or tagged[b"done"].any():
+        if any(tagged[tag].any() for tag in (b"io", b"done", b"slow")):
             self._requests.read_lines(lines)
         for tag, read in LINE_READERS.items():
             if count := int(tagged[tag].sum()):
@@ -169,6 +176,7 @@ class Parser:
         times, labels = zip(*self._marks, strict=True) if self._marks else ((), ())
         self._buffers["marks"].add(frame("marks", {"time": times, "label": labels}))
         self._marks.clear()
+        self._requests.files.forget_oldest()
 
     def _read_records(self, tag: bytes, lines: Iterable[bytes]) -> None:
         pieces = []
@@ -182,6 +190,8 @@ class Parser:
         rows = as_rows(tag, b"".join(pieces))
         if tag == b"io+":
             self._requests.read_records(rows)
+        elif tag == b"slow+":
+            self._requests.read_slow_records(rows)
         elif tag == b"packed":
             self._requests.read_packed(rows)
         else:
@@ -251,6 +261,7 @@ class Parser:
         everything = self._finished
         due: dict[Table, pl.DataFrame | None] = {
             "io": self._requests.release(everything=everything),
+            "slowest": self._requests.take_slowest(),
             **{table: held.release(everything=everything) for table, held in self._buffers.items()},
         }
         if everything or self._live:

@@ -10,12 +10,15 @@ import polars as pl
 from seekscope.sources.spool.fields import indexes_in, number, values_at
 
 _COMM = ("comm", "<u8", 2)
+_REQUEST = np.dtype([
+    ("time", "<i8"), ("sector", "<i8"), ("latency", "<i8"), ("cgroup", "<u4"), ("file", "<u4"),
+    ("disk", "<u4"), ("sectors", "<u4"), ("pid", "<u4"), ("op", "u1"), ("flags", "u1"),
+    ("unused", "<u2"), _COMM,
+])  # fmt: skip
 # By the tag of their lines. docs/line-protocol.md explains the fields.
 RECORDS = {
-    b"io+": np.dtype([
-        ("time", "<i8"), ("sector", "<i8"), ("latency", "<i8"), ("cgroup", "<u8"), ("disk", "<u4"),
-        ("sectors", "<u4"), ("pid", "<u4"), ("op", "u1"), ("flags", "u1"), ("unused", "<u2"), _COMM,
-    ]),
+    b"io+": _REQUEST,
+    b"slow+": _REQUEST,
     b"alloc+": np.dtype([
         ("time", "<i8"), ("ino", "<u8"), ("parent", "<u8"), ("logical", "<i8"), ("offset", "<i8"),
         ("length", "<i8"), ("goal", "<i8"), ("pid", "<u4"), ("event", "u1"), ("type", "i1"),

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from seekscope.base.limits import MAX_SECTOR
-from seekscope.base.units import SECTOR
+from seekscope.base.units import NANOSECONDS, SECTOR
 from seekscope.capture.blktrace_format import decode_rwbs
 from seekscope.capture.schema import SCHEMAS, IoFlag, conform
-from seekscope.sources.spool.completions import Completions
+from seekscope.sources.spool.completions import IN_FLIGHT, Completions
 from seekscope.sources.spool.facts import SpoolFacts
 from seekscope.sources.spool.fields import (
     MAX_PID,
@@ -21,6 +21,7 @@ from seekscope.sources.spool.fields import (
     valid_time,
     values_at,
 )
+from seekscope.sources.spool.files import Files
 from seekscope.sources.spool.lines import Columns, Lines
 from seekscope.sources.spool.losses import Losses
 from seekscope.sources.spool.reorder import ReorderBuffer
@@ -29,6 +30,7 @@ _IO_COLUMNS: Columns = {
     "time": pl.Int64, "pid": pl.Int64, "comm": pl.String, "disk": pl.String, "sector": pl.Int64,
     "sectors": pl.UInt32, "rwbs": pl.String, "cpu": pl.UInt16, "sequence": pl.Int64,
     "latency": pl.Int64, "error": pl.Int64, "ino": pl.UInt64, "cgroup": pl.UInt64,
+    "path": pl.String, "writer_pid": pl.UInt32, "writer": pl.String,
 }  # fmt: skip
 # To save a second pass, "done TIME LATENCY ERROR" is split as if it were "io TIME PID COMM".
 _DONE_LATENCY_COLUMN = "pid"
@@ -44,12 +46,15 @@ class Requests:
     def __init__(self, facts: SpoolFacts, losses: Losses, nanoseconds: int) -> None:
         self.buffer = ReorderBuffer(nanoseconds)
         self.completions = Completions(nanoseconds)
+        self.files = Files()
+        self.longest = 0  # The longest latency that has been read, or that a request has reached.
+        self._slowest: list[pl.DataFrame] = []
         self._facts = facts
         self._losses = losses
         self._last_on_cpu: dict[int, tuple[int, int]] = {}  # The last sequence number and time.
 
     def read_lines(self, lines: Lines) -> None:
-        """Read the `io` and `done` lines among `lines`."""
+        """Read the `io`, `done` and `slow` lines among `lines`."""
         rows = lines.split(_IO_COLUMNS)
         done = rows.lazy().filter(pl.col("tag") == "done", valid_time())
         done = done.select(
@@ -57,23 +62,46 @@ class Requests:
             latency=null_if_unknown(_DONE_LATENCY_COLUMN),
             flags=_failed_flag(pl.col(_DONE_ERROR_COLUMN) != "0"),
         )
-        self.completions.add(done.collect())
+        self.completions.add(completions := done.collect())
+        self._note_latencies(completions)
+        if (slow := rows.filter(pl.col("tag") == "slow")).height:
+            self._slowest.append(self._valid(self._decoded(slow)))
         rows = rows.filter(pl.col("tag") == "io")
         self._losses.received[b"io"] += rows.height
         if rows.height:
             self._find_gaps(rows)
-            ids = [identity.decode(errors="replace") for identity in self._facts.disk_ids]
-            disk = indexes_in(rows["disk"], pl.Series(ids, dtype=pl.String))
-            rwbs = rows["rwbs"].drop_nulls().unique()
-            rows = _with_op_and_flags(rows, rwbs, rwbs.to_list())
-            self._add(rows.with_columns(decode_names(rows["comm"]), disk=disk))
+            self.buffer.add(self._valid(self._decoded(rows)))
+
+    def _decoded(self, lines: pl.DataFrame) -> pl.DataFrame:
+        ids = [identity.decode(errors="replace") for identity in self._facts.disk_ids]
+        disk = indexes_in(lines["disk"], pl.Series(ids, dtype=pl.String))
+        rwbs = lines["rwbs"].drop_nulls().unique()
+        names = (decode_names(lines[column]) for column in ("comm", "path", "writer"))
+        return _with_op_and_flags(lines, rwbs, rwbs.to_list()).with_columns(*names, disk=disk)
 
     def read_records(self, rows: pl.DataFrame) -> None:
         """Read the records of `io+` lines."""
+        self._note_latencies(rows.select(pl.col("latency").replace(IN_FLIGHT, NANOSECONDS)))
         rows, complete = self.completions.set_aside_repeats(self._with_disk_indexes(rows))
         self._losses.received[b"io"] += complete
+        self.buffer.add(self._valid(self._with_ops_and_files(rows)))
+
+    def read_slow_records(self, rows: pl.DataFrame) -> None:
+        """Read the records of `slow+` lines."""
+        self._slowest.append(self._valid(self._with_ops_and_files(self._with_disk_indexes(rows))))
+
+    def take_slowest(self) -> pl.DataFrame | None:
+        """Remove and return the new rows of the table "slowest"."""
+        rows, self._slowest = self._slowest, []
+        return pl.concat(rows) if rows else None
+
+    def _with_ops_and_files(self, records: pl.DataFrame) -> pl.DataFrame:
         op = pl.col("op").replace_strict(dict(enumerate(_OP.categories)), default=None)
-        self._add(rows.with_columns(op.cast(_OP), ino=None))
+        return records.with_columns(op.cast(_OP), *self.files.columns_for(records["file"]))
+
+    def _note_latencies(self, rows: pl.DataFrame) -> None:
+        if self._facts.has_started:
+            self.longest = max(self.longest, rows.select(pl.max("latency")).item() or 0)
 
     def read_packed(self, rows: pl.DataFrame) -> None:
         """Read the records of `packed` lines."""
@@ -81,7 +109,7 @@ class Requests:
         words = rows["rwbs"].unique()
         letters = [word.to_bytes(8, "little").partition(b"\0")[0] for word in words]
         rows = _with_op_and_flags(rows, words, [each.decode("latin-1") for each in letters])
-        self._add(self._with_disk_indexes(rows).with_columns(ino=None, cgroup=0))
+        self.buffer.add(self._valid(self._with_disk_indexes(rows).with_columns(cgroup=0)))
 
     def _with_disk_indexes(self, records: pl.DataFrame) -> pl.DataFrame:
         # A record holds its disk as a number, so an ID such as "ada0" matches none.
@@ -89,8 +117,8 @@ class Requests:
         indexes = indexes_in(records["disk"].cast(pl.Int64), pl.Series(ids, dtype=pl.Int64))
         return records.with_columns(disk=indexes.cast(pl.Int64))
 
-    def _add(self, rows: pl.DataFrame) -> None:
-        """Buffer the valid `rows`, and count the others. Their disks are indexes."""
+    def _valid(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Return the valid `rows`, and count the others. Their disks are indexes."""
         sizes = [(disk.size or MAX_SECTOR * SECTOR) // SECTOR for disk in self._facts.disks]
         empty = pl.col("sectors") == 0
         moves_data = pl.col("op").is_in(["read", "write"])
@@ -101,7 +129,8 @@ class Requests:
             )
             .lazy()
             .select(
-                *("time", "disk", "size", "sectors", "flags", "ino", "comm", "cgroup"),
+                *("time", "disk", "size", "sectors", "flags", "comm", "cgroup"),
+                pl.selectors.by_name("ino", "path", "writer_pid", "writer", require_all=False),
                 null_if_unknown("pid", MAX_PID),
                 null_if_unknown("latency"),
                 # A flush has no address: its sector is 0 or 2^64-1.
@@ -116,7 +145,8 @@ class Requests:
             .collect()
         )
         self._facts.reject("io", "rejected requests", rows.height - valid.height)
-        self.buffer.add(self._facts.since_start(conform("io", valid)))
+        self._note_latencies(valid)
+        return self._facts.since_start(conform("io", valid))
 
     def _cgroup_paths(self, ids: pl.Series) -> pl.Series:
         known = ids.filter(ids > 0).unique()
