@@ -20,6 +20,7 @@ _LISTED = 50
 _CONTAINER = re.compile(
     r"/(?:(?:docker|libpod|crio|cri-containerd)[-/]|pod[^/]*/)(?P<id>[0-9a-f]{12})[0-9a-f]{52}"
     r"|/(?:lxc\.payload\.|lxc/|systemd-nspawn@|machine-)(?P<name>[^/]+?)(?:\.service|\.scope)?(?:/|$)"
+    r"|^/jail/(?P<jail>.+)"
 )
 _UNIT = re.compile(r"/([^/]+\.(?:service|scope|mount|socket|swap))(?=/|$)")
 
@@ -120,10 +121,11 @@ def unit_of(cgroup: str) -> str | None:
 def container_of(cgroup: str) -> str | None:
     """Return the short ID or the name of the container that a cgroup's path shows."""
     match = _CONTAINER.search(cgroup)
-    return match and (match["id"] or match["name"])
+    return match and (match["id"] or match["name"] or match["jail"])
 
 
 def short_name(cgroup: str) -> str:
     """Return what people call a cgroup: its container, or else its unit, or else its path."""
     container = container_of(cgroup)
-    return f"container {container}" if container else unit_of(cgroup) or cgroup
+    kind = "jail" if cgroup.startswith("/jail/") else "container"
+    return f"{kind} {container}" if container else unit_of(cgroup) or cgroup

@@ -319,7 +319,11 @@ def _quantile(octaves: list[Distances], rank: float) -> float | None:
 def _counted_devices(assessment: Assessment, counters: pl.DataFrame) -> tuple[list[Device], float]:
     """Return each disk's figures, and the positioning time of them all."""
     devices, total = [], 0.0
-    for disk in counters["disk"].drop_nulls().unique().sort():
+    # A disk that has stalled is busy, and has no new request.
+    busy = (
+        disk for disk, seconds in assessment.of(analyse_activity).busy_by_disk.items() if seconds
+    )
+    for disk in sorted({*counters["disk"].drop_nulls(), *busy}):
         own = counters.filter(disk=disk)
         reads, writes = _sum(own, OFFSETS["read"]), _sum(own, OFFSETS["write"])
         moves = _bins(own).filter(_MOVED)

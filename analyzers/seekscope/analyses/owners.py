@@ -10,10 +10,13 @@ therefore known by an id, from one of three ranges:
     below 0              minus the number of an inode whose name is unknown
 """
 
+import functools
+
 import numpy as np
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
+from seekscope.base.escape import from_printable
 from seekscope.base.limits import MAX_DEPTH
 from seekscope.capture.addresses import Integers
 from seekscope.capture.reader import Capture
@@ -28,7 +31,7 @@ class Owners:
     def __init__(self, assessment: Assessment, events: pl.DataFrame) -> None:
         files = assessment.tree.files
         self.scanned = files.height
-        self._tree = assessment.tree
+        self._tree, self._capture = assessment.tree, assessment.capture
         self._present = (
             files.select("ino", scanned=pl.int_range(pl.len()))
             .drop_nulls()
@@ -55,6 +58,17 @@ class Owners:
         self.creators = pl.DataFrame(
             {"file": self.identify(created["ino"], created["time"]), "placer": created["comm"]}
         ).drop_nulls()
+
+    @functools.cached_property
+    def _traced_paths(self) -> dict[int, bytes]:
+        """The paths that the tracer gave, for each inode number that only ever had one."""
+        pairs = pl.DataFrame(schema={"ino": pl.UInt64, "path": pl.Binary})
+        for part in self._capture.parts("io", ["ino", "path"]):
+            pairs = pairs.vstack(part.drop_nulls().unique()).unique().head(_MAX_LOOKED_UP)
+        manifest = self._capture.manifest
+        root = from_printable(manifest.path or "/").rstrip(b"/") + b"/"
+        unique = pairs.unique("ino", keep="none")
+        return {ino: path.removeprefix(root) for ino, path in unique.iter_rows()}
 
     def identify(self, inos: pl.Series, times: pl.Series) -> pl.Series:
         """Return the id of each inode number at each time; null for a null or 0."""
@@ -109,10 +123,12 @@ class Owners:
         current: int | None = file
         while current is not None and current >= self.scanned and len(names) < MAX_DEPTH:
             row = current - self.scanned
+            if not names and (traced := self._traced_paths.get(self._seen["ino"][row])):
+                return traced
             names.append(self._seen["name"][row] or b"<inode %d>" % self._seen["ino"][row])
             current = self._parents[current]
         if current is not None and current < 0:
-            names.append(b"<inode %d>" % -current)
+            names.append(self._traced_paths.get(-current) or b"<inode %d>" % -current)
         elif current is not None and current < self.scanned and (current or not names):
             names.append(self._tree.path(current))
         return b"/".join(reversed(names))

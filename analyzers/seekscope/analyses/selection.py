@@ -5,11 +5,17 @@
 import os
 from collections.abc import Collection, Sequence
 
+import msgspec
 import polars as pl
 
 from seekscope.analyses.consumers import container_of, unit_of
+from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import from_printable, printable
 from seekscope.capture.manifest import Manifest
+from seekscope.capture.notices import Notice, NoticeCode
+from seekscope.capture.reader import Capture, Choose
+from seekscope.capture.schema import Table
+from seekscope.capture.views import kept_rows
 
 
 def of_processes(wanted: Sequence[str], columns: Collection[str]) -> pl.Expr:
@@ -62,3 +68,53 @@ def _names_cgroup(word: str, cgroup: str) -> bool:
         or word == unit.rpartition(".")[0]
         or word[:12] == container
     )
+
+
+def only_requests_of(
+    capture: Capture, processes: Sequence[str], paths: Sequence[str], cgroups: Sequence[str]
+) -> Capture:
+    """Return a view of the requests that pass every filter that is given, and no other events."""
+    given = {"process": processes, "path": paths, "cgroup": cgroups}
+    words = [f"{noun} {printable(' or '.join(names))}" for noun, names in given.items() if names]
+    if not words:
+        return capture
+    manifest = capture.manifest
+
+    def choose(rows: pl.DataFrame) -> pl.DataFrame:
+        tests = [of_processes(processes, rows.columns)] if processes else []
+        tests += [in_paths(paths, manifest)] if paths else []
+        tests += [in_cgroups(cgroups, rows["cgroup"])] if cgroups else []
+        return kept_rows(rows, pl.all_horizontal(tests))
+
+    text = (
+        f"These are only the requests of {', '.join(words)}. Seeks and busy time are counted as if "
+        "the disk had served no others."
+    )
+    others = [probe for probe in manifest.probes if probe not in ("io", "layout")]
+    filtered = msgspec.structs.replace(
+        manifest,
+        notices=[*manifest.notices, Notice(NoticeCode.FILTERED, text)],
+        probes=[probe for probe in manifest.probes if probe not in others],
+        not_recorded=manifest.not_recorded | dict.fromkeys(others, "a filter leaves it out"),
+        command=None,
+    )
+    whole: tuple[Table, ...] = ("stalls", "losses", "marks", "files", "extents", "free", "regions")
+    kept: dict[Table, Choose] = dict.fromkeys(whole, lambda rows: rows)
+    return capture.view(filtered, capture.name, kept | {"io": choose})
+
+
+def check_filters(
+    capture: Capture, processes: Sequence[str], paths: Sequence[str], cgroups: Sequence[str]
+) -> None:
+    """Refuse a filter on a column that no request has, as it would read as an idle disk."""
+    filters = {"comm": processes, "path": paths, "cgroup": cgroups}
+    if capture.manifest.mode == "summary" and any(filters.values()):
+        raise SeekscopeError(
+            f"{capture.name} was recorded in summary mode, which keeps no requests to filter"
+        )
+    nouns = {"comm": "process", "path": "file", "cgroup": "cgroup"}
+    for column in (column for column, wanted in filters.items() if wanted):
+        if not any(part[column].count() for part in capture.parts("io", [column])):
+            raise SeekscopeError(
+                f"no request in {capture.name} has its {nouns[column]}", "Leave that filter out."
+            )

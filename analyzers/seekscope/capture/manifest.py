@@ -212,6 +212,19 @@ class Manifest(Struct, kw_only=True):
             return f"{moment:%H:%M:%S} UTC"
         return f"{(time - (self.start or 0)) / NANOSECONDS:,.1f} s"
 
+    @property
+    def paths(self) -> str:
+        """The path of each file system that was recorded, in words."""
+        return ", ".join(each.path for each in self.filesystems) or self.path or ""
+
+    def relative(self, path: str) -> str:
+        """Return a printable `path` without the recorded one at its start, to save room."""
+        return (
+            path
+            if self.filesystems or not self.path
+            else path.removeprefix(f"{self.path.rstrip('/')}/")
+        )
+
     def disk_name(self, index: int) -> str:
         """Return the name of the disk that a row of a table refers to."""
         return self.disks[index].name if index < len(self.disks) else f"disk {index}"

@@ -215,7 +215,7 @@ _WRITES_FOR_OTHERS = pl.any_horizontal(
     pl.col("comm").is_in([b"syncer", b"bufdaemon", b"geom", b"btrfs-transacti"]),
 )
 WRITER = pl.when(pl.col("op") == "write").then(
-    pl.coalesce("writer", pl.when(~_WRITES_FOR_OTHERS).then("comm"))
+    pl.coalesce("writer", pl.when(~_WRITES_FOR_OTHERS & ~IS_METADATA).then("comm"))
 )
 
 

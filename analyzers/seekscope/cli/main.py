@@ -89,7 +89,7 @@ def _terminate(number: int, _frame: object) -> None:
 def run() -> None:
     """The `seekscope` program."""
     # Unwind on these signals, so that scratch mounts and half-written files are released.
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1):
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, _terminate)
     if isinstance(sys.stdout, io.TextIOWrapper):

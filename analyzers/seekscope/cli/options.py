@@ -69,7 +69,14 @@ CapturesOption = Annotated[
 
 
 # Not checked here, as it may be another host's.
-TracedPath = Annotated[Path, argument("PATH", "A directory.", readable=False)]
+WatchedPath = Annotated[
+    Path | None,
+    argument("PATH", "A directory. By default, every disk's file systems.", readable=False),
+]
+AlsoOption = Annotated[
+    list[Path] | None,
+    option("--also PATH", "Also trace the requests of this file system.", readable=False),
+]
 HostOption = Annotated[str | None, option("--host HOST", "Work on this host, over ssh.")]
 BackendOption = Annotated[str, option("--backend NAME", "auto, bcc, bpftrace or dtrace.")]
 ProbesOption = Annotated[

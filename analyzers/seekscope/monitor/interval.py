@@ -9,7 +9,10 @@ from msgspec import Struct
 
 from seekscope.analyses.allocations import Alloc, analyse_alloc
 from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.consumers import Consumer, analyse_consumers
 from seekscope.analyses.io import Io, analyse_io
+from seekscope.analyses.own_load import own_requests
+from seekscope.analyses.slow_requests import SlowRequest, slowest_requests
 from seekscope.base.escape import printable
 from seekscope.capture.counters import HITS, NEGATIVE_HITS, PROCESS_REQUESTS
 from seekscope.capture.manifest import Manifest
@@ -35,6 +38,16 @@ class Activity(Struct):
     misses: int = 0
 
 
+class FileSystemLoad(Struct):
+    """One of several file systems. The last two figures are those of its busiest disk."""
+
+    path: str
+    disks: list[str]
+    requests: int
+    busy_share: float | None
+    queue_depth: float | None
+
+
 class Interval(Struct, kw_only=True):
     """The figures of each probe, or None for one that is not running."""
 
@@ -44,6 +57,17 @@ class Interval(Struct, kw_only=True):
     rpcs: dict[str, int] | None  # By operation.
     processes: list[Activity]
     lost_events: int  # Since the recording began.
+    pids: list[Consumer] | None
+    files: list[Consumer] | None
+    cgroups: list[Consumer] | None
+    writers: list[Consumer] | None
+    slowest: list[SlowRequest]  # Those that are still under way too.
+    filesystems: list[FileSystemLoad]  # If there are several, the busiest first.
+
+    @property
+    def waiting_seconds(self) -> float | None:
+        """How long the oldest request that is still under way has waited, if it is a slow one."""
+        return max((each.seconds for each in self.slowest if each.unfinished), default=None)
 
 
 def measure_interval(
@@ -52,14 +76,44 @@ def measure_interval(
     """Return the figures of the rows that arrived during one interval."""
     capture = Capture.from_tables(manifest, tables)
     assessment = Assessment(capture, model)
+    io = assessment.of(analyse_io) if "io" in manifest.probes else None
+    if io:
+        _set_shares_of_a_second(io)
+    consumers = assessment.of(analyse_consumers)
     return Interval(
-        io=analyse_io(assessment) if "io" in manifest.probes else None,
+        io=io,
+        pids=consumers.pids,
+        files=consumers.files,
+        cgroups=consumers.cgroups,
+        writers=consumers.writers,
+        slowest=assessment.of(slowest_requests),
+        filesystems=_filesystems(capture, io) if io else [],
         alloc=analyse_alloc(assessment),
         names=_lookups(capture) if "names" in manifest.probes else None,
         rpcs=_rpcs(capture) if "nfs" in manifest.probes else None,
         processes=_processes(capture),
         lost_events=manifest.lost_events,
     )
+
+
+def _set_shares_of_a_second(io: Io) -> None:
+    """Replace the busy shares, which are of the whole recording, by those of one second."""
+    for device in io.devices:
+        device.busy_share = None if device.busy_seconds is None else min(device.busy_seconds, 1.0)
+    io.busy_share = None if io.busy_seconds is None else min(io.busy_seconds, 1.0)
+
+
+def _filesystems(capture: Capture, io: Io) -> list[FileSystemLoad]:
+    manifest, loads = capture.manifest, []
+    idle = None if "io.busy_seconds" in manifest.not_recorded else 0.0
+    for recorded in manifest.filesystems:
+        names = [manifest.disk_name(disk) for disk in recorded.disks]
+        devices = (device for device in io.devices if device.name in names)
+        busiest = max(devices, key=lambda device: device.busy_share or 0, default=None)
+        requests = own_requests(capture, recorded.filesystem, recorded.disks)
+        figures = (busiest.busy_share or idle, busiest.queue_depth) if busiest else (idle, None)
+        loads.append(FileSystemLoad(recorded.path, names, requests, *figures))
+    return sorted(loads, key=lambda load: (-round(load.busy_share or 0, 1), -load.requests))
 
 
 def _lookups(capture: Capture) -> Lookups:

@@ -17,6 +17,7 @@ from seekscope.capture.manifest import Manifest
 from seekscope.disk.models import DiskModel
 from seekscope.monitor.interval import Interval
 from seekscope.monitor.top_screen import Top
+from seekscope.monitor.top_tables import View
 from seekscope.render.console import announce_new, print_json, results
 
 # Shows one second, and returns whether the user wants more.
@@ -26,14 +27,14 @@ _HEADINGS = ("requests", "seeks", "modelled_ms", "inodes", "misses", "nfs_calls"
 
 
 @contextlib.contextmanager
-def display(manifest: Manifest, model: DiskModel, *, as_json: bool) -> Iterator[Show]:
+def display(manifest: Manifest, model: DiskModel, view: View, *, as_json: bool) -> Iterator[Show]:
     """Yield the display that suits stdout. Ctrl-C ends the block quietly."""
     console = results()
     with contextlib.suppress(KeyboardInterrupt):
         if as_json:
             yield lambda manifest, interval: _print_json(manifest, model, interval)
         elif console.is_terminal and not console.is_dumb_terminal:
-            with _screen(Top(manifest, model)) as show:
+            with _screen(Top(manifest, model, view)) as show:
                 yield show
         else:
             yield _Lines()
@@ -47,8 +48,11 @@ def _screen(top: Top) -> Iterator[Show]:
 
             def show(manifest: Manifest, interval: Interval) -> bool:
                 top.add(manifest, interval)
+                keys = typed().decode("ascii", "ignore").lower()
+                for key in keys:
+                    top.press(key)
                 live.refresh()
-                return b"q" not in typed().lower()
+                return "q" not in keys
 
             live.refresh()
             yield show

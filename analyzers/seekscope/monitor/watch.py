@@ -57,11 +57,26 @@ class Watch:
 
 @contextlib.contextmanager
 def watching(
-    path: Path, host: str | None, backend: str, probes: tuple[str, ...]
+    path: Path | None,
+    host: str | None,
+    backend: str,
+    probes: tuple[str, ...],
+    also: tuple[Path, ...] = (),
 ) -> Iterator[Watch]:
-    """Yield once the probes are attached. With no `probes`, it takes all that apply."""
-    options = RecordOptions(mode="summary", host=host, backend=backend, probes=probes, duration=0)
-    with following(path, options) as live:
+    """Yield once the probes are attached. With no `probes`, it takes all that apply.
+
+    With no `path`, it watches the disk requests of every file system.
+    """
+    options = RecordOptions(
+        mode="summary",
+        host=host,
+        backend=backend,
+        probes=probes,
+        duration=0,
+        whole_host=path is None,
+        also=also,
+    )
+    with following(path or Path("/"), options) as live:
         yield Watch(live)
 
 

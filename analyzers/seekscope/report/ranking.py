@@ -8,7 +8,8 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.headline import all_notices, disk_time
 from seekscope.analyses.io import analyse_io
 from seekscope.analyses.layout import analyse_layout
-from seekscope.base.units import format_count, format_seconds
+from seekscope.analyses.own_load import own_requests
+from seekscope.base.units import format_count, format_seconds, format_share
 from seekscope.findings.diagnose import coverage, diagnose
 from seekscope.render.blocks import Listing, Paragraph, Section, Stack
 from seekscope.render.console import print_json
@@ -16,6 +17,8 @@ from seekscope.render.terminal import print_blocks
 from seekscope.report.report import SCHEMA, report_document
 from seekscope.report.sections.source import format_lost
 from seekscope.report.verdict import verdict
+
+_NEARLY_ALL = 0.99
 
 
 def show_ranking(assessments: Sequence[Assessment], *, as_json: bool = False) -> None:
@@ -32,7 +35,17 @@ def show_ranking(assessments: Sequence[Assessment], *, as_json: bool = False) ->
     ]
     blocks = [Section("Ranked by disk time", [Listing(headings, rows, names=1)])]
     for rank, each in enumerate(ranked, start=1):
-        notes = [verdict(each), *(f"Warning: {notice.text}" for notice in all_notices(each))]
+        share = each.of(_own_share)
+        shared = (
+            [f"{format_share(share)} of its disks' requests were its own."]
+            if share < _NEARLY_ALL
+            else []
+        )
+        notes = [
+            verdict(each),
+            *shared,
+            *(f"Warning: {notice.text}" for notice in all_notices(each)),
+        ]
         blocks.append(Section(f"{rank}. {_name(each)}", [Stack(list(map(Paragraph, notes)))]))
     print_blocks(blocks)
 
@@ -48,10 +61,20 @@ def _disk_seconds(assessment: Assessment, *, measured: bool) -> tuple[float | No
 
 
 def _trouble(assessment: Assessment, *, measured: bool) -> tuple[float, float, float]:
-    """Return the sort key: the disk time, its modelled value, and the cost of the findings."""
+    """Return the sort key: its part of the measured and the modelled time, and its findings' cost."""
+    share = assessment.of(_own_share)
     seconds, modelled = (_disk_seconds(assessment, measured=each)[0] for each in (measured, False))
     costs = sum(finding.cost_seconds or 0 for finding in assessment.of(diagnose))
-    return seconds or 0, modelled or 0, costs
+    return (seconds or 0) * share, (modelled or 0) * share, costs
+
+
+def _own_share(assessment: Assessment) -> float:
+    """Return the share of its disks' requests that went to the file system itself."""
+    io, manifest = assessment.of(analyse_io), assessment.manifest
+    if not (io and io.requests and manifest.filesystem):
+        return 1.0
+    disks = list(range(len(manifest.disks)))
+    return own_requests(assessment.capture, manifest.filesystem, disks) / io.requests
 
 
 def _name(assessment: Assessment) -> str:

@@ -13,6 +13,7 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.base.output import output_file
 from seekscope.base.units import parse_duration, parse_size
 from seekscope.cli.options import (
+    AlsoOption,
     BackendOption,
     ForceFlag,
     ProbesOption,
@@ -34,6 +35,16 @@ def command(
             "-d --duration TIME",
             "Stop after this long: 5m by default, 1h with a command, 0 for never.",
         ),
+    ] = None,
+    whole_host: Annotated[
+        bool, option("--all", "With no PATH: record the requests of every disk's file systems.")
+    ] = False,
+    also: AlsoOption = None,
+    last: Annotated[
+        str | None, option("--last TIME", "Run until stopped, and keep only this last stretch.")
+    ] = None,
+    until: Annotated[
+        str | None, option("--until CONDITION", "With --last: stop soon after, say, 'latency>1s'.")
     ] = None,
     hosts: Annotated[
         list[str] | None, option("--host HOST", "Record over ssh. Several give X.HOST.seek each.")
@@ -76,6 +87,7 @@ def command(
     Examples:
       seekscope record /srv -o srv.seek -d 30s
       seekscope record /mnt -o tar.seek --scan -- tar -cf /tmp/x.tar /mnt/ports
+      seekscope record --all -o stall.seek --last 5m --until 'latency>1s'
       seekscope record /srv -o srv.seek -d 30s --host db1 --host db2
     """
     from seekscope.sources.agent.script import RecordOptions, agent_script
@@ -86,23 +98,34 @@ def command(
         probes=comma_separated(probes),
         backend=backend,
         mode=mode,
-        duration=None if duration is None else parse_duration(duration),
+        duration=parse_duration(duration) if duration is not None else 0 if last else None,
+        whole_host=whole_host,
+        also=tuple(also or ()),
+        last=_parse_last(last),
+        until_latency=_parse_until(until, last),
         max_size=parse_size(max_size),
         min_free=parse_size(min_free),
         max_rate=max_rate,
         scan=scan,
         redact=redact,
     )
+    if whole_host:
+        if also or scan or (path and path.is_dir()):
+            raise SeekscopeError("--all does not go with a PATH, --also or --scan")
+        # A command's first word was taken for PATH.
+        path, argv = Path("/"), [*([str(path)] if path else []), *(argv or ())]
     if emit_script:
-        if hosts or scan or redact or argv:
+        if hosts or scan or redact or argv or last:
             raise SeekscopeError(
-                "--emit-script does not go with --host, --scan, --redact or a command",
+                "--emit-script does not go with --host, --scan, --redact, --last or a command",
                 "The script takes its own command: sh SCRIPT PATH -- COMMAND.",
             )
         _write_script(agent_script(path, options), output, force=force)
         return
     if path is None or output is None:
-        raise SeekscopeError("record needs PATH and -o", "For example: record /srv -o srv.seek")
+        raise SeekscopeError(
+            "record needs PATH or --all, and -o", "For example: record /srv -o srv.seek"
+        )
     if hosts and len(hosts) > 1:
         record_hosts(hosts, options, output, path=path, argv=argv or [], force=force)
         return
@@ -110,6 +133,25 @@ def command(
         check_command(argv)
     options = dataclasses.replace(options, host=hosts[0] if hosts else None)
     record_one(options, output, threading.Event(), path=path, argv=argv or [], force=force)
+
+
+def _parse_last(text: str | None) -> float | None:
+    if text is not None and parse_duration(text) < 1:
+        raise SeekscopeError("--last must be at least a second", "For example: --last 5m")
+    return None if text is None else parse_duration(text)
+
+
+def _parse_until(condition: str | None, last: str | None) -> float | None:
+    """Return the latency in a condition of --until."""
+    if condition is None:
+        return None
+    figure, _, limit = (word.strip() for word in condition.partition(">"))
+    if figure.lower() != "latency" or not limit or last is None:
+        raise SeekscopeError(
+            "--until needs --last, and a limit on latency",
+            "For example: --last 5m --until 'latency>1s'. Quote it, or the shell takes the >.",
+        )
+    return parse_duration(limit.removeprefix("="))
 
 
 def _write_script(script: bytes, output: Path | None, *, force: bool) -> None:

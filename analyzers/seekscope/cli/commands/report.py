@@ -6,13 +6,17 @@ from pathlib import Path
 from typing import Annotated
 
 from seekscope.cli.options import (
+    CgroupFilter,
     ColumnsOption,
     DiskOption,
     FailOnOption,
     ForceFlag,
     InputsArgument,
     JsonFlag,
+    PathFilter,
+    ProcessFilter,
     SpanOption,
+    comma_separated,
     option,
 )
 
@@ -29,13 +33,21 @@ def command(
     latency: Annotated[
         str | None, option("--latency TIME", "Predict dead time at this network round trip: 160us.")
     ] = None,
+    filesystem: Annotated[
+        str | None, option("--filesystem PATH", "Of a capture's several, the one that holds PATH.")
+    ] = None,
+    process: ProcessFilter = None,
+    path: PathFilter = None,
+    cgroup: CgroupFilter = None,
     columns: ColumnsOption = None,
     force: ForceFlag = False,
 ) -> None:
-    """Show the scores, findings and fixes of a capture, or rank several."""
+    """Show the scores, findings and fixes of a capture, or rank several or their file systems."""
     from seekscope.analyses.assessment import Assessment
+    from seekscope.analyses.selection import check_filters, only_requests_of
     from seekscope.base.output import check_output, output_file
     from seekscope.base.units import parse_duration
+    from seekscope.capture.views import filesystem_views, view_holding
     from seekscope.report.fail_on import Conditions, exit_if_failed
     from seekscope.report.ranking import show_ranking
     from seekscope.report.report import show_report
@@ -46,7 +58,22 @@ def command(
     if html:
         check_output(html, force=force)
     with open_inputs(inputs, columns=columns) as captures:
-        assessments = Assessment.side_by_side(captures, disk, span, latency=round_trip)
+        filters = comma_separated(*process or ()), path or (), comma_separated(*cgroup or ())
+        for capture in captures:
+            check_filters(capture, *filters)
+        views = [
+            only_requests_of(view, *filters)
+            for capture in captures
+            for view in (
+                [view_holding(capture, filesystem)] if filesystem else filesystem_views(capture)
+            )
+        ]
+        if len(views) > len(captures):  # Each file system has a disk of its own kind and size.
+            assessments = [
+                Assessment.side_by_side([view], disk, span, latency=round_trip)[0] for view in views
+            ]
+        else:
+            assessments = Assessment.side_by_side(views, disk, span, latency=round_trip)
         failures = [reason for each in assessments for reason in conditions.failures(each)]
         if html:
             from seekscope.report.html.page import write_page

@@ -5,11 +5,12 @@
 from typing import Annotated
 
 from seekscope.cli.options import (
+    AlsoOption,
     BackendOption,
     DiskOption,
     HostOption,
     ProbesOption,
-    TracedPath,
+    WatchedPath,
     comma_separated,
     option,
 )
@@ -18,16 +19,17 @@ _READ_SECONDS = 2
 
 
 def command(
-    path: TracedPath,
+    path: WatchedPath = None,
     listen: Annotated[
         str, option("--listen [ADDRESS:]PORT", "Where to listen.")
     ] = "127.0.0.1:9853",
+    also: AlsoOption = None,
     host: HostOption = None,
     backend: BackendOption = "auto",
     probes: ProbesOption = None,
     disk: DiskOption = None,
 ) -> None:
-    """Serve Prometheus metrics of the file system that holds PATH. Needs root.
+    """Serve Prometheus metrics of the file system that holds PATH, or all. Needs root.
 
     \b
     Example:
@@ -35,22 +37,25 @@ def command(
     """
     from seekscope.disk.choice import select_model
     from seekscope.monitor.endpoint import listening
-    from seekscope.monitor.metrics import Metrics
+    from seekscope.monitor.metrics import HostMetrics
     from seekscope.monitor.watch import watching
     from seekscope.render.console import announce_new, notice
 
     with (
         listening(listen) as endpoint,
-        watching(path, host, backend, comma_separated(probes)) as watch,
+        watching(path, host, backend, comma_separated(probes), tuple(also or ())) as watch,
     ):
         manifest = watch.manifest()
-        metrics = Metrics(manifest, select_model(manifest, disk))
+        metrics = HostMetrics(manifest, select_model(manifest, disk))
         endpoint.registry.register(metrics)
         for key, reason in manifest.not_recorded.items():
             notice(f"Not recorded: {key}: {reason}")
         if not endpoint.loopback:
-            notice("Whoever can reach this address can read process names: there is no password.")
-        notice(f"Serving {', '.join(manifest.probes)} for {manifest.path} at {endpoint.url}")
+            notice(
+                "Whoever can reach this address can read the names of processes and cgroups: "
+                "there is no password."
+            )
+        notice(f"Serving {', '.join(manifest.probes)} for {manifest.paths} at {endpoint.url}")
         while True:
             tables = watch.live.read(_READ_SECONDS)
             manifest, known = watch.manifest(), manifest.warnings

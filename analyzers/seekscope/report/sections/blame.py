@@ -4,6 +4,7 @@
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.blame import Blame, Share, analyse_blame
+from seekscope.analyses.consumers import analyse_consumers
 from seekscope.base.units import format_count, format_seconds, format_share
 from seekscope.render.blocks import Block, Facts, Listing, Section
 
@@ -44,7 +45,7 @@ def _why_no_blame(assessment: Assessment) -> str | None:
 def _facts(assessment: Assessment, blame: Blame) -> list[tuple[str, str]]:
     requests = format_count(blame.requests, "request")
     rows = [("Unknown", f"{format_share(blame.unknown_share)} of {requests}")]
-    if "files" not in assessment.capture.tables:
+    if "files" not in assessment.capture.tables and not assessment.of(analyse_consumers).files:
         rows.append(("Paths", "record with --scan to name every file"))
     if blame.named_seconds is not None:
         early = format_seconds(blame.named_seconds)

@@ -17,7 +17,7 @@ from seekscope.findings.diagnose import coverage
 from seekscope.render.blocks import Facts, Section
 
 _BASES = {
-    "default": "assumed: no latencies tell what the device is",
+    "default": "assumed: nothing measured tells what the device is",
     "latencies": "chosen by the measured latencies",
     "calibrated": "calibrated",
     "given": "as given",

@@ -9,6 +9,7 @@ from seekscope.analyses.consumers import Consumer, analyse_consumers, short_name
 from seekscope.analyses.io import analyse_io
 from seekscope.analyses.slow_requests import SlowRequest, slowest_requests
 from seekscope.base.units import format_bytes, format_seconds, format_share
+from seekscope.capture.manifest import Manifest
 from seekscope.render.blocks import Block, Facts, Section, listing_if_any
 
 _SHOWN = 5
@@ -28,12 +29,12 @@ def section(assessment: Assessment) -> Section | None:
         return None
     cgroups = [each.name for each in consumers.cgroups or ()]
     several_pids = len({each.name for each in consumers.pids or ()}) < len(consumers.pids or ())
-    share = consumers.named_share
+    share, manifest = consumers.named_share, assessment.manifest
     return Section(
         "Who waited",
         [
-            _slowest(assessment.of(slowest_requests)[:_SHOWN_SLOWEST]),
-            _listing("File", consumers.files, lambda each: each.name),
+            _slowest(assessment.of(slowest_requests)[:_SHOWN_SLOWEST], manifest),
+            _listing("File", consumers.files, lambda each: manifest.relative(each.name)),
             Facts([("Files known for", f"{format_share(share)} of the data requests")])
             if share is not None and share < _NOTABLY_FEW_NAMED
             else None,
@@ -48,14 +49,14 @@ def section(assessment: Assessment) -> Section | None:
     )
 
 
-def _slowest(requests: list[SlowRequest]) -> Block | None:
+def _slowest(requests: list[SlowRequest], manifest: Manifest) -> Block | None:
     rows = [
         [
             each.time[11:21] if each.time else f"{each.at_seconds:.3f} s",
             (">" if each.unfinished else "") + format_seconds(each.seconds),
             each.op,
             each.writer or each.process or "unknown",
-            each.file or "",
+            manifest.relative(each.file or ""),
         ]
         for each in requests
     ]

@@ -122,11 +122,13 @@ def _start_message(manifest: Manifest, options: RecordOptions, argv: Sequence[st
     until = f" for {format_seconds(seconds)}" if seconds else ""
     if argv:
         until = " until the command ends"
+    if options.last:
+        until += f", keeping the last {format_seconds(options.last)}"
     disks = [disk.name for disk in manifest.disks]
-    place = ", ".join([manifest.filesystem.type, *disks] if manifest.filesystem else disks)
-    return (
-        f"Recording {', '.join(manifest.probes)} on {manifest.path} ({place}){until}. Ctrl-C stops."
-    )
+    kinds = [manifest.filesystem.type] if manifest.filesystem and not manifest.filesystems else []
+    place = ", ".join([*kinds, *disks])
+    probes = ", ".join(manifest.probes)
+    return f"Recording {probes} on {manifest.paths} ({place}){until}. Ctrl-C stops."
 
 
 def _advice_on_losses(probes: Sequence[str], manifest: Manifest) -> str:

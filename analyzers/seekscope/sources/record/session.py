@@ -10,6 +10,7 @@ from pathlib import Path
 
 import polars as pl
 
+from seekscope.base.directories import temporary_directory, work_directory
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable, shell_word
 from seekscope.base.output import check_output
@@ -24,10 +25,11 @@ from seekscope.render.console import notice
 from seekscope.sources.agent.connection import Connection, describe
 from seekscope.sources.agent.script import COMMAND_SECONDS, RecordOptions
 from seekscope.sources.record.command import run_command
-from seekscope.sources.record.spooling import Spool, check_spool, spool_path
+from seekscope.sources.record.flight import FlightSpool
+from seekscope.sources.record.spooling import BaseSpool, Spool, check_spool, spool_path
 from seekscope.sources.scan.program import ScanOptions
 from seekscope.sources.scan.scan import scan_tree
-from seekscope.sources.spool.parser import Parser, read_spool
+from seekscope.sources.spool.parser import Parser
 
 _CHECK_SECONDS = 0.1
 # A pause after each read lets lines gather, which saves the tracers many wake-ups.
@@ -40,7 +42,7 @@ class Recording:
     """A recording whose probes are attached."""
 
     def __init__(
-        self, connection: Connection, header: bytes, spool: Spool, options: RecordOptions
+        self, connection: Connection, header: bytes, spool: BaseSpool, options: RecordOptions
     ) -> None:
         self._began = time.monotonic_ns()
         spool.write(header)
@@ -128,6 +130,8 @@ class Recording:
         elapsed = (time.monotonic_ns() - self._began) / NANOSECONDS
         if reason := self._spool.reason_to_stop():
             self.warn(NoticeCode.STOPPED_EARLY, reason)
+        elif reason := self._spool.trigger():
+            self.warn(NoticeCode.TRIGGERED, reason)
         elif duration is None and elapsed >= COMMAND_SECONDS:
             limit = format_seconds(elapsed)
             self.warn(
@@ -150,12 +154,13 @@ def recording(
     options = options or RecordOptions()
     check_output(output, force=force)
     check_spool(spool_path(output), options, force=force)
-    spool_disks = set() if options.host else _disks_below(output.parent)
+    spool_disks = (
+        set() if options.host else _disks_below(work_directory() if options.last else output.parent)
+    )
     with Connection(path, options, "record") as connection, contextlib.ExitStack() as stack:
         header = connection.read_header(until_start=True)
         # The spool is created after the agent has started, so a refusal touches no file.
-        spool = Spool(spool_path(output), options, force=force)
-        stack.enter_context(spool.file)
+        spool = _open_spool(stack, output, options, force=force)
         session = Recording(connection, header, spool, options)
         try:
             if any(disk.name in spool_disks for disk in session.manifest.disks):
@@ -181,9 +186,22 @@ def recording(
         )
 
 
+def _open_spool(
+    stack: contextlib.ExitStack, output: Path, options: RecordOptions, *, force: bool
+) -> BaseSpool:
+    if options.last:
+        return FlightSpool(stack.enter_context(temporary_directory()), options)
+    spool = Spool(spool_path(output), options, force=force)
+    stack.enter_context(spool.file)
+    return spool
+
+
 @contextlib.contextmanager
-def _naming_spool(spool: Spool, options: RecordOptions) -> Iterator[None]:
+def _naming_spool(spool: BaseSpool, options: RecordOptions) -> Iterator[None]:
     """Say where the recording is kept, if an error or a second Ctrl-C prevents its capture."""
+    if options.last:  # A flight recording is kept nowhere else.
+        yield
+        return
     kept = f"The recording is kept, and `seekscope report {shell_word(spool.path)}` reads it."
     kept += " That file is not redacted." if options.redact else ""
     try:
@@ -217,7 +235,7 @@ def _disks_below(directory: Path) -> set[str]:
 
 
 def _finish_capture(
-    spool: Spool,
+    spool: BaseSpool,
     path: Path,
     output: Path,
     options: RecordOptions,
@@ -232,7 +250,7 @@ def _finish_capture(
         def add(table: Table, rows: pl.DataFrame) -> None:
             writer.add(table, redactor.rows(table, rows) if redactor else rows)
 
-        manifest = read_spool(spool.file, printable(spool.path), add)
+        manifest = spool.read(add)
         # A spool on a full disk lacks the recorder's last notices.
         manifest.notices = list(dict.fromkeys([*notices, *manifest.notices]))
         if options.scan:
@@ -240,7 +258,7 @@ def _finish_capture(
         return redactor.manifest(manifest, printable(path)) if redactor else manifest
 
     manifest = write_capture(output, produce, force=force)
-    spool.path.unlink()
+    spool.remove()
     return manifest
 
 

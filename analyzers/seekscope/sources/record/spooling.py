@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Writing the spool, within its limits."""
 
+import abc
 import contextlib
 import fcntl
 import os
@@ -12,8 +13,11 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.output import check_output, write_error
 from seekscope.base.units import format_bytes
+from seekscope.capture.manifest import Manifest
+from seekscope.capture.writer import AddRows
 from seekscope.sources.agent.script import RecordOptions
 from seekscope.sources.spool.fields import escape
+from seekscope.sources.spool.parser import read_spool
 
 # A capture is at most about this share of its spool, and needs room beside it.
 _CAPTURE_SHARE = 0.25
@@ -62,14 +66,56 @@ def _free_space(path: Path) -> int:
     return status.f_bavail * status.f_frsize
 
 
-class Spool:
-    """A new, locked spool file that only its owner can read. Several threads may add lines."""
+def why_disk_is_too_full(path: Path, reserve: int, more: float = 0) -> str | None:
+    """Return the sentence of a notice if the disk of `path` lacks `reserve` and `more` bytes."""
+    if not reserve or _free_space(path) >= reserve + more:
+        return None
+    return (
+        f"The recording stopped early, as the spool's disk must keep {format_bytes(reserve)} free "
+        "(--min-free)."
+    )
 
-    def __init__(self, path: Path, options: RecordOptions, *, force: bool) -> None:
+
+class BaseSpool(abc.ABC):
+    """Where a recording's lines go until its capture is written. Several threads may add lines."""
+
+    def __init__(self, path: Path, options: RecordOptions) -> None:
         self.path = path
         self.size = 0
-        self.error: OSError | None = None  # Once a write has failed, nothing more is written.
+        self.error: OSError | None = None  # Of a write that failed.
         self._options = options
+
+    @abc.abstractmethod
+    def write(self, lines: bytes) -> None:
+        """Append whole `lines`."""
+
+    def add(self, tag: str, *fields: object) -> None:
+        """Append the line that has `tag` and `fields`."""
+        escaped = (escape(os.fsencode(str(field))) for field in (tag, *fields))
+        self.write(b"\t".join(escaped) + b"\n")
+
+    @abc.abstractmethod
+    def reason_to_stop(self) -> str | None:
+        """Return the sentence of a notice if the spool has reached a limit, or else None."""
+
+    def trigger(self) -> str | None:
+        """Return the sentence of a notice if the recording has what it was waiting for."""
+        return None
+
+    @abc.abstractmethod
+    def read(self, add: AddRows) -> Manifest:
+        """Pass the rows of the finished recording to `add`, and return its manifest."""
+
+    @abc.abstractmethod
+    def remove(self) -> None:
+        """Remove what it has stored."""
+
+
+class Spool(BaseSpool):
+    """A new, locked spool file that only its owner can read."""
+
+    def __init__(self, path: Path, options: RecordOptions, *, force: bool) -> None:
+        super().__init__(path, options)
         self._lock = threading.Lock()
         _check_not_in_use(path)  # Another recorder may have started since `check_spool`.
         try:
@@ -94,20 +140,19 @@ class Spool:
                     self.size += written
                     rest = rest[written:]
 
-    def add(self, tag: str, *fields: object) -> None:
-        """Append the line that has `tag` and `fields`."""
-        escaped = (escape(os.fsencode(str(field))) for field in (tag, *fields))
-        self.write(b"\t".join(escaped) + b"\n")
-
     def reason_to_stop(self) -> str | None:
-        """Return the sentence of a notice if the spool has reached a limit, or else None."""
-        limit, reserve = self._options.max_size, self._options.min_free
+        limit = self._options.max_size
         if self.error:
             reason = f"the spool could not be written: {self.error.strerror}"
         elif limit and self.size >= limit:
             reason = f"the spool reached its limit of {format_bytes(limit)} (--max-size)"
-        elif reserve and _free_space(self.path) < reserve + self.size * _CAPTURE_SHARE:
-            reason = f"the spool's disk must keep {format_bytes(reserve)} free (--min-free)"
         else:
-            return None
+            room = self.size * _CAPTURE_SHARE
+            return why_disk_is_too_full(self.path, self._options.min_free, room)
         return f"The recording stopped early, as {reason}."
+
+    def read(self, add: AddRows) -> Manifest:
+        return read_spool(self.file, printable(self.path), add)
+
+    def remove(self) -> None:
+        self.path.unlink()

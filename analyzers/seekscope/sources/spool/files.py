@@ -31,7 +31,7 @@ class Files:
         self._by_id[key] = (*fields, number(pid, high=MAX_PID) or None, unescape(writer) or None)
 
     def forget_oldest(self) -> None:
-        """Bound the memory. Call it between blocks, as a block's lines are read before its events."""
+        """Bound the memory. Call it between blocks, as their lines are read before their events."""
         for key in list(itertools.islice(self._by_id, max(len(self._by_id) - _REMEMBERED, 0))):
             del self._by_id[key]
 

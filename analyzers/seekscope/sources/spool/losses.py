@@ -88,6 +88,17 @@ class Losses:
         else:
             losses.append(loss)
 
+    def forget_before(self, time: int) -> None:
+        """Forget the losses that ended before `time`, as if their events had been received."""
+        for tag, probe in PROBE_OF_TAG.items():
+            # One loss may be in both lists.
+            self.received[tag] += max(
+                sum(loss.count for loss in losses if loss.probe == probe and loss.end < time)
+                for losses in (self._located, self._reported)
+            )
+        for losses in (self._located, self._reported):
+            losses[:] = [loss for loss in losses if loss.end >= time]
+
     def unlocated(self) -> dict[str, int]:
         """Return, by probe, how many events are missing from its count with no known time."""
         located: collections.Counter[str | None] = collections.Counter()

@@ -110,6 +110,10 @@ class Parser:
         """The most nanoseconds that a request is known to have taken, released or not."""
         return self._requests.longest
 
+    def forget_losses_before(self, time: int) -> None:
+        """Leave the losses that ended before `time` out of the manifest and the table "losses"."""
+        self._losses.forget_before(time)
+
     def manifest(self) -> Manifest:
         """Return the manifest, as far as it is known."""
         buffers = [self._requests.buffer, *self._buffers.values()]
