@@ -3,7 +3,7 @@
  * Copyright (c) 2026 the seekscope authors
  * SPDX-License-Identifier: BSD-2-Clause
  *
- * Every request to some disks, with its latency and the inode that it serves.
+ * Every request to some disks, with its latency, its jail, its file and the last writer of that.
  *
  *	dtrace -s io.d 'ada0 ada1' /usr
  *
@@ -16,7 +16,7 @@
 
 #pragma D option quiet
 #pragma D option switchrate=20hz
-#pragma D option bufsize=4m
+#pragma D option bufsize=8m
 #pragma D option dynvarsize=16m
 #pragma D option aggsize=16k
 
@@ -25,15 +25,33 @@ inline int VNON = 0;
 inline int VREG = 1;
 inline int VDIR = 2;
 inline int VCHR = 4;
+inline int VV_ROOT = 0x1;
+inline int NCF_ISDOTDOT = 0x2;
 
 uint64_t issued[struct bio *];
 uint64_t sequence[int];
+int jail_is_named[int];
+struct vnode *written[uintptr_t];
+string writer[uintptr_t];
+int writer_pid[uintptr_t];
+this struct namecache *entry;
+this struct vnode *step;
 this struct buf *buf;
 
 BEGIN
 {
 	wanted = strjoin(strjoin(" ", $$1), " ");
 	printf("ready\t%d\n", timestamp);
+}
+
+/* Each of some recently written files remembers its last writer. */
+vfs:vop:vop_write:entry
+/(args[0]->v_type & 0xff) == VREG/
+{
+	this->slot = (uintptr_t)args[0] / sizeof (struct vnode) % 4096;
+	written[this->slot] = args[0];
+	writer[this->slot] = execname;
+	writer_pid[this->slot] = pid;
 }
 
 io:::start
@@ -71,6 +89,46 @@ io:::start
 	this->vp = this->buf ? this->buf->b_vp : NULL;
 	/* On FreeBSD 15 v_type is one byte, but D reads four. */
 	this->type = this->vp ? this->vp->v_type & 0xff : VNON;
+	this->step = this->type == VREG ? this->vp : NULL;
+	this->path = this->writer = "";
+	this->writer_pid = 0;
+	this->prison = curthread->td_ucred->cr_prison;
+}
+
+/*
+ * A file's path, from the name cache. D has no loops, so this clause is enabled once for each level.
+ * A directory's own entry is v_cache_dd, unless that is its "..".
+ */
+io:::start, io:::start, io:::start, io:::start, io:::start, io:::start, io:::start, io:::start
+/this->traced && this->step && !(this->step->v_vflag & VV_ROOT)/
+{
+	this->entry = this->step == this->vp ? this->vp->v_cache_dst.tqh_first : this->step->v_cache_dd;
+	this->entry = this->entry && !(this->entry->nc_flag & NCF_ISDOTDOT) ? this->entry : NULL;
+	this->path = this->entry ?
+	    strjoin(strjoin("/", stringof(&this->entry->nc_name[0])), this->path) : this->path;
+	this->step = this->entry ? this->entry->nc_dvp : NULL;
+}
+
+io:::start
+/this->traced && this->type == VREG/
+{
+	this->top = stringof(this->vp->v_mount->mnt_stat.f_mntonname);
+	this->path = strjoin(this->top == "/" ? "" : this->top,
+	    this->path == "" ? strjoin(strjoin("/<inode ", lltostr(this->vp->v_hash)), ">") :
+	    this->step && (this->step->v_vflag & VV_ROOT) ? this->path : strjoin("/...", this->path));
+	this->slot = (uintptr_t)this->vp / sizeof (struct vnode) % 4096;
+	this->is_known = args[0]->bio_cmd == BIO_WRITE && written[this->slot] == this->vp;
+	this->writer = this->is_known ? writer[this->slot] : "";
+	this->writer_pid = this->is_known ? writer_pid[this->slot] : 0;
+}
+
+/* A jail stands for a cgroup. Its ID is one more, as 0 means none. */
+io:::start
+/this->traced && !jail_is_named[this->prison->pr_id]/
+{
+	jail_is_named[this->prison->pr_id] = 1;
+	printf("cgroup\t%d\t%S\n", this->prison->pr_id + 1,
+	    this->prison->pr_id ? strjoin("/jail/", stringof(this->prison->pr_name)) : "/");
 }
 
 /*
@@ -90,9 +148,10 @@ io:::start
 	    this->cmd == BIO_DELETE ? "D" : "F", this->metadata ? "M" : "");
 	this->owned = this->type != VNON && this->type != VCHR && this->vp->v_mount &&
 	    stringof(this->vp->v_mount->mnt_stat.f_mntonname) == $$2;
-	printf("io\t%d\t%d\t%S\t%s\t%d\t%d\t%s\t%d\t%d\t\t\t%d\n", this->time, pid, execname,
-	    this->disk, args[0]->bio_offset / 512, args[0]->bio_length / 512, this->rwbs,
-	    cpu, this->sequence, this->owned ? (int64_t)this->vp->v_hash : -1);
+	printf("io\t%d\t%d\t%S\t%s\t%d\t%d\t%s\t%d\t%d\t\t\t%d\t%d\t%S\t%d\t%S\n", this->time, pid,
+	    execname, this->disk, args[0]->bio_offset / 512, args[0]->bio_length / 512, this->rwbs,
+	    cpu, this->sequence, this->owned ? (int64_t)this->vp->v_hash : -1,
+	    this->prison->pr_id + 1, this->path, this->writer_pid ? this->writer_pid : -1, this->writer);
 }
 
 io:::start

@@ -14,10 +14,10 @@ from seekscope.analyses.io import Io, analyse_io
 from seekscope.analyses.own_load import own_requests
 from seekscope.analyses.slow_requests import SlowRequest, slowest_requests
 from seekscope.base.escape import printable
-from seekscope.capture.counters import HITS, NEGATIVE_HITS, PROCESS_REQUESTS
+from seekscope.capture.counters import BUSY, HITS, NEGATIVE_HITS, PROCESS_REQUESTS
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
-from seekscope.capture.schema import Table
+from seekscope.capture.schema import IoFlag, Table, has_flag
 from seekscope.disk.models import DiskModel
 
 
@@ -74,7 +74,7 @@ def measure_interval(
     manifest: Manifest, model: DiskModel, tables: Mapping[Table, pl.DataFrame]
 ) -> Interval:
     """Return the figures of the rows that arrived during one interval."""
-    capture = Capture.from_tables(manifest, tables)
+    capture = Capture.from_tables(manifest, {**tables, **_still_waiting(tables)})
     assessment = Assessment(capture, model)
     io = assessment.of(analyse_io) if "io" in manifest.probes else None
     if io:
@@ -94,6 +94,15 @@ def measure_interval(
         processes=_processes(capture),
         lost_events=manifest.lost_events,
     )
+
+
+def _still_waiting(tables: Mapping[Table, pl.DataFrame]) -> dict[Table, pl.DataFrame]:
+    """Return "slowest" without the unfinished requests that the last reading no longer had."""
+    if "slowest" not in tables or "counters" not in tables:
+        return {}
+    last_reading = tables["counters"].filter(name=BUSY)["time"].max()
+    is_current = pl.col("time") + pl.col("latency") >= pl.lit(last_reading, pl.Int64)
+    return {"slowest": tables["slowest"].filter(is_current | ~has_flag(IoFlag.UNFINISHED))}
 
 
 def _set_shares_of_a_second(io: Io) -> None:

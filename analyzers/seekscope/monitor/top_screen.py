@@ -51,7 +51,7 @@ class Top:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         width, height = options.max_width, options.size.height
-        head = [self._title(), *self._figures()]
+        head = [self._title(width), *self._figures()]
         yield from _on_one_line_each(head, options)
         room = height - len(head) - 2  # One line stays free, and a blank one precedes the tables.
         if self._history and (ranked := self._history[-1].interval.filesystems):
@@ -66,16 +66,17 @@ class Top:
         yield Text()
         yield self._tables(width, max(room - len(heatmaps), 2))
 
-    def _title(self) -> Text:
+    def _title(self, width: int) -> Text:
         manifest = self._manifest
         kind = manifest.filesystem.type if manifest.filesystem else "?"
         disks = ", ".join(disk.name for disk in manifest.disks)
         place, what = manifest.path, f"{kind} on {disks}" if disks else kind
         if manifest.filesystems:
             place, what = "", format_count(len(manifest.filesystems), "file system")
+        rest = f"  {what}; keys: p f c, l s, q"
+        name = ":".join(filter(None, (manifest.host.name, place)))
         return Text.assemble(
-            (":".join(filter(None, (manifest.host.name, place))), "bold"),
-            (f"  {what}; keys: p f c table, l s heatmap, q", "dim"),
+            (top_tables.fitted(name, max(width - len(rest), 12)), "bold"), (rest, "dim")
         )
 
     def _figures(self) -> Iterator[Text]:

@@ -63,7 +63,7 @@ def consumer_table(
 
     for name in sorted(totals, key=load)[: height - 1]:
         cells = (_FORMATS[figure](totals[name][figure]) for figure in figures)
-        table.add_row(Text(_fitted(name, name_width)), *cells)
+        table.add_row(Text(fitted(name, name_width)), *cells)
     return table
 
 
@@ -118,7 +118,7 @@ def filesystem_table(interval: Interval, width: int, rows: int) -> RenderableTyp
     table = _table(Text("File systems", "bold not dim"), name_width, figures)
     for each in interval.filesystems[:rows]:
         table.add_row(
-            Text(_fitted(each.path, name_width)),
+            Text(fitted(each.path, name_width)),
             f"{each.requests:,}",
             Text(",".join(each.disks)),
             format_share(each.busy_share),
@@ -137,6 +137,6 @@ def _table(heading: Text, name_width: int, figures: list[str]) -> Table:
     return table
 
 
-def _fitted(name: str, width: int) -> str:
+def fitted(name: str, width: int) -> str:
     """Return `name`, without its start if it is too long: the end of a path says most."""
     return name if len(name) <= width else "..." + name[len(name) - width + 3 :]

@@ -61,7 +61,7 @@ def _disk_seconds(assessment: Assessment, *, measured: bool) -> tuple[float | No
 
 
 def _trouble(assessment: Assessment, *, measured: bool) -> tuple[float, float, float]:
-    """Return the sort key: its part of the measured and the modelled time, and its findings' cost."""
+    """Return the sort key: its part of the measured and modelled times, and its findings' cost."""
     share = assessment.of(_own_share)
     seconds, modelled = (_disk_seconds(assessment, measured=each)[0] for each in (measured, False))
     costs = sum(finding.cost_seconds or 0 for finding in assessment.of(diagnose))

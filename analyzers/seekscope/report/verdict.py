@@ -11,7 +11,7 @@ from seekscope.analyses.headline import DiskTime, disk_time, disk_time_range, mo
 from seekscope.analyses.io import Io, analyse_io
 from seekscope.analyses.tree_source import walked_tree
 from seekscope.base.units import at_least, format_count, format_range, format_seconds, format_share
-from seekscope.findings.diagnose import coverage, diagnose, titles
+from seekscope.findings.diagnose import coverage, diagnose, part_of, titles
 from seekscope.findings.explanation import explain
 from seekscope.report.sections.layout import format_timed_walk
 
@@ -75,6 +75,9 @@ def _cost_of_requests(assessment: Assessment, time: DiskTime, io: Io) -> str:
     disks = "disks" if len(io.devices) > 1 else "disk"
     least = at_least(undercounts or assessment.of(analyse_activity).untimed > 0)
     busy = f"{requests} kept the {disks} busy for {least}{format_seconds(time.measured)} (measured)"
+    largest = assessment.of(explain).largest
+    if largest and part_of(largest.id) == "busy":  # The model has nothing to add to that.
+        return busy
     if assessment.of(model_contradicted):
         return f"{busy}, but would take {_modelled(assessment, time)}"
     if model.rotates and time.modelled < _MOST_OF * time.measured:

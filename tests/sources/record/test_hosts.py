@@ -20,6 +20,7 @@ from seekscope.sources.agent.script import RecordOptions, agent_script
 from seekscope.sources.record.session import recording
 from tests.support.guests import run_job
 from tests.support.needs import need_tools
+from tests.support.stalls import frozen
 
 pytestmark = pytest.mark.live
 
@@ -158,15 +159,6 @@ def test_a_realtime_file_gets_no_place_on_the_data_disk(tmp_path):
     with open_input(tmp_path / "x.seek") as capture:
         assert capture.table("extents").filter(pl.col("file") > 0)["length"].to_list() == [8192]
         assert sum(capture.manifest.skipped.values()) == 1
-
-
-@contextlib.contextmanager
-def frozen(path):
-    subprocess.run(["fsfreeze", "-f", path], check=True)
-    try:
-        yield
-    finally:
-        subprocess.run(["fsfreeze", "-u", path], check=True)
 
 
 def test_a_stalled_request_keeps_its_latency_and_one_that_never_ends_is_reported(cli, tmp_path):
