@@ -31,6 +31,43 @@ groups:
 
   - name: seekscope-file-systems
     rules:
+      # A request took over 4 s, or is still under way after 5 s.
+      - alert: DiskStalled
+        expr: |
+          sum without (op) (
+            increase(seekscope_disk_latency_seconds_count[5m])
+            - ignoring (le) increase(seekscope_disk_latency_seconds_bucket{le="4.294967295"}[5m])
+          ) > 0
+          or seekscope_disk_waiting_seconds > 5
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.disk }} on {{ $labels.instance }} has stalled"
+          description: "Read the kernel's log. `seekscope record --last` catches the next one."
+
+      # The disk is never idle, and a read or a write takes over 20 ms on average.
+      - alert: DiskSaturated
+        expr: |
+          rate(seekscope_disk_busy_seconds_total[5m]) > 0.9
+          and
+            sum without (op) (rate(seekscope_disk_latency_seconds_sum{op!="flush"}[5m]))
+            / sum without (op) (rate(seekscope_disk_latency_seconds_count{op!="flush"}[5m])) > 0.02
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.disk }} on {{ $labels.instance }} is saturated"
+          description: "`seekscope top` shows by whom."
+
+      - alert: DiskFlushBound
+        expr: rate(seekscope_disk_latency_seconds_sum{op="flush"}[5m]) > 0.5
+        for: 30m
+        labels:
+          severity: info
+        annotations:
+          summary: "{{ $labels.disk }} on {{ $labels.instance }} spends most of its time on flushes"
+          description: "Record {{ $labels.mountpoint }} to see who commits so often."
+
       # The disk model says that the disk is busy, and most requests seek.
       - alert: DiskSeekBound
         expr: |

@@ -12,7 +12,7 @@ from tests.support.guests import made_once, run_job
 
 pytestmark = [pytest.mark.guest, pytest.mark.extended, pytest.mark.timeout(3600)]
 
-# One lies on a disk and the other on a dm device, through which a request reaches its disk as a clone.
+# One lies on a dm device, from which a request reaches the disk as a clone.
 JOB = r"""
 modprobe -a ext4 xfs dm-mod nvme
 until [ -b /dev/nvme0n1 ]; do sleep 1; done

@@ -54,7 +54,7 @@ def consumer_totals(assessment: Assessment) -> dict[str, pl.DataFrame]:
     """Return, for each of CONSUMER_COLUMNS, a row for each name and pid with CONSUMER_FIGURES."""
     sums = {figure: pl.col(figure).sum() for figure in CONSUMER_FIGURES}
     totals = {kind: Totals("name", "pid", **sums) for kind in CONSUMER_COLUMNS}
-    columns = ["op", "sector", "sectors", "latency", "pid", *CONSUMER_COLUMNS.values()]
+    columns = ["op", "sector", "sectors", "flags", "latency", "pid", *CONSUMER_COLUMNS.values()]
     for part in assessment.capture.parts("io", columns):
         rows = part.filter(MOVES_HEAD).with_columns(writer=WRITER, **CONSUMER_FIGURES)
         for kind, column in CONSUMER_COLUMNS.items():

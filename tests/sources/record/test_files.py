@@ -43,14 +43,16 @@ def test_files_and_writers_have_the_workloads_bytes(cli, tmp_path, fs, mode):
         (top / "deep" / NAME).mkdir(parents=True)
         (top / "deep" / NAME / "old").write_bytes(os.urandom(17 << 16))
         scratch.remount()
-        with (top / "deep" / NAME / "old").open("rb") as opened_before:
-            with recording(top, output, RecordOptions(probes=("io",), mode=mode)):
-                opened_before.read()
-                dd(logspam, "if=/dev/zero", f"of={top}/app.log", "count=101")
-                subprocess.run(["sync", "-f", top], check=True)
-                (top / "app.log").rename(top / "app.1")
-                dd("dd", f"if={top}/app.1", "of=/dev/null", "iflag=direct", "count=7")
-                dd("dd", "if=/dev/zero", f"of={top}/direct", "oflag=direct", "count=11")
+        with (
+            (top / "deep" / NAME / "old").open("rb") as opened_before,
+            recording(top, output, RecordOptions(probes=("io",), mode=mode)),
+        ):
+            opened_before.read()
+            dd(logspam, "if=/dev/zero", f"of={top}/app.log", "count=101")
+            subprocess.run(["sync", "-f", top], check=True)
+            (top / "app.log").rename(top / "app.1")
+            dd("dd", f"if={top}/app.1", "of=/dev/null", "iflag=direct", "count=7")
+            dd("dd", "if=/dev/zero", f"of={top}/direct", "oflag=direct", "count=11")
     io = cli("report", output, "--json").json["io"]
     assert by_name(io["files"]) == {
         f"{top}/deep/a b\\x0a\\\\\\xff/old": (17 << 16, 0),
