@@ -248,7 +248,7 @@ static __always_inline u32 id_of_file(struct naming *state, u64 inode, struct wr
 static __always_inline u32 file_of(u64 bio, struct request_event *event, u64 task)
 {
     struct naming *state = get_naming();
-    if (!state || state->paused)
+    if (!state || state->paused || event->flags & METADATA)
         return 0;
     struct writer writer = {};
     u64 folio = folio_of(bio), mapping = READ64(folio, mapping, folio), inode = 0;
@@ -265,7 +265,7 @@ static __always_inline u32 file_of(u64 bio, struct request_event *event, u64 tas
         u32 thread = LOAD32(task_struct, pid, task);
         struct direct_io *direct = direct_io_of(thread);
         bool is_device = inode && (READ32(inode, i_mode, inode) & FILE_TYPE) != REGULAR_FILE;
-        if (!direct || direct->thread != thread || is_device || event->flags & METADATA)
+        if (!direct || direct->thread != thread || is_device)
             return 0;
         inode = direct->inode;
         if (event->op == OP_WRITE)

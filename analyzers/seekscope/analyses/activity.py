@@ -33,8 +33,8 @@ class DiskActivity:
     untimed: int  # Reads and writes with no latency. They make the busy time a lower bound.
     flushes: collections.Counter[int]
     # By disk and second of the recording, for the requests issued in it: the timed reads and
-    # writes (requests), the sum of their latencies (waited), the same two for those that found the
-    # disk idle (alone), the flushes, and the seconds for which they all kept the disk busy.
+    # writes (requests), the sum of their latencies (waited), the same two for those that had the
+    # disk to themselves (alone), the flushes, and the seconds for which they all kept the disk busy.
     timeline: pl.DataFrame
 
     def queue_depth(self, disk: int | None = None) -> float | None:
@@ -86,7 +86,8 @@ def _add_waits(busy: BusyTime, rows: pl.DataFrame) -> np.ndarray:
 
 def _by_second(rows: pl.DataFrame, start: int) -> pl.DataFrame:
     """Return the timeline's columns for requests that have added so much `busy` time each."""
-    alone = MOVES_HEAD & (pl.col("busy") == pl.col("latency"))
+    ends_first = pl.col("time") + pl.col("latency") <= pl.col("time").shift(-1)
+    alone = MOVES_HEAD & (pl.col("busy") == pl.col("latency")) & ends_first.fill_null(value=False)
     seconds = pl.col("latency") / NANOSECONDS
     return rows.select(
         "disk",

@@ -10,7 +10,7 @@ from seekscope.capture.schema import ExtentFlag, has_flag
 _FEWEST_PIECES = 16
 # With no order at all, half of a file's pieces lie before the one that they follow.
 _LEAST_BACKWARD = 0.25
-_LEAST_REMNANTS = 0.15
+_LEAST_REMNANTS = 0.03
 _FEWEST_IN_ONE_RUN = 4
 _LEAST_PACKED = 0.6
 
@@ -28,20 +28,28 @@ def write_patterns(assessment: Assessment) -> pl.DataFrame:
         assessment.capture.table("extents")
         .lazy()
         .filter(role="data")
+        .filter(pl.len().over("file") >= _FEWEST_PIECES)
         .with_columns(shift=shift, shared=has_flag(ExtentFlag.SHARED))
-        .filter(shift.ne_missing(shift.shift()) | pl.col("file").ne_missing(pl.col("file").shift()))
+        .group_by(pl.struct("file", "shift").rle_id().alias("piece"), maintain_order=True)
+        .agg(pl.first("file", "shift", "offset"), pl.sum("length"), pl.col("shared").any())
         .filter(pl.len().over("file") >= _FEWEST_PIECES)
     )
-    ends = pl.col("offset") + pl.col("length")
-    files = extents.with_columns(run=pl.len().over("file", "shift")).group_by("file").agg(
-        backward=(pl.col("offset").diff() < 0).mean(),
-        remnants=(pl.col("run") >= pl.max_horizontal(_FEWEST_IN_ONE_RUN, pl.len() // 20)).mean(),
-        packed=pl.col("offset").is_in(ends.implode()).mean(),
-        shared=pl.col("shared").any(),
-    )  # fmt: skip
+    offset, end = pl.col("offset"), pl.col("offset") + pl.col("length")
+    touches_own = (offset.is_in(end.implode()) | end.is_in(offset.implode())).over("file")
+    in_run = (~pl.col("packed")).sum().over("file", "shift") >= _FEWEST_IN_ONE_RUN
+    files = (
+        extents.with_columns(packed=touches_own)
+        .with_columns(remnant=~pl.col("packed") & in_run)
+        .group_by("file")
+        .agg(
+            pl.col("remnant", "packed").mean(),
+            pl.col("shared").any(),
+            backward=(offset.diff() < 0).mean(),
+        )
+    )
     copies = pl.lit(assessment.filesystem.copies_on_write)
     shuffled = pl.col("backward") >= _LEAST_BACKWARD
-    overwritten = (copies | pl.col("shared")) & (pl.col("remnants") >= _LEAST_REMNANTS)
+    overwritten = (copies | pl.col("shared")) & (pl.col("remnant") >= _LEAST_REMNANTS)
     overwritten |= copies & shuffled & (pl.col("packed") < _LEAST_PACKED)
     pattern = (
         pl.when(overwritten).then(pl.lit("overwritten")).when(shuffled).then(pl.lit("out-of-order"))

@@ -13,27 +13,25 @@ from seekscope.remedies.actions import RunCommand, scanned_directory
 from seekscope.remedies.remedy import Remedy
 
 
-def offer(assessment: Assessment) -> Remedy:
-    """Return chattr +C for the worst file's directory, or else advice about reflinks."""
+def offer(assessment: Assessment, cause: str = "overwritten") -> Remedy:
+    """Return chattr +C for the directory of the worst file with gaps of this `cause`, or advice."""
     if not assessment.filesystem.copies_on_write:
         return advice.NO_REFLINKS
     return Remedy(
         id="no-cow",
         summary="Switch copy-on-write off for the directory. Then stop the program, and replace "
         "each file by a copy made there with cp -a --reflink=never.",
-        action=RunCommand(f"chattr +C {_worst_directory(assessment)}"),
+        action=RunCommand(f"chattr +C {_worst_directory(assessment, cause)}"),
         new_files_only=True,
         caveat="Such files have no checksums and no compression, and a crash can leave a write "
         "half done. Each snapshot still makes the next write to a block move it.",
     )
 
 
-def _worst_directory(assessment: Assessment) -> str:
+def _worst_directory(assessment: Assessment, cause: str) -> str:
     top = scanned_directory(assessment.manifest)
     tree, gaps = assessment.of(walked_tree), assessment.of(gaps_inside_files)
-    worst = (
-        tree.worst(gaps.filter(cause="overwritten"), "file") if tree and gaps is not None else []
-    )
+    worst = tree.worst(gaps.filter(cause=cause), "file") if tree and gaps is not None else []
     if not (top and tree and tree.scanned and worst):
         return "DIRECTORY"
     return shell_word(os.path.dirname(os.path.join(*map(from_printable, (top, worst[0])))))

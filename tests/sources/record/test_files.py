@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The file, the writer and the file system of each request, with no scan."""
 
+import mmap
 import os
 import shutil
 import subprocess
@@ -21,6 +22,14 @@ NAME = os.fsdecode(b"a b\n\\\xff")
 
 def by_name(rows):
     return {row["name"]: (row["read_bytes"], row["write_bytes"]) for row in rows}
+
+
+def read_directly(file, size):
+    descriptor = os.open(file, os.O_RDONLY | os.O_DIRECT)
+    with mmap.mmap(-1, size) as buffer:  # Shared memory, as a database has.
+        buffer.write(bytes(size))  # btrfs would read into absent pages through its cache.
+        os.readv(descriptor, [buffer])
+    os.close(descriptor)
 
 
 def dd(program, *operands):
@@ -51,7 +60,7 @@ def test_files_and_writers_have_the_workloads_bytes(cli, tmp_path, fs, mode):
             dd(logspam, "if=/dev/zero", f"of={top}/app.log", "count=101")
             subprocess.run(["sync", "-f", top], check=True)
             (top / "app.log").rename(top / "app.1")
-            dd("dd", f"if={top}/app.1", "of=/dev/null", "iflag=direct", "count=7")
+            read_directly(top / "app.1", 7 << 16)
             dd("dd", "if=/dev/zero", f"of={top}/direct", "oflag=direct", "count=11")
     io = cli("report", output, "--json").json["io"]
     assert by_name(io["files"]) == {
@@ -64,7 +73,7 @@ def test_files_and_writers_have_the_workloads_bytes(cli, tmp_path, fs, mode):
     if mode == "full":
         for flags in (["--process", "logspam"], ["--path", "app.log"]):
             assert cli("report", output, *flags, "--json").json["io"]["write_bytes"] == 101 << 16
-        assert "7 requests" in cli("heatmap", output, "--path", top / "app.1").out
+        assert "11 requests" in cli("heatmap", output, "--path", top / "direct").out
 
 
 def test_a_further_file_system_has_its_own_report_and_is_redacted_too(cli, tmp_path):

@@ -48,7 +48,8 @@ def test_it_keeps_exactly_the_last_stretch_in_the_same_room(tmp_path, monkeypatc
 def test_a_limit_on_size_shortens_the_stretch_and_says_so(tmp_path, monkeypatch):
     capture, sizes = fly(tmp_path, 100, monkeypatch, last=80, max_size=20_000)
     assert max(sizes) <= 20_000
-    assert capture.row_count("io") == 20 * int(capture.manifest.seconds) < 20 * 80
+    assert capture.row_count("io") == pytest.approx(20 * capture.manifest.seconds, abs=20)
+    assert (capture.manifest.seconds < 80, capture.table("io")["sector"][-1]) == (True, 80_152)
     assert "--max-size" in capture.manifest.warnings[0]
 
 

@@ -91,7 +91,7 @@ def _seconds_alone(assessment: Assessment, timeline: pl.DataFrame) -> tuple[floa
     """Return how long a request takes with no queue, and the words for how that is known."""
     count, seconds = timeline.select(pl.col("alone", "waited_alone").sum()).row(0)
     if count >= _FEWEST_ALONE:
-        return seconds / count, "when the disk was idle"
+        return seconds / count, "when it had the disk to itself"
     io = assessment.of(analyse_io)
     assert io
     modelled = (io.modelled_seconds - (io.modelled_flush_seconds or 0)) / max(io.requests, 1)

@@ -10,7 +10,7 @@ from seekscope.base.units import format_count, format_share
 from seekscope.findings import evidence
 from seekscope.findings.file_gaps import finding_of_gaps
 from seekscope.findings.finding import Finding
-from seekscope.remedies import defragment, fresh_copy, preallocate
+from seekscope.remedies import defragment, fresh_copy, no_cow, preallocate
 from seekscope.remedies.remedy import Remedy
 
 TITLE = "files that were written out of order"
@@ -35,5 +35,7 @@ def remedies(assessment: Assessment) -> list[Remedy | None]:
     """Return what gives each piece its place beforehand, and what joins those of old files."""
     return [
         preallocate.whole_file(assessment),
+        # A file that has been overwritten once, all over, looks the same.
+        no_cow.offer(assessment, "out-of-order") if assessment.filesystem.copies_on_write else None,
         defragment.offer(assessment) or fresh_copy.offer(assessment),
     ]

@@ -5,16 +5,19 @@
 import datetime
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
 import polars as pl
 
-from seekscope.base.units import NANOSECONDS, at_least, format_count
+from seekscope.analyses.slow_requests import find_stalls
+from seekscope.base.units import NANOSECONDS, at_least, format_count, format_seconds
 from seekscope.capture.counters import LATENCIES, latency_bin_widths, summary_counters
 from seekscope.heatmap.axes import LatencyScale, Scale
 from seekscope.heatmap.input import HeatmapInput
 from seekscope.heatmap.kinds import _requests
 from seekscope.heatmap.plot import EventStream, HeatmapKind, Plot
 
-_LAYERS = ("reads", "writes and flushes")
+_MARKED_STALLS = 5
+_LAYERS = ("reads", "writes, flushes")
 
 
 def _why_unavailable(input_: HeatmapInput) -> str | None:
@@ -57,6 +60,15 @@ def _caption(input_: HeatmapInput, totals: Mapping[str, float]) -> list[str]:
     return [at_least(input_.assessment.undercounts("io")) + timed]
 
 
+def _stalls(input_: HeatmapInput) -> list[tuple[int, str]]:
+    """Mark where the longest stalls begin and end, as each is only a dot and a gap."""
+    marks = []
+    for stall in input_.assessment.of(find_stalls)[:_MARKED_STALLS]:
+        start, end = input_.on_clock(np.array([stall.start, stall.end]) - input_.origin).tolist()
+        marks += [(start, f"stall of {format_seconds(stall.seconds)}"), (end, "(end)")]
+    return sorted(marks)
+
+
 def _plots(inputs: Sequence[HeatmapInput], time: Scale) -> list[Plot]:
     first = inputs[0]
     start = first.manifest.wall_clock(first.origin)
@@ -74,6 +86,7 @@ def _plots(inputs: Sequence[HeatmapInput], time: Scale) -> list[Plot]:
         y=LatencyScale("latency", "latency"),
         unit="requests",
         layers=_LAYERS,
+        marks=_stalls,
     )
     return [plot]
 
