@@ -34,7 +34,7 @@ class DiskActivity:
     flushes: collections.Counter[int]
     # By disk and second of the recording, for the requests issued in it: the timed reads and
     # writes (requests), the sum of their latencies (waited), the same two for those that had the
-    # disk to themselves (alone), the flushes, and the seconds for which they all kept the disk busy.
+    # disk to themselves (alone), the flushes, and the seconds that they all kept the disk busy.
     timeline: pl.DataFrame
 
     def queue_depth(self, disk: int | None = None) -> float | None:
