@@ -120,7 +120,10 @@ def test_the_back_ends_have_the_same_requests_with_their_latency_and_cgroup(play
     assert bcc["disk", "sector", "sectors", "flags"].equals(
         bpftrace["disk", "sector", "sectors", "flags"]
     )
-    assert (bpftrace["latency"] / bcc["latency"]).median() == pytest.approx(1, abs=0.05)
+    # The tracers' probes run one after another, so their clocks are read a probe's time apart.
+    apart = (bpftrace["time"] - bcc["time"]).abs().median()
+    assert abs((bpftrace["latency"] - bcc["latency"]).median()) < 2 * apart
+    assert pl.select(pl.corr(bcc["latency"], bpftrace["latency"], method="spearman")).item() > 0.95
 
 
 def test_writeback_is_charged_to_the_cgroup_that_dirtied_the_pages(played):
