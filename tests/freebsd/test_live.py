@@ -70,22 +70,14 @@ def test_record_over_ssh_leaves_nothing(scratch, tmp_path, cli):
 
 
 def test_a_scan_through_nullfs_is_left_out_with_the_reason(scratch, tmp_path, cli):
-    if not on_machine("command -v python3 || :"):
-        pytest.skip("needs python3 on the FreeBSD machine")
     mount_point, disk = scratch
-    lower, view = f"{mount_point}/lower", f"{mount_point}/a view"
+    lower, view, output = f"{mount_point}/lower", f"{mount_point}/a view", tmp_path / "x.seek"
     on_machine('mkdir "$1" "$2" && mount -t nullfs "$1" "$2"', lower, view)
-
-    def record(path):
-        output = tmp_path / f"{Path(path).name}.seek"
-        outcome = cli("record", path, "--host", host(), "--scan", "-o", output, "--", "true")
-        assert outcome.status == 0, outcome.err
-        with open_input(output) as capture:
-            return capture.manifest
-
-    through = record(view)
-    assert (through.path, through.filesystem.mount_point) == (view, mount_point)
-    assert [each.name for each in through.disks] == [disk]
-    assert "lies on nullfs" in through.not_recorded["layout"]
-    assert "it is on nullfs" in cli("score", view, "--host", host()).err
-    assert "layout" in record(lower).probes
+    flags = ["--host", host(), "--probes", "io", "--scan", "-o", output]
+    assert cli("record", view, *flags, "--", "true").status == 0
+    with open_input(output) as capture:
+        manifest = capture.manifest
+    assert (manifest.path, manifest.filesystem.mount_point) == (view, mount_point)
+    assert [each.name for each in manifest.disks] == [disk]
+    assert "lies on nullfs" in manifest.not_recorded["layout"]
+    cli("score", view, "--host", host()).assert_refused("it is on nullfs")

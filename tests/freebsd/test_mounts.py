@@ -39,7 +39,7 @@ def test_the_facts_are_those_of_the_real_mount(results, scenario):
     assert filesystem.geometry
 
 
-@pytest.mark.parametrize(("scenario", "files"), zip(SCENARIOS, [211, 101, 101], strict=True))
+@pytest.mark.parametrize(("scenario", "files"), [*zip(SCENARIOS, [211, 101, 101], strict=True)])
 def test_reads_equal_iostat_and_have_their_owners(results, scenario, files):
     directory = results(scenario)
     disk, reads_before, kib_before = iostat(directory / "before")
