@@ -15,8 +15,8 @@ PACKAGE = REPOSITORY / "analyzers/seekscope"
 MODULES = {
     str(path.relative_to(PACKAGE)): ast.parse(path.read_text()) for path in PACKAGE.rglob("*.py")
 }
-# Those left out are also the names of a probe, a directory and a guest's drivers.
-TYPE_NAMES = {*known_types(), "ext"} - {"nfs", "proc", "overlay", "9p"}
+# Those left out are also the names of a probe, a directory, a column and a guest's drivers.
+TYPE_NAMES = {*known_types(), "ext"} - {"nfs", "proc", "cgroup", "overlay", "9p"}
 
 
 def is_type(node):

@@ -134,6 +134,7 @@ overlay_scene() {
 	mkdir -p /o
 	modprobe overlay
 	mount -t overlay -o lowerdir=/m/lower,upperdir=/m/upper,workdir=/m/work overlay /o
+	# shellcheck disable=SC2016 # `each` expands it.
 	record "$1" /o 'each 211 "[ -e /o/cold/file\$n ]"' -p names
 	umount /o
 }

@@ -66,6 +66,11 @@ class FileSystem:
 
     # What can be recorded.
 
+    @property
+    def shows_another(self) -> bool:
+        """Whether it only shows the files of another, which a recording follows it down to."""
+        return False
+
     def why_no_layout(self) -> str | None:
         """Return why a scan cannot map its files, as in "it is on tmpfs, which...", or None."""
         return None

@@ -5,13 +5,14 @@
 from seekscope.filesystems.filesystem import FileSystem
 from seekscope.filesystems.systems import FREEBSD
 
+_SHOWS_OTHERS = "only shows other file systems"
 _REASONS = {
     "keeps its files in memory": ("tmpfs", "ramfs", "devtmpfs", "rootfs", "hugetlbfs"),
     "keeps its files on a server": (
         "cifs", "smb3", "smbfs", "9p", "p9fs", "virtiofs", "ceph", "afs", "lustre",
     ),
     "does not tell where its blocks are": ("fuse", "fuseblk", "fusefs", "squashfs"),
-    "only shows other file systems": ("overlay", "aufs", "unionfs", "ecryptfs"),
+    _SHOWS_OTHERS: ("overlay", "aufs", "unionfs", "ecryptfs"),
     "stores no files": ("proc", "procfs", "sysfs", "devfs", "devpts", "cgroup", "cgroup2"),
 }  # fmt: skip
 _REASON_BY_TYPE = {name: reason for reason, names in _REASONS.items() for name in names}
@@ -22,6 +23,10 @@ class UnmappedFileSystem(FileSystem):
 
     types = tuple(_REASON_BY_TYPE)
 
+    @property
+    def shows_another(self) -> bool:
+        return self.name in _REASONS[_SHOWS_OTHERS]
+
     def why_no_layout(self) -> str:
         return f"it is on {self.name}, which {_REASON_BY_TYPE[self.name.partition('.')[0]]}"
 
@@ -31,6 +36,10 @@ class NullfsFileSystem(FileSystem):
 
     types = ("nullfs",)
     usual_system = FREEBSD
+
+    @property
+    def shows_another(self) -> bool:
+        return True
 
     def why_no_layout(self) -> str:
         return "it is on nullfs, which only shows other file systems"

@@ -155,6 +155,7 @@ bpftrace_run() {
 		shift
 		set -- "${traced_queues%%[ =]*}" "$@" # One number keeps the list's place among the parameters.
 	fi
+	# shellcheck disable=SC2094 # The file is only read.
 	match_each_disk "$traced_queues" <"$file" | print_processes_as_addresses | use_global_pids |
 		add_off_switch "$probe" | add_heartbeat "$probe" "$file" | use_last_parameter $# >"$program"
 	size_buffers "$file"

@@ -67,7 +67,8 @@ warn_of_other_layers() {
 	own=$(stat -c %d "$real_path")
 	printf '%s\n' "$1" | tr , '\n' | sed -n 's/^lowerdir+\{0,1\}=//p' | tr : '\n' | while read -r layer; do
 		layer=$(unescape_mountinfo "$layer" | sed 's/\\\(.\)/\1/g')
-		[ "$layer" != . ] && [ "$(stat -Lc %d "${layer%.}" 2>/dev/null)" != "$own" ] || continue
+		[ "$layer" != . ] || continue
+		[ "$(stat -Lc %d "${layer%.}" 2>/dev/null)" != "$own" ] || continue
 		warn approximate "The overlay's layer ${layer%.} may lie on another file system. Only that \
 of $real_path is recorded. To see the reads of that layer, record it too."
 		break
@@ -89,7 +90,7 @@ END
 		read -r fs_type mount_source superblock_options <<END
 ${line#* - }
 END
-		[ "$fs_type" = overlay ] && [ "$action" != describe ] || break
+		if [ "$fs_type" != overlay ] || [ "$action" = describe ]; then break; fi
 		follow_overlay "$line"
 		warn_of_other_layers "$superblock_options"
 	done

@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-# shellcheck shell=sh disable=SC2016,SC2154 # common.sh sets variables; workloads expand their own.
+# shellcheck shell=sh disable=SC2016,SC2034,SC2154 # common.sh shares variables; workloads expand their own.
 #
 # Read 101 files from UFS that is mounted through another name of its device. Given an NVMe disk,
 # which it erases, that name is the driver's alias. Otherwise it is a link in /dev to a memory disk.

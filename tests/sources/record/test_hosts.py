@@ -117,7 +117,7 @@ def test_an_overlay_is_followed_to_its_upper_layer(cli, scratch, tmp_path):
     with open_input(output) as capture:
         assert_has_the_writes(capture)
         assert (capture.manifest.path, capture.manifest.filesystem.type) == (str(merged), "ext4")
-        assert "lies on an overlay" in capture.manifest.not_recorded["layout"]
+        assert "lies on overlay" in capture.manifest.not_recorded["layout"]
 
 
 @pytest.mark.parametrize("fs", ["ext4", "xfs"])

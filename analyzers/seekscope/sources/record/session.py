@@ -20,6 +20,7 @@ from seekscope.capture.reader import open_capture
 from seekscope.capture.redact import Redactor
 from seekscope.capture.schema import Table
 from seekscope.capture.writer import AddRows, CaptureWriter, write_capture
+from seekscope.filesystems.known import filesystem_of
 from seekscope.render.console import notice
 from seekscope.sources.agent.connection import Connection, describe
 from seekscope.sources.agent.script import COMMAND_SECONDS, RecordOptions
@@ -246,11 +247,12 @@ def _finish_capture(
 
 def _check_same_filesystem(path: Path, host: str | None, manifest: Manifest) -> None:
     """Refuse to scan another file system than the recorded one, whose addresses would not fit."""
-    then, now = manifest.filesystem, describe(path, host).filesystem
+    described = describe(path, host)
+    then, now = manifest.filesystem, described.filesystem
     if not then or not now or (then.type, then.device) == (now.type, now.device):
         return
-    if layered := {"overlay": "an overlay", "nullfs": "nullfs"}.get(now.type):
-        raise SeekscopeError(f"{printable(path)} lies on {layered}, so scan what it shows instead")
+    if filesystem_of(described).shows_another:
+        raise SeekscopeError(f"{printable(path)} lies on {now.type}, so scan what it shows instead")
     raise SeekscopeError(
         f"{printable(path)} no longer lies on the {then.type} of {then.device}, which was recorded"
     )
