@@ -27,7 +27,9 @@ def scratch():
             newfs -U ${disk}s1a && mount /dev/${disk}s1a $mnt && echo $mnt $disk"""
     *_, mount_point, disk = on_machine(script).decode().split()
     yield mount_point, disk
-    on_machine('umount -f "$1"; rmdir "$1"; mdconfig -du "$2"', mount_point, disk)
+    on_machine(
+        'umount "$1/a view"; umount -f "$1"; rmdir "$1"; mdconfig -du "$2"', mount_point, disk
+    )
 
 
 def test_fiobmap2_agrees_with_the_image(scratch, tmp_path):
