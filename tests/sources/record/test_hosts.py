@@ -154,10 +154,10 @@ def test_a_realtime_file_gets_no_place_on_the_data_disk(tmp_path):
         xfs_io -f -c 'pwrite 0 8k' -c fsync /m/plain
         {sys.executable} -m seekscope score /m --disk hdd -o x.seek
     """
-    run_job(job, tmp_path)
+    run_job(job, tmp_path, hardware=["-cpu", "max"])  # Polars needs AVX2.
     with open_input(tmp_path / "x.seek") as capture:
-        assert capture.table("extents").filter(pl.col("file") > 0)["length"].to_list() == [8192]
-        assert sum(capture.manifest.skipped.values()) == 1
+        assert capture.table("extents").filter(role="data")["length"].to_list() == [8192]
+        assert "The place of 1 file could not be read" in " ".join(capture.manifest.warnings)
 
 
 @contextlib.contextmanager
