@@ -141,14 +141,13 @@ def test_a_recording_with_a_frozen_tracer_is_incomplete(cli, scratch, tmp_path):
 
 
 def kill_a_tracer(process):
-    """Kill the first bpftrace that `process` has got to attach."""
+    """Kill the first tracer of allocations that `process` has got to attach."""
     while process.poll() is None:
-        for pid in below(process.pid, TRACERS["bpftrace"]):
+        for pid in below(process.pid, TRACERS["bcc"]):
             with contextlib.suppress(OSError):
-                program = Path(
-                    os.fsdecode(Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0")[4])
-                )
-                if program.with_name("alloc.ready").exists() and "alloc" in program.name:
+                command = Path(f"/proc/{pid}/cmdline").read_text()
+                job = re.search(r"([^\0]*/alloc)\.count\0", command)
+                if job and Path(f"{job[1]}.ready").exists():
                     return os.kill(pid, signal.SIGKILL)
         time.sleep(0.05)
     pytest.fail(process.stderr.read())
