@@ -17,12 +17,12 @@ import termios
 import time
 import urllib.parse
 import urllib.request
-from pathlib import Path
 
 import pytest
 
 from seekscope.lab.scratch import scratch_filesystem
 from tests.support.needs import REPOSITORY, need_tools
+from tests.support.processes import below
 
 SEEKSCOPE = [sys.executable, "-m", "seekscope"]
 READS = 101
@@ -59,16 +59,6 @@ def line_with(stream, pattern):
             return match
         seen.append(line)
     pytest.fail(f"no {pattern} in {seen}")
-
-
-def bcc_below(pid):
-    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-        if b"tracer.py" in Path(f"/proc/{pid}/cmdline").read_bytes():
-            return pid
-        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
-            if found := bcc_below(int(child)):
-                return found
-    return None
 
 
 def await_answer(server, query, expected):
@@ -108,7 +98,8 @@ def test_prometheus_scrapes_a_known_workload_until_a_tracer_dies(scratch, tmp_pa
             await_answer(server, "seekscope_allocated_directories_total", 13)
             await_answer(server, "seekscope_lost_events_total", 0)
 
-        os.kill(bcc_below(serve.pid), signal.SIGKILL)
+        (tracer,) = below(serve.pid, r"tracer\.py\0.*/io\.count\0")
+        os.kill(tracer, signal.SIGKILL)
         assert "The io probe ended early" in serve.stderr.read()
         assert serve.wait() == 2
 

@@ -20,11 +20,12 @@ from seekscope.fix.trial import Replica
 from seekscope.lab.scratch import scratch_filesystem
 from seekscope.lab.trees import ports_tree, write_tree
 from tests.support.benches import side_file
+from tests.support.processes import below
 from tests.support.sshd import sshd
 
 pytestmark = pytest.mark.live
 SEEKSCOPE = [sys.executable, "-m", "seekscope"]
-TRACERS = {"bpftrace": rb"^bpftrace\0-q", "bcc": rb"tracer\.py\0--descriptor"}
+TRACERS = {"bpftrace": r"^bpftrace\0-q", "bcc": r"tracer\.py\0--descriptor"}
 
 
 @contextlib.contextmanager
@@ -35,22 +36,6 @@ def started(*arguments):
             yield process
         finally:
             process.terminate()
-
-
-def below(pid, pattern):
-    """The descendants of `pid` whose command line matches."""
-    found = []
-    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-        for child in (
-            c
-            for task in Path(f"/proc/{pid}/task").iterdir()
-            for c in (task / "children").read_text().split()
-        ):
-            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-                if re.search(pattern, Path(f"/proc/{child}/cmdline").read_bytes()):
-                    found.append(int(child))
-            found += below(child, pattern)
-    return found
 
 
 @contextlib.contextmanager
@@ -99,7 +84,7 @@ def test_top_shows_a_stalled_connection_as_unknown(scratch, tmp_path, monkeypatc
             "--host",
             "one",
         ) as top:
-            assert_top_turns_unknown(top, rb"^ssh\0")
+            assert_top_turns_unknown(top, r"^ssh\0")
 
 
 def scrapes(url):
@@ -143,11 +128,9 @@ def test_a_recording_with_a_frozen_tracer_is_incomplete(cli, scratch, tmp_path):
 def kill_a_tracer(process):
     """Kill the first tracer of allocations that `process` has got to attach."""
     while process.poll() is None:
-        for pid in below(process.pid, TRACERS["bcc"]):
-            with contextlib.suppress(OSError):
-                command = Path(f"/proc/{pid}/cmdline").read_text()
-                job = re.search(r"([^\0]*/alloc)\.count\0", command)
-                if job and Path(f"{job[1]}.ready").exists():
+        for pid, job in below(process.pid, r"--count-file\0([^\0]*/alloc)\.count\0").items():
+            if Path(f"{job[1]}.ready").exists():
+                with contextlib.suppress(ProcessLookupError):
                     return os.kill(pid, signal.SIGKILL)
         time.sleep(0.05)
     pytest.fail(process.stderr.read())
@@ -172,7 +155,7 @@ def test_a_trial_with_a_dead_tracer_gives_no_figure(cli, monkeypatch):
     read = Replica.read
 
     def read_after_a_kill(replica):
-        for pid in below(os.getpid(), b"|".join(TRACERS.values())):
+        for pid in below(os.getpid(), "|".join(TRACERS.values())):
             os.kill(pid, signal.SIGKILL)
         read(replica)
 

@@ -1,10 +1,26 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Waiting for other processes."""
+"""Finding other processes, and waiting for them."""
 
 import contextlib
+import re
 import time
 from pathlib import Path
+
+import psutil
+
+
+def below(pid, pattern):
+    """The descendants of `pid` whose command line matches, each with its match.
+
+    As in /proc, a NUL ends each word of the command line.
+    """
+    found = {}
+    for process in psutil.Process(pid).children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            if match := re.search(pattern, "\0".join(process.cmdline()) + "\0"):
+                found[process.pid] = match
+    return found
 
 
 def eventually(condition):

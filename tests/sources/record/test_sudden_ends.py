@@ -3,6 +3,7 @@
 """kill -9, a full disk and a cut connection, with the real tracers on a busy file system."""
 
 import contextlib
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ import psutil
 import pytest
 
 from seekscope import open_input
-from tests.support.processes import alive, eventually
+from tests.support.processes import alive, below, eventually
 from tests.support.sshd import sshd
 
 pytestmark = [pytest.mark.live, pytest.mark.parametrize("backend", ["bcc", "bpftrace"])]
@@ -30,14 +31,8 @@ def _load(scratch):
 
 def tracers(backend):
     """The tracers that descend from this process, and the directory of their agent."""
-    found = {}
-    for process in psutil.Process().children(recursive=True):
-        with contextlib.suppress(psutil.Error):
-            words = process.cmdline()
-            files = [word for word in words if word.endswith(".c" if backend == "bcc" else ".bt")]
-            if files:
-                found[process.pid] = Path(files[0]).parents[1]
-    return found
+    program = r"([^\0]*\.c)\0" if backend == "bcc" else r"([^\0]*\.bt)\0"
+    return {pid: Path(file[1]).parents[1] for pid, file in below(os.getpid(), program).items()}
 
 
 @contextlib.contextmanager
