@@ -81,7 +81,7 @@ def stand_in(word, before, tree):
 def test_analyses_run_as_the_page_gives_them(cli, tmp_path, monkeypatch, tree, page):
     for index, words in enumerate(commands(page)):
         # These name something that only the reader's own capture or machine has.
-        personal = {"--host", "--process", "--path", "--device"} & {*words} or any(
+        personal = {"--host", "--process", "--path", "--cgroup", "--device"} & {*words} or any(
             ".py" in word for word in words
         )
         if (

@@ -64,3 +64,15 @@ def running(command: Sequence[str | Path], log: Path, ready: bytes) -> Iterator[
                 child.wait(600)
             except subprocess.TimeoutExpired:
                 child.kill()
+
+
+def mebibytes(pid: int | str) -> float:
+    """Return the resident memory of a process and its descendants, without file pages."""
+    total = 0.0
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        for line in Path(f"/proc/{pid}/status").read_text().splitlines():
+            if line.startswith(("RssAnon:", "RssShmem:")):
+                total += int(line.split()[1]) / 1024
+        for children in Path(f"/proc/{pid}/task").glob("*/children"):
+            total += sum(mebibytes(child) for child in children.read_text().split())
+    return total

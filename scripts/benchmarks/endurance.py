@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks._load import fio_command, fio_iops, loaded_disk, running
+from benchmarks._load import fio_command, fio_iops, loaded_disk, mebibytes, running
 from benchmarks.harness import SEEKSCOPE, Row
 from seekscope.capture.reader import open_capture
 
@@ -19,18 +19,6 @@ _SECONDS = 600
 _IOPS = 3000
 _SAMPLES = 100
 _GROWTH = 1.05
-
-
-def _mebibytes(pid: int | str) -> float:
-    """Return the resident memory of a process and its descendants, without file pages."""
-    total = 0.0
-    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-        for line in Path(f"/proc/{pid}/status").read_text().splitlines():
-            if line.startswith(("RssAnon:", "RssShmem:")):
-                total += int(line.split()[1]) / 1024
-        for children in Path(f"/proc/{pid}/task").glob("*/children"):
-            total += sum(_mebibytes(child) for child in children.read_text().split())
-    return total
 
 
 def run(work: Path, scale: float) -> Iterator[Row]:
@@ -48,7 +36,7 @@ def run(work: Path, scale: float) -> Iterator[Row]:
             for _ in range(_SAMPLES):
                 time.sleep(seconds / _SAMPLES)
                 for name, pid in pids.items():
-                    samples[name].append(_mebibytes(pid))
+                    samples[name].append(mebibytes(pid))
     tenth = _SAMPLES // 10
     for name, sizes in samples.items():
         yield Row(

@@ -13,8 +13,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from seekscope.capture.schema import frame
 from seekscope.disk.choice import select_model
-from seekscope.monitor.metrics import MAX_LABEL_VALUES, OTHER, Metrics
-from tests.support.live_tables import live_manifest, reads, untar
+from seekscope.monitor.metric_counters import MAX_LABEL_VALUES, OTHER
+from seekscope.monitor.metrics import Metrics
+from tests.support.live_tables import DOCKER, commits, live_manifest, reads, untar
 from tests.support.needs import REPOSITORY, need_tools
 
 CONTRIB = REPOSITORY / "contrib"
@@ -67,13 +68,29 @@ def test_histogram_buckets_are_exact_at_their_edges():
     assert series(metrics, "disk_seek_distance_bytes_sum") == {"sda": 62 * 512}
 
 
+def test_latencies_and_their_owners_add_up():
+    metrics = metrics_of(commits(), commits(waiting=2.5))
+    buckets = series(metrics, "disk_latency_seconds_bucket")
+    assert [buckets[f"sda {edge} write"] for edge in ("0.004194303", "0.008388607")] == [0, 106]
+    assert series(metrics, "disk_latency_seconds_sum")["sda write"] == pytest.approx(0.53)
+    assert series(metrics, "disk_busy_seconds_total") == {"sda": pytest.approx(0.53)}
+    assert series(metrics, "disk_flushes_total") == {"sda": 14}
+    assert series(metrics, "cgroup_bytes_total") == {f"container {DOCKER[:12]}": 106 * 4096}
+    assert series(metrics, "writer_bytes_total") == {"postgres": 106 * 4096}
+    assert series(metrics, "disk_waiting_seconds") == {"sda": 2.5}
+    metrics.add(MANIFEST, commits())
+    assert series(metrics, "disk_waiting_seconds") == {"sda": 0}
+
+
 def test_what_is_not_recorded_has_no_series():
     manifest = live_manifest(
-        probes=["io", "names"], not_recorded=MANIFEST.not_recorded | {"alloc": "no tracepoints"}
+        probes=["io", "names"],
+        not_recorded=MANIFEST.not_recorded | {"alloc": "no", "io.busy_seconds": "no"},
     )
     metrics = metrics_of(manifest=manifest)
     assert series(metrics, "name_lookups_total") == {"miss": 0}
     assert series(metrics, "allocated_inodes_total") == {}
+    assert series(metrics, "disk_busy_seconds_total") == {}
     assert series(metrics, "probe_up") == {"io": 1, "names": 1, "alloc": 0}
 
 
@@ -98,7 +115,8 @@ def test_process_labels_are_bounded_and_idle_ones_give_way(monkeypatch):
 def everything():
     manifest = live_manifest(probes=["io", "alloc", "names", "nfs"])
     calls = {"rpcs": frame("rpcs", {"op": ["LOOKUP"]})}
-    return page(metrics_of(reads([0, 80], b'"\xff\n\\}'), untar(), calls, manifest=manifest))
+    batches = reads([0, 80], b'"\xff\n\\}'), untar(), calls, commits()
+    return page(metrics_of(*batches, manifest=manifest))
 
 
 def promtool(*arguments, text=None):

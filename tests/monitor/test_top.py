@@ -11,18 +11,20 @@ from seekscope.capture.schema import frame
 from seekscope.disk.choice import select_model
 from seekscope.monitor.interval import measure_interval
 from seekscope.monitor.top_screen import Top
-from tests.support.live_tables import live_manifest, reads, untar
+from tests.support.live_tables import DOCKER, commits, live_manifest, reads, untar
 
 SEQUENTIAL = reads(list(range(0, 800, 8)))
 FAR = reads([0, 1 << 30] * 50)
 
 
-def screen(*seconds, manifest=None, width=80, height=24, encoding="utf-8"):
+def screen(*seconds, manifest=None, width=80, height=24, encoding="utf-8", keys=""):
     manifest = manifest or live_manifest()
     model = select_model(manifest)
     top = Top(manifest, model)
     for tables in seconds:
         top.add(manifest, measure_interval(manifest, model, tables))
+    for key in keys:
+        top.press(key)
     file = io.TextIOWrapper(io.BytesIO(), encoding)
     Console(file=file, width=width, height=height).print(top)
     file.seek(0)
@@ -50,6 +52,34 @@ def test_the_heatmap_scrolls_left_with_long_seeks_on_top():
     assert "no seek" in bands[-1]
 
 
+def test_a_request_that_still_waits_shows_with_its_writer_and_its_file():
+    lines = screen(commits(), commits(waiting=2.5))
+    assert row(lines, "Busy").split()[1] == "26%"
+    assert row(lines, "Worst").endswith("2.5 s  still waiting: write by postgres, pg_wal/0001")
+    assert [line[-1] for line in lines if "|" in line].count("W") == 1
+    assert row(screen(commits(), {}), "Busy").split()[1] == "0%"
+
+
+@pytest.mark.parametrize(
+    ("key", "name"),
+    [("p", "postgres (writeback)"), ("f", "pg_wal/0001"), ("c", f"container {DOCKER[:12]}")],
+)
+def test_a_key_chooses_the_table(key, name):
+    figures = row(screen(commits(), commits(), keys=key), name).removeprefix(name)
+    assert figures.split()[:7] == ["106", "0", "B", "424", "KiB", "530", "ms"]
+
+
+def test_a_large_window_has_both_heatmaps_and_two_tables():
+    lines = screen(commits(), width=160, height=50)
+    assert row(lines, "Latency, last") != row(lines, "Seek distance")
+    assert "Files" in row(lines, "Processes")
+
+
+def test_a_table_that_the_tracer_cannot_fill_says_why():
+    manifest = live_manifest(not_recorded={"io.files": "only bcc names files"})
+    assert "only bcc names files" in row(screen(FAR, manifest=manifest, keys="f"), "Files")
+
+
 def test_a_loss_stays_on_the_screen():
     lines = screen(FAR, FAR, manifest=live_manifest(lost_events=1234))
     assert "1,234 events" in row(lines, "Lost")
@@ -71,6 +101,6 @@ def test_nfs_has_calls_and_no_heatmap():
 @pytest.mark.parametrize(("width", "height"), [(80, 24), (200, 60), (40, 12), (10, 10)])
 def test_it_fits_a_terminal_that_has_only_ascii(width, height):
     busy = [reads([0, 999], b"job%d" % number) for number in range(3)]
-    lines = screen(*busy, width=width, height=height, encoding="ascii")
+    lines = screen(*busy, commits(waiting=1), width=width, height=height, encoding="ascii")
     assert len(lines) <= height
     assert max(map(len, lines)) <= width

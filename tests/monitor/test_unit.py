@@ -1,8 +1,9 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The systemd unit: its command line is run as systemd would expand it."""
+"""The systemd units: their command lines are run as systemd would expand them."""
 
 import re
+import shlex
 import shutil
 import subprocess
 
@@ -46,9 +47,32 @@ def test_a_program_that_cannot_run_is_not_restarted(tmp_path):
     assert statuses == {*SETTINGS["RestartPreventExitStatus"].split()}
 
 
+@pytest.mark.parametrize("options", ["default", "example"])
+def test_the_flight_recorder_keeps_the_newest_captures_and_starts_another(tmp_path, options):
+    text = UNIT.with_name("seekscope-flight.service").read_text()
+    settings = dict(re.findall(r"(?m)^(\w+)=(.*)$", text.replace("$$", "$").replace("%%", "%")))
+    variables = dict(pair.split("=") for pair in shlex.split(settings["Environment"]))
+    if options == "example":
+        variables |= dict(re.findall(r"(?m)^# +([A-Z]+)=(.*)$", text))
+    old = [f"flight-2026010{day}T000000Z.seek" for day in range(1, 6)]
+    for name in [*old, "notes"]:
+        (tmp_path / name).touch()
+    variables |= {"PROGRAM": "echo", "KEEP": "3"}
+    _, printed = (
+        subprocess.check_output(shlex.split(settings[step]), env=variables, cwd=tmp_path, text=True)
+        for step in ("ExecStartPre", "ExecStart")
+    )
+    assert sorted(file.name for file in tmp_path.iterdir()) == [*old[3:], "notes"]
+    name, *arguments = printed.split()
+    given = typer.main.get_command(build_app()).commands[name].make_context(name, arguments).params
+    assert str(given["output"]) > old[-1]
+    assert given["last"]
+
+
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
-def test_systemd_accepts_it():
-    command = ["systemd-analyze", "verify", UNIT.with_name("seekscope@srv.service")]
+@pytest.mark.parametrize("name", ["seekscope@srv.service", "seekscope-flight.service"])
+def test_systemd_accepts_it(name):
+    command = ["systemd-analyze", "verify", UNIT.with_name(name)]
     done = subprocess.run(command, capture_output=True, text=True)
     # A setting that it ignores is only a warning, and so are the faults of other units.
     assert (done.returncode, "seekscope" in done.stderr) == (0, False), done.stderr

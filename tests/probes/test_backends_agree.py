@@ -14,7 +14,15 @@ import pytest
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io
-from seekscope.capture.counters import summary_counters
+from seekscope.capture.counters import (
+    OFFSETS,
+    PROCESS_REQUESTS,
+    READ_BLOCKS,
+    SECTORS,
+    SEEK_SECTORS,
+    SEEKS,
+    summary_counters,
+)
 from seekscope.capture.reader import open_capture
 from seekscope.lab.scratch import scratch_filesystem
 from seekscope.sources.agent.script import RecordOptions
@@ -72,7 +80,14 @@ def recorded(tmp_path_factory):
 
 
 def totals(capture):
-    counters = pl.concat(summary_counters(capture))
+    """The counters of places and sizes, which every way has. Only some tell a process's pid."""
+    names = [*SEEKS.values(), *OFFSETS.values(), *SECTORS.values(), READ_BLOCKS, SEEK_SECTORS]
+    counters = pl.concat(summary_counters(capture)).filter(
+        pl.col("name").is_in([*names, PROCESS_REQUESTS])
+    )
+    counters = counters.with_columns(
+        pl.when(pl.col("name") != PROCESS_REQUESTS).then(pl.col("disk", "key"))
+    )
     sums = counters.group_by("name", "disk", "key", "label").agg(pl.col("value").sum())
     return {row[:-1]: row[-1] for row in sums.filter(pl.col("value") > 0).rows()}
 
@@ -84,6 +99,7 @@ def test_all_four_give_the_kernels_counts_and_the_same_histograms(recorded):
         assert (manifest.backend.split()[0], manifest.mode) == (backend, mode)
         assert [io.reads, io.read_bytes // 512, io.write_bytes // 512] == kernel
         assert io.writes == WRITES
+        assert io.flushes == analyse_io(Assessment(captures["bcc", "full"])).flushes > 0
         assert totals(capture)["io.process_requests", None, None, NAME] == READS + WRITES
         assert totals(capture) == totals(captures["bcc", "full"])
 

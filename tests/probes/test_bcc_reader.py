@@ -127,7 +127,9 @@ def test_offsets_and_constants_equal_the_compilers(bcc, tmp_path):
 
 @pytest.mark.parametrize("size", [512, 1 << 17, (1 << 17) + 512, 300 << 20, 1 << 30, 18 * 10**12])
 def test_offset_bins_are_as_wide_as_readers_take_them_to_be(bcc, size):
-    macros = bcc.summary_counters.SummaryCounters.macros({"queues": "8", "disk_bytes": str(size)})
+    macros = bcc.summary_counters.SummaryCounters.macros(
+        {"queues": "8", "disk_bytes": str(size), "mounts": ""}
+    )
     assert 1 << macros["OFFSET_SHIFT"] == offset_bin_sectors(size)
 
 

@@ -18,6 +18,7 @@ RELEASES = sorted(FIXTURES.glob("release-*"))
 CORRECTED = {
     r":(findings\[\d+\]\.)?fixes\[\d+\]\.(summary|command)$": "harmful commands were replaced",
     r"^report-names:dead_time.unexplained": "it is unknown where requests were not recorded",
+    r"dead_time.(disk|unexplained)_seconds$": "waits for commits are the disk's too",
     r"^report-scattered:findings\[0\]\.fixes\[[12]\]|^fix:fixes\[[12]\]": "mount points stay",
     r"model\.name$": "the release's hdd is now called hdd-uncached",
     r"verdict$": "measured times lead, and the main cause has a share",

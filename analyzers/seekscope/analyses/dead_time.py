@@ -19,15 +19,15 @@ class DeadTimePrediction(Struct, kw_only=True):
 
 
 class DeadTime(Struct, kw_only=True):
-    """Measured seconds. Those after `seconds` add up to it, with None for what was not traced."""
+    """Measured seconds. The RPC, disk and unexplained ones add up to `seconds`; None is unknown."""
 
     real: float
     user: float
     sys: float
     seconds: float  # real - user - sys, or 0 for a command that kept several processors busy.
     rpc_seconds: float | None
-    disk_seconds: float | None  # For reads.
-    sync_seconds: float | None = None  # For flushes and synchronous writes.
+    disk_seconds: float | None
+    sync_seconds: float | None = None  # The disk's, for flushes and synchronous writes.
     unexplained_seconds: float | None  # None if the waits for its disk or server are unknown.
     round_trips: float | None  # Those that the command waited for, one after another.
     prediction: DeadTimePrediction | None
@@ -51,11 +51,11 @@ def analyse_dead_time(assessment: Assessment) -> DeadTime | None:
     disk = None if reading is None else min(reading, dead - (rpc or 0))
     syncing = assessment.of(analyse_activity).sync_seconds if disk is not None else None
     sync = None if syncing is None else min(syncing, dead - (rpc or 0) - (disk or 0))
+    disk = None if disk is None else disk + (sync or 0)
     trips = nfs.serial_calls * rpc / nfs.waiting_seconds if nfs and rpc else None
     probe, waits = ("nfs", rpc) if nfs or assessment.filesystem.remote else ("io", disk)
     outlasted = any(each.code == NoticeCode.TIME_LIMIT for each in assessment.manifest.notices)
     waits_known = waits is not None and not (assessment.undercounts(probe) or outlasted)
-    explained = (rpc or 0) + (disk or 0) + (sync or 0)
     return DeadTime(
         real=command.real,
         user=command.user,
@@ -64,7 +64,7 @@ def analyse_dead_time(assessment: Assessment) -> DeadTime | None:
         rpc_seconds=rpc,
         disk_seconds=disk,
         sync_seconds=sync,
-        unexplained_seconds=max(dead - explained, 0.0) if waits_known else None,
+        unexplained_seconds=max(dead - (rpc or 0) - (disk or 0), 0.0) if waits_known else None,
         round_trips=trips,
         prediction=_predict(dead, trips, nfs, assessment.latency),
     )

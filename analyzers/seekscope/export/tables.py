@@ -99,11 +99,12 @@ def _directory(root: Path, *names: str) -> Path:
 
 def capture_id(capture: Capture) -> str:
     """Return a hash of the manifest, which identifies a capture however it is renamed."""
-    # Release 0.1.0 had neither key. Leaving them out keeps the ids in existing data sets valid.
+    # Release 0.1.0 had none of these keys. Leaving them out keeps the ids in old data sets valid.
     document = manifest_document(capture.manifest)
     del document["notices"]
-    if document["timed_walk"] is None:
-        del document["timed_walk"]
+    for key in ("timed_walk", "filesystems"):
+        if not document[key]:
+            del document[key]
     return hashlib.sha256(msgspec.json.encode(document)).hexdigest()[:12]
 
 

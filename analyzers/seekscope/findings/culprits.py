@@ -32,6 +32,7 @@ class Culprits:
         totals = {kind: Totals("name", requests=pl.col("requests").sum()) for kind in _NAMES}
         for kind, rows in _requests(assessment, chosen):
             totals[kind].add(rows)
+        self._manifest = assessment.manifest
         self._requests = totals["process"].count("requests")
         self._ranked: dict[str, list[tuple[str, int]]] = {
             kind: [
@@ -44,7 +45,7 @@ class Culprits:
     @property
     def files(self) -> list[str]:
         """The paths of the busiest files."""
-        return [path for path, _ in self._ranked["file"][:_WORST]]
+        return [self._manifest.relative(path) for path, _ in self._ranked["file"][:_WORST]]
 
     def sentence(self, requests: str) -> str:
         """Return a space and a sentence on who made those `requests`, or "" if that is unknown."""

@@ -40,7 +40,6 @@ def diagnose(assessment: Assessment) -> list[Finding]:
         if (finding := _rules()[name].check(assessment) or _risk_on_a_drive(name, assessment))
     ]
     for finding in findings:
-        finding.paths = [assessment.manifest.relative(path) for path in finding.paths]
         if finding.cost_seconds is not None:
             finding.share = share_of_headline(assessment, finding.cost_seconds, part_of(finding.id))
         for remedy in remedies_for(finding.id, assessment):

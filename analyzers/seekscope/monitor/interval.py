@@ -78,7 +78,7 @@ def measure_interval(
     assessment = Assessment(capture, model)
     io = assessment.of(analyse_io) if "io" in manifest.probes else None
     if io:
-        _set_shares_of_a_second(io)
+        _set_shares_of_a_second(io, manifest)
     consumers = assessment.of(analyse_consumers)
     return Interval(
         io=io,
@@ -105,8 +105,10 @@ def _still_waiting(tables: Mapping[Table, pl.DataFrame]) -> dict[Table, pl.DataF
     return {"slowest": tables["slowest"].filter(is_current | ~has_flag(IoFlag.UNFINISHED))}
 
 
-def _set_shares_of_a_second(io: Io) -> None:
+def _set_shares_of_a_second(io: Io, manifest: Manifest) -> None:
     """Replace the busy shares, which are of the whole recording, by those of one second."""
+    if io.busy_seconds is None and "io.busy_seconds" not in manifest.not_recorded:
+        io.busy_seconds = 0.0  # An idle disk's counters are not sent.
     for device in io.devices:
         device.busy_share = None if device.busy_seconds is None else min(device.busy_seconds, 1.0)
     io.busy_share = None if io.busy_seconds is None else min(io.busy_seconds, 1.0)

@@ -2,20 +2,16 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """A live recording as Prometheus metrics. docs/monitoring.md lists them."""
 
-import collections
 import threading
 import time
 from collections.abc import Iterator, Mapping
 
 import polars as pl
 from prometheus_client.core import (
-    CounterMetricFamily,
     GaugeMetricFamily,
-    HistogramMetricFamily,
     Metric,
 )
 from prometheus_client.registry import Collector
-from prometheus_client.utils import floatToGoString
 
 from seekscope.analyses.consumers import short_name
 from seekscope.analyses.own_load import own_requests
@@ -25,14 +21,11 @@ from seekscope.base.version import VERSION
 from seekscope.capture.counters import (
     BUSY,
     FLUSHES,
-    LATENCIES,
     OFFSETS,
     PROCESS_REQUESTS,
     READ_BLOCKS,
     SECTORS,
-    SEEK_SECTORS,
     SEEKS,
-    WAITED,
     consumer_counter,
 )
 from seekscope.capture.manifest import PROBES, Manifest
@@ -43,56 +36,17 @@ from seekscope.capture.views import filesystem_views
 from seekscope.disk.models import DiskModel
 from seekscope.filesystems.known import filesystem_of
 from seekscope.monitor.interval import Interval, measure_interval
+from seekscope.monitor.metric_counters import OTHER, Counters
+from seekscope.monitor.metric_histograms import DiskHistograms, collect_histograms
 
-MAX_LABEL_VALUES = 64
-OTHER = "(other)"
-_IDLE_SECONDS = 600
-# Each ends one byte short of a power of two, as the kernel's bins do, so the counts are exact.
-_BUCKETS = [0, *((1 << bits) - 1 for bits in range(12, 46, 2)), float("inf")]
-_LATENCY_BUCKETS = [*((1 << bits) - 1 for bits in range(14, 36)), float("inf")]  # 16 us to 34 s.
-_OP_OF_LATENCIES = {name: op for op, name in LATENCIES.items()}
 # By counter: the metric that it adds to, and what one of its units is there.
 _CONSUMER_METRICS = {
+    PROCESS_REQUESTS: ("process_requests", 1),
     consumer_counter("cgroup", "requests"): ("cgroup_requests", 1),
     consumer_counter("cgroup", "read_sectors"): ("cgroup_bytes", SECTOR),
     consumer_counter("cgroup", "write_sectors"): ("cgroup_bytes", SECTOR),
     consumer_counter("cgroup", "latency"): ("cgroup_latency_seconds", 1 / NANOSECONDS),
     consumer_counter("writer", "write_sectors"): ("writer_bytes", SECTOR),
-}
-
-# For each counter: the probe that feeds it, its labels and its help.
-_COUNTERS = {
-    "disk_requests": ("io", ("disk", "op"), "Requests issued to the whole disk."),
-    "disk_bytes": ("io", ("disk", "op"), "Bytes read and written."),
-    "disk_seeks": ("io", ("disk", "op"), "Requests that did not start where the one before ended."),
-    "disk_read_blocks": ("io", ("disk",), "Blocks of 4 KiB read, each request rounded up."),
-    "disk_modelled_seconds": (
-        "io",
-        ("disk",),
-        "Time that the requests would take on the disk model.",
-    ),
-    "disk_busy_seconds": ("io", ("disk",), "Measured time with a request under way."),
-    "disk_flushes": ("io", ("disk",), "Flushes of the disk's cache."),
-    "filesystem_requests": (
-        "io",
-        (),
-        "Those of the disks' requests that fell in this file system.",
-    ),
-    "cgroup_requests": ("io", ("cgroup",), "Disk requests, by container, unit or cgroup."),
-    "cgroup_bytes": ("io", ("cgroup",), "The bytes of those requests."),
-    "cgroup_latency_seconds": ("io", ("cgroup",), "The sum of their latencies."),
-    "writer_bytes": (
-        "io",
-        ("process",),
-        "Bytes written to files, by the process that dirtied them.",
-    ),
-    "process_requests": ("io", ("process",), "Disk requests, by the name of the submitter."),
-    "allocated_inodes": ("alloc", (), "New inodes, directories included."),
-    "allocated_directories": ("alloc", (), "New directories."),
-    "allocated_bytes": ("alloc", (), "Bytes of newly allocated blocks."),
-    "name_lookups": ("names", ("result",), "Name lookups: hit, negative_hit or miss."),
-    "nfs_calls": ("nfs", ("op",), "NFS calls."),
-    "lost_events": (None, (), "Events that the tracers dropped. Other figures are then too low."),
 }
 
 
@@ -104,17 +58,11 @@ class Metrics(Collector):
         self._model = model
         self._mount_point = filesystem_of(manifest).info.mount_point or manifest.path or ""
         self._lock = threading.Lock()
-        self._totals: dict[str, dict[tuple[str, ...], float]] = {name: {} for name in _COUNTERS}
-        self._distances = collections.Counter[tuple[str, int]]()  # By disk and least bytes.
-        self._latencies = collections.Counter[tuple[str, str, int]]()  # By disk, op and least time.
-        self._waited = collections.Counter[tuple[str, str]]()  # Nanoseconds, by disk and op.
-        self._oldest: dict[
-            str, float
-        ] = {}  # By disk: the wait of a slow request that is under way.
-        self._travelled = collections.Counter[str]()
-        self._active: dict[tuple[str, str], float] = {}  # When a bounded label last counted.
+        self._counters = Counters(self._mount_point)
+        self._oldest: dict[str, float] = {}  # By disk: the wait of a slow request under way.
         self._updated = 0.0
-        self._disks = [disk.name for disk in manifest.disks] if "io" in manifest.probes else []
+        disks = manifest.disks if "io" in manifest.probes else []
+        self._disks = [DiskHistograms(disk.name) for disk in disks]
         self.add(manifest, {})
 
     def add(self, manifest: Manifest, tables: Mapping[Table, pl.DataFrame]) -> None:
@@ -126,91 +74,62 @@ class Metrics(Collector):
             if not any(each.code == NoticeCode.PROBE_SILENT for each in manifest.notices):
                 self._updated = time.time()
             for index, disk in enumerate(self._disks):
-                self._add_disk(disk, counters.filter(disk=index))
-            for label, value in counters.filter(name=PROCESS_REQUESTS)["label", "value"].rows():
-                self._count_bounded("process_requests", _process_name(label), value)
+                disk.add(counters.filter(disk=index))
+                self._add_disk(disk.name, counters.filter(disk=index))
             self._add_consumers(counters)
             self._add_interval(interval)
             if manifest.filesystem and self._disks:
                 capture = Capture.from_tables(manifest, {"counters": counters})
-                disks = list(range(len(self._disks)))
-                self._count(
-                    "filesystem_requests", own_requests(capture, manifest.filesystem, disks)
-                )
+                requests = own_requests(capture, manifest.filesystem, [*range(len(self._disks))])
+                self._counters.add("filesystem_requests", requests)
 
     def _add_consumers(self, counters: pl.DataFrame) -> None:
         for counter, (metric, unit) in _CONSUMER_METRICS.items():
             name_of = _cgroup_name if metric.startswith("cgroup") else _process_name
             for label, value in counters.filter(name=counter)["label", "value"].rows():
-                self._count_bounded(metric, name_of(label), value * unit)
-
-    def _count(self, name: str, value: float | None, *labels: str) -> None:
-        if value is not None:
-            self._totals[name][labels] = self._totals[name].get(labels, 0) + value
-
-    def _count_bounded(self, name: str, label: str, value: float) -> None:
-        """Count under `label` if there is room for its series, and else under "(other)".
-
-        A series that has long been idle gives up its place.
-        """
-        series, now = self._totals[name], time.monotonic()
-        named = [key for (key,) in series if key != OTHER]
-        if label != OTHER and label not in named and len(named) >= MAX_LABEL_VALUES:
-            idlest = min(named, key=lambda key: self._active[name, key])
-            if now - self._active[name, idlest] < _IDLE_SECONDS:
-                label = OTHER
-            else:
-                del series[idlest,], self._active[name, idlest]
-        self._active[name, label] = now
-        self._count(name, value, label)
+                self._counters.add_bounded(metric, value * unit, name_of(label))
 
     def _add_disk(self, disk: str, counters: pl.DataFrame) -> None:
-        sums = collections.Counter[str]()
-        for name, key, value in counters["name", "key", "value"].rows():
-            if name in SEEKS.values():
-                self._distances[disk, abs(key) * SECTOR] += value
-                value *= key != 0
-            elif name in _OP_OF_LATENCIES:
-                self._latencies[disk, _OP_OF_LATENCIES[name], key] += value
-            sums[name] += value
+        def total(name: str, *conditions: pl.Expr) -> int:
+            return int(counters.filter(*conditions, name=name)["value"].sum())
+
+        add = self._counters.add
         for op in SEEKS:
-            self._count("disk_requests", sums[OFFSETS[op]], disk, op)
-            self._count("disk_bytes", sums[SECTORS[op]] * SECTOR, disk, op)
-            self._count("disk_seeks", sums[SEEKS[op]], disk, op)
-        for op, name in WAITED.items():
-            self._waited[disk, op] += sums[name]
+            add("disk_requests", total(OFFSETS[op]), disk, op)
+            add("disk_bytes", total(SECTORS[op]) * SECTOR, disk, op)
+            add("disk_seeks", total(SEEKS[op], pl.col("key") != 0), disk, op)
         if "io.busy_seconds" not in self._manifest.not_recorded:
-            self._count("disk_busy_seconds", sums[BUSY] / NANOSECONDS, disk)
-        self._count("disk_flushes", sums[FLUSHES], disk)
-        self._count("disk_read_blocks", sums[READ_BLOCKS], disk)
-        self._count("disk_modelled_seconds", 0, disk)
-        self._travelled[disk] += sums[SEEK_SECTORS] * SECTOR
+            add("disk_busy_seconds", total(BUSY) / NANOSECONDS, disk)
+        add("disk_flushes", total(FLUSHES), disk)
+        add("disk_read_blocks", total(READ_BLOCKS), disk)
+        add("disk_modelled_seconds", 0, disk)
 
     def _add_interval(self, interval: Interval) -> None:
-        self._totals["lost_events"][()] = interval.lost_events
+        self._counters.set_lost_events(interval.lost_events)
         waiting = [each for each in reversed(interval.slowest) if each.unfinished]
         self._oldest = {each.disk: each.seconds for each in waiting}
         for device in interval.io.devices if interval.io else ():
-            self._count("disk_modelled_seconds", device.modelled_seconds, device.name)
+            self._counters.add("disk_modelled_seconds", device.modelled_seconds, device.name)
         if alloc := interval.alloc:
-            self._count("allocated_inodes", alloc.inodes)
-            self._count("allocated_directories", alloc.dirs)
-            self._count("allocated_bytes", alloc.bytes)
+            self._counters.add("allocated_inodes", alloc.inodes)
+            self._counters.add("allocated_directories", alloc.dirs)
+            self._counters.add("allocated_bytes", alloc.bytes)
         if names := interval.names:
-            self._count("name_lookups", names.hits, "hit")
-            self._count("name_lookups", names.negative_hits, "negative_hit")
-            self._count("name_lookups", names.misses, "miss")
+            self._counters.add("name_lookups", names.hits, "hit")
+            self._counters.add("name_lookups", names.negative_hits, "negative_hit")
+            self._counters.add("name_lookups", names.misses, "miss")
         for op, calls in (interval.rpcs or {}).items():
-            self._count_bounded("nfs_calls", op, calls)
+            self._counters.add_bounded("nfs_calls", calls, op)
 
     def collect(self) -> list[Metric]:
         """Return every metric that has a sample. A probe that does not answer has none."""
         with self._lock:
+            disks = self._disks if "io" in self._manifest.probes else []
             metrics = [
                 *self._gauges(),
-                *self._counters(),
-                self._histogram(),
-                *self._latency_metrics(),
+                *self._counters.collect(self._manifest.probes),
+                *collect_histograms(self._mount_point, disks),
+                self._waiting(disks),
             ]
         return [metric for metric in metrics if metric.samples]
 
@@ -243,50 +162,15 @@ class Metrics(Collector):
         updated.add_metric([self._mount_point], self._updated)
         yield from (info, up, updated)
 
-    def _counters(self) -> Iterator[Metric]:
-        for name, (probe, keys, meaning) in _COUNTERS.items():
-            if probe is None or probe in self._manifest.probes:
-                metric = CounterMetricFamily(
-                    f"seekscope_{name}", meaning, labels=["mountpoint", *keys]
-                )
-                for labels, value in sorted(self._totals[name].items()):
-                    metric.add_metric([self._mount_point, *labels], value)
-                yield metric
-
-    def _histogram(self) -> Metric:
-        metric = HistogramMetricFamily(
-            "seekscope_disk_seek_distance_bytes",
-            "Absolute seek distances, zeros too.",
-            labels=["mountpoint", "disk"],
-        )
-        for disk in self._disks if "io" in self._manifest.probes else ():
-            counts = {
-                least: count for (own, least), count in self._distances.items() if own == disk
-            }
-            buckets = _cumulative(counts, _BUCKETS, 1)
-            metric.add_metric([self._mount_point, disk], buckets, self._travelled[disk])
-        return metric
-
-    def _latency_metrics(self) -> Iterator[Metric]:
-        histogram = HistogramMetricFamily(
-            "seekscope_disk_latency_seconds",
-            "Measured time from a request's issue to its completion.",
-            labels=["mountpoint", "disk", "op"],
-        )
-        oldest = GaugeMetricFamily(
+    def _waiting(self, disks: list[DiskHistograms]) -> Metric:
+        metric = GaugeMetricFamily(
             "seekscope_disk_waiting_seconds",
             "How long the oldest request under way has waited; 0 if under half a second.",
             labels=["mountpoint", "disk"],
         )
-        for disk in self._disks if "io" in self._manifest.probes else ():
-            for op in LATENCIES:
-                counts = {key[2]: n for key, n in self._latencies.items() if key[:2] == (disk, op)}
-                buckets = _cumulative(counts, _LATENCY_BUCKETS, NANOSECONDS)
-                seconds = self._waited[disk, op] / NANOSECONDS
-                histogram.add_metric([self._mount_point, disk, op], buckets, seconds)
-            if "io.unfinished" not in self._manifest.not_recorded:
-                oldest.add_metric([self._mount_point, disk], self._oldest.get(disk, 0))
-        yield from (histogram, oldest)
+        for disk in () if "io.unfinished" in self._manifest.not_recorded else disks:
+            metric.add_metric([self._mount_point, disk.name], self._oldest.get(disk.name, 0))
+        return metric
 
 
 class HostMetrics(Collector):
@@ -309,16 +193,6 @@ class HostMetrics(Collector):
             if by_name.setdefault(metric.name, metric) is not metric:
                 by_name[metric.name].samples += metric.samples
         return list(by_name.values())
-
-
-def _cumulative(
-    counts: Mapping[int, int], bounds: list[float], unit: int
-) -> list[tuple[str, float]]:
-    """Return a histogram's buckets, given the `counts` by the least value of each of their bins."""
-    return [
-        (floatToGoString(bound / unit), sum(n for least, n in counts.items() if least <= bound))  # type: ignore[no-untyped-call]
-        for bound in bounds
-    ]
 
 
 def _cgroup_name(cgroup: bytes | None) -> str:

@@ -54,6 +54,8 @@ class Top:
         head = [self._title(width), *self._figures()]
         yield from _on_one_line_each(head, options)
         room = height - len(head) - 2  # One line stays free, and a blank one precedes the tables.
+        if room < 1:
+            return
         if self._history and (ranked := self._history[-1].interval.filesystems):
             rows = min(len(ranked), max(room // 6, 1))
             yield from (
@@ -121,9 +123,9 @@ class Top:
         return any(each.interval.slowest for each in self._history)
 
     def _measured(self, io: Io, now: Interval) -> Iterator[tuple[str, Text]]:
-        if "io.busy_seconds" not in self._manifest.not_recorded:
+        if io.busy_share is not None:
             depth = f"queue depth {io.queue_depth:.1f}" if io.queue_depth else ""
-            yield "Busy", _figure(format_share(io.busy_share or 0), depth)
+            yield "Busy", _figure(format_share(io.busy_share), depth)
         if latency := io.latency:
             rest = f"median; p99 {format_seconds(latency.p99)}, max {format_seconds(latency.max)}"
             yield "Latency", _figure(format_seconds(latency.median), rest)

@@ -11,6 +11,7 @@ from seekscope.analyses.headline import DiskTime, disk_time, disk_time_range, mo
 from seekscope.analyses.io import Io, analyse_io
 from seekscope.analyses.tree_source import walked_tree
 from seekscope.base.units import at_least, format_count, format_range, format_seconds, format_share
+from seekscope.capture.manifest import ONLY_FILE
 from seekscope.findings.diagnose import coverage, diagnose, part_of, titles
 from seekscope.findings.explanation import explain
 from seekscope.report.sections.layout import format_timed_walk
@@ -55,11 +56,14 @@ def _cost(assessment: Assessment) -> str | None:
         return None
     if io and time.of == "requests":
         return _cost_of_requests(assessment, time, io)
+    what = "file" if ONLY_FILE in assessment.manifest.settings else "tree"
     if timed := assessment.manifest.timed_walk:
-        return f"a cold read of this tree takes {format_timed_walk(timed)} (measured on the device)"
+        return (
+            f"a cold read of this {what} takes {format_timed_walk(timed)} (measured on the device)"
+        )
     slowdown = time.modelled / (time.modelled - time.seeking)
     return (
-        f"a cold read of this tree takes {_modelled(assessment, time)}, "
+        f"a cold read of this {what} takes {_modelled(assessment, time)}, "
         f"{slowdown:.1f}x the time for its bytes laid end to end"
     )
 

@@ -18,13 +18,14 @@ from typing import BinaryIO, cast
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.streams import STDIN, Stream, open_stream
+from seekscope.capture.notices import NoticeCode
 from seekscope.capture.reader import MANIFEST_NAME, Capture, open_capture, read_capture
 from seekscope.render.console import progress_bar
 from seekscope.sources.scan.program import ScanOptions
 from seekscope.sources.scan.scan import scan_tree
 from seekscope.sources.spool.parser import is_spool, open_spool
 from seekscope.sources.traces.importer import import_trace
-from seekscope.sources.ufs.scan import holds_ufs, scan_image
+from seekscope.sources.ufs.scan import command_to_unpack, holds_ufs, scan_image
 
 _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")  # The second starts an empty archive.
 _PER_CPU_FILE = re.compile(r"(.+)\.blktrace\.\d+(?:\.[a-z0-9]+)?")
@@ -77,8 +78,22 @@ def open_tree(
         if partition is not None:
             raise SeekscopeError("--partition is for a local image or device", "Leave it out.")
         with progress_bar("Scanning") as progress:
-            return scan_tree(path, options, progress=progress)
+            capture = scan_tree(path, options, progress=progress)
+        if ordinary:
+            _warn_if_packed(capture, path)
+        return capture
     return scan_image(path, partition=partition)
+
+
+def _warn_if_packed(capture: Capture, path: Path) -> None:
+    """Say that the file was scored, if the user may have meant a file system inside it."""
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        if command := command_to_unpack(file.read(8)):
+            capture.manifest.warn(
+                NoticeCode.OTHER,
+                "This is the layout of the file itself. To score a UFS file system inside it, "
+                f"make a raw image with `{command}`.",
+            )
 
 
 def _starts_as_stored(path: Path) -> bool:

@@ -115,13 +115,15 @@ def test_random_damage_gives_an_error_or_blocks_inside_the_image(ufs, data):
 
 def test_other_things_are_refused(ufs, tmp_path, cli):
     raw = ufs.path.read_bytes()
-    for content, message in [
-        (b"", "holds no UFS"),
-        (raw[:100_000], "only 100,000 of its"),
-        (lzma.compress(raw[:100_000], preset=0), "xz -dk"),
-    ]:
+    (tmp_path / "input").write_bytes(raw[:100_000])
+    cli("score", tmp_path / "input").assert_refused("only 100,000 of its")
+    (tmp_path / "input").write_bytes(lzma.compress(raw[:100_000], preset=0))
+    assert "xz -dk" in cli("score", tmp_path / "input", "--json").json["warnings"][0]
+    for content, message in [(b"", "holds no UFS"), (lzma.compress(b"", preset=0), "xz -dk")]:
         (tmp_path / "input").write_bytes(content)
-        cli("score", tmp_path / "input").assert_refused(message)
+        with pytest.raises(SeekscopeError) as refusal:
+            scan_image(tmp_path / "input")
+        assert message in str(refusal.value)
     os.mkfifo(tmp_path / "fifo")
     with pytest.raises(SeekscopeError, match="neither an image file nor a disk"):
         scan_image(tmp_path / "fifo")

@@ -30,6 +30,7 @@ def check(assessment: Assessment) -> Finding | None:
     when = assessment.manifest.format_time(longest.start)
     usual = f", where the median is {format_seconds(latency.median)}" if latency else ""
     others = f" There were {len(stalls):,} stalls in all." if len(stalls) > 1 else ""
+    files = dict.fromkeys(each.worst.file for each in stalls if each.worst.file)
     return Finding(
         id="disk-stall",
         severity="high" if longest.seconds >= _HIGH_SECONDS else "medium",
@@ -38,7 +39,7 @@ def check(assessment: Assessment) -> Finding | None:
         f"{_meanwhile(assessment, longest)}{others}",
         cost_seconds=seconds,
         cost_basis="measured",
-        paths=list(dict.fromkeys(each.worst.file for each in stalls if each.worst.file)),
+        paths=[assessment.manifest.relative(file) for file in files],
     )
 
 

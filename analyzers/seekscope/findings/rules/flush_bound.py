@@ -14,6 +14,7 @@ from seekscope.capture.schema import IS_METADATA, IoFlag, has_flag
 from seekscope.findings import evidence
 from seekscope.findings.culprits import Culprits
 from seekscope.findings.finding import Finding, severity_of
+from seekscope.findings.rules import sync_metadata
 from seekscope.remedies import advice
 from seekscope.remedies.remedy import Remedy
 
@@ -37,6 +38,10 @@ def check(assessment: Assessment) -> Finding | None:
         return None
     if io.writes > _MOST_WRITES_A_FLUSH * flushes or io.write_bytes > _MOST_BYTES_A_FLUSH * flushes:
         return None
+    if {"sync", "dirsync"} & {*assessment.filesystem.info.options} and sync_metadata.check(
+        assessment
+    ):
+        return None  # The mount asks for these flushes, not the program.
     cost = activity.sync_seconds - assessment.of(stalled_seconds)
     active = activity.timeline.filter(pl.col("flushes") > 0)["second"].n_unique()
     whole = max(min(active, elapsed_seconds(assessment) or active), cost)

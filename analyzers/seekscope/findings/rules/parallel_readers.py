@@ -17,8 +17,8 @@ PART_OF = "requests"
 
 def check(assessment: Assessment) -> Finding | None:
     """Return the finding if serving one reader at a time would save much."""
-    io = assessment.of(analyse_io)
-    if not (io and assessment.model.rotates and (parts := assessment.of(find_interleaving))):
+    parts = assessment.of(find_interleaving) if assessment.model.rotates else []
+    if not (parts and (io := assessment.of(analyse_io))):
         return None
     cost = min(sum(part.saved_seconds for part in parts), io.modelled_seek_seconds)
     severity = severity_of(cost, io.modelled_seconds)
@@ -34,7 +34,7 @@ def check(assessment: Assessment) -> Finding | None:
         f"{sum(part.turns for part in parts):,} of {io.reads:,} go back to one that another had "
         f"interrupted.{readers}",
         cost_seconds=cost,
-        paths=worst.files,
+        paths=[assessment.manifest.relative(file) for file in worst.files],
     )
 
 

@@ -38,7 +38,7 @@ def _measured(dead: DeadTime) -> list[tuple[str, str]]:
         return [*rows, ("Dead time", "none shows: work in parallel hides any waiting")]
     parts = {
         "  NFS calls": dead.rpc_seconds,
-        "  disk reads": dead.disk_seconds,
+        "  disk reads": dead.disk_seconds and dead.disk_seconds - (dead.sync_seconds or 0),
         "  commits": dead.sync_seconds or None,
     }
     parts = {label: seconds for label, seconds in parts.items() if seconds is not None}

@@ -90,11 +90,14 @@ def _choose_partition(disk: Image, name: str, wanted: str | None) -> tuple[Image
 
 
 def _remedy_for_no_ufs(disk: Image) -> str:
-    start = disk.peek(0, 8)
-    for magic, command in _TO_RAW_IMAGE.items():
-        if start.startswith(magic):
-            return f"It is compressed or is a virtual disk: make a raw image with `{command}`."
+    if command := command_to_unpack(disk.peek(0, 8)):
+        return f"It is compressed or is a virtual disk: make a raw image with `{command}`."
     return "Mount any other kind and score its directory; fsck_ffs restores a lost superblock."
+
+
+def command_to_unpack(start: bytes) -> str | None:
+    """Return what makes a raw image of a file that begins with `start`, if it needs that."""
+    return next((each for magic, each in _TO_RAW_IMAGE.items() if start.startswith(magic)), None)
 
 
 def _scan(whole: Image, image: Image, fs: Superblock, name: str, writer: CaptureWriter) -> Manifest:
