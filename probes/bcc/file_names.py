@@ -19,8 +19,8 @@ _NAMED_FILE = struct.Struct("IIQ16sIHH512s")
 # Naming costs some 0.4 us for a request, and a quarter of that for a dirtied page.
 _MAX_RATE = 50_000
 _PAGES_FOR_A_REQUEST = 4
-_LEAST_NANOSECONDS = 40_000_000  # Over which a rate is measured.
-_QUIET_NANOSECONDS = 5_000_000_000  # At under half of the limit, before it resumes.
+_MAX_BURST = 25_000  # Requests beyond that rate, as a checkpoint makes. They cost 10 ms.
+_QUIET_NANOSECONDS = 5_000_000_000  # With no such burst, before it resumes.
 _OWN_EVENTS = (b"iomap_dio_rw_begin", b"iomap_iter", b"writeback_dirty_folio")
 _PAUSE_WARNING = (
     b"Naming files is cheap only up to 50,000 requests a second, so it paused while there were "
@@ -66,6 +66,7 @@ class FileNames:
         self._may_pause = parameters["mode"] != "full"
         self._last_sample = self._last_busy = now()
         self._last_load = 0
+        self._excess = 0.0
 
     def look_up(self, identity: int) -> NamedFile | None:
         """Return the file that has this ID, or None if thousands of others have come since."""
@@ -91,22 +92,20 @@ class FileNames:
 
     def regulate(self, requests: int) -> Iterator[bytes]:
         """Pause or resume the naming, given the `requests` so far. Yield a warning on a pause."""
-        elapsed, load = (
-            now() - self._last_sample,
-            requests + self._state[_DIRTIED] // _PAGES_FOR_A_REQUEST,
-        )
-        if elapsed < _LEAST_NANOSECONDS or not self._may_pause:
+        if not self._may_pause:
             return
-        rate = (load - self._last_load) * 1e9 / elapsed
-        self._last_sample, self._last_load = now(), load
-        if rate > _MAX_RATE / 2:
-            self._last_busy = now()
-        if rate > _MAX_RATE and not self._state[_PAUSED]:
+        time, load = now(), requests + self._state[_DIRTIED] // _PAGES_FOR_A_REQUEST
+        allowed = _MAX_RATE * (time - self._last_sample) / 1e9
+        self._excess = min(max(self._excess + load - self._last_load - allowed, 0), _MAX_BURST)
+        self._last_sample, self._last_load = time, load
+        if self._excess > _MAX_BURST / 2:
+            self._last_busy = time
+        if self._excess == _MAX_BURST and not self._state[_PAUSED]:
             self._state[_PAUSED] = True
             for event in self._events:
                 self._program.detach_raw_tracepoint(event)
             yield b"warning\t%s\tfiles-paused\tio\n" % escape(_PAUSE_WARNING)
-        elif self._state[_PAUSED] and now() > self._last_busy + _QUIET_NANOSECONDS:
+        elif self._state[_PAUSED] and time > self._last_busy + _QUIET_NANOSECONDS:
             for table in ("writers", "direct_ios"):  # They have missed what happened meanwhile.
                 memory = map_array(self._program[table])
                 memory[:] = bytes(len(memory))

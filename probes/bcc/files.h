@@ -20,6 +20,7 @@
 #define MAX_DEPTH 24
 #define PAGES_IN_STRETCH_BITS 6  // A writer is remembered for each stretch of a file.
 #define WHOLE_FILE (-1ULL)
+#define DIRTIED_SAMPLE 64  // One page in so many is counted, as all CPUs share the counter.
 
 // file_names.py reads these layouts.
 struct naming {
@@ -149,8 +150,8 @@ TYPED_EVENT(writeback_dirty_folio)
     struct naming *state = get_naming();
     if (!mapping || !state)
         return 0;
-    if (index % (1 << PAGES_IN_STRETCH_BITS) == 0)
-        state->dirtied += 1 << PAGES_IN_STRETCH_BITS;
+    if (bpf_get_prandom_u32() % DIRTIED_SAMPLE == 0)
+        state->dirtied += DIRTIED_SAMPLE;
     u64 superblock = LOAD64(inode, i_sb, LOAD64(address_space, host, mapping));
     // Writeback dirties again the pages that it has to leave for later.
     if (!is_recorded(LOAD32(super_block, s_dev, superblock)) || LOAD64(task_struct, comm, task) == KWORKER)

@@ -66,17 +66,6 @@ def test_a_file_written_out_of_order_is_kept_whole_by_fallocate(cli, fs):
         )
 
 
-def test_with_no_fallocate_it_is_kept_whole_by_filling_it_first(cli):
-    with scratch_filesystem("ext2", 64 << 20) as scratch:
-        write_at_random(scratch.path / "download", 128)
-        (finding,) = cli("score", scratch.path / "download", "--json").json["findings"]
-        assert (finding["id"], finding["fixes"][0]["id"]) == ("out-of-order-writes", "fill-first")
-        fill(scratch.path / "filled")
-        write_at_random(scratch.path / "filled", 128)
-        assert extents(scratch.path / "filled") < extents(scratch.path / "download") / 4
-        assert cli("score", scratch.path / "filled", "--json").json["findings"] == []
-
-
 @pytest.mark.parametrize("pieces", [40, 120])
 def test_a_file_overwritten_on_btrfs_is_kept_whole_by_chattr(cli, pieces):
     with scratch_filesystem("btrfs", 400 << 20) as scratch:

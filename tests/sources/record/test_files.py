@@ -112,13 +112,13 @@ def test_naming_pauses_under_load_and_says_so(tmp_path):
         load += [
             "--ioengine=libaio",
             "--iodepth=32",
-            "--runtime=1",
+            "--runtime=4",
             "--time_based",
             "--output=/dev/null",
         ]
         with recording(scratch.path, tmp_path / "x.seek", RecordOptions(probes=("io",))):
             subprocess.run(load, check=True)
-            subprocess.run(["sleep", "6"], check=True)
+            subprocess.run(["sleep", "7"], check=True)
             dd("dd", "if=/dev/zero", f"of={scratch.path}/later", "oflag=direct", "count=11")
     with open_input(tmp_path / "x.seek") as capture:
         io, manifest = capture.table("io"), capture.manifest

@@ -27,7 +27,11 @@ _LEAST_SHARE_OF_TIME = 0.25
 # With more than this between two flushes, the writes are the cost and batching saves little.
 _MOST_WRITES_A_FLUSH = 16
 _MOST_BYTES_A_FLUSH = 1 << 20
-_COMMITTED = (pl.col("op") == "write") & has_flag(IoFlag.SYNC | IoFlag.FUA) & ~IS_METADATA
+_FLUSH = pl.col("op") == "flush"
+_SYNCED = (pl.col("op") == "write") & has_flag(IoFlag.SYNC | IoFlag.FUA) & ~IS_METADATA
+# A commit is known by the last write before its flush. A checkpoint makes many, and flushes once.
+_FLUSH_IS_NEXT = pl.when(_SYNCED | _FLUSH).then(_FLUSH).shift(-1).backward_fill().over("disk")
+_COMMITTED = _SYNCED & (_FLUSH_IS_NEXT | has_flag(IoFlag.FUA))
 
 
 def check(assessment: Assessment) -> Finding | None:
@@ -55,7 +59,7 @@ def check(assessment: Assessment) -> Finding | None:
         evidence=f"The disk flushed its cache {flushes:,} times, once for every "
         f"{format_bytes(io.write_bytes / flushes)} written. A commit was waiting for "
         f"{format_share(cost / whole)} of {format_seconds(whole)}, so there can be no more than "
-        f"{flushes / cost:,.0f} flushes a second.{culprits.sentence('the committed writes')}",
+        f"{flushes / cost:,.0f} flushes a second.{culprits.sentence('the commits')}",
         cost_seconds=cost,
         cost_basis="measured",
         paths=culprits.files,
