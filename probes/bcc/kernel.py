@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import mmap
 import os
 import re
@@ -43,15 +44,7 @@ def check() -> str:
 
 def load(name: str, source: str) -> Any:
     """Compile the program `name`, attach its probes, and return bcc's object for it."""
-    flags = []
-    trees = _header_trees()
-    if trees:
-        common, build = trees
-        os.environ["BCC_KERNEL_SOURCE"] = str(common)
-        # bcc takes one tree and Debian splits it in two. Search paths merge them with no copy.
-        for include in [build / "include", *build.glob("arch/*/include")]:
-            flags += [f"-I{include}", *(f"-I{include / part}" for part in _GENERATED_HEADERS)]
-    bcc = _import_bcc()
+    flags, bcc = _use_headers(), _import_bcc()
     program = bcc.BPF.__new__(bcc.BPF)
     try:
         program.__init__(text=source.encode(), cflags=flags)
@@ -97,6 +90,20 @@ def _import_bcc() -> Any:
     if not hasattr(bcc, "BPF"):
         raise UnusableError(f"the module bcc is PyPI's unrelated package\n{remedy}")
     return bcc
+
+
+@functools.lru_cache  # A second call would take the variable that it sets for the user's own.
+def _use_headers() -> list[str]:
+    """Point bcc to another kernel's headers if it must be, and return the flags for those."""
+    flags = []
+    trees = _header_trees()
+    if trees:
+        common, build = trees
+        os.environ["BCC_KERNEL_SOURCE"] = str(common)
+        # bcc takes one tree and Debian splits it in two. Search paths merge them with no copy.
+        for include in [build / "include", *build.glob("arch/*/include")]:
+            flags += [f"-I{include}", *(f"-I{include / part}" for part in _GENERATED_HEADERS)]
+    return flags
 
 
 def _header_trees(root: Path = Path("/")) -> tuple[Path, Path] | None:

@@ -39,7 +39,6 @@ static __always_inline void on_complete(u64 key, bool failed);
 // and the ID of its disk, which differ from its own if it is one of several paths to that disk.
 #define INDEX_IF_DEV(number, index, id) if (dev == number) return index;
 #define ID_IF_INDEX(number, index, id) if (disk == index) return id;
-#define INDEX_IF_ID(number, index, id) if (wanted == id) return index;
 
 // Return the index of a device's disk, or -1 if it is not traced.
 static __always_inline int disk_index(u32 dev)
@@ -51,11 +50,5 @@ static __always_inline int disk_index(u32 dev)
 static __always_inline u32 disk_id(int disk)
 {
     FOR_EACH_QUEUE(ID_IF_INDEX)
-    return 0;
-}
-
-static __always_inline int index_of_id(u32 wanted)
-{
-    FOR_EACH_QUEUE(INDEX_IF_ID)
     return 0;
 }

@@ -79,6 +79,14 @@ static __always_inline bool moves_data(struct record *record)
     return record->sectors && record->op <= OP_WRITE;
 }
 
+// Return OP_READ or OP_WRITE. Linux 6.1's verifier cannot follow a comparison here, but can a mask.
+static __always_inline u64 data_op(struct record *record)
+{
+    u64 op = record->op;
+    asm volatile("" : "+r"(op));
+    return op & 1;
+}
+
 // A write with no sectors only asks for a flush.
 static __always_inline bool is_flush(struct record *record)
 {
@@ -109,7 +117,7 @@ static __always_inline u64 below(u64 index, u64 count)
 
 static __always_inline void on_start(struct record *record)
 {
-    u32 disk = index_of_id(record->disk), index = active_index() * DISKS + disk;
+    u32 disk = record->disk_index, index = active_index() * DISKS + disk;
     struct disk_counts *counts = disk_counts.lookup(&index);
     struct busy *time = busy.lookup(&disk);
     u64 *head = heads.lookup(&disk);
@@ -121,7 +129,7 @@ static __always_inline void on_start(struct record *record)
     if (!moves_data(record))
         return;
 
-    u64 sector = record->sector, sectors = record->sectors, op = below(record->op, 2);
+    u64 sector = record->sector, sectors = record->sectors, op = data_op(record);
     u64 previous = __sync_lock_test_and_set(head, sector + sectors);
     if (previous) {
         u64 distance = sector < previous ? previous - sector : sector - previous;
@@ -153,7 +161,7 @@ static __always_inline struct consumer *count_for(struct consumers *table, u64 k
     slot->key = key;
     slot->disk = record->disk;
     slot->requests++;
-    slot->sectors[below(record->op, 2)] += record->sectors;
+    slot->sectors[data_op(record)] += record->sectors;
     slot->waited += record->latency == UNKNOWN ? 0 : record->latency;
     return slot;
 }
@@ -175,7 +183,7 @@ static __always_inline void count_consumers(struct record *record, u32 index)
 
 static __always_inline void on_done(struct record *record)
 {
-    u32 disk = index_of_id(record->disk), buffer = active_index(), index = buffer * DISKS + disk;
+    u32 disk = record->disk_index, buffer = active_index(), index = buffer * DISKS + disk;
     struct disk_counts *counts = disk_counts.lookup(&index);
     struct busy *time = busy.lookup(&disk);
     if (!counts || !time)
@@ -188,7 +196,7 @@ static __always_inline void on_done(struct record *record)
     if (!is_timed || !(moves_data(record) || is_flush(record)))
         return;
 
-    u64 latency = record->latency | 4, op = below(is_flush(record) ? OP_FLUSH : record->op, 3);
+    u64 latency = record->latency | 4, op = is_flush(record) ? OP_FLUSH : data_op(record);
     u64 shift = bit_length(latency) - 3;
     counts->latencies[op][below(4 * shift + (latency >> shift) % 4, LATENCY_BINS)]++;
     counts->waited[op] += record->latency;

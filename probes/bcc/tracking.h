@@ -22,8 +22,8 @@ struct record {
     u32 pid;
     u8 op;
     u8 flags;
-    u8 requeued;  // While it waits in a table.
-    u8 padding;
+    u16 requeued : 1;  // Readers skip these two.
+    u16 disk_index : 15;
     u64 comm[2];
 };
 
@@ -48,6 +48,7 @@ BPF_ARRAY(queued, struct bucket, 1 << BUCKET_BITS);
 BPF_F_TABLE("array", u32, struct bucket, in_flight, 1 << BUCKET_BITS, BPF_F_MMAPABLE);
 // The kernel makes a flush itself, so it is charged to the last process that asked the disk for one.
 BPF_ARRAY(flushers, struct record, DISKS);
+BPF_PERCPU_ARRAY(untimed, struct record, 1);
 
 static __always_inline struct bucket *queued_bucket(u64 key)
 {
@@ -145,6 +146,20 @@ static __always_inline void take_submitter(struct record *record, struct request
     }
 }
 
+// End a request for which there is no room. It goes through a map, or else the verifier would know
+// its disk, and check on_done once for each.
+static __always_inline void finish_untimed(struct record *record)
+{
+    u32 first = 0;
+    struct record *copy = untimed.lookup(&first);
+    if (!copy)
+        return;
+    *copy = *record;
+    copy->latency = UNKNOWN;
+    barrier();
+    on_done(copy);
+}
+
 static __always_inline void on_issue(struct request_event *event)
 {
     struct bucket *bucket = in_flight_bucket(event->key);
@@ -162,6 +177,7 @@ static __always_inline void on_issue(struct request_event *event)
         .sector = event->sector,
         .key = BEING_FILLED,
         .disk = disk_id(event->disk),
+        .disk_index = event->disk,
         .sectors = event->sectors,
         .pid = UNKNOWN,
         .op = event->op,
@@ -171,8 +187,7 @@ static __always_inline void on_issue(struct request_event *event)
     on_start(&record);
     struct record *place = claim(bucket);
     if (!place) {
-        record.latency = UNKNOWN;
-        on_done(&record);
+        finish_untimed(&record);
         return;
     }
     *place = record;

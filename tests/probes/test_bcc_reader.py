@@ -181,3 +181,11 @@ def test_an_old_bcc_is_refused_by_name(bcc, monkeypatch):
     monkeypatch.setitem(sys.modules, "bcc", types.SimpleNamespace(BPF=1, __version__="0.18.0"))
     with pytest.raises(bcc.kernel.UnusableError, match=r"bcc 0\.18\.0 is too old"):
         bcc.kernel.check()
+
+
+@pytest.mark.live
+def test_a_program_can_be_compiled_again_as_a_fallback_is():
+    script = "import kernel; [kernel.load('x.c', 'BPF_ARRAY(x, u64, 1);') for _ in range(2)]"
+    command = ["/usr/bin/python3", "-Bc", script]
+    done = subprocess.run(command, cwd=probe_directory() / "bcc", capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

@@ -102,7 +102,7 @@ class Top:
             if self._is_timed:
                 yield from self._measured(io, now)
             busiest = max((device.modelled_seconds for device in io.devices), default=0)
-            busy = f"{format_share(busiest)} of the disk's time, modelled on {self._model.name}"
+            busy = f"would keep {self._model.name} {format_share(busiest)} busy (modelled)"
             yield "Seeks", _figure(f"{io.seeks:,}", busy)
         if alloc := now.alloc:
             dirs = "" if alloc.dirs is None else f"directories {alloc.dirs:,}, "

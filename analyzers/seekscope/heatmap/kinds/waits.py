@@ -65,7 +65,7 @@ def _stalls(input_: HeatmapInput) -> list[tuple[int, str]]:
     marks = []
     for stall in input_.assessment.of(find_stalls)[:_MARKED_STALLS]:
         start, end = input_.on_clock(np.array([stall.start, stall.end]) - input_.origin).tolist()
-        marks += [(start, f"stall of {format_seconds(stall.seconds)}"), (end, "")]
+        marks += [(start, f"{format_seconds(stall.seconds)} stall"), (end, "")]
     return sorted(marks)
 
 
