@@ -27,7 +27,7 @@ choose_all_filesystems() {
 		if [ -z "$point" ]; then
 			continue
 		elif ! traceable_device "$point" >/dev/null; then
-			[ ! -d "$point" ] || warn left-out "The file system on $point has no disk that can be traced."
+			[ ! -d "$point" ] || warn left-out "A file system has no disk that can be traced: $point"
 		elif [ -z "$path" ]; then
 			path=$point
 		else

@@ -48,7 +48,7 @@ class TrackingReader(Reader):
 
     essential = b"block_rq_issue"
     lacks_without: ClassVar[dict[str, tuple[bytes, ...]]] = {
-        "NAME_FILES": (b"io.files", b"io.dirtiers"),
+        "NAME_FILES": (b"io.files", b"io.writeback_writers"),
         "RAW_TRACEPOINTS": (b"io.unfinished", b"io.writeback_cgroups"),
     }
 

@@ -92,7 +92,7 @@ def _import_bcc() -> Any:
     return bcc
 
 
-@functools.lru_cache  # A second call would take the variable that it sets for the user's own.
+@functools.lru_cache  # It sets BCC_KERNEL_SOURCE, which a second call would think the user had set.
 def _use_headers() -> list[str]:
     """Point bcc to another kernel's headers if it must be, and return the flags for those."""
     flags = []

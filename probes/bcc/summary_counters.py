@@ -28,7 +28,7 @@ _FIGURES = (b"requests", b"read_sectors", b"write_sectors", b"latency")
 _UNKNOWN_PID = 0xFFFFFFFF
 _BUSY_WORDS = 8
 _RING_BYTES = 1 << 18
-_LATENCY = struct.Struct("16xq20xB")  # Of struct record: that, and its op.
+_LATENCY = struct.Struct("16xq20xB")  # The latency and the op of a struct record.
 _FLAGS_OFFSET, _UNFINISHED = 45, 32
 _SLOWEST_SENT = 3  # Of each op, and of those under way, each second.
 # After the buffers are swapped, every probe that still counts in the old one ends within this.

@@ -4,6 +4,7 @@
 
 import io
 
+import polars as pl
 import pytest
 from rich.console import Console
 
@@ -67,6 +68,17 @@ def test_a_request_that_still_waits_shows_with_its_writer_and_its_file():
 def test_a_key_chooses_the_table(key, name):
     figures = row(screen(commits(), commits(), keys=key), name).removeprefix(name)
     assert figures.split()[:7] == ["106", "0", "B", "424", "KiB", "530", "ms"]
+
+
+def test_all_the_processes_of_one_name_add_up():
+    one = commits()["counters"]
+    own = one.filter(pl.col("name").str.starts_with("io.process_"))
+    backends = [
+        own.with_columns(key=pl.lit(pid, pl.Int64), label=b"postgres") for pid in range(101)
+    ]
+    lines = screen({"counters": pl.concat([one, *backends])})
+    assert row(lines, "postgres").split()[:6] == ["postgres", "5,353", "0", "B", "20.9", "MiB"]
+    assert not any("writeback" in line for line in lines)
 
 
 def test_a_large_window_has_both_heatmaps_and_two_tables():

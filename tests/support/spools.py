@@ -23,6 +23,12 @@ def request(time, sector, sectors=8, rwbs="R", *more, comm="tar", disk=8):
     return line("io", time, 42, comm, disk, sector, sectors, rwbs, *more)
 
 
+def timed(time, sector, latency, rwbs="R", *, comm="tar", disk=8, cgroup="", path=""):
+    return request(
+        time, sector, 8, rwbs, "", "", latency, 0, "", cgroup, path, comm=comm, disk=disk
+    )
+
+
 def packed(*requests):
     """A line of (time, sector) pairs in binary."""
     records = b"".join(

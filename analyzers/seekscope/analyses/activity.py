@@ -10,6 +10,7 @@ import polars as pl
 
 from seekscope.analyses.accumulators import BusyTime, Totals
 from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.latency import latency_so_far
 from seekscope.base.units import NANOSECONDS
 from seekscope.capture import counters
 from seekscope.capture.schema import IoFlag, has_flag
@@ -46,15 +47,36 @@ class DiskActivity:
 
 def analyse_activity(assessment: Assessment) -> DiskActivity:
     """Return the figures. With too few latencies, there is no busy time."""
-    if assessment.manifest.mode == "summary":
+    if assessment.manifest.mode != "summary":
+        return _traced_activity(assessment)
+    if "io" not in assessment.capture.tables:
         return _counted_activity(assessment)
+    return _joined(_traced_activity(assessment), _counted_activity(assessment))
+
+
+def _joined(traced: DiskActivity, counted: DiskActivity) -> DiskActivity:
+    """Return the figures of a recording that fell back to summary mode."""
+    timeline = _new_timeline()
+    timeline.add(traced.timeline)
+    timeline.add(counted.timeline)
+    flushes = traced.flushes + counted.flushes
+    syncing = (traced.sync_seconds or 0) + (counted.sync_seconds or 0) or None
+    was_idle = not counted.timeline["requests"].sum()
+    if traced.busy_seconds is None or (counted.busy_seconds is None and not was_idle):
+        return DiskActivity(None, {}, syncing, traced.untimed, flushes, timeline.table)
+    by_disk = dict(timeline.table.group_by("disk").agg(pl.sum("busy")).rows())
+    busy = traced.busy_seconds + (counted.busy_seconds or 0)
+    return DiskActivity(busy, by_disk, syncing, traced.untimed, flushes, timeline.table)
+
+
+def _traced_activity(assessment: Assessment) -> DiskActivity:
     anywhere, synchronous = BusyTime(), BusyTime()
     by_disk = collections.defaultdict[int, BusyTime](BusyTime)
     timeline, flushes = _new_timeline(), collections.Counter[int]()
     requests = untimed = clock = 0
     columns = ["time", "disk", "sector", "sectors", "op", "flags", "latency"]
     for part in assessment.capture.parts("io", columns):
-        part = part.with_columns(pl.col("disk").fill_null(0))
+        part = part.with_columns(pl.col("disk").fill_null(0), latency_so_far(assessment.manifest))
         flushes.update(dict(part.filter(_FLUSH)["disk"].value_counts().rows()))
         latencies = part.select(pl.col("latency").filter(MOVES_HEAD)).to_series()
         requests, untimed = requests + len(latencies), untimed + latencies.null_count()
@@ -110,8 +132,8 @@ def _counted_activity(assessment: Assessment) -> DiskActivity:
         return pl.col("value") * pl.col("name").is_in(names)
 
     data = ("read", "write")
-    for part in counters.summary_counters(assessment.capture):
-        part = part.drop_nulls("disk")
+    for part in assessment.capture.parts("counters"):
+        part = part.filter(pl.col("name").str.starts_with("io.")).drop_nulls("disk")
         syncing += part.select(total(counters.WAITED["flush"]).sum()).item() / NANOSECONDS
         rows = part.select(
             "disk",

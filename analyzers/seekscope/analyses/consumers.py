@@ -41,7 +41,7 @@ class Consumer(Struct, omit_defaults=True):
 
 @dataclasses.dataclass(frozen=True)
 class Consumers:
-    """Each list has the busiest first, and is None if no request tells."""
+    """Each list has the busiest first, and is None if the tracer named none."""
 
     pids: list[Consumer] | None
     files: list[Consumer] | None
@@ -87,6 +87,8 @@ def analyse_consumers(assessment: Assessment) -> Consumers:
 
 
 def _busiest(table: pl.DataFrame) -> list[Consumer] | None:
+    # Some tracers count only a process's requests. Those are in "io.processes".
+    table = table.filter(pl.col("read_sectors") + pl.col("write_sectors") > 0)
     order = table.sort("latency", "requests", "name", "pid", descending=[True, True, False, False])
     return [
         Consumer(

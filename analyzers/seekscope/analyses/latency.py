@@ -11,6 +11,8 @@ from seekscope.analyses.accumulators import LogHistogram, Totals
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.units import NANOSECONDS
 from seekscope.capture import counters
+from seekscope.capture.manifest import Manifest
+from seekscope.capture.schema import IoFlag, has_flag
 from seekscope.disk.simulator import MOVES_HEAD
 
 _SHARES = (0.5, 0.9, 0.99, 0.999)
@@ -34,6 +36,12 @@ class Latencies(Struct):
 
     from_seconds: float
     requests: int
+
+
+def latency_so_far(manifest: Manifest) -> pl.Expr:
+    """Return the column "latency", where an unfinished request has its wait until the end."""
+    waited = pl.lit(manifest.end, pl.Int64) - pl.col("time")
+    return pl.col("latency").fill_null(pl.when(has_flag(IoFlag.UNFINISHED)).then(waited.clip(0)))
 
 
 class _Distribution:

@@ -63,9 +63,12 @@ class Owners:
     def _traced_paths(self) -> dict[int, bytes]:
         """The paths that the tracer gave, for each inode number that only ever had one."""
         pairs = pl.DataFrame(schema={"ino": pl.UInt64, "path": pl.Binary})
-        for part in self._capture.parts("io", ["ino", "path"]):
-            pairs = pairs.vstack(part.drop_nulls().unique()).unique().head(_MAX_LOOKED_UP)
         manifest = self._capture.manifest
+        # Another file system on the same disk has the same inode numbers.
+        mounted = from_printable((manifest.filesystem and manifest.filesystem.mount_point) or "/")
+        own = pl.col("path").bin.starts_with(mounted.rstrip(b"/") + b"/")
+        for part in self._capture.parts("io", ["ino", "path"]):
+            pairs = pairs.vstack(part.drop_nulls().filter(own)).unique().head(_MAX_LOOKED_UP)
         root = from_printable(manifest.path or "/").rstrip(b"/") + b"/"
         unique = pairs.unique("ino", keep="none")
         return {ino: path.removeprefix(root) for ino, path in unique.iter_rows()}

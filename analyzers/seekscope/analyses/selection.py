@@ -3,6 +3,7 @@
 """Choosing the events of some processes, files or cgroups, as --process, --path and --cgroup do."""
 
 import os
+import re
 from collections.abc import Collection, Sequence
 
 import msgspec
@@ -16,6 +17,8 @@ from seekscope.capture.notices import Notice, NoticeCode
 from seekscope.capture.reader import Capture, Choose
 from seekscope.capture.schema import Table
 from seekscope.capture.views import kept_rows
+
+_CONTAINER_ID = re.compile("[0-9a-f]{12,64}")
 
 
 def of_processes(wanted: Sequence[str], columns: Collection[str]) -> pl.Expr:
@@ -66,7 +69,7 @@ def _names_cgroup(word: str, cgroup: str) -> bool:
         f"{cgroup}/".startswith(f"{word}/")
         or f"/{word}/" in f"/{cgroup}/"
         or word == unit.rpartition(".")[0]
-        or word[:12] == container
+        or container == (word[:12] if _CONTAINER_ID.fullmatch(word) else word)
     )
 
 
@@ -101,6 +104,17 @@ def only_requests_of(
     whole: tuple[Table, ...] = ("stalls", "losses", "marks", "files", "extents", "free", "regions")
     kept: dict[Table, Choose] = dict.fromkeys(whole, lambda rows: rows)
     return capture.view(filtered, capture.name, kept | {"io": choose})
+
+
+def with_any_requests(views: Sequence[Capture]) -> list[Capture]:
+    """Return those of some filtered views that have a request. With none, a gate would pass."""
+    kept = [view for view in views if view.row_count("io")]
+    if not kept:
+        raise SeekscopeError(
+            "no request passes the filters",
+            "A report without them lists the files, processes and cgroups, under Who waited.",
+        )
+    return kept
 
 
 def check_filters(

@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.attribution import analyse_labels
-from seekscope.analyses.latency import analyse_latency
+from seekscope.analyses.latency import analyse_latency, latency_so_far
 from seekscope.base.escape import printable
 from seekscope.base.units import NANOSECONDS, SECTOR
-from seekscope.capture.schema import IoFlag, empty, has_flag
+from seekscope.capture.schema import AWAITED_OPS, IoFlag, empty
 
 _KEPT = 4096
 _LISTED = 10
@@ -44,13 +44,10 @@ def slowest_rows(assessment: Assessment) -> pl.DataFrame:
 
     An unfinished one has the time that it had waited by the end of the recording.
     """
-    waited = pl.when(has_flag(IoFlag.UNFINISHED)).then(
-        pl.lit(assessment.manifest.end, pl.Int64) - pl.col("time")
-    )
     found = empty("io")
     for table in ("io", "slowest"):
         for part in assessment.capture.parts(table):
-            part = part.with_columns(pl.col("latency").fill_null(waited)).drop_nulls("latency")
+            part = part.with_columns(latency_so_far(assessment.manifest)).drop_nulls("latency")
             found = pl.concat([found, part.top_k(_KEPT, by="latency")]).top_k(_KEPT, by="latency")
     found = found.with_columns(pl.col("disk", "time").fill_null(0))
     found = found.sort("latency", "time", descending=[True, False])
@@ -64,6 +61,7 @@ def _without_mismatches(assessment: Assessment, rows: pl.DataFrame) -> pl.DataFr
     """Leave out the long requests whose completion was really that of a later one.
 
     A tracer that knows requests only by their sector pairs them so if it has missed a completion.
+    The sign is an untimed request to the same sector in the last tenth of the long one.
     """
     end = pl.col("time") + pl.col("latency")
     long = rows.filter(pl.col("latency") >= _STALL_BOUNDS[0] * NANOSECONDS, pl.col("sectors") > 0)
@@ -133,13 +131,13 @@ class Stall:
 
 
 def find_stalls(assessment: Assessment) -> list[Stall]:
-    """Return the stalls, the longest first. A discard may take long on any disk, and is none."""
+    """Return the stalls, the longest first."""
     latency = assessment.of(analyse_latency)
     least, most = _STALL_BOUNDS
     usual = latency.median if latency and latency.requests > 1 else 0
     threshold = min(max(_STALL_FACTOR * usual, least), most) * NANOSECONDS
     rows = assessment.of(slowest_rows).filter(
-        pl.col("latency") >= threshold, pl.col("op").is_in(["read", "write", "flush"])
+        pl.col("latency") >= threshold, pl.col("op").is_in(AWAITED_OPS)
     )
     if rows.is_empty() or not assessment.manifest.has_clock:
         return []

@@ -12,7 +12,7 @@ _FEWEST_PIECES = 16
 _LEAST_BACKWARD = 0.25
 _LEAST_REMNANTS = 0.03
 _FEWEST_IN_ONE_RUN = 4
-_LEAST_PACKED = 0.6
+_LEAST_ADJACENT = 0.6
 
 
 def write_patterns(assessment: Assessment) -> pl.DataFrame:
@@ -36,13 +36,13 @@ def write_patterns(assessment: Assessment) -> pl.DataFrame:
     )
     offset, end = pl.col("offset"), pl.col("offset") + pl.col("length")
     touches_own = (offset.is_in(end.implode()) | end.is_in(offset.implode())).over("file")
-    in_run = (~pl.col("packed")).sum().over("file", "shift") >= _FEWEST_IN_ONE_RUN
+    in_run = (~pl.col("adjacent")).sum().over("file", "shift") >= _FEWEST_IN_ONE_RUN
     files = (
-        extents.with_columns(packed=touches_own)
-        .with_columns(remnant=~pl.col("packed") & in_run)
+        extents.with_columns(adjacent=touches_own)
+        .with_columns(remnant=~pl.col("adjacent") & in_run)
         .group_by("file")
         .agg(
-            pl.col("remnant", "packed").mean(),
+            pl.col("remnant", "adjacent").mean(),
             pl.col("shared").any(),
             backward=(offset.diff() < 0).mean(),
         )
@@ -50,7 +50,7 @@ def write_patterns(assessment: Assessment) -> pl.DataFrame:
     copies = pl.lit(assessment.filesystem.copies_on_write)
     shuffled = pl.col("backward") >= _LEAST_BACKWARD
     overwritten = (copies | pl.col("shared")) & (pl.col("remnant") >= _LEAST_REMNANTS)
-    overwritten |= copies & shuffled & (pl.col("packed") < _LEAST_PACKED)
+    overwritten |= copies & shuffled & (pl.col("adjacent") < _LEAST_ADJACENT)
     pattern = (
         pl.when(overwritten).then(pl.lit("overwritten")).when(shuffled).then(pl.lit("out-of-order"))
     )

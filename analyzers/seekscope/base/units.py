@@ -57,9 +57,9 @@ def format_seconds(seconds: float | None) -> str:
     """Return a duration to three digits."""
     if seconds is None:
         return "unknown"
-    if seconds == 0 or abs(seconds) >= 1:
+    if seconds == 0 or abs(seconds) >= 0.9995:
         return f"{_three_digits(seconds)} s"
-    if abs(seconds) >= 1e-3:
+    if abs(seconds) >= 0.9995e-3:
         return f"{_three_digits(seconds * 1e3)} ms"
     return f"{_three_digits(seconds * 1e6)} us"
 

@@ -10,7 +10,7 @@ In summary mode these replace the table "io". They cover reads and writes, in wh
     io.read_blocks                     4 KiB blocks read, each request rounded up, by disk
     io.seek_sectors                    the sum of absolute seek distances, by disk
     io.flushes                         flushes, by disk
-    io.OP_latencies                    requests by disk and latency; see `latency_bin`
+    io.OP_latencies                    requests by disk and latency; its highest three bits
     io.OP_nanoseconds                  the sum of those latencies. OP is read, write or flush
     io.busy_nanoseconds                the time with a request under way, by disk
     io.KIND_FIGURE                     see `consumer_counter`
@@ -72,11 +72,6 @@ def latency_bin_widths(latencies: pl.Series) -> pl.Series:
     """Return the width of each latency's bin, which is at most a quarter of its start."""
     bits = 64 - latencies.bitwise_leading_zeros().cast(pl.Int64)
     return pl.select(pl.lit(2, pl.Int64).pow((bits - _LATENCY_BITS).clip(0))).to_series()
-
-
-def latency_bin(latencies: pl.Series) -> pl.Series:
-    """Round nanoseconds down to their highest three bits."""
-    return latencies - latencies % latency_bin_widths(latencies)
 
 
 class Summariser:

@@ -31,6 +31,7 @@ READ_AHEAD_KIB = "read_ahead_kb"
 # Another: it is there if just one file was scanned. `Manifest.path` is then that file.
 ONLY_FILE = "only_file"
 # Another: how many requests had not completed when a recording ended, if its tracer can tell.
+# With several file systems, the same key with ".DISK" has those of the disk with that index.
 UNFINISHED_REQUESTS = "unfinished_requests"
 
 # The kinds of device that a disk model or measured latencies tell apart.
@@ -196,6 +197,11 @@ class Manifest(Struct, kw_only=True):
     def has_clock(self) -> bool:
         """False for a trace that gives only the order of its requests, and no times."""
         return NO_TIMES not in self.notices
+
+    @property
+    def is_filtered(self) -> bool:
+        """Whether it has only some of the requests, and so tells nothing of the disk as a whole."""
+        return any(each.code == NoticeCode.FILTERED for each in self.notices)
 
     def wall_clock(self, time: int) -> datetime.datetime | None:
         """Return the moment of a time of the tables, if the start of the recording is known."""

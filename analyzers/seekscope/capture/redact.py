@@ -28,7 +28,8 @@ _KEPT_OPTIONS = re.compile(
     r"\w+|\w+=[\d.]{1,5}|\w+=\d+[kmg]?"
     r"|(data|errors|lookupcache|proto|sec|local_lock|compress|space_cache|discard)=[\w:-]+"
 )
-_PATH = re.compile(r"(?<![\w.])/\S+")
+# A path that follows a colon may have spaces, so the rest of the message goes with it.
+_PATH = re.compile(r"(?<=: )/.*|(?<![\w.])/\S+")
 
 
 class Redactor:

@@ -206,6 +206,8 @@ def has_flag(flags: enum.IntFlag) -> pl.Expr:
     return pl.col("flags").fill_null(0) & int(flags) != 0
 
 
+# A program waits for these. Others, such as discards, can take seconds on a healthy disk.
+AWAITED_OPS = ("read", "write", "flush")
 # ext4's journal does not flag its writes.
 IS_METADATA = has_flag(IoFlag.METADATA) | pl.col("comm").bin.starts_with(b"jbd2/").fill_null(False)
 # Who caused a write of data: the process that dirtied its pages, or else the one that queued it,

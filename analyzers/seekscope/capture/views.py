@@ -9,7 +9,8 @@ import polars as pl
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
-from seekscope.capture.manifest import Manifest, RecordedFileSystem
+from seekscope.capture.manifest import UNFINISHED_REQUESTS, Manifest, RecordedFileSystem
+from seekscope.capture.notices import NoticeCode
 from seekscope.capture.reader import Capture, Choose
 from seekscope.capture.schema import SCHEMAS, Table
 
@@ -50,7 +51,7 @@ def manifest_of(whole: Manifest, recorded: RecordedFileSystem, *, first: bool) -
         if segment.disk in recorded.disks
     ]
     lacking = [] if first else [probe for probe in whole.probes if probe != "io"]
-    return msgspec.structs.replace(
+    manifest = msgspec.structs.replace(
         whole,
         path=recorded.path,
         filesystem=msgspec.structs.replace(recorded.filesystem, segments=segments),
@@ -60,6 +61,16 @@ def manifest_of(whole: Manifest, recorded: RecordedFileSystem, *, first: bool) -
         not_recorded=whole.not_recorded | dict.fromkeys(lacking, _ONLY_THE_FIRST),
         notices=list(whole.notices),
     )
+    if UNFINISHED_REQUESTS in whole.settings:
+        counts = (
+            whole.settings.get(f"{UNFINISHED_REQUESTS}.{disk}", "") for disk in recorded.disks
+        )
+        own = sum(int(count) for count in counts if count.isdecimal())
+        manifest.settings = whole.settings | {UNFINISHED_REQUESTS: str(own)}
+        manifest.notices = [
+            each for each in whole.notices if own or each.code != NoticeCode.UNFINISHED
+        ]
+    return manifest
 
 
 def kept_rows(rows: pl.DataFrame, wanted: pl.Expr) -> pl.DataFrame:
@@ -76,11 +87,19 @@ def _view(capture: Capture, recorded: RecordedFileSystem, *, first: bool) -> Cap
     renumbered = pl.col("disk").replace_strict(numbers, default=None, return_dtype=pl.UInt16)
 
     def on_its_disks(rows: pl.DataFrame) -> pl.DataFrame:
-        own = pl.col("disk").is_in(recorded.disks).fill_null(value=first)
-        return kept_rows(rows, own).with_columns(renumbered)
+        return kept_rows(rows, pl.col("disk").is_in(recorded.disks)).with_columns(renumbered)
+
+    def own_counters(rows: pl.DataFrame) -> pl.DataFrame:
+        # bpftrace counts each process's requests to all the disks together.
+        has_every_disk = len(recorded.disks) == len(capture.manifest.disks)
+        if_no_disk = (
+            pl.when(pl.col("name").str.starts_with("io.")).then(has_every_disk).otherwise(first)
+        )
+        own = pl.col("disk").is_in(recorded.disks).fill_null(if_no_disk)
+        return rows.filter(own).with_columns(renumbered)
 
     shared: tuple[Table, ...] = ("stalls", "losses", "marks")
     choose: dict[Table, Choose] = dict.fromkeys(SCHEMAS if first else shared, lambda rows: rows)
-    choose |= {"io": on_its_disks, "slowest": on_its_disks, "counters": on_its_disks}
+    choose |= {"io": on_its_disks, "slowest": on_its_disks, "counters": own_counters}
     manifest = manifest_of(capture.manifest, recorded, first=first)
     return capture.view(manifest, f"{capture.name}:{recorded.path}", choose)

@@ -179,9 +179,10 @@ class HeatmapInput:
         """Return the `requests` that pass --path, with a labeller's columns if there is one."""
         labeller, paths = self.labeller, self.options.paths
         rows = labeller.label(requests) if labeller else requests
-        if paths and self.has_traced_paths:
-            return rows.filter(selection.in_paths(paths, self.manifest))
-        return self.filter_paths(rows, labeller.path) if labeller else rows
+        if not paths:
+            return rows
+        wanted = selection.in_paths(paths, self.manifest)
+        return rows.filter(wanted | self._in_paths(rows, labeller.path) if labeller else wanted)
 
     def filter_disks(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Return the rows whose "disk" is one that --device names."""
@@ -199,15 +200,16 @@ class HeatmapInput:
 
     def filter_paths(self, rows: pl.DataFrame, path_of: Callable[[int], bytes]) -> pl.DataFrame:
         """Return the rows whose "file" is one that --path names, or lies below one."""
-        if not self.options.paths:
-            return rows
+        return rows.filter(self._in_paths(rows, path_of)) if self.options.paths else rows
+
+    def _in_paths(self, rows: pl.DataFrame, path_of: Callable[[int], bytes]) -> pl.Expr:
         root = from_printable(self.manifest.path or "/")
         wanted = (os.path.normpath(os.fsencode(path)) for path in self.options.paths)
         relative = (os.path.relpath(path, root) if os.path.isabs(path) else path for path in wanted)
         prefixes = tuple(b"" if path == b"." else path + b"/" for path in relative)
         files = rows["file"].drop_nulls().unique()
         kept = [file for file in files if (path_of(file) + b"/").startswith(prefixes)]
-        return rows.filter(pl.col("file").is_in(kept))
+        return pl.col("file").is_in(kept)
 
     @property
     def labeller(self) -> Labeller | None:

@@ -9,12 +9,13 @@ from msgspec import Struct
 
 from seekscope.analyses.allocations import Alloc, analyse_alloc
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.consumers import Consumer, analyse_consumers
+from seekscope.analyses.consumers import Consumer, analyse_consumers, consumer_totals
 from seekscope.analyses.io import Io, analyse_io
 from seekscope.analyses.own_load import own_requests
 from seekscope.analyses.slow_requests import SlowRequest, slowest_requests
 from seekscope.base.escape import printable
-from seekscope.capture.counters import BUSY, HITS, NEGATIVE_HITS, PROCESS_REQUESTS
+from seekscope.base.units import NANOSECONDS, SECTOR
+from seekscope.capture.counters import BUSY, HITS, NEGATIVE_HITS
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import IoFlag, Table, has_flag
@@ -36,6 +37,10 @@ class Activity(Struct):
     requests: int = 0
     inodes: int = 0
     misses: int = 0
+    # None if the tracer counts only requests.
+    read_bytes: int | None = None
+    write_bytes: int | None = None
+    latency_seconds: float | None = None
 
 
 class FileSystemLoad(Struct):
@@ -91,7 +96,7 @@ def measure_interval(
         alloc=analyse_alloc(assessment),
         names=_lookups(capture) if "names" in manifest.probes else None,
         rpcs=_rpcs(capture) if "nfs" in manifest.probes else None,
-        processes=_processes(capture),
+        processes=_processes(assessment),
         lost_events=manifest.lost_events,
     )
 
@@ -107,8 +112,11 @@ def _still_waiting(tables: Mapping[Table, pl.DataFrame]) -> dict[Table, pl.DataF
 
 def _set_shares_of_a_second(io: Io, manifest: Manifest) -> None:
     """Replace the busy shares, which are of the whole recording, by those of one second."""
-    if io.busy_seconds is None and "io.busy_seconds" not in manifest.not_recorded:
-        io.busy_seconds = 0.0  # An idle disk's counters are not sent.
+    # No busy time means an idle disk, unless the tracer counts it only when requests complete.
+    if io.busy_seconds is None and not {"io.busy_seconds", "io.unfinished"} & {
+        *manifest.not_recorded
+    }:
+        io.busy_seconds = 0.0
     for device in io.devices:
         device.busy_share = None if device.busy_seconds is None else min(device.busy_seconds, 1.0)
     io.busy_share = None if io.busy_seconds is None else min(io.busy_seconds, 1.0)
@@ -142,18 +150,26 @@ def _lookups(capture: Capture) -> Lookups:
     )
 
 
-def _processes(capture: Capture) -> list[Activity]:
-    requests = capture.table("counters").filter(name=PROCESS_REQUESTS)
-    counts = {
-        "requests": requests.group_by("label").agg(pl.col("value").sum()),
-        "inodes": capture.table("allocs").filter(event="inode")["comm"].value_counts(),
-        "misses": capture.table("names")["comm"].value_counts(),
-    }
-    found: dict[bytes, dict[str, int]] = {}
-    for figure, rows in counts.items():
-        for comm, count in rows.rows():
-            found.setdefault(comm or b"", {})[figure] = count
-    return [Activity(printable(comm), **found[comm]) for comm in sorted(found) if comm]
+def _processes(assessment: Assessment) -> list[Activity]:
+    found: dict[bytes | None, Activity] = {}
+
+    def activity(comm: bytes | None) -> Activity:
+        return found.setdefault(comm, Activity(printable(comm or b"")))
+
+    by_name = assessment.of(consumer_totals)["process"].drop("pid").group_by("name").sum()
+    for row in by_name.iter_rows(named=True):
+        each = activity(row["name"])
+        each.requests = row["requests"]
+        if row["read_sectors"] or row["write_sectors"]:
+            each.read_bytes = row["read_sectors"] * SECTOR
+            each.write_bytes = row["write_sectors"] * SECTOR
+            each.latency_seconds = row["latency"] / NANOSECONDS
+    capture = assessment.capture
+    for comm, count in capture.table("allocs").filter(event="inode")["comm"].value_counts().rows():
+        activity(comm).inodes = count
+    for comm, count in capture.table("names")["comm"].value_counts().rows():
+        activity(comm).misses = count
+    return [found[comm] for comm in sorted(filter(None, found))]
 
 
 def _rpcs(capture: Capture) -> dict[str, int]:

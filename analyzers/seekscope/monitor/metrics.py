@@ -33,6 +33,7 @@ from seekscope.capture.notices import NoticeCode
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import Table, empty
 from seekscope.capture.views import filesystem_views
+from seekscope.disk.choice import select_model
 from seekscope.disk.models import DiskModel
 from seekscope.filesystems.known import filesystem_of
 from seekscope.monitor.interval import Interval, measure_interval
@@ -176,9 +177,9 @@ class Metrics(Collector):
 class HostMetrics(Collector):
     """The metrics of each file system of a recording, as if it were served by itself."""
 
-    def __init__(self, manifest: Manifest, model: DiskModel) -> None:
+    def __init__(self, manifest: Manifest, disk: str | None) -> None:
         views = filesystem_views(Capture.from_tables(manifest, {}))
-        self._each = [Metrics(view.manifest, model) for view in views]
+        self._each = [Metrics(view.manifest, select_model(view.manifest, disk)) for view in views]
 
     def add(self, manifest: Manifest, tables: Mapping[Table, pl.DataFrame]) -> None:
         """Add the rows that have arrived."""

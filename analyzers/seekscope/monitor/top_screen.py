@@ -123,7 +123,7 @@ class Top:
         return any(each.interval.slowest for each in self._history)
 
     def _measured(self, io: Io, now: Interval) -> Iterator[tuple[str, Text]]:
-        if io.busy_share is not None:
+        if "io.busy_seconds" not in self._manifest.not_recorded:
             depth = f"queue depth {io.queue_depth:.1f}" if io.queue_depth else ""
             yield "Busy", _figure(format_share(io.busy_share), depth)
         if latency := io.latency:

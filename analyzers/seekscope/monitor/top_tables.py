@@ -83,14 +83,16 @@ def _add_processes(totals: _Totals, interval: Interval) -> None:
     """Add each name's requests, and the writes that a thread of the kernel made for it."""
     for process in interval.processes:
         totals[process.name].update(
-            requests=process.requests, inodes=process.inodes, misses=process.misses
+            requests=process.requests,
+            read=process.read_bytes or 0,
+            written=process.write_bytes or 0,
+            waited=round((process.latency_seconds or 0) * 1e9),
+            inodes=process.inodes,
+            misses=process.misses,
         )
-    own: _Totals = collections.defaultdict(collections.Counter)
-    _add(own, interval.pids, lambda each: each.name)
-    for name, figures in own.items():
-        totals[name].update({key: figures[key] for key in ("read", "written", "waited")})
+    written = {process.name: process.write_bytes or 0 for process in interval.processes}
     for writer in interval.writers or ():
-        if (for_it := writer.bytes - own[writer.name]["written"]) > 0:
+        if (for_it := writer.bytes - written.get(writer.name, 0)) > 0:
             waited = (writer.latency_seconds or 0) * for_it / writer.bytes
             totals[f"{writer.name} (writeback)"].update(
                 requests=round(writer.requests * for_it / writer.bytes),

@@ -113,6 +113,8 @@ def _no_finding(assessment: Assessment) -> str:
     rest = f", but {format_share(unexplained)} of that time is unexplained" if doubtful else ""
     if seeking and time and time.of == "walk":
         rest += ": see `seekscope order` for a quicker read"
+    if assessment.manifest.is_filtered:
+        return f"no costly fault was found among these requests{rest}"
     return f"no costly fault was found{rest or _spare_capacity(assessment)}"
 
 

@@ -80,12 +80,12 @@ def open_tree(
         with progress_bar("Scanning") as progress:
             capture = scan_tree(path, options, progress=progress)
         if ordinary:
-            _warn_if_packed(capture, path)
+            _warn_if_it_may_be_an_image(capture, path)
         return capture
     return scan_image(path, partition=partition)
 
 
-def _warn_if_packed(capture: Capture, path: Path) -> None:
+def _warn_if_it_may_be_an_image(capture: Capture, path: Path) -> None:
     """Say that the file was scored, if the user may have meant a file system inside it."""
     with contextlib.suppress(OSError), path.open("rb") as file:
         if command := command_to_unpack(file.read(8)):

@@ -11,5 +11,5 @@ record summary "-m summary -p io" '
 		dd if="$device" of=/dev/null bs=4k count=1 skip=$((piece * 3)) 2>/dev/null
 	done'
 
-sed 's/bufsize=4m/bufsize=16k/' agent >small && mv small agent
+sed 's/bufsize=8m/bufsize=16k/' agent >small && mv small agent
 record drops "-m full -p io" 'dd if="$device" of=/dev/null bs=512 count=2003'

@@ -10,11 +10,12 @@ import time
 import pytest
 
 from seekscope import open_input
-from seekscope.capture.writer import temporary_capture
+from seekscope.capture.writer import temporary_capture, write_capture
 from seekscope.sources.agent.script import RecordOptions
 from seekscope.sources.record import flight
 from seekscope.sources.record.session import recording
-from tests.support.spools import SECOND, io_record, line, records, spool_bytes
+from seekscope.sources.spool.completions import IN_FLIGHT
+from tests.support.spools import SECOND, io_record, line, records, spool_bytes, timed
 from tests.support.stalls import stallable
 
 
@@ -43,6 +44,33 @@ def test_it_keeps_exactly_the_last_stretch_in_the_same_room(tmp_path, monkeypatc
         "2026-03-01T12:02:40",
     )
     assert max(sizes[120:]) < 1.1 * max(sizes[60:120])
+
+
+@pytest.mark.parametrize("ends", [True, False])
+def test_a_hang_triggers_it_and_is_kept_however_long_ago_it_began(tmp_path, monkeypatch, cli, ends):
+    monkeypatch.setattr(flight, "_PARSE_BYTES", 0)
+    monkeypatch.setattr(flight, "_AFTERMATH_SECONDS", 0)
+    spool = flight.FlightSpool(tmp_path, RecordOptions(last=20, until_latency=1))
+    spool.write(spool_bytes(records("io+", io_record(SECOND, 0, IN_FLIGHT)), end=False))
+    assert "--until" in spool.trigger()
+    for second in range(2, 100):
+        spool.write(records("io+", io_record(second * SECOND, second * 8)).encode() + b"\n")
+    if ends:
+        spool.write(records("io+", io_record(SECOND, 0, 99 * SECOND)).encode() + b"\n")
+    spool.add("stuck", 8, int(not ends))
+    spool.add("end", 100 * SECOND)
+    write_capture(tmp_path / "x.seek", lambda writer: spool.read(writer.add))
+    report = cli("report", tmp_path / "x.seek", "--json").json
+    assert (report["main_cause"], report["findings"][0]["cost_seconds"]) == ("disk-stall", 99)
+    assert report["io"]["requests"] == 21
+
+
+def test_a_slow_discard_does_not_trigger_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(flight, "_PARSE_BYTES", 0)
+    monkeypatch.setattr(flight, "_AFTERMATH_SECONDS", 0)
+    spool = flight.FlightSpool(tmp_path, RecordOptions(last=20, until_latency=1))
+    spool.write(spool_bytes(timed(SECOND, 0, 9 * SECOND, "D"), end=False))
+    assert spool.trigger() is None
 
 
 def test_a_limit_on_size_shortens_the_stretch_and_says_so(tmp_path, monkeypatch):

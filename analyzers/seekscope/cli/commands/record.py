@@ -24,7 +24,7 @@ from seekscope.cli.options import (
 
 
 def command(
-    path: Annotated[Path | None, argument("PATH", "A directory.", readable=False)] = None,
+    first: Annotated[str | None, argument("PATH", "A directory.", readable=False)] = None,
     argv: Annotated[
         list[str] | None, argument("-- COMMAND", "A workload to run on the traced host.")
     ] = None,
@@ -109,11 +109,12 @@ def command(
         scan=scan,
         redact=redact,
     )
+    path = None if first is None else Path(first)
     if whole_host:
-        if also or scan or (path and path.is_dir()):
+        if also or scan or (first and "/" in first and os.path.isdir(first)):
             raise SeekscopeError("--all does not go with a PATH, --also or --scan")
         # A command's first word was taken for PATH.
-        path, argv = Path("/"), [*([str(path)] if path else []), *(argv or ())]
+        path, argv = Path("/"), [*([first] if first else []), *(argv or ())]
     if emit_script:
         if hosts or scan or redact or argv or last:
             raise SeekscopeError(

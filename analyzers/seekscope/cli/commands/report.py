@@ -5,6 +5,7 @@
 from pathlib import Path
 from typing import Annotated
 
+from seekscope.base.errors import SeekscopeError
 from seekscope.cli.options import (
     CgroupFilter,
     ColumnsOption,
@@ -44,7 +45,7 @@ def command(
 ) -> None:
     """Show the scores, findings and fixes of a capture, or rank several or their file systems."""
     from seekscope.analyses.assessment import Assessment
-    from seekscope.analyses.selection import check_filters, only_requests_of
+    from seekscope.analyses.selection import check_filters, only_requests_of, with_any_requests
     from seekscope.base.output import check_output, output_file
     from seekscope.base.units import parse_duration
     from seekscope.capture.views import filesystem_views, view_holding
@@ -68,7 +69,13 @@ def command(
                 [view_holding(capture, filesystem)] if filesystem else filesystem_views(capture)
             )
         ]
-        if len(views) > len(captures):  # Each file system has a disk of its own kind and size.
+        several = not filesystem and any(each.manifest.filesystems for each in captures)
+        views = with_any_requests(views) if any(filters) else views
+        if several and html and len(views) > 1:
+            raise SeekscopeError(
+                "a page shows one file system", "Choose it with --filesystem PATH."
+            )
+        if several:  # Each file system has a disk of its own kind and size.
             assessments = [
                 Assessment.side_by_side([view], disk, span, latency=round_trip)[0] for view in views
             ]

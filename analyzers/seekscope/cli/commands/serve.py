@@ -35,7 +35,6 @@ def command(
     Example:
       seekscope serve /srv --listen 127.0.0.1:9853
     """
-    from seekscope.disk.choice import select_model
     from seekscope.monitor.endpoint import listening
     from seekscope.monitor.metrics import HostMetrics
     from seekscope.monitor.watch import watching
@@ -46,7 +45,7 @@ def command(
         watching(path, host, backend, comma_separated(probes), tuple(also or ())) as watch,
     ):
         manifest = watch.manifest()
-        metrics = HostMetrics(manifest, select_model(manifest, disk))
+        metrics = HostMetrics(manifest, disk)
         endpoint.registry.register(metrics)
         for key, reason in manifest.not_recorded.items():
             notice(f"Not recorded: {key}: {reason}")

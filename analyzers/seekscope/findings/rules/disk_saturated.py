@@ -49,7 +49,10 @@ def _check_disk(assessment: Assessment, disk: int) -> Finding | None:
     if full.height < _FEWEST_SECONDS:
         return None
     requests, busy, waited = full.select(pl.col("requests", "busy", "waited").sum()).row(0)
-    alone, basis = _seconds_alone(assessment, timeline)
+    measured = _seconds_alone(timeline)
+    alone, basis = (
+        (measured, "when it had the disk to itself") if measured else _modelled_alone(assessment)
+    )
     mean = waited / requests
     cost = busy * (1 - alone / mean)
     severity = severity_of(cost, activity.busy_by_disk[disk])
@@ -67,31 +70,35 @@ def _check_disk(assessment: Assessment, disk: int) -> Finding | None:
         f"way, and served {requests / full.height:,.0f} a second. One took {format_seconds(mean)}, "
         f"against {format_seconds(alone)} {basis}.{culprits.sentence('them')}",
         cost_seconds=cost,
-        cost_basis="measured",
+        cost_basis="measured" if measured else "modelled",
         paths=culprits.files,
     )
 
 
 def _is_stalled(assessment: Assessment, disk: int) -> pl.Expr:
-    """Return whether a second of the timeline touches a stall, which is a finding of its own."""
-    start = assessment.manifest.start or 0
-    seconds = [
-        second
-        for stall in assessment.of(find_stalls)
-        if stall.disk == disk
-        for second in range(
-            (stall.start - start) // NANOSECONDS,
-            min(stall.end - start, stall.start - start + 3600 * NANOSECONDS) // NANOSECONDS + 2,
+    """Return whether a second of the timeline touches a stall, which is a finding of its own.
+
+    The second after it counts too, as the queue that has built up drains then.
+    """
+    start, stalls = assessment.manifest.start or 0, assessment.of(find_stalls)
+    spans = (
+        pl.col("second").is_between(
+            (each.start - start) // NANOSECONDS, (each.end - start) // NANOSECONDS + 1
         )
-    ]
-    return pl.col("second").is_in(seconds)
+        for each in stalls
+        if each.disk == disk
+    )
+    return pl.any_horizontal(False, *spans)
 
 
-def _seconds_alone(assessment: Assessment, timeline: pl.DataFrame) -> tuple[float, str]:
-    """Return how long a request takes with no queue, and the words for how that is known."""
+def _seconds_alone(timeline: pl.DataFrame) -> float | None:
+    """Return how long a request took with no queue, if enough had none."""
     count, seconds = timeline.select(pl.col("alone", "waited_alone").sum()).row(0)
-    if count >= _FEWEST_ALONE:
-        return seconds / count, "when it had the disk to itself"
+    return seconds / count if count >= _FEWEST_ALONE else None
+
+
+def _modelled_alone(assessment: Assessment) -> tuple[float, str]:
+    """Return how long a request would take with no queue, and the words that say so."""
     io = assessment.of(analyse_io)
     assert io
     modelled = (io.modelled_seconds - (io.modelled_flush_seconds or 0)) / max(io.requests, 1)

@@ -50,7 +50,7 @@ def _request(request: SlowRequest) -> str:
 
 def _meanwhile(assessment: Assessment, stall: Stall) -> str:
     """Return a sentence that tells a disk that had stopped from one that starved a request."""
-    if assessment.manifest.mode == "summary":
+    if assessment.manifest.mode == "summary" or assessment.manifest.is_filtered:
         return ""
     margin = (stall.end - stall.start) // 10
     during = (pl.col("time") + pl.col("latency")).is_between(

@@ -2,13 +2,15 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Small commits, each of which waits until the disk has flushed its cache."""
 
+import math
+
 import polars as pl
 
 from seekscope.analyses.activity import analyse_activity
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.dead_time import elapsed_seconds
 from seekscope.analyses.io import analyse_io
-from seekscope.analyses.slow_requests import stalled_seconds
+from seekscope.analyses.slow_requests import find_stalls
 from seekscope.base.units import format_bytes, format_seconds, format_share
 from seekscope.capture.schema import IS_METADATA, IoFlag, has_flag
 from seekscope.findings import evidence
@@ -46,7 +48,8 @@ def check(assessment: Assessment) -> Finding | None:
         assessment
     ):
         return None  # The mount asks for these flushes, not the program.
-    cost = activity.sync_seconds - assessment.of(stalled_seconds)
+    stalled = (each.seconds for each in assessment.of(find_stalls) if each.worst.op != "read")
+    cost = min(activity.sync_seconds, activity.busy_seconds or math.inf) - sum(stalled)
     active = activity.timeline.filter(pl.col("flushes") > 0)["second"].n_unique()
     whole = max(min(active, elapsed_seconds(assessment) or active), cost)
     severity = severity_of(cost, whole)

@@ -3,6 +3,7 @@
 """How long each request took, over the time of day, to be set beside logs and other graphs."""
 
 import datetime
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -10,7 +11,7 @@ import polars as pl
 
 from seekscope.analyses.slow_requests import find_stalls
 from seekscope.base.units import NANOSECONDS, at_least, format_count, format_seconds
-from seekscope.capture.counters import LATENCIES, latency_bin_widths, summary_counters
+from seekscope.capture.counters import LATENCIES, latency_bin_widths
 from seekscope.heatmap.axes import LatencyScale, Scale
 from seekscope.heatmap.input import HeatmapInput
 from seekscope.heatmap.kinds import _requests
@@ -27,13 +28,14 @@ def _why_unavailable(input_: HeatmapInput) -> str | None:
         counted = (
             part["name"].is_in([*LATENCIES.values()]) for part in input_.capture.parts("counters")
         )
-        return None if any(each.any() for each in counted) else "its summary has no latencies"
+        timed = any(each.any() for each in counted) or "io" in input_.capture.tables
+        return None if timed else "its summary has no latencies"
     return _requests.why_no_latencies(input_)
 
 
 def _read(input_: HeatmapInput) -> Iterator[pl.DataFrame]:
     """Yield time, latency, write and weight."""
-    for part in _counted(input_) if input_.summary_mode else _traced(input_):
+    for part in itertools.chain(_traced(input_), _counted(input_)):
         yield _requests.filter_requests(input_, part).filter(pl.col("latency") > 0)
 
 
@@ -44,7 +46,7 @@ def _traced(input_: HeatmapInput) -> Iterator[pl.DataFrame]:
 
 
 def _counted(input_: HeatmapInput) -> Iterator[pl.DataFrame]:
-    for part in summary_counters(input_.capture):
+    for part in input_.capture.parts("counters"):
         bins = part.filter(pl.col("name").is_in([*LATENCIES.values()]), pl.col("key") < 1 << 60)
         yield bins.select(
             "disk",

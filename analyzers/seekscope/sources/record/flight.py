@@ -18,7 +18,7 @@ from seekscope.base.output import write_error
 from seekscope.base.units import NANOSECONDS, format_bytes, format_seconds
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.notices import NoticeCode
-from seekscope.capture.schema import Table, conform, empty
+from seekscope.capture.schema import IoFlag, Table, conform, empty, has_flag, with_completions
 from seekscope.capture.writer import PART_ROWS, AddRows
 from seekscope.sources.agent.script import RecordOptions
 from seekscope.sources.record.spooling import BaseSpool, why_disk_is_too_full
@@ -29,6 +29,8 @@ _PARSE_SECONDS = 0.5
 _PARSE_BYTES = 4 << 20
 # After a trigger the recording goes on for a little, to show how the trouble ended.
 _AFTERMATH_SECONDS = 5
+_MOST_LONG_REQUESTS = 4096
+_END = pl.col("time") + pl.col("latency")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,6 +39,30 @@ class _Slice:
     file: Path
     size: int
     end: int  # The time of its last row.
+
+
+class _LongRequests:
+    """The slow and the untimed requests, which may begin before the stretch and reach into it."""
+
+    def __init__(self) -> None:
+        self._rows = empty("io")
+
+    def add(self, tables: Tables) -> None:
+        if "io" in tables:
+            slow = tables["io"].filter(pl.col("latency").fill_null(NANOSECONDS) >= NANOSECONDS)
+            self._rows = pl.concat([self._rows, conform("io", slow)])
+        if "stalls" in tables and self._rows.height:
+            self._rows = with_completions(self._rows, tables["stalls"].sort("time"))
+        if self._rows.height > 2 * _MOST_LONG_REQUESTS:  # bpftrace leaves many untimed.
+            longest = self._rows.top_k(_MOST_LONG_REQUESTS, by=["latency", "time"])
+            self._rows = longest.sort("time")
+
+    def forget_before(self, time: int) -> None:
+        self._rows = self._rows.filter((time <= _END).fill_null(value=True))
+
+    def under_way_at(self, time: int) -> pl.DataFrame:
+        reaches = (time <= _END).fill_null(has_flag(IoFlag.UNFINISHED))
+        return self._rows.filter(pl.col("time") < time, reaches)
 
 
 class FlightSpool(BaseSpool):
@@ -53,6 +79,11 @@ class FlightSpool(BaseSpool):
         self._slices: collections.deque[_Slice] = collections.deque()
         self._files_written = 0
         self._cut_at = 0  # Rows up to this time were removed for lack of room.
+        self._long = _LongRequests()
+        self._waiting: tuple[int | None, float] = (
+            None,
+            0,
+        )  # A request, and when it was first seen.
         self._triggered_at: float | None = None
 
     def write(self, lines: bytes) -> None:
@@ -65,12 +96,17 @@ class FlightSpool(BaseSpool):
     def _parse(self) -> None:
         block, self._unparsed, self._parsed_at = self._unparsed, bytearray(), time.monotonic()
         self._hold(self._parser.feed(bytes(block)))
+        if (stalls := self._parser.take_stalls()) is not None:
+            self._hold({"stalls": stalls})
+        if self._waiting[0] != self._parser.oldest_in_flight:
+            self._waiting = (self._parser.oldest_in_flight, self._parsed_at)
         for table, rows in list(self._pending.items()):
             first, last = rows.select(first=pl.min("time"), last=pl.max("time")).row(0)
             if rows.height >= PART_ROWS or last - first >= self._stretch // _SLICES:
                 self._store(table, last)
 
     def _hold(self, tables: Tables) -> None:
+        self._long.add(tables)
         for table, rows in tables.items():
             if rows.height:
                 held = self._pending.get(table, empty(table))
@@ -89,6 +125,7 @@ class FlightSpool(BaseSpool):
         self._slices.append(_Slice(table, file, file.stat().st_size, end))
         self.size += self._slices[-1].size
         self._parser.forget_losses_before(end - self._stretch)
+        self._long.forget_before(end - self._stretch)
         while self._slices[0].end < end - self._stretch:
             self._remove_oldest()
         while self.size > (self._options.max_size or self.size) and len(self._slices) > 1:
@@ -106,8 +143,10 @@ class FlightSpool(BaseSpool):
         return why_disk_is_too_full(self.path, self._options.min_free)
 
     def trigger(self) -> str | None:
-        limit = self._options.until_latency
-        if limit is None or self._parser.longest_latency <= limit * NANOSECONDS:
+        limit, (issued, seen) = self._options.until_latency, self._waiting
+        waited = 0 if issued is None else 1 + time.monotonic() - seen
+        longest = max(self._parser.longest_latency / NANOSECONDS, waited)
+        if limit is None or (longest <= limit and not self._triggered_at):
             return None
         self._triggered_at = self._triggered_at or time.monotonic()
         aftermath = min(_AFTERMATH_SECONDS, self._stretch / NANOSECONDS / 4)
@@ -124,6 +163,7 @@ class FlightSpool(BaseSpool):
         losses = self._pending.pop("losses", empty("losses")).filter(pl.col("end") >= start)
         manifest.lost_events = int(losses["count"].sum())
         add("losses", losses.with_columns(pl.col("time").clip(lower_bound=start)))
+        add("io", self._long.under_way_at(start))
         for each in self._slices:
             add(each.table, pl.read_parquet(each.file).filter(pl.col("time") >= start))
         for table, rows in self._pending.items():
@@ -136,6 +176,8 @@ class FlightSpool(BaseSpool):
         start = max(wanted, self._cut_at + 1 if self._cut_at else 0)
         if moment := manifest.wall_clock(start):
             manifest.started = moment.astimezone(datetime.UTC).isoformat().replace("+00:00", "Z")
+        if manifest.command and start > (manifest.start or 0):
+            manifest.warn(NoticeCode.TIME_LIMIT, "The command ran for longer than --last keeps.")
         manifest.start = start
         manifest.tracer_cpu_seconds = None  # It is that of the whole recording.
         if start > wanted:

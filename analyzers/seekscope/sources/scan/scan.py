@@ -71,6 +71,8 @@ def list_tree(path: Path, *, progress: Progress | None = None) -> TreeListing:
     manifest = describe(path, None)
     reason = filesystem_of(manifest).why_no_layout()
     output = run_scanner(path, options, progress, mapped=not reason)
+    if output.facts.get("only_file"):
+        raise SeekscopeError(f"{printable(path)} is not a directory", "Name the top of a tree.")
     tree = build_tree(output, keep_mounts=True)
     capture = _capture(path, options, manifest, output, tree)
     if reason:

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Joining requests to completions that arrive apart from them, however much later."""
 
+from collections.abc import Collection
+
 import numpy as np
 import polars as pl
 
@@ -20,7 +22,7 @@ class Completions:
 
     def __init__(self, nanoseconds: int) -> None:
         self._held = ReorderBuffer(nanoseconds)
-        self._in_flight = pl.DataFrame(schema=dict.fromkeys(_IDENTITY, pl.Int64))
+        self._in_flight = pl.DataFrame(schema=dict.fromkeys([*_IDENTITY, "op"], pl.Int64))
         self._stalls: list[pl.DataFrame] = []
 
     def add(self, rows: pl.DataFrame) -> None:
@@ -30,7 +32,7 @@ class Completions:
     def set_aside_repeats(self, records: pl.DataFrame) -> tuple[pl.DataFrame, int]:
         """Return the `io+` records that are new requests, and how many records are complete."""
         waits = pl.col("latency") == IN_FLIGHT
-        waiting = records.filter(waits).select(pl.col(_IDENTITY).cast(pl.Int64))
+        waiting = records.filter(waits).select(pl.col(*_IDENTITY, "op").cast(pl.Int64))
         complete = records.height - waiting.height
         self._in_flight = pl.concat([self._in_flight, waiting])
         if self._in_flight.is_empty():
@@ -40,6 +42,10 @@ class Completions:
         self.add(repeats.with_columns(null_if_unknown("latency")))
         others = records.filter(~waits).join(repeats, _IDENTITY, "anti", maintain_order="left")
         return pl.concat([records.filter(waits), others]), complete
+
+    def oldest_in_flight(self, ops: Collection[int]) -> int | None:
+        """Return when the oldest request with one of these `ops` that is under way was issued."""
+        return min(self._in_flight.filter(pl.col("op").is_in(ops))["time"], default=None)
 
     def give_up(self, disk: int, count: int) -> int | None:
         """Flag `count` of a disk's requests as unfinished, and return when the first was issued.

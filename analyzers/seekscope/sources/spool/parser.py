@@ -110,6 +110,15 @@ class Parser:
         """The most nanoseconds that a request is known to have taken, released or not."""
         return self._requests.longest
 
+    @property
+    def oldest_in_flight(self) -> int | None:
+        """When the oldest request that is known to have been under way for a second was issued."""
+        return self._requests.oldest_in_flight
+
+    def take_stalls(self) -> pl.DataFrame | None:
+        """Remove and return the rows of the table "stalls" so far. Else `finish` gives them."""
+        return self._requests.completions.take_stalls()
+
     def forget_losses_before(self, time: int) -> None:
         """Leave the losses that ended before `time` out of the manifest and the table "losses"."""
         self._losses.forget_before(time)
@@ -141,6 +150,8 @@ class Parser:
     def _note_stuck(self, manifest: Manifest) -> None:
         if self.facts.stuck:
             manifest.settings[UNFINISHED_REQUESTS] = str(sum(self.facts.stuck.values()))
+        for disk, count in self.facts.stuck.items() if manifest.filesystems else ():
+            manifest.settings[f"{UNFINISHED_REQUESTS}.{disk}"] = str(count)
         for disk, since in self._stuck_since.items():
             if count := self.facts.stuck[disk]:
                 waited = max((manifest.end or 0) - (since or 0), 0) / NANOSECONDS
@@ -149,7 +160,7 @@ class Parser:
                     f"{format_count(count, 'request')} to {manifest.disks[disk].name} had not "
                     "completed a second after the recording ended"
                     + (f", after up to {format_seconds(waited + 1)}" if since else "")
-                    + ". The latencies and the busy time leave that out.",
+                    + ". The percentiles of latency leave that out.",
                 )
 
     def _check_length(self, length: int) -> None:

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from seekscope.base.limits import MAX_SECTOR
-from seekscope.base.units import NANOSECONDS, SECTOR
+from seekscope.base.units import SECTOR
 from seekscope.capture.blktrace_format import decode_rwbs
-from seekscope.capture.schema import SCHEMAS, IoFlag, conform
-from seekscope.sources.spool.completions import IN_FLIGHT, Completions
+from seekscope.capture.schema import AWAITED_OPS, SCHEMAS, IoFlag, conform
+from seekscope.sources.spool.completions import Completions
 from seekscope.sources.spool.facts import SpoolFacts
 from seekscope.sources.spool.fields import (
     MAX_PID,
@@ -38,6 +38,7 @@ _DONE_ERROR_COLUMN = "comm"
 _NO_ERROR = [0, -1]  # Success, or unknown.
 _MAX_SEQUENCE = 1 << 50
 _OP = cast(pl.Enum, SCHEMAS["io"]["op"])
+_AWAITED_CODES = [_OP.categories.to_list().index(op) for op in AWAITED_OPS]
 
 
 class Requests:
@@ -47,7 +48,7 @@ class Requests:
         self.buffer = ReorderBuffer(nanoseconds)
         self.completions = Completions(nanoseconds)
         self.files = Files()
-        self.longest = 0  # The longest latency that has been read, or that a request has reached.
+        self.longest = 0  # The longest latency of a read, a write or a flush so far.
         self._slowest: list[pl.DataFrame] = []
         self._facts = facts
         self._losses = losses
@@ -81,7 +82,7 @@ class Requests:
 
     def read_records(self, rows: pl.DataFrame) -> None:
         """Read the records of `io+` lines."""
-        self._note_latencies(rows.select(pl.col("latency").replace(IN_FLIGHT, NANOSECONDS)))
+        self._note_latencies(rows.filter(pl.col("op").is_in(_AWAITED_CODES)))
         rows, complete = self.completions.set_aside_repeats(self._with_disk_indexes(rows))
         self._losses.received[b"io"] += complete
         self.buffer.add(self._valid(self._with_ops_and_files(rows)))
@@ -89,6 +90,11 @@ class Requests:
     def read_slow_records(self, rows: pl.DataFrame) -> None:
         """Read the records of `slow+` lines."""
         self._slowest.append(self._valid(self._with_ops_and_files(self._with_disk_indexes(rows))))
+
+    @property
+    def oldest_in_flight(self) -> int | None:
+        """When the oldest read, write or flush that is known to be under way was issued."""
+        return self.completions.oldest_in_flight(_AWAITED_CODES)
 
     def take_slowest(self) -> pl.DataFrame | None:
         """Remove and return the new rows of the table "slowest"."""
@@ -145,7 +151,7 @@ class Requests:
             .collect()
         )
         self._facts.reject("io", "rejected requests", rows.height - valid.height)
-        self._note_latencies(valid)
+        self._note_latencies(valid.filter(pl.col("op").is_in(AWAITED_OPS)))
         return self._facts.since_start(conform("io", valid))
 
     def _cgroup_paths(self, ids: pl.Series) -> pl.Series:
