@@ -62,6 +62,11 @@ def test_a_file_system_has_only_its_own_disks_unfinished_requests(report):
     assert "unfinished" not in [notice["code"] for notice in found["/a"]["notices"]]
 
 
+def test_a_heatmap_can_show_one_file_system(report, cli, tmp_path):
+    report([*TWO_DISKS, *BUSY[:9], timed(SECOND, 0, 9, disk=9), timed(SECOND + 9, 80, 9, disk=9)])
+    assert "2 requests" in cli("heatmap", tmp_path / "x.spool", "--filesystem", "/b").out
+
+
 def test_a_page_needs_one_file_system(report, tmp_path):
     report(TWO_DISKS, "--html", tmp_path / "x.html").assert_refused("--filesystem")
 

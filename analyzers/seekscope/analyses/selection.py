@@ -93,6 +93,9 @@ def only_requests_of(
         f"These are only the requests of {', '.join(words)}. Seeks and busy time are counted as if "
         "the disk had served no others."
     )
+    flushes = (part.filter(op="flush") for part in capture.parts("io", ["op", "pid"]))
+    if any(rows.height and (paths or rows["pid"].has_nulls()) for rows in flushes):
+        text += " Flushes are left out, as the tracer cannot tell whose they are."
     others = [probe for probe in manifest.probes if probe not in ("io", "layout")]
     filtered = msgspec.structs.replace(
         manifest,

@@ -2,11 +2,13 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The requests that took longest, and the stalls that they amount to."""
 
+import collections
 import dataclasses
 
 import polars as pl
 from msgspec import Struct
 
+from seekscope.analyses.accumulators import BusyTime
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.attribution import analyse_labels
 from seekscope.analyses.latency import analyse_latency, latency_so_far
@@ -17,6 +19,7 @@ from seekscope.capture.schema import AWAITED_OPS, IoFlag, empty
 _KEPT = 4096
 _LISTED = 10
 _IDENTITY = ["time", "disk", "sector"]
+_WAIT = ["time", "disk", "latency"]
 # A request has stalled if it took this many times the median, within these bounds in seconds.
 _STALL_FACTOR = 20
 _STALL_BOUNDS = (0.5, 5.0)
@@ -141,6 +144,7 @@ def find_stalls(assessment: Assessment) -> list[Stall]:
     )
     if rows.is_empty() or not assessment.manifest.has_clock:
         return []
+    held_up = _held_up(assessment, threshold / 2)
     end = pl.col("time") + pl.col("latency")
     begins = (pl.col("time") > end.cum_max().shift()).fill_null(value=True).over("disk")
     rows = rows.sort("disk", "time").with_columns(stall=begins.cum_sum(), end=end)
@@ -154,7 +158,31 @@ def find_stalls(assessment: Assessment) -> list[Stall]:
             stalls.rows(), _described(assessment, worst), strict=True
         )
     ]
-    return sorted(found, key=lambda stall: -stall.seconds)
+    real = (stall for stall in found if held_up is None or _has_any(stall, held_up))
+    return sorted(real, key=lambda stall: -stall.seconds)
+
+
+def _held_up(assessment: Assessment, nanoseconds: float) -> pl.DataFrame | None:
+    """Return the requests that went on this long after all the earlier ones had completed.
+
+    The others only waited their turn in a queue that was moving. Summary mode cannot tell.
+    """
+    if assessment.manifest.mode == "summary":
+        return None
+    busy, found = collections.defaultdict[int, BusyTime](BusyTime), [empty("io").select(_WAIT)]
+    for part in assessment.capture.parts("io", [*_WAIT, "op", "flags"]):
+        part = part.with_columns(latency_so_far(assessment.manifest), pl.col("disk").fill_null(0))
+        timed = part.filter(pl.col("op").is_in(AWAITED_OPS)).select(_WAIT).drop_nulls()
+        for (disk,), rows in timed.partition_by("disk", as_dict=True).items():
+            starts = rows["time"].to_numpy()
+            own = busy[disk].add(starts, starts + rows["latency"].to_numpy())
+            found.append(rows.filter(own >= nanoseconds))
+    return pl.concat(found)
+
+
+def _has_any(stall: Stall, requests: pl.DataFrame) -> bool:
+    overlaps = (pl.col("time") < stall.end) & (pl.col("time") + pl.col("latency") > stall.start)
+    return not requests.filter(overlaps, disk=stall.disk).is_empty()
 
 
 def stalled_seconds(assessment: Assessment) -> float:

@@ -95,6 +95,9 @@ ProcessFilter = Annotated[
 PathFilter = Annotated[
     list[str] | None, option("--path PATH", "Only this file, or all below this directory.")
 ]
+FileSystemOption = Annotated[
+    str | None, option("--filesystem PATH", "Of a capture's several, the one that holds PATH.")
+]
 CgroupFilter = Annotated[
     list[str] | None,
     option("--cgroup NAME,...", "Only these cgroups, systemd units, containers or jails."),

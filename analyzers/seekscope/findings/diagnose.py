@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import cast
 
 from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.headline import model_contradicted
 from seekscope.base.plugins import modules_of
 from seekscope.base.units import format_seconds
 from seekscope.findings.evidence import Evidence
@@ -44,7 +45,10 @@ def diagnose(assessment: Assessment) -> list[Finding]:
             finding.share = share_of_headline(assessment, finding.cost_seconds, part_of(finding.id))
         for remedy in remedies_for(finding.id, assessment):
             (finding.withheld if remedy.obstacle else finding.fixes).append(remedy.fix())
-    return sorted(findings, key=lambda finding: -(finding.cost_seconds or 0))
+    findings.sort(key=lambda finding: -(finding.cost_seconds or 0))
+    if assessment.of(model_contradicted):  # Its seconds cannot be set against measured ones.
+        findings.sort(key=lambda finding: part_of(finding.id) != "busy")
+    return findings
 
 
 def _risk_on_a_drive(name: str, assessment: Assessment) -> Finding | None:

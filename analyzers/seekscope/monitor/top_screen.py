@@ -19,6 +19,7 @@ from seekscope.monitor.top_heatmaps import LABEL_COLUMNS, Second, latency_heatma
 from seekscope.monitor.top_tables import VIEWS, View
 
 _HISTORY_SECONDS = 1024
+_VALUE_COLUMNS = 9
 _LEAST_BANDS = 4
 _MOST_BANDS = 19
 _ROWS_FOR_TWO_HEATMAPS = 22
@@ -51,7 +52,7 @@ class Top:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         width, height = options.max_width, options.size.height
-        head = [self._title(width), *self._figures()]
+        head = [self._title(width), *self._figures(width)]
         yield from _on_one_line_each(head, options)
         room = height - len(head) - 2  # One line stays free, and a blank one precedes the tables.
         if room < 1:
@@ -81,8 +82,8 @@ class Top:
             (top_tables.fitted(name, max(width - len(rest), 12)), "bold"), (rest, "dim")
         )
 
-    def _figures(self) -> Iterator[Text]:
-        rows = dict(self._rates(self._history[-1].interval)) if self._history else {}
+    def _figures(self, width: int) -> Iterator[Text]:
+        rows = dict(self._rates(self._history[-1].interval, width)) if self._history else {}
         for probe, reason in self._manifest.not_recorded.items():
             if probe in _LABELS and not (self._manifest.filesystems and probe != "io"):
                 rows[_LABELS[probe]] = Text(f"not recorded: {reason}", "dim")
@@ -94,13 +95,13 @@ class Top:
         for label, value in rows.items():
             yield Text.assemble((label.ljust(LABEL_COLUMNS), "dim"), value)
 
-    def _rates(self, now: Interval) -> Iterator[tuple[str, Text]]:
+    def _rates(self, now: Interval, width: int) -> Iterator[tuple[str, Text]]:
         if io := now.io:
             moved = f"{format_bytes(io.read_bytes)} read, {format_bytes(io.write_bytes)} written"
             flushes = f", {format_count(io.flushes, 'flush', 'flushes')}" if io.flushes else ""
             yield _LABELS["io"], _figure(f"{io.requests:,}", moved + flushes)
             if self._is_timed:
-                yield from self._measured(io, now)
+                yield from self._measured(io, now, width)
             busiest = max((device.modelled_seconds for device in io.devices), default=0)
             busy = f"would keep {self._model.name} {format_share(busiest)} busy (modelled)"
             yield "Seeks", _figure(f"{io.seeks:,}", busy)
@@ -122,7 +123,7 @@ class Top:
         """Whether any request has had a latency, so that the layout stays when the disk is idle."""
         return any(each.interval.slowest for each in self._history)
 
-    def _measured(self, io: Io, now: Interval) -> Iterator[tuple[str, Text]]:
+    def _measured(self, io: Io, now: Interval, width: int) -> Iterator[tuple[str, Text]]:
         if "io.busy_seconds" not in self._manifest.not_recorded:
             depth = f"queue depth {io.queue_depth:.1f}" if io.queue_depth else ""
             yield "Busy", _figure(format_share(io.busy_share), depth)
@@ -139,10 +140,11 @@ class Top:
             return
         who = " by ".join(filter(None, (worst.op, worst.writer or worst.process)))
         state = "still waiting: " if worst.unfinished and worst in now.slowest else ""
-        file = f", {self._manifest.relative(worst.file)}" if worst.file else ""
+        room = max(width - LABEL_COLUMNS - _VALUE_COLUMNS - len(f"  {state}{who}, "), 12)
+        file = worst.file and top_tables.fitted(self._manifest.relative(worst.file), room)
         yield (
             f"Worst in {top_tables.SECONDS}s",
-            _figure(format_seconds(worst.seconds), state + who + file),
+            _figure(format_seconds(worst.seconds), ", ".join(filter(None, (state + who, file)))),
         )
 
     def _heatmaps(self, options: ConsoleOptions, rows: int) -> Iterator[Text]:
@@ -179,4 +181,4 @@ def _on_one_line_each(lines: list[Text], options: ConsoleOptions) -> Iterator[Te
 
 
 def _figure(value: str, detail: str) -> Text:
-    return Text.assemble((f"{value:>9}", "bold"), f"  {detail}")
+    return Text.assemble((value.rjust(_VALUE_COLUMNS), "bold"), f"  {detail}")

@@ -108,7 +108,15 @@ def open_tree_or_input(path: Path) -> Capture:
     """Scan a directory or a UFS image, or open anything that `open_input` does."""
     if path.is_dir():
         return open_tree(path.resolve())
-    return scan_image(path) if holds_ufs(path) else open_input(path)
+    if holds_ufs(path):
+        return scan_image(path)
+    try:
+        return open_input(path)
+    except SeekscopeError as error:
+        if not path.is_file() or _starts_as_stored(path):
+            raise
+        remedy = f"{error.remedy} For the file's own layout, name its directory.".strip()
+        raise SeekscopeError(error.problem, remedy) from error
 
 
 def is_stored(stream: Stream) -> bool:

@@ -46,7 +46,10 @@ def command(
         spec = calibrate_device(find_device(path, host), seconds)
     else:
         if budget is not None and path.exists():
-            raise SeekscopeError("--budget is for a device, not a recording", "Leave it out.")
+            raise SeekscopeError(
+                "--budget is for a device, not a recording",
+                "Leave it out, or name a directory on the device.",
+            )
         with open_input(path, columns=columns) as capture:
             spec = calibrate_recording(capture)
     save_disk_file(spec, output, force=force)

@@ -14,6 +14,7 @@ from seekscope.cli.options import (
     CgroupFilter,
     ColumnsOption,
     DiskOption,
+    FileSystemOption,
     ForceFlag,
     InputsArgument,
     PathFilter,
@@ -75,6 +76,7 @@ def command(
     start: Annotated[str | None, option("--from TIME", "Start here, such as 1.5s.")] = None,
     end: Annotated[str | None, option("--to TIME", "Stop here.")] = None,
     device: Annotated[list[str] | None, option("--device DISK,...", "Only these disks.")] = None,
+    filesystem: FileSystemOption = None,
     process: ProcessFilter = None,
     path: PathFilter = None,
     cgroup: CgroupFilter = None,
@@ -109,6 +111,7 @@ def command(
         _check_picture(output, force=force)
 
     from seekscope.analyses.assessment import Assessment
+    from seekscope.capture.views import view_holding
     from seekscope.heatmap.build import build_heatmap, kind_named
     from seekscope.heatmap.input import HeatmapOptions
     from seekscope.sources.open import open_inputs
@@ -129,8 +132,9 @@ def command(
     brief = not process and not any(kind_named(name).needs_latencies for name in kinds)
     with open_inputs(inputs, columns=columns, brief=brief) as captures:
         _check_inputs(len(captures), len(label or ()), diff=diff)
+        views = [view_holding(each, filesystem) if filesystem else each for each in captures]
         heatmap = build_heatmap(
-            Assessment.side_by_side(captures, disk, span),
+            Assessment.side_by_side(views, disk, span),
             kinds,
             options,
             [printable(text) for text in label or ()],

@@ -109,6 +109,8 @@ def command(
         scan=scan,
         redact=redact,
     )
+    if until and options.probes and "io" not in options.probes:
+        raise SeekscopeError("--until needs the io probe", "Add io to --probes.")
     path = None if first is None else Path(first)
     if whole_host:
         if also or scan or (first and "/" in first and os.path.isdir(first)):
@@ -149,7 +151,7 @@ def _parse_until(condition: str | None, last: str | None) -> float | None:
     figure, _, limit = (word.strip() for word in condition.partition(">"))
     if figure.lower() != "latency" or not limit or last is None:
         raise SeekscopeError(
-            "--until needs --last, and a limit on latency",
+            "--until needs --last" if last is None else "--until takes only latency>TIME",
             "For example: --last 5m --until 'latency>1s'. Quote it, or the shell takes the >.",
         )
     return parse_duration(limit.removeprefix("="))

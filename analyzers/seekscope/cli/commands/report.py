@@ -11,6 +11,7 @@ from seekscope.cli.options import (
     ColumnsOption,
     DiskOption,
     FailOnOption,
+    FileSystemOption,
     ForceFlag,
     InputsArgument,
     JsonFlag,
@@ -34,9 +35,7 @@ def command(
     latency: Annotated[
         str | None, option("--latency TIME", "Predict dead time at this network round trip: 160us.")
     ] = None,
-    filesystem: Annotated[
-        str | None, option("--filesystem PATH", "Of a capture's several, the one that holds PATH.")
-    ] = None,
+    filesystem: FileSystemOption = None,
     process: ProcessFilter = None,
     path: PathFilter = None,
     cgroup: CgroupFilter = None,

@@ -9,9 +9,10 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from seekscope.analyses.slow_requests import find_stalls
+from seekscope.analyses.slow_requests import find_stalls, slowest_rows
 from seekscope.base.units import NANOSECONDS, at_least, format_count, format_seconds
 from seekscope.capture.counters import LATENCIES, latency_bin_widths
+from seekscope.capture.schema import IoFlag, has_flag
 from seekscope.heatmap.axes import LatencyScale, Scale
 from seekscope.heatmap.input import HeatmapInput
 from seekscope.heatmap.kinds import _requests
@@ -35,7 +36,7 @@ def _why_unavailable(input_: HeatmapInput) -> str | None:
 
 def _read(input_: HeatmapInput) -> Iterator[pl.DataFrame]:
     """Yield time, latency, write and weight."""
-    for part in itertools.chain(_traced(input_), _counted(input_)):
+    for part in itertools.chain(_traced(input_), _counted(input_), _unfinished(input_)):
         yield _requests.filter_requests(input_, part).filter(pl.col("latency") > 0)
 
 
@@ -54,6 +55,16 @@ def _counted(input_: HeatmapInput) -> Iterator[pl.DataFrame]:
             latency=pl.col("key") + latency_bin_widths(bins["key"]) // 2,
             write=pl.col("name") != LATENCIES["read"],
             weight=pl.col("value").clip(lower_bound=0),
+        )
+
+
+def _unfinished(input_: HeatmapInput) -> Iterator[pl.DataFrame]:
+    """Yield the requests that never completed, at the time when they were last seen waiting."""
+    rows = input_.assessment.of(slowest_rows).filter(has_flag(IoFlag.UNFINISHED))
+    if rows.height:
+        last_seen = pl.col("time") + pl.col("latency")
+        yield input_.with_files(rows).with_columns(
+            time=last_seen, write=pl.col("op") != "read", weight=1
         )
 
 

@@ -10,7 +10,7 @@ from seekscope.analyses.io import analyse_io
 from seekscope.analyses.slow_requests import SlowRequest, slowest_requests
 from seekscope.base.units import format_bytes, format_seconds, format_share
 from seekscope.capture.manifest import Manifest
-from seekscope.render.blocks import Block, Facts, Section, listing_if_any
+from seekscope.render.blocks import Block, Facts, Listing, Section, listing_if_any
 
 _SHOWN = 5
 _SHOWN_SLOWEST = 3
@@ -61,7 +61,7 @@ def _slowest(requests: list[SlowRequest], manifest: Manifest) -> Block | None:
         for each in requests
     ]
     when = "Slowest (UTC)" if requests and requests[0].time else "Slowest"
-    return listing_if_any([when, "Took", "Op", "Process", "File"], rows)
+    return Listing([when, "Took", "Op", "Process", "File"], rows, names=4) if rows else None
 
 
 def _listing(
