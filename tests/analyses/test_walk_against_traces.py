@@ -4,60 +4,23 @@
 
 import os
 import subprocess
-import sys
 
-import numpy as np
 import pytest
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.attribution import analyse_labels
 from seekscope.analyses.blame import analyse_blame
-from seekscope.analyses.io import modelled_range
 from seekscope.analyses.readers import reader_seconds
-from seekscope.analyses.walk import walk_range, walk_seconds
-from seekscope.capture.reader import open_capture
 from seekscope.lab.scratch import scratch_filesystem
 from seekscope.lab.trees import ports_tree, source_tree, write_tree
 from seekscope.order.disk_order import analyse_gain
-from seekscope.sources.agent.script import RecordOptions
-from seekscope.sources.record.session import recording
 from seekscope.sources.scan.scan import scan_tree
+from tests.support.cold_reads import ORDERED, TAR, compare, seconds, traced
 
 pytestmark = pytest.mark.live
 
-# tar does not read files when its output is /dev/null itself.
-TAR = "tar -cf - {} | cat >/dev/null"
-ORDERED = f"{sys.executable} -m seekscope order -0 {{}} | " + TAR.format(
-    "--null --no-recursion -T -"
-)
 EXTENDED = pytest.mark.extended
 FRESH_TREES = 0.05  # The bounds are those of docs/accuracy.md.
-
-
-def traced(scratch, output, script, probes=("io",)):
-    scratch.remount()
-    options = RecordOptions(probes=probes, mode="full", scan=True)
-    with recording(scratch.path, output, options=options, force=True):
-        subprocess.run(["sh", "-ec", script], cwd=scratch.path, check=True)
-    with open_capture(output) as capture:
-        assert capture.manifest.lost_events == 0
-        tables = {table: capture.table(table) for table in capture.tables}
-        return Assessment.on_disk(capture.from_tables(capture.manifest, tables), "hdd", None)
-
-
-def seconds(assessment, *columns):
-    parts = assessment.requests.parts()
-    return sum(part[column].sum() for part in parts for column in columns)
-
-
-def compare(tmp_path, scratch, name, script=TAR):
-    """Predicted over traced time, on hdd and at the slow end of its range, which has no cache."""
-    trace = traced(scratch, tmp_path / "tar.seek", script.format(name))
-    scan = Assessment(scan_tree(scratch.path / name))
-    predicted = np.array([walk_seconds(scan), walk_range(scan)[1]])
-    real = np.array([seconds(trace, "seconds"), modelled_range(trace)[1]])
-    print(f"{scratch.fs} {name}: {predicted=} {real=} {predicted / real}")
-    return predicted / real, trace
 
 
 def predict_and_trace(tmp_path, fs, tree, scatter=False):

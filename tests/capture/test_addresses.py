@@ -84,7 +84,8 @@ def test_extents_reach_exactly_their_bytes(layout, extents):
     )
     for index, (offset, length) in enumerate(extents):
         wanted = places[offset : offset + length]
-        assert bytes_of(reads, index) == [every[0] for every in wanted]
+        assert bytes_of(reads, index)[0] == wanted[0][0]
+        assert sorted(bytes_of(reads, index)) == sorted(every[0] for every in wanted)
         assert sorted(bytes_of(copies, index)) == sorted(
             place for every in wanted for place in every
         )

@@ -61,6 +61,10 @@ class Labeller:
         extents = extents.filter(pl.col("file") < self.owners.scanned)
         self._extents = _Ranges(extents.with_columns(pl.col("file").cast(pl.Int64)))
         self._regions = _Ranges(capture.table("regions"))
+        self._nodes = _Ranges(capture.table("nodes").unique("offset"))
+        self._is_pool = assessment.filesystem.logical_addresses
+        # Each subvolume has the same inode numbers, so there an address says more.
+        self._trusts_inodes = capture.table("files", ["subvolume"])["subvolume"].n_unique() <= 1
         inodes = assessment.tree.files.select("inode_offset").with_row_index("file")
         self._inodes = _Ranges(inode_reads(assessment.filesystem, inodes))
 
@@ -80,16 +84,18 @@ class Labeller:
         rows = conform("io", requests, COLUMNS).with_columns(
             pl.col("time", "disk", "flags").fill_null(0)
         )
-        offsets = self._addresses.offsets(
+        places = (
             rows["disk"].to_numpy().astype(np.int64),
             rows["sector"].fill_null(-1).to_numpy() * SECTOR,
         )
+        offsets = self._addresses.offsets(*places)
         rows = rows.hstack(self._holders(offsets, rows["time"])).with_columns(
-            inside=offsets >= 0,
+            inside=self._addresses.holds(*places) if self._is_pool else offsets >= 0,
+            node=self._nodes.at(offsets, "role")["role"].cast(pl.String),
             region=self._regions.at(offsets, "label")["label"],
             inode=self._inodes.at(offsets, "offset")["offset"].is_not_null(),
         )
-        if rows["ino"].is_not_null().any():
+        if self._trusts_inodes and rows["ino"].is_not_null().any():
             traced_file = self.owners.identify(rows["ino"], rows["time"])
             rows = rows.with_columns(
                 file=pl.coalesce(pl.when("inside").then(traced_file), "file"),
@@ -103,6 +109,7 @@ class Labeller:
         label = pl.coalesce(
             pl.when(~pl.col("inside")).then(pl.lit(ELSEWHERE)),
             pl.when(pl.col("file").is_not_null()).then(role),
+            "node",
             "region",
             pl.when("inode").then(pl.lit("inodes")),
             # GETFSMAP does not mark ext4's journal. Its thread writes little else.

@@ -35,7 +35,8 @@ def stored_extents(assessment: Assessment) -> pl.DataFrame:
     extents, sizes = assessment.capture.table("extents"), assessment.tree.files["size"]
     extents = extents.filter(pl.col("file") < len(sizes), ~has_flag(ExtentFlag.UNWRITTEN))
     room = (pl.lit(sizes.gather(extents["file"])) - pl.col("logical") + unit - 1) // unit * unit
-    length = pl.when(role="data").then(pl.min_horizontal("length", room)).otherwise("length")
+    is_plain = (pl.col("role") == "data") & ~has_flag(ExtentFlag.ENCODED)
+    length = pl.when(is_plain).then(pl.min_horizontal("length", room)).otherwise("length")
     extents = extents.with_columns(length=length).drop_nulls("offset").filter(_LENGTH > 0)
     if extents.select(has_flag(ExtentFlag.ENCODED).any()).item():
         extents = _with_compressed_lengths(extents)

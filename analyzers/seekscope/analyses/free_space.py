@@ -58,8 +58,11 @@ def analyse_free(assessment: Assessment) -> FreeSpace | None:
         return None
     free = capture.table("free").drop_nulls()
     offsets, lengths = free["offset"].to_numpy(), free["length"].to_numpy().clip(min=0)
-    size = max(filesystem.size or 1, int((offsets + lengths).max(initial=0)))
     total = int(lengths.sum())
+    is_logical = assessment.filesystem.logical_addresses
+    size = max(
+        filesystem.size or 1, total if is_logical else int((offsets + lengths).max(initial=0))
+    )
     small_share = int(lengths[lengths < SMALL_BYTES].sum()) / total if total else 0.0
     fill = _group_fill(filesystem, size, offsets, lengths)
     return FreeSpace(

@@ -8,7 +8,7 @@ from typing import Literal
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io, modelled_range
 from seekscope.analyses.layout import analyse_layout
-from seekscope.analyses.slow_requests import find_stalls
+from seekscope.analyses.slow_requests import stalled_seconds
 from seekscope.analyses.walk import walk_range
 from seekscope.base.units import format_bytes, format_seconds
 from seekscope.capture.notices import Notice, NoticeCode
@@ -62,16 +62,13 @@ def disk_time_range(assessment: Assessment) -> tuple[float, float]:
 
 def model_contradicted(assessment: Assessment) -> bool:
     """Return whether the device cannot be what the model takes it for."""
-    time, io = assessment.of(disk_time), assessment.of(analyse_io)
+    time = assessment.of(disk_time)
     if time is None or time.measured is None or max(time.measured, time.modelled) < _LEAST_SECONDS:
         return False
-    # The modelled time adds up the disks, so for this the measured one must too.
-    by_disk = sum(device.busy_seconds or 0 for device in io.devices) if io else 0
     low, high = assessment.of(disk_time_range)
-    measured = by_disk or time.measured
     # No model has stalls. They are a finding, and say nothing about the device's usual speed.
-    unstalled = measured - sum(stall.seconds for stall in assessment.of(find_stalls))
-    return measured < low / _TOLERANCE or unstalled > high * _TOLERANCE
+    unstalled = time.measured - assessment.of(stalled_seconds)
+    return time.measured < low / _TOLERANCE or unstalled > high * _TOLERANCE
 
 
 def model_notices(assessment: Assessment) -> list[Notice]:

@@ -20,6 +20,7 @@ from seekscope.analyses.latency import (
     latency_octaves,
     latency_of,
 )
+from seekscope.analyses.parallel_disks import serial_share
 from seekscope.base.escape import printable
 from seekscope.base.limits import MAX_SECTOR
 from seekscope.base.units import SECTOR
@@ -127,6 +128,13 @@ def analyse_io(assessment: Assessment) -> Io | None:
     is_summary = assessment.manifest.mode == "summary"
     io = analyse_summary(assessment) if is_summary else _analyse_requests(assessment)
     _add_measurements(io, assessment)
+    if len(io.devices) > 1:
+        busiest = max(device.modelled_seconds for device in io.devices)
+        # Counters do not show which requests overlapped.
+        share = busiest / (io.modelled_seconds or 1) if is_summary else assessment.of(serial_share)
+        io.modelled_seconds *= share
+        io.modelled_seek_seconds *= share
+        io.modelled_flush_seconds = io.modelled_flush_seconds and io.modelled_flush_seconds * share
     return io
 
 
@@ -215,13 +223,19 @@ def modelled_range(assessment: Assessment) -> tuple[float, float] | None:
     io, model = assessment.of(analyse_io), assessment.model
     if io is None:
         return None
+    added_up = sum(device.modelled_seconds for device in io.devices)
+    share = io.modelled_seconds / added_up if len(io.devices) > 1 and added_up else 1
     if not io.approximate:
         totals = zip(seconds_on_each(assessment.capture, model.ends), model.ends, strict=True)
-        at_ends = [seconds + (io.flushes or 0) * end.flush_seconds for seconds, end in totals]
+        at_ends = [
+            share * (seconds + (io.flushes or 0) * end.flush_seconds) for seconds, end in totals
+        ]
         return model.range_of(io.modelled_seconds, at_ends)
     ends = [analyse_summary(Assessment(assessment.capture, end)) for end in model.ends]
     flushing = ((io.flushes or 0) * end.flush_seconds for end in model.ends)
-    at_ends = [end.modelled_seconds + more for end, more in zip(ends, flushing, strict=True)]
+    at_ends = [
+        share * (end.modelled_seconds + more) for end, more in zip(ends, flushing, strict=True)
+    ]
     if model.spec.cache_segments:  # Counters do not show returns, so any seek may have been a hit.
         at_ends.append(io.modelled_seconds - io.modelled_seek_seconds)
     return model.range_of(io.modelled_seconds, at_ends)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from seekscope.base.units import SECTOR
-from seekscope.capture.addresses import AddressMap
+from seekscope.capture.addresses import MEMBER, AddressMap
 from seekscope.capture.counters import OFFSETS, offset_bin_sectors
 from seekscope.capture.manifest import FileSystemInfo
 from seekscope.capture.reader import Capture
@@ -18,13 +18,13 @@ def own_requests(capture: Capture, filesystem: FileSystemInfo, disks: list[int])
 
     That is all of them if its place there is unknown. Summary mode goes by the middle of a bin.
     """
-    addresses, total = AddressMap(filesystem.segments), 0
+    addresses, total = AddressMap(filesystem.segments, filesystem.volumes), 0
+    is_placed = addresses.known or any(name.startswith(MEMBER) for name in filesystem.volumes)
 
     def count(rows: pl.DataFrame) -> int:
         disk, sector, weight = rows.drop_nulls().filter(pl.col("disk").is_in(disks)).cast(pl.Int64)
-        if addresses.known:
-            inside = addresses.offsets(disk.to_numpy(), sector.to_numpy() * SECTOR) >= 0
-            weight = weight.filter(inside)
+        if is_placed:
+            weight = weight.filter(addresses.holds(disk.to_numpy(), sector.to_numpy() * SECTOR))
         return int(np.sum(weight.to_numpy()))
 
     for part in capture.parts("io", ["disk", "sector", "sectors", "op"]):

@@ -104,7 +104,16 @@ def only_requests_of(
         not_recorded=manifest.not_recorded | dict.fromkeys(others, "a filter leaves it out"),
         command=None,
     )
-    whole: tuple[Table, ...] = ("stalls", "losses", "marks", "files", "extents", "free", "regions")
+    whole: tuple[Table, ...] = (
+        "stalls",
+        "losses",
+        "marks",
+        "files",
+        "extents",
+        "nodes",
+        "free",
+        "regions",
+    )
     kept: dict[Table, Choose] = dict.fromkeys(whole, lambda rows: rows)
     return capture.view(filtered, capture.name, kept | {"io": choose})
 

@@ -63,8 +63,11 @@ class Walk:
             turn=turns.gather(self.files["parent" if early else "file"])
         )
         inodes = inode_reads(filesystem, files.sort("turn", maintain_order=True), "turn")
-        reads = pl.concat([blocks, inodes] if early else [inodes, blocks])
-        return reads.sort("turn", maintain_order=True).drop("turn")
+        nodes = node_reads(self.assessment, "inodes", files["turn"])
+        has_data = self.blocks.filter(role="data")["file"].implode()
+        checksums = node_reads(self.assessment, "checksums", turns, pl.col("file").is_in(has_data))
+        parts = [checksums, blocks, nodes, inodes] if early else [nodes, inodes, checksums, blocks]
+        return pl.concat(parts).sort("turn", maintain_order=True).drop("turn")
 
     def seconds(self, model: DiskModel | None = None) -> float:
         """Return its modelled time."""
@@ -83,6 +86,19 @@ def inode_reads(filesystem: FileSystem, files: pl.DataFrame, *kept: str) -> pl.D
         *kept,
     )
     return reads.filter(pl.col("offset").is_first_distinct())
+
+
+def node_reads(
+    assessment: Assessment, role: str, turns: pl.Series, *conditions: pl.Expr
+) -> pl.DataFrame:
+    """Return the reads of the shared metadata of a `role`, each at the first of the files' `turns`.
+
+    They count as reads of inodes. The columns are those of `inode_reads`, and turn.
+    """
+    nodes = assessment.capture.table("nodes").drop_nulls()
+    nodes = nodes.filter(pl.col("file") < len(turns), *conditions, role=role)
+    reads = nodes.with_columns(role=pl.lit("inode", READ_ROLE), turn=turns.gather(nodes["file"]))
+    return reads.sort("turn", maintain_order=True).filter(pl.col("offset").is_first_distinct())
 
 
 def price_reads(

@@ -76,7 +76,7 @@ class Stripe(Struct, kw_only=True, frozen=True):
 
 
 class Segment(Struct, kw_only=True, omit_defaults=True):
-    """A range of the file system, and where it lies on one disk. All figures are bytes.
+    """A range of a file system or a volume, and where it lies. All figures are bytes.
 
     A mirror has a segment with the same range for each copy.
     """
@@ -86,6 +86,7 @@ class Segment(Struct, kw_only=True, omit_defaults=True):
     disk: Annotated[int, Meta(ge=0)]
     disk_offset: _Bytes
     stripe: Stripe | None = None  # None if the disk holds the whole range in one piece.
+    volume: str | None = None  # A key of `FileSystemInfo.volumes`, if that stands for `disk`.
 
 
 class Geometry(Struct, kw_only=True):
@@ -116,7 +117,15 @@ class FileSystemInfo(Struct, kw_only=True):
     geometry: Geometry | None = None
     # Empty where its place on the disks is unknown. See `AddressMap`.
     segments: list[Segment] = field(default_factory=list)
+    # The devices between it and its disks, such as arrays and the members of a pool, by name.
+    volumes: dict[str, list[Segment]] = field(default_factory=dict)
     features: list[str] = field(default_factory=list)  # "dir_nlink", "soft-updates"...
+
+    @property
+    def disk_segments(self) -> list[Segment]:
+        """Those of its own and its volumes' segments that lie right on a disk."""
+        layers = (self.segments, *self.volumes.values())
+        return [segment for layer in layers for segment in layer if segment.volume is None]
 
 
 class RecordedFileSystem(Struct):
@@ -182,7 +191,7 @@ class Manifest(Struct, kw_only=True):
 
     def __post_init__(self) -> None:
         infos = [self.filesystem, *(each.filesystem for each in self.filesystems)]
-        segments = [segment for info in infos if info for segment in info.segments]
+        segments = [segment for info in infos if info for segment in info.disk_segments]
         if any(segment.disk >= len(self.disks) for segment in segments):
             raise ValueError("a segment lies on a disk that is not listed")
 

@@ -15,7 +15,7 @@ import polars as pl
 
 Table = Literal[
     "io", "stalls", "slowest", "allocs", "names", "rpcs", "counters", "losses", "marks",
-    "files", "extents", "free", "regions",
+    "files", "extents", "nodes", "free", "regions",
 ]  # fmt: skip
 
 
@@ -150,6 +150,7 @@ SCHEMAS: dict[Table, pl.Schema] = {
         "inode_offset": pl.Int64,
         "group": pl.UInt32,  # The inode's.
         "flags": pl.UInt16,
+        "subvolume": pl.UInt64,  # On btrfs, where each has inode numbers of its own.
     }),
     # Sorted by file, then in the order of a sequential read.
     "extents": _columns({
@@ -159,6 +160,14 @@ SCHEMAS: dict[Table, pl.Schema] = {
         "offset": pl.Int64,
         "length": pl.Int64,
         "flags": pl.UInt8,
+    }),
+    # Blocks of metadata that files share, and that are read for the first to need them. Sorted by
+    # file. A stat needs those of "inodes", a read those of "checksums", and a scan "references".
+    "nodes": _columns({
+        "file": pl.UInt32,
+        "role": pl.Enum(["inodes", "checksums", "references"]),
+        "offset": pl.Int64,
+        "length": pl.Int64,
     }),
     # Free space, by offset.
     "free": _columns({"offset": pl.Int64, "length": pl.Int64}),

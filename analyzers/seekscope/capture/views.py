@@ -9,7 +9,7 @@ import polars as pl
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
-from seekscope.capture.manifest import UNFINISHED_REQUESTS, Manifest, RecordedFileSystem
+from seekscope.capture.manifest import UNFINISHED_REQUESTS, Manifest, RecordedFileSystem, Segment
 from seekscope.capture.notices import NoticeCode
 from seekscope.capture.reader import Capture, Choose
 from seekscope.capture.schema import SCHEMAS, Table
@@ -45,16 +45,26 @@ def view_holding(capture: Capture, path: str) -> Capture:
 
 def manifest_of(whole: Manifest, recorded: RecordedFileSystem, *, first: bool) -> Manifest:
     """Return the manifest of one file system. Its disks are numbered anew."""
-    segments = [
-        msgspec.structs.replace(segment, disk=recorded.disks.index(segment.disk))
-        for segment in recorded.filesystem.segments
-        if segment.disk in recorded.disks
-    ]
+
+    def renumbered(segments: list[Segment]) -> list[Segment]:
+        return [
+            each
+            if each.volume
+            else msgspec.structs.replace(each, disk=recorded.disks.index(each.disk))
+            for each in segments
+            if each.volume or each.disk in recorded.disks
+        ]
+
+    filesystem = msgspec.structs.replace(
+        recorded.filesystem,
+        segments=renumbered(recorded.filesystem.segments),
+        volumes={name: renumbered(each) for name, each in recorded.filesystem.volumes.items()},
+    )
     lacking = [] if first else [probe for probe in whole.probes if probe != "io"]
     manifest = msgspec.structs.replace(
         whole,
         path=recorded.path,
-        filesystem=msgspec.structs.replace(recorded.filesystem, segments=segments),
+        filesystem=filesystem,
         disks=[whole.disks[disk] for disk in recorded.disks if disk < len(whole.disks)],
         filesystems=[],
         probes=[probe for probe in whole.probes if probe not in lacking],

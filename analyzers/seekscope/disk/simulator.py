@@ -74,23 +74,28 @@ class Simulator:
     ) -> pl.DataFrame:
         """Read or write extents of a file system in turn, and return the price of each.
 
-        Each takes so many `requests`. An extent that lies in several pieces costs their sum, and
-        has the distance of the first.
+        Each takes so many `requests`. Disks work in parallel, so an extent that lies on several
+        has the price of the one that takes longest, and the distance of its first piece there.
         """
         pieces = addresses.reads(offsets, lengths)
-        is_first = np.diff(pieces.extent, prepend=-1) > 0
+        shares = pieces.length / np.maximum(lengths[pieces.extent], 1)
         prices = self._price(
             pieces,
             np.broadcast_to(writes, len(offsets))[pieces.extent],
-            np.where(is_first, np.broadcast_to(requests, len(offsets))[pieces.extent], 1),
+            np.maximum(np.broadcast_to(requests, len(offsets))[pieces.extent] * shares, 1).astype(
+                np.int64
+            ),
             np.full_like(pieces.disk, self._losses),
         )
         if prices.height == len(offsets):
             return prices
-        by_extent = prices.with_columns(extent=pieces.extent).group_by(
-            "extent", maintain_order=True
+        by_disk = (
+            prices.with_columns(extent=pieces.extent, disk=pieces.disk)
+            .group_by("extent", "disk", maintain_order=True)
+            .agg(pl.first("distance"), pl.exclude("distance").sum())
         )
-        return by_extent.agg(pl.first("distance"), pl.exclude("distance").sum()).drop("extent")
+        slowest = pl.exclude("disk").get(pl.col("seconds").arg_max())
+        return by_disk.group_by("extent", maintain_order=True).agg(slowest).drop("extent")
 
     def _price(
         self, pieces: Pieces, writes: Mask, requests: Integers | int, losses: Integers

@@ -105,6 +105,8 @@ def capture_id(capture: Capture) -> str:
     for key in ("timed_walk", "filesystems"):
         if not document[key]:
             del document[key]
+    if document["filesystem"] and not document["filesystem"]["volumes"]:
+        del document["filesystem"]["volumes"]
     return hashlib.sha256(msgspec.json.encode(document)).hexdigest()[:12]
 
 

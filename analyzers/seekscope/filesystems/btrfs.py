@@ -14,8 +14,12 @@ class BtrfsFileSystem(FileSystem):
 
     types = scratch_types = ("btrfs",)
     logical_addresses = True
-    has_subvolumes = True
     copies_on_write = True
+
+    def why_unmatched(self) -> str | None:
+        return (
+            None if self.addresses.known else "only a scan as root finds where btrfs's chunks lie"
+        )
 
     @property
     def preallocation(self) -> Literal["fallocate"]:

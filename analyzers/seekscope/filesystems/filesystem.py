@@ -41,9 +41,8 @@ class FileSystem:
     usual_system: ClassVar[System] = LINUX
 
     remote: ClassVar[bool] = False  # Its files lie on a server.
-    # Its offsets are its own, and are mapped to its disks in a way that seekscope cannot follow.
+    # Its offsets are its own, and not those of a device. They may have gaps, and exceed its size.
     logical_addresses: ClassVar[bool] = False
-    has_subvolumes: ClassVar[bool] = False  # Parts of one mount have device numbers of their own.
     copies_on_write: ClassVar[bool] = False  # Even a block that is not shared moves when written.
     shares_extents: ClassVar[bool] = True  # Reflinks or snapshots may share a file's blocks.
     defragmenting_trims_files: ClassVar[bool] = False  # It frees space reserved past their ends.
@@ -63,7 +62,7 @@ class FileSystem:
         self.system = SYSTEMS.get(host.system or "", self.usual_system)
         self.block_bytes = info.block_bytes or _USUAL_BLOCK_BYTES
         self.fragment_bytes = info.fragment_bytes or self.block_bytes
-        self.addresses = AddressMap(info.segments)
+        self.addresses = AddressMap(info.segments, info.volumes)
 
     # What can be recorded.
 
@@ -82,8 +81,6 @@ class FileSystem:
 
     def why_unmatched(self) -> str | None:
         """Return why disk requests cannot be matched with its files, or None if they can."""
-        if self.logical_addresses:
-            return f"{self.name} gives logical addresses, not disk addresses"
         return None if self.addresses.known else "the file system's place on its disks is unknown"
 
     # How it is mounted.

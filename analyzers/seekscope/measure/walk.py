@@ -61,7 +61,7 @@ def device_to_measure(path: Path, host: str | None) -> TimedDevice:
     filesystem = filesystem_of(manifest)
     if filesystem.logical_addresses:
         raise SeekscopeError(
-            f"cannot measure {printable(path)}: {filesystem.why_unmatched()}",
+            f"cannot measure {printable(path)}: {filesystem.name} has addresses of its own",
             "Fit a model to its device with `seekscope calibrate`, and pass that to --disk.",
         )
     return TimedDevice.under(path, manifest, host)

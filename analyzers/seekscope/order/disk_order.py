@@ -8,7 +8,14 @@ import polars as pl
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.file_reads import stored_extents
-from seekscope.analyses.walk import Walk, analyse_walk, inode_reads, price_reads, walk_seconds
+from seekscope.analyses.walk import (
+    Walk,
+    analyse_walk,
+    inode_reads,
+    node_reads,
+    price_reads,
+    walk_seconds,
+)
 from seekscope.portable.scanner.walker import MAX_BATCH_DIRECTORIES
 
 _DIRECTORY_INODES, _DIRECTORY_BLOCKS, _FILE_INODES = range(3)
@@ -29,7 +36,8 @@ def analyse_order(assessment: Assessment) -> pl.Series:
     inode stay together. Directories come last, each after its subdirectories, so that unpacking
     sets their modes and times once nothing more will be put in them.
     """
-    files = assessment.tree.files.select("kind", "depth", "ino").with_row_index("file")
+    inode = pl.struct(pl.col("subvolume").fill_null(0), "ino")
+    files = assessment.tree.files.select("kind", "depth", ino=inode).with_row_index("file")
     firsts = assessment.of(stored_extents).filter(role="data").unique("file", keep="first")
     disks, addresses = assessment.filesystem.addresses.starts(firsts["offset"].to_numpy())
     places = pl.DataFrame(
@@ -46,7 +54,9 @@ def ordered_reads(assessment: Assessment) -> pl.DataFrame:
     """Return the reads of `order`'s own scan, and then those of a backup in disk order."""
     blocks = assessment.of(Walk.of_tar).blocks
     place = pl.lit(assessment.of(analyse_order).arg_sort()).gather(pl.col("file"))
-    data = blocks.filter(pl.col("role") != "dir").sort(place, maintain_order=True)
+    checksums = node_reads(assessment, "checksums", assessment.of(analyse_order).arg_sort())
+    data = pl.concat([checksums.drop("turn"), blocks.filter(pl.col("role") != "dir")])
+    data = data.sort(place, maintain_order=True)
     return pl.concat([_scan_reads(assessment, blocks.filter(role="dir")), data])
 
 
@@ -73,10 +83,14 @@ def _scan_reads(assessment: Assessment, directory_blocks: pl.DataFrame) -> pl.Da
         stage=pl.when(is_directory).then(_DIRECTORY_INODES).otherwise(_FILE_INODES),
     )
     inodes = inode_reads(assessment.filesystem, files.sort("batch", "stage", "ino"))
+    turns = files.select(pl.arg_sort_by("batch", "stage", "ino").arg_sort()).to_series()
+    nodes = (node_reads(assessment, role, turns) for role in ("inodes", "references"))
+    nodes_in_turn = pl.concat(nodes).sort("turn", maintain_order=True).drop("turn")
     batch, stage = (pl.lit(files[name]).gather(pl.col("file")) for name in ("batch", "stage"))
     stage = pl.when(role="dir").then(_DIRECTORY_BLOCKS).otherwise(stage)
     # The kernel, and not the scanner, orders the blocks of one directory.
     start = (
         pl.when(role="dir").then(pl.col("offset").first().over("file", "role")).otherwise("offset")
     )
-    return pl.concat([inodes, directory_blocks]).sort(batch, stage, start, maintain_order=True)
+    placed = pl.concat([inodes, directory_blocks]).sort(batch, stage, start, maintain_order=True)
+    return pl.concat([nodes_in_turn, placed])

@@ -9,7 +9,7 @@ linux_describe_device() {
 	[ -d "/sys/dev/block/$device_number" ] || return 1
 	device_directory=$(readlink -f "/sys/dev/block/$device_number")
 	add_disks_below "$device_directory"
-	emit_segments "$device_directory" 0 "$(cat "$device_directory/size")" 0
+	emit_segments "$device_directory" 0 "$(cat "$device_directory/size")" 0 ""
 }
 
 # add_disks_below DEVICE: add each whole disk below it, through partitions, dm and md. The kernel's
@@ -76,32 +76,4 @@ linux_medium() {
 	loop* | vd* | xvd* | nbd* | rbd* | *QEMU* | *VBOX* | *VMware* | *Virtual*) echo virtual ;;
 	*) if [ "$(cat "$1/queue/rotational")" = 1 ]; then echo rotating; else echo flash; fi ;;
 	esac
-}
-
-# dm_targets DEVICE: print START SECTORS MAJOR:MINOR START_THERE for each linear or encrypted range
-# of a device-mapper device. Striped and mirrored ranges have no single place, and are left out.
-dm_targets() {
-	dmsetup table "$(cat "$1/dm/name")" 2>/dev/null |
-		awk '$3 == "linear" { print $1, $2, $4, $5 } $3 == "crypt" { print $1, $2, $7, $8 }'
-}
-
-# emit_segments DEVICE START SECTORS FS_START: write where on whole disks a range of DEVICE lies.
-# The range begins at START of DEVICE and at FS_START of the file system. All are in sectors.
-emit_segments() {
-	local device="$1" start="$2" sectors="$3" fs_start="$4" end=$(($2 + $3))
-	local first count below below_start from to
-	if [ -e "$device/partition" ]; then
-		emit_segments "${device%/*}" $((start + $(cat "$device/start"))) "$sectors" "$fs_start"
-	elif [ -d "$device/dm" ] && [ ! -d "$device/mq" ]; then
-		dm_targets "$device" | while read -r first count below below_start; do
-			# Follow the part of the range that lies in this target.
-			from=$((first > start ? first : start))
-			to=$((first + count < end ? first + count : end))
-			[ "$from" -ge "$to" ] || emit_segments "$(readlink -f "/sys/dev/block/$below")" \
-				$((below_start + from - first)) $((to - from)) $((fs_start + from - start))
-		done
-	elif in_list "${device##*/}" "$disk_names"; then
-		emit segment $((fs_start * 512)) $((sectors * 512)) "$(kernel_dev "$(cat "$device/dev")")" \
-			$((start * 512))
-	fi
 }

@@ -118,7 +118,7 @@ END
 	fact filesystem.options "$mount_options${superblock_options#r[ow]}"
 }
 
-# Add the disks of every member device, and set $fsid to the first 32 bits of the UUID.
+# Add the disks of every member device and its place on them, and set $fsid to the first 32 bits of the UUID.
 btrfs_describe() {
 	local node uuid member
 	node=$(readlink -f "$mount_source")
@@ -127,7 +127,9 @@ btrfs_describe() {
 	uuid=${1#/sys/fs/btrfs/}
 	fsid=$((0x${uuid%%-*}))
 	for member in "${1%/*}"/*; do
-		add_disks_below "$(readlink -f "$member")"
+		member=$(readlink -f "$member")
+		add_disks_below "$member"
+		emit_segments "$member" 0 "$(cat "$member/size")" 0 "member:$(cat "$member/dev")"
 	done
 }
 

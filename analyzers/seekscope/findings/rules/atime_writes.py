@@ -4,6 +4,7 @@
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.metadata_writes import analyse_idle_writes
+from seekscope.analyses.parallel_disks import serial_share
 from seekscope.base.units import SECTOR, format_bytes, format_count
 from seekscope.findings import evidence
 from seekscope.findings.finding import Finding, severity_of
@@ -39,7 +40,7 @@ def check(assessment: Assessment) -> Finding | None:
         evidence=f"While nothing was created, grown or deleted, "
         f"{format_count(writes.requests, 'request')} wrote {format_bytes(writes.sectors * SECTOR)} "
         f"of metadata, on a file system mounted with {mode}.",
-        cost_seconds=writes.seconds,
+        cost_seconds=writes.seconds * assessment.of(serial_share),
         paths=[manifest.path] if manifest.path else [],
     )
 

@@ -101,7 +101,8 @@ def _modelled_alone(assessment: Assessment) -> tuple[float, str]:
     """Return how long a request would take with no queue, and the words that say so."""
     io = assessment.of(analyse_io)
     assert io
-    modelled = (io.modelled_seconds - (io.modelled_flush_seconds or 0)) / max(io.requests, 1)
+    added_up = sum(device.modelled_seconds for device in io.devices)
+    modelled = (added_up - (io.flushes or 0) * assessment.model.flush_seconds) / max(io.requests, 1)
     size = format_bytes((io.read_bytes + io.write_bytes) / max(io.requests, 1))
     return modelled, f"for {size} alone (modelled on {assessment.model.name})"
 

@@ -4,6 +4,7 @@
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io
+from seekscope.analyses.parallel_disks import serial_share
 from seekscope.analyses.streams import find_interleaving
 from seekscope.findings import evidence
 from seekscope.findings.finding import Finding, severity_of
@@ -20,7 +21,8 @@ def check(assessment: Assessment) -> Finding | None:
     parts = assessment.of(find_interleaving) if assessment.model.rotates else []
     if not (parts and (io := assessment.of(analyse_io))):
         return None
-    cost = min(sum(part.saved_seconds for part in parts), io.modelled_seek_seconds)
+    saved = sum(part.saved_seconds for part in parts) * assessment.of(serial_share)
+    cost = min(saved, io.modelled_seek_seconds)
     severity = severity_of(cost, io.modelled_seconds)
     if severity is None:
         return None

@@ -5,6 +5,7 @@
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io
 from seekscope.analyses.metadata_writes import analyse_commits
+from seekscope.analyses.parallel_disks import serial_share
 from seekscope.base.units import format_share
 from seekscope.findings import evidence
 from seekscope.findings.finding import Finding, severity_of
@@ -28,7 +29,9 @@ def check(assessment: Assessment) -> Finding | None:
     if not commits or not io or commits.waited < max(_FEWEST, _LEAST_SHARE * commits.changes):
         return None
     flushes = min(io.flushes or 0, 2 * commits.waited)
-    cost = commits.seconds + flushes * assessment.model.flush_seconds
+    cost = (commits.seconds + flushes * assessment.model.flush_seconds) * assessment.of(
+        serial_share
+    )
     severity = severity_of(cost, io.modelled_seconds)
     if severity is None:
         return None

@@ -11,7 +11,7 @@ import contextlib
 import os
 import re
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fcntl import ioctl
 
 from ..inode_flags import ioctl_number, read_flags, read_fsxattr
@@ -104,9 +104,11 @@ class LinuxMapper(Mapper):
         octal = re.compile(rb"\\([0-7]{3})")
         return {os.fsdecode(octal.sub(lambda m: bytes([int(m[1], 8)]), path)) for path in escaped}
 
-    def facts(self) -> dict[str, int]:
-        facts = dict(self._xfs)
-        device = os.fstat(self.root).st_dev
+    def _device(self) -> int:
+        return os.fstat(self.root).st_dev
+
+    def facts(self) -> Mapping[str, object]:
+        facts, device = dict(self._xfs), self._device()
         name = os.path.realpath(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}")
         disk = os.path.dirname(name) if os.path.exists(f"{name}/partition") else name
         settings = {

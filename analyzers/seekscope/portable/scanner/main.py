@@ -15,9 +15,11 @@ import sys
 from collections.abc import Iterator
 
 from ..writers import open_for_writing
+from .btrfs import BtrfsMapper
+from .btrfs_calls import is_btrfs
 from .mapper import Mapper
 from .walker import TooDeepError, Walker
-from .wire import FRAME, Tag, frame, pack, unpack
+from .wire import Tag, frame, pack, rows_in
 from .workers import widen
 
 _MAX_WORKERS = 8
@@ -71,9 +73,12 @@ def _scan(
     )
     written, written_in_tree = _written_inodes(root), set()
     for frames in walker.frames():
-        if written:
-            written_in_tree |= written.intersection(_listed_inodes(frames))
+        for entries in rows_in(frames, Tag.ENTRIES) if written else ():
+            written_in_tree |= written.intersection(entries[2::4])
+        system.observe(frames)
         yield frames
+    if mapped:
+        yield from system.metadata()
     volume = os.fstatvfs(root)
     facts: dict[str, object] = {"block_bytes": volume.f_frsize, "inodes": volume.f_files}
     if only:
@@ -97,21 +102,14 @@ def _written_inodes(root: int) -> set[int]:
     return set()
 
 
-def _listed_inodes(frames: bytes) -> Iterator[int]:
-    start = 0
-    while start < len(frames):
-        tag, length = FRAME.unpack_from(frames, start)
-        start += FRAME.size + length
-        if tag == Tag.ENTRIES:
-            yield from unpack(frames[start - length : start])[2::4]
-
-
 def _json(tag: bytes, value: object) -> bytes:
     return frame(tag, json.dumps(value).encode())
 
 
 def _system_mapper(root: int) -> Mapper:
     system = os.uname().sysname
+    if system == "Linux" and is_btrfs(root):
+        return BtrfsMapper(root)
     try:
         module = importlib.import_module(f"{__package__}.{system.lower()}")
     except ModuleNotFoundError:

@@ -5,7 +5,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 
 class Mapper:
@@ -14,8 +14,21 @@ class Mapper:
     This base class finds nothing. It is used to list a tree that has no disk layout.
     """
 
+    has_subvolumes = False  # Parts of the mount have device numbers of their own.
+
     def __init__(self, root: int) -> None:
         self.root = root
+
+    def subvolume(self, fd: int, status: os.stat_result) -> int | None:
+        """Return the ID of the subvolume that begins at an open directory, if one does."""
+        return None
+
+    def observe(self, frames: bytes) -> None:
+        """Take note of some of the walk's output."""
+
+    def metadata(self) -> Iterator[bytes]:
+        """Yield frames about the metadata of what was observed."""
+        return iter(())
 
     def file_extents(self, fd: int, status: os.stat_result) -> Sequence[Sequence[int]]:
         """Return (logical, offset, length, FiemapFlag) of each extent, in bytes, in file order.
@@ -40,7 +53,7 @@ class Mapper:
         """Return the mount points, which the walk must not touch: a dead server would hang it."""
         return set()
 
-    def facts(self) -> dict[str, int]:
+    def facts(self) -> Mapping[str, object]:
         """Return what an ordinary user can learn of the geometry."""
         return {}
 

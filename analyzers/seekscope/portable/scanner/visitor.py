@@ -46,6 +46,7 @@ class _Rows:
     def __init__(self, first_key: int = 0) -> None:
         self.status: list[int] = []
         self.extents: list[int] = []
+        self.subvolumes: list[int] = []
         self.directories: list[Entry] = []
         self.files: list[Entry] = []
         self._entries: list[int] = []
@@ -101,6 +102,7 @@ class _Rows:
             + frame(Tag.NAMES, os.fsencode("\0".join([*self._names, ""])))
             + frame(Tag.STATUS, pack(self.status))
             + frame(Tag.EXTENTS, pack(self.extents))
+            + frame(Tag.SUBVOLUMES, pack(self.subvolumes))
         )
 
 
@@ -164,10 +166,12 @@ class Visitor:
                 self._add_unopened(key, name, parent, _state_of(error), rows)
                 continue
             status = os.fstat(fd)
-            if status.st_dev != self._device:
+            if self._is_elsewhere(status):
                 os.close(fd)
                 rows.skip(key, VisitState.OTHER_DEVICE)
                 continue
+            if subvolume := self._mapper.subvolume(fd, status):
+                rows.subvolumes += (key, subvolume)
             try:
                 extents, state = self._mapper.directory_extents(fd, status), VisitState.MAPPED
             except OSError:
@@ -194,7 +198,7 @@ class Visitor:
             status = os.fstat(fd)
             state = VisitState.MAPPED
             try:
-                if status.st_dev != device:
+                if status.st_dev != device and self._is_elsewhere(status):
                     state = VisitState.MOUNT
                 elif status.st_size or status.st_blocks:
                     if status.st_blocks * _SECTOR - status.st_size >= block:  # One to spare.
@@ -213,8 +217,10 @@ class Visitor:
         except OSError:
             rows.skip(key, state)
         else:
-            elsewhere = status.st_dev != self._device
-            rows.add(key, VisitState.OTHER_DEVICE if elsewhere else state, status)
+            rows.add(key, VisitState.OTHER_DEVICE if self._is_elsewhere(status) else state, status)
+
+    def _is_elsewhere(self, status: os.stat_result) -> bool:
+        return status.st_dev != self._device and not self._mapper.has_subvolumes
 
     def _without_mounts(self, entries: list[Entry], rows: _Rows) -> list[Entry]:
         suspects = [entry for entry in entries if entry[NAME] in self._mount_names]
@@ -238,11 +244,22 @@ class Visitor:
         ino, key, parent, name = directory
         # One step down needs no path, which keeps a very deep tree from taking quadratic time.
         if parent == self._current:
-            fd = _open_checked(self._current_fd, name, (self._device, ino))
+            fd = self._open_checked(self._current_fd, name, ino)
         else:
-            fd = _open_checked(self._mapper.root, self._path(directory), (self._device, ino))
+            fd = self._open_checked(self._mapper.root, self._path(directory), ino)
         os.close(self._current_fd)
         self._current, self._current_fd = key, fd
+
+    def _open_checked(self, base: int, path: str, ino: int) -> int:
+        """Open `path` and check its inode, as a symlink may have replaced a component."""
+        fd = _open_long(base, path)
+        status = os.fstat(fd)
+        # The entry of a subvolume has its ID, and not the number of its inode.
+        is_listed = status.st_ino == ino or self._mapper.subvolume(fd, status) == ino
+        if self._is_elsewhere(status) or not is_listed:
+            os.close(fd)
+            raise FileNotFoundError(errno.ENOENT, "replaced")
+        return fd
 
     def _path(self, entry: Entry) -> str:
         names = [entry[NAME]]
@@ -257,16 +274,6 @@ def _state_of(error: OSError) -> int:
     if error.errno in _EXHAUSTED:
         raise error
     return VisitState.VANISHED if error.errno in _GONE else VisitState.UNREADABLE
-
-
-def _open_checked(base: int, path: str, identity: tuple[int, int]) -> int:
-    """Open `path` and check its (device, inode), as a symlink may have replaced a component."""
-    fd = _open_long(base, path)
-    status = os.fstat(fd)
-    if (status.st_dev, status.st_ino) != identity:
-        os.close(fd)
-        raise FileNotFoundError(errno.ENOENT, "replaced")
-    return fd
 
 
 def _open_for_listing(parent: int, name: str) -> int:

@@ -12,7 +12,7 @@ from __future__ import annotations
 import struct
 import sys
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 FRAME = struct.Struct("<cQ")
 
@@ -26,12 +26,30 @@ class Tag:
     STATUS = b"S"  # Rows of key, VisitState, inode number, links, size, sectors, InodeFlag.
     EXTENTS = b"X"  # Rows of key, logical, offset, length, FiemapFlag.
     SPACE = b"M"  # Rows of offset, length, GETFSMAP's owner.
+    SUBVOLUMES = b"V"  # Rows of key, ID: the directories at which a btrfs subvolume begins.
+    NODES = (
+        b"B"  # Rows of a btrfs tree's ID, a block's level, its first key as a number, its offset.
+    )
     TOTAL = b"T"  # JSON: how many files and directories have been found so far.
     ERROR = b"!"  # JSON: a problem and its remedy. Nothing follows.
     END = b"."
 
 
-WORDS_PER_ROW = {Tag.ENTRIES: 4, Tag.STATUS: 7, Tag.EXTENTS: 5, Tag.SPACE: 3}
+WORDS_PER_ROW = {
+    Tag.ENTRIES: 4, Tag.STATUS: 7, Tag.EXTENTS: 5, Tag.SPACE: 3, Tag.SUBVOLUMES: 2, Tag.NODES: 4,
+}  # fmt: skip
+
+
+class SpaceOwner:
+    """Owners of Tag.SPACE rows. The first is GETFSMAP's, and the others are our own."""
+
+    FREE, METADATA_CHUNK, SYSTEM_CHUNK = 1, 0x100, 0x101
+
+
+class BtrfsTree:
+    """The IDs of the trees that are no subvolume's."""
+
+    ROOTS, EXTENTS, CHUNKS, CHECKSUMS, FREE_SPACE = 1, 2, 3, 7, 10
 
 
 class EntryKind:
@@ -44,7 +62,7 @@ class VisitState:
     """How the visit to a file or directory went."""
 
     # MAPPED and UNMAPPED: it was opened, and its extents could or could not be read.
-    # MOUNT is in the table of mounts. OTHER_DEVICE, such as a btrfs subvolume, is not.
+    # MOUNT is in the table of mounts. OTHER_DEVICE is not.
     # LEASED: a file that cannot be opened until another program gives up its write lease.
     MAPPED, UNMAPPED, UNREADABLE, VANISHED, MOUNT, OTHER_DEVICE, LEASED = range(7)
 
@@ -60,12 +78,24 @@ class FiemapFlag:
     UNWRITTEN = 0x800
     BLOCK_MAPPED = 0x1000
     SHARED = 0x2000
-    ATTRIBUTES = 1 << 31  # Our own: the extent holds extended attributes.
+    # These are our own.
+    STORED_LENGTH = 1 << 30  # Its length is that on the disk, and not that of its contents.
+    ATTRIBUTES = 1 << 31  # It holds extended attributes.
 
 
 def frame(tag: bytes, payload: bytes = b"") -> bytes:
     """Return one frame."""
     return FRAME.pack(tag, len(payload)) + payload
+
+
+def rows_in(frames: bytes, wanted: bytes) -> Iterator[array[int]]:
+    """Yield the words of each of the `frames` that has the `wanted` tag."""
+    start = 0
+    while start < len(frames):
+        tag, length = FRAME.unpack_from(frames, start)
+        start += FRAME.size + length
+        if tag == wanted:
+            yield unpack(frames[start - length : start])
 
 
 def pack(words: Iterable[int]) -> bytes:

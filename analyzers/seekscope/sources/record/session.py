@@ -296,4 +296,9 @@ def _add_scan(path: Path, host: str | None, manifest: Manifest, add: AddRows) ->
     manifest.notices += scanned.notices
     if manifest.filesystem and scanned.filesystem:
         manifest.filesystem.free = scanned.filesystem.free
+        # Only a scan finds btrfs's chunks. They lie on volumes that the recording knows too.
+        if all(segment.volume for segment in scanned.filesystem.segments):
+            manifest.filesystem.segments = (
+                manifest.filesystem.segments or scanned.filesystem.segments
+            )
         manifest.filesystem.geometry = manifest.filesystem.geometry or scanned.filesystem.geometry

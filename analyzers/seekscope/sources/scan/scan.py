@@ -5,6 +5,7 @@
 import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -21,6 +22,7 @@ from seekscope.capture.tree import Tree
 from seekscope.filesystems.filesystem import DIRECT_BLOCKS, InodeMap
 from seekscope.filesystems.known import filesystem_of
 from seekscope.sources.agent.connection import describe
+from seekscope.sources.scan.btrfs import chunk_segments, tree_nodes
 from seekscope.sources.scan.program import Progress, ScannerOutput, ScanOptions, run_scanner
 from seekscope.sources.scan.space import read_space
 from seekscope.sources.scan.tree import LEASED_FILES, ScannedTree, build_tree
@@ -36,7 +38,6 @@ class TreeListing:
     capture: Capture
     unreadable: list[int]
     mounts: list[int]
-    subvolumes: list[int]
     warnings: list[str]  # Only those that affect the order.
 
 
@@ -79,9 +80,7 @@ def list_tree(path: Path, *, progress: Progress | None = None) -> TreeListing:
         warnings = [f"There is no disk order, so this is inode order: {reason}."]
     else:
         warnings = _unplaced_warnings(tree.files, tree.skipped)
-    subvolumes = tree.other_devices if filesystem_of(manifest).has_subvolumes else []
-    mounts = sorted({*tree.mounts} - {*subvolumes})
-    return TreeListing(capture, tree.unreadable, mounts, subvolumes, warnings)
+    return TreeListing(capture, tree.unreadable, tree.mounts, warnings)
 
 
 def _without_root(tree: ScannedTree) -> ScannedTree:
@@ -108,7 +107,9 @@ def _capture(
         manifest.not_recorded["free"] = "it was not asked for"
     # Without root the size is that of statfs, which leaves out metadata.
     ends = [rows["offset"][-1] + rows["length"][-1] for rows in (free, regions) if rows.height]
-    manifest.filesystem.size = max([manifest.filesystem.size or 0, *ends]) or None
+    if not filesystem_of(manifest).logical_addresses:
+        manifest.filesystem.size = max([manifest.filesystem.size or 0, *ends]) or None
+    manifest.filesystem.segments += chunk_segments(output.facts)
     inodes = filesystem_of(manifest).map_inodes(output.facts, regions)
     if writing := output.facts.get("open_for_writing"):
         manifest.settings[OPEN_FOR_WRITING] = str(writing)
@@ -117,13 +118,17 @@ def _capture(
     if inodes:
         manifest.filesystem.geometry = inodes.geometry
     files = _with_inodes(tree.files, inodes)
+    nodes = tree_nodes(output, files, tree.extents)
     _add_caveats(manifest, files, inodes)
     if inodes:
         _warn_of_hidden_blocks(manifest, tree)
+    else:
+        _warn_of_unplaced_inodes(manifest, output.facts, has_nodes=nodes.height > 0)
     _warn_of_unreadable(manifest, Tree(files), tree.unreadable)
     tables: dict[Table, pl.DataFrame] = {
         "files": files,
         "extents": tree.extents,
+        "nodes": nodes,
         "free": free,
         "regions": regions,
     }
@@ -143,21 +148,35 @@ def _with_inodes(files: pl.DataFrame, inodes: InodeMap | None) -> pl.DataFrame:
 def _add_caveats(manifest: Manifest, files: pl.DataFrame, inodes: InodeMap | None) -> None:
     """Add what the scan could not learn to the manifest's notices and not_recorded."""
     filesystem, sentences = filesystem_of(manifest), []
-    if inodes is None:
-        for key in ("layout.dir_locality", "layout.causes.inodes"):
-            manifest.not_recorded[key] = f"{filesystem.name} does not tell where its inodes are"
-        sentences.append("The walk time leaves out inodes, so it is too low.")
-    elif inodes.estimated:
+    if inodes and inodes.estimated:
         sentences.append("Inode positions are estimated from the usual format of this file system.")
-    if filesystem.logical_addresses:
-        sentences.append(f"{filesystem.why_unmatched()}: distances between chunks are rough.")
-    elif not filesystem.addresses.known:
+    if not filesystem.addresses.known:
         sentences.append(
             "The file system's place on its disks is unknown, so it is modelled as one whole disk."
         )
     manifest.notices += [Notice(NoticeCode.APPROXIMATE, sentence) for sentence in sentences]
     unplaced = _unplaced_warnings(files, manifest.skipped)
     manifest.notices += [Notice(NoticeCode.LEFT_OUT, each) for each in unplaced]
+
+
+def _warn_of_unplaced_inodes(
+    manifest: Manifest, facts: Mapping[str, Any], *, has_nodes: bool
+) -> None:
+    """Say what is lacking on a file system whose inodes have no fixed place."""
+    name = filesystem_of(manifest).name
+    manifest.not_recorded["layout.dir_locality"] = f"{name} has no groups of inodes"
+    if not has_nodes:
+        manifest.not_recorded["layout.causes.inodes"] = f"{name} does not tell where its inodes are"
+        remedy = f" Scan as root ({error})." if (error := facts.get("metadata_error")) else ""
+        manifest.warn(
+            NoticeCode.APPROXIMATE,
+            f"The walk time leaves out inodes, so it is too low.{printable(remedy)}",
+        )
+    elif facts.get("missed_nodes") or facts.get("metadata_error"):
+        manifest.warn(
+            NoticeCode.APPROXIMATE,
+            "Some metadata changed or could not be read, so the walk time is too low.",
+        )
 
 
 def _warn_of_hidden_blocks(manifest: Manifest, tree: ScannedTree) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from seekscope.capture.schema import conform, frame
-from seekscope.portable.scanner.wire import Tag
+from seekscope.portable.scanner.wire import SpaceOwner, Tag
 from seekscope.sources.scan.program import ScannerOutput
 
 
@@ -18,7 +18,9 @@ def _owner(kind: str, code: int) -> int:
 
 # ext4 shares XFS's codes where it has the same thing.
 _LABELS = {
-    _owner("\0", 1): "free",
+    SpaceOwner.FREE: "free",
+    SpaceOwner.METADATA_CHUNK: "metadata trees",
+    SpaceOwner.SYSTEM_CHUNK: "chunk tree",
     _owner("X", 1): "superblock",
     _owner("X", 2): "journal",
     _owner("X", 3): "free-space btree",

@@ -54,7 +54,6 @@ class ScannedTree:
     skipped: dict[str, int]
     unreadable: list[int]  # The ids of directories that could not be listed.
     mounts: list[int]  # The ids of mount points, if they were kept.
-    other_devices: list[int]  # Those of `mounts` that are not in the table of mounts.
     hides_blocks: NDArray[np.bool_]  # By id: it has more blocks than its extents account for.
     unmappable: bool  # Files were asked for their extents, and none answered.
 
@@ -88,6 +87,18 @@ class _Entries:
         self.flag(rows[attributes & InodeFlag.TOP_DIRECTORY != 0], FileFlag.TOP_DIRECTORY)
         self.flag(rows[attributes & (InodeFlag.SYNC | InodeFlag.DIRSYNC) != 0], FileFlag.SYNC)
 
+    def subvolumes(self, output: ScannerOutput) -> Integers:
+        """Return each entry's subvolume, or zeros if the file system has none."""
+        keys, ids = output.take_columns(Tag.SUBVOLUMES)
+        if "subvolume" not in output.facts:
+            return np.broadcast_to(np.int64(0), len(self.parents))
+        found = np.zeros(len(self.parents), np.int64)
+        found[0], found[self.rows_of(keys)] = output.facts["subvolume"], ids
+        ancestors = np.where(found > 0, np.arange(len(found)), self.parents)
+        while not found[ancestors].all():  # Each round goes twice as far up.
+            ancestors = ancestors[ancestors]
+        return found[ancestors]
+
     def flag(self, rows: _Rows | _Mask, flag: FileFlag) -> None:
         self.flags[rows] |= int(flag)
 
@@ -100,7 +111,7 @@ def build_tree(output: ScannerOutput, *, keep_mounts: bool = False) -> ScannedTr
     """Build the tree, leaving out what vanished and, unless asked for, mount points."""
     entries = _Entries(output)
     entries.add_statuses(output)
-    other_devices = entries.having(VisitState.OTHER_DEVICE, EntryKind.DIRECTORY)
+    subvolumes = entries.subvolumes(output)
     entries.states[entries.states == VisitState.OTHER_DEVICE] = VisitState.MOUNT
     mounts = entries.states == VisitState.MOUNT
     kept = (entries.states != VisitState.VANISHED) & (~mounts | keep_mounts)
@@ -110,7 +121,8 @@ def build_tree(output: ScannerOutput, *, keep_mounts: bool = False) -> ScannedTr
 
     # Only the first name of an inode, in the order of the walk, keeps its extents.
     linked = order[((entries.kinds != EntryKind.DIRECTORY) & (entries.links != 1))[order]]
-    later_names = linked[~pl.Series(entries.inos[linked]).is_first_distinct().to_numpy()]
+    inodes = pl.DataFrame({"ino": entries.inos[linked], "subvolume": subvolumes[linked]})
+    later_names = linked[~inodes.to_struct().is_first_distinct().to_numpy()]
     kept[later_names] = False
     extents = _extents(output, entries, ids, kept)
     entries.flags[later_names] = FileFlag.LINK
@@ -125,6 +137,7 @@ def build_tree(output: ScannerOutput, *, keep_mounts: bool = False) -> ScannedTr
             "links": entries.links[order],
             "size": entries.sizes[order],
             "flags": entries.flags[order],
+            "subvolume": subvolumes[order] if subvolumes[0] else None,
         }
     ).with_columns(pl.when(pl.col("links") > 0).then(pl.col("links", "size")))
     counts = {why: int(entries.having(state, *of).sum()) for why, (state, of) in _SKIPPED.items()}
@@ -134,7 +147,6 @@ def build_tree(output: ScannerOutput, *, keep_mounts: bool = False) -> ScannedTr
         skipped={why: count for why, count in counts.items() if count},
         unreadable=ids[entries.having(VisitState.UNREADABLE, EntryKind.DIRECTORY)].tolist(),
         mounts=ids[mounts & keep_mounts].tolist(),
-        other_devices=ids[other_devices & keep_mounts].tolist(),
         hides_blocks=((entries.unseen_bytes > 0) & kept)[order],
         unmappable=extents.is_empty()
         and bool(entries.having(VisitState.UNMAPPED, EntryKind.FILE).any()),
@@ -175,6 +187,9 @@ def _extents(output: ScannerOutput, entries: _Entries, ids: _Rows, kept: _Mask) 
     is_attr = bits & FiemapFlag.ATTRIBUTES != 0
     covered = np.zeros_like(entries.sizes)
     np.add.at(covered, rows, np.clip(entries.sizes[rows] - logical, 0, length) * ~is_attr)
+    # Such an extent does not show how much of its file it holds.
+    unmeasured = rows[bits & FiemapFlag.STORED_LENGTH != 0]
+    covered[unmeasured] = entries.sizes[unmeasured]
     has_holes = entries.having(VisitState.MAPPED, EntryKind.FILE) & (covered < entries.sizes)
     entries.flag(has_holes, FileFlag.SPARSE)
 

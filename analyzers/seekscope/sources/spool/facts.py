@@ -16,6 +16,7 @@ import polars as pl
 from seekscope.base.escape import printable
 from seekscope.base.limits import MAX_SECTOR
 from seekscope.base.units import SECTOR, format_count
+from seekscope.capture.arrays import array_segments
 from seekscope.capture.manifest import (
     Command,
     Disk,
@@ -57,7 +58,15 @@ class _FileSystemLines:
     path: str | None = None
     facts: dict[str, Any] = dataclasses.field(default_factory=dict)
     segments: list[Segment] = dataclasses.field(default_factory=list)
+    volumes: dict[str, list[Segment]] = dataclasses.field(default_factory=dict)
     disks: set[int] = dataclasses.field(default_factory=set)
+
+    def add_segments(self, volume: str, segments: list[Segment]) -> None:
+        """Add to the segments of a `volume` or, if that is "", to the file system's own."""
+        _check_room(self.volumes)
+        own = self.volumes.setdefault(volume, []) if volume else self.segments
+        _check_room(own)
+        own += segments
 
     def info(self) -> FileSystemInfo | None:
         """Return its facts, or None if not even its type is known."""
@@ -65,6 +74,7 @@ class _FileSystemLines:
         if filesystem:
             filesystem.geometry = _as_struct(Geometry, _under("filesystem.geometry.", self.facts))
             filesystem.segments = list(self.segments)
+            filesystem.volumes = {name: list(each) for name, each in self.volumes.items()}
         return filesystem
 
 
@@ -140,14 +150,28 @@ class SpoolFacts:
         self.disk_ids[identity] = len(self.disks)
         self.disks.append(_as_struct(Disk, fields) or Disk(name=text(name)))
 
-    def segment(self, offset: bytes, length: bytes, disk: bytes, place: bytes, *_: bytes) -> None:
-        _check_room(self._described.segments)
+    def segment(
+        self, offset: bytes, length: bytes, disk: bytes, place: bytes, owner: bytes = b"", *_: bytes
+    ) -> None:
         if disk not in self.disk_ids:
             raise ValueError(disk)
-        start, size, on_disk = (number(field, high=_MAX_BYTES) for field in (offset, length, place))
-        self._described.segments.append(
-            Segment(offset=start, length=size, disk=self.disk_ids[disk], disk_offset=on_disk)
-        )
+        start, size, on_disk = _byte_counts(offset, length, place)
+        segment = Segment(offset=start, length=size, disk=self.disk_ids[disk], disk_offset=on_disk)
+        self._described.add_segments(text(owner), [segment])
+
+    def array(
+        self,
+        owner: bytes,
+        offset: bytes,
+        length: bytes,
+        layout: bytes,
+        chunk: bytes,
+        *members: bytes,
+    ) -> None:
+        starts = list(zip(map(text, members[::2]), _byte_counts(*members[1::2]), strict=True))
+        start, size, chunk_bytes = _byte_counts(offset, length, chunk)
+        segments = array_segments(text(layout), start, size, chunk_bytes, starts)
+        self._described.add_segments(text(owner), segments)
 
     def cgroup(self, identity: bytes, path: bytes, *_: bytes) -> None:
         # bpftrace names the tree, escapes nothing, and prints nothing for a cgroup that is gone.
@@ -267,6 +291,10 @@ class SpoolFacts:
 
 def _under(prefix: str, facts: dict[str, Any]) -> dict[str, Any]:
     return {key.removeprefix(prefix): facts[key] for key in facts if key.startswith(prefix)}
+
+
+def _byte_counts(*fields: bytes) -> list[int]:
+    return [number(field, high=_MAX_BYTES) for field in fields]
 
 
 def _check_room(items: Collection[object]) -> None:

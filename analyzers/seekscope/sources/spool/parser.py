@@ -42,7 +42,7 @@ _FORMAT = 2
 _BLOCK_BYTES = 16 << 20
 _FACT_TAGS = (
     "fact", "disk", "segment", "cgroup", "probe", "missing", "warning", "ready", "start", "end",
-    "filesystem", "uses",
+    "filesystem", "uses", "array",
 )  # fmt: skip
 # The probe that prints each kind of event.
 _PROBES = PROBE_OF_TAG | {b"done": "io", b"packed": "io", b"slow": "io", b"slow+": "io"}
