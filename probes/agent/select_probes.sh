@@ -10,6 +10,7 @@ select_probes() {
 	[ -z "$why_untraceable" ] || die "$path lies on $fs_type, which $(problem_in "$why_untraceable")" \
 		"$(remedy_in "$why_untraceable")"
 	[ -z "$is_nfs" ] || applicable="names nfs"
+	[ "$fs_type" != zfs ] || applicable="$applicable arc"
 	if [ -z "$probes" ]; then
 		[ "$applicable" != names ] || die "$path lies on $fs_type, which has no disk to trace" \
 			"Name a directory on a disk or on NFS."

@@ -45,7 +45,7 @@
 # COMMAND inherits the main shell's variables, so one that is set here hides the user's exported
 # variable of the same name. So do the locals of main, record and run_command. Avoid common names.
 
-ALL_PROBES='io alloc names nfs'
+ALL_PROBES='io alloc names nfs arc'
 HEARTBEATS_PER_SECOND=4
 # Seconds without a line from the recorder after which its connection counts as dead.
 SILENCE_LIMIT=60
@@ -84,7 +84,7 @@ superblock_options='' # Linux: the mount's, as /proc/self/mountinfo gives them.
 
 # Read only by name, from the `params:` line of a probe file, whose header explains them.
 dev='' fsid='' cluster_bytes='' ag_blocks='' ag_bits='' nfs_client='' bin_shift=''
-lookup_functions='' directory_keys=''
+lookup_functions='' directory_keys='' pool='' objset=''
 
 # Set by check_candidate and by the `needs:` commands that it runs.
 candidate_file=''      # The probe file that is being checked.

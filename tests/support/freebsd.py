@@ -32,7 +32,7 @@ _REMOTE = """
 """
 
 
-def _tar(members):
+def tar_of(members):
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w", format=tarfile.USTAR_FORMAT) as archive:
         for name, data in members.items():
@@ -48,7 +48,7 @@ def _tar(members):
 def _tree(_):
     # Contents that pack well, but are not zeros, which some tars write as holes.
     entries = source_tree(0.04).entries
-    return _tar({e.path: None if e.is_dir else b"x" * e.size for e in entries})
+    return tar_of({e.path: None if e.is_dir else b"x" * e.size for e in entries})
 
 
 def _ext_image(fs_type):
@@ -104,6 +104,11 @@ def on_machine(script, *arguments, data=b""):
     return done.stdout
 
 
+def run_remotely(members, arguments):
+    """Run the script `scenario` of `members` on the machine, and return the files that it made."""
+    return files_in(io.BytesIO(on_machine(_REMOTE, *arguments, data=tar_of(members))))
+
+
 def run_scenario(name, directory):
     """Run a scenario on the machine, and put its results in `directory`."""
     script, arguments, make_input = SCENARIOS[name]
@@ -114,21 +119,21 @@ def run_scenario(name, directory):
         "agent": agent_script(),
         "input": make_input(directory) if make_input else b"",
     }
-    results = _read(io.BytesIO(on_machine(_REMOTE, *arguments, data=_tar(members))))
+    results = run_remotely(members, arguments)
     if os.environ.get("SEEKSCOPE_TEST_SAVE"):
         release = on_machine("uname -r").decode().split("-")[0]
         (RECORDINGS / release).mkdir(parents=True, exist_ok=True)
-        (RECORDINGS / release / f"{name}.tar.xz").write_bytes(lzma.compress(_tar(results)))
+        (RECORDINGS / release / f"{name}.tar.xz").write_bytes(lzma.compress(tar_of(results)))
     _write(results, directory)
 
 
 def unpack_scenario(release, name, directory):
     """Put the saved results of a scenario in `directory`."""
     with (RECORDINGS / release / f"{name}.tar.xz").open("rb") as file:
-        _write(_read(file), directory)
+        _write(files_in(file), directory)
 
 
-def _read(file):
+def files_in(file):
     with tarfile.open(fileobj=file) as archive:
         files = {member.name: archive.extractfile(member).read() for member in archive}
     return {

@@ -17,6 +17,7 @@ from seekscope.analyses.walk import inode_reads
 from seekscope.base.arrays import expand_counts
 from seekscope.base.units import SECTOR
 from seekscope.capture.addresses import Integers
+from seekscope.capture.manifest import DATASET_NAMES
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import EXTENT_ROLE, IoFlag, conform, empty, has_flag
 
@@ -33,6 +34,7 @@ _ROLES = {
     "indirect": "indirect blocks",
     "attr": "attributes",
 }
+_Direction = Literal["backward", "forward", "nearest"]
 _EVENT_COLUMNS = [
     "time", "event", "ino", "parent", "kind", "name", "role", "offset", "length", "comm",
 ]  # fmt: skip
@@ -61,6 +63,7 @@ class Labeller:
         extents = extents.filter(pl.col("file") < self.owners.scanned)
         self._extents = _Ranges(extents.with_columns(pl.col("file").cast(pl.Int64)))
         self._regions = _Ranges(capture.table("regions"))
+        self._blocks = self._pool_blocks(assessment)
         self._nodes = _Ranges(capture.table("nodes").unique("offset"))
         self._is_pool = assessment.filesystem.logical_addresses
         # Each subvolume has the same inode numbers, so there an address says more.
@@ -115,15 +118,26 @@ class Labeller:
             # GETFSMAP does not mark ext4's journal. Its thread writes little else.
             pl.when(pl.col("comm").bin.starts_with(b"jbd2/")).then(pl.lit("journal")),
             pl.when(has_flag(IoFlag.METADATA)).then(pl.lit("other metadata")),
+            pl.when(pl.lit(pl.Series(offsets < 0))).then(pl.lit("labels and caches")),
             pl.lit(UNKNOWN),
         )
-        return requests.with_columns(rows.select("file", label=label))
+        labelled = rows.select("file", label=label)
+        if (
+            self._blocks.height
+        ):  # A read is announced just before its request, and a write just after.
+            (block,) = _nearest_changes(self._blocks, offsets, rows["time"], "nearest")
+            is_known = block["label"].is_not_null()
+            labelled = labelled.with_columns(
+                pl.when(is_known).then(block[name]).otherwise(name).alias(name)
+                for name in labelled.columns
+            )
+        return requests.with_columns(labelled)
 
     def _holders(self, offsets: Integers, times: pl.Series) -> pl.DataFrame:
         """Return the file that held each offset at each time, and the role of that block."""
         holders = self._extents.at(offsets, "file", "role")
         if self._changes.height:
-            last, following = self._changes_around(offsets, times)
+            last, following = _nearest_changes(self._changes, offsets, times, "backward", "forward")
             has_last, has_following = last["freed"].is_not_null(), following["freed"].is_not_null()
             # The last change names the holder even if it was a free, which may be logged before
             # the last write. A following free names who held the block until then. The scan came
@@ -142,36 +156,57 @@ class Labeller:
             return holders
         return holders.select(pl.when(times <= self.horizon).then(pl.all()).name.keep())
 
-    def _changes_around(
-        self, offsets: Integers, times: pl.Series
-    ) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """Return, for each request, the last allocation or free of its first byte, and the next."""
-        places, place_of_request = np.unique(offsets, return_inverse=True)
-        # Each change covers a run of the sorted places. Make one row for each place of each run.
-        starts = self._changes["offset"].to_numpy()
-        first = np.searchsorted(places, starts)
-        counts = np.searchsorted(places, starts + self._changes["length"].to_numpy()) - first
-        change, place_in_run = expand_counts(counts)
-        covered = pl.DataFrame(
-            {
-                "place": first[change] + place_in_run,
-                "time": self._changes["time"].gather(change),
-                "change": change,
-            }
-        )
-        requests = (
-            pl.DataFrame({"place": place_of_request, "time": times}).with_row_index().sort("time")
-        )
+    def _pool_blocks(self, assessment: Assessment) -> pl.DataFrame:
+        """Return the blocks that ZFS read and wrote: time, offset, length, file and label."""
+        rows, settings = empty("blocks"), assessment.manifest.settings
+        for part in assessment.capture.parts("blocks"):
+            if rows.height < _MAX_EVENTS:
+                rows = rows.vstack(part.drop_nulls(["time", "offset", "length"]))
+        dataset, role = pl.col("dataset").cast(pl.String), pl.col("role").cast(pl.String)
+        is_own = dataset == settings.get("zfs.objsetid")
+        names = {
+            key.removeprefix(DATASET_NAMES): name
+            for key, name in settings.items()
+            if key.startswith(DATASET_NAMES)
+        }
+        label = (
+            pl.when(role="log").then(pl.lit("intent log"))
+            .when(dataset == "0").then(pl.lit("pool metadata"))
+            .when(is_own).then(role.replace(_ROLES | {"other": "other metadata"}))
+            .otherwise("dataset " + dataset.replace(names))
+        )  # fmt: skip
+        file = pl.when(is_own).then(self.owners.identify(rows["ino"], rows["time"]))
+        return rows.select("time", "offset", "length", file=file, label=label).sort("time")
 
-        def nearest(direction: Literal["backward", "forward"]) -> pl.DataFrame:
-            found = requests.join_asof(
-                covered, on="time", by="place", strategy=direction, check_sortedness=False
-            )
-            return self._changes.select(
-                pl.col("file", "role", "freed").gather(found.sort("index")["change"])
-            )
 
-        return nearest("backward"), nearest("forward")
+def _nearest_changes(
+    changes: pl.DataFrame, offsets: Integers, times: pl.Series, *directions: _Direction
+) -> list[pl.DataFrame]:
+    """Return, for each request, the row of `changes` with its first byte that is next in time.
+
+    There is a frame for each direction. `changes` is sorted by time.
+    """
+    places, place_of_request = np.unique(offsets, return_inverse=True)
+    # Each change covers a run of the sorted places. Make one row for each place of each run.
+    starts = changes["offset"].to_numpy()
+    first = np.searchsorted(places, starts)
+    counts = np.searchsorted(places, starts + changes["length"].to_numpy()) - first
+    change, place_in_run = expand_counts(counts)
+    covered = pl.DataFrame(
+        {
+            "place": first[change] + place_in_run,
+            "time": changes["time"].gather(change),
+            "change": change,
+        }
+    )
+    requests = (
+        pl.DataFrame({"place": place_of_request, "time": times}).with_row_index().sort("time")
+    )
+    found = (
+        requests.join_asof(covered, on="time", by="place", strategy=each, check_sortedness=False)
+        for each in directions
+    )
+    return [changes.select(pl.all().gather(each.sort("index")["change"])) for each in found]
 
 
 class _Ranges:
@@ -213,6 +248,11 @@ def analyse_labels(assessment: Assessment) -> Labeller | None:
     if "io" not in tables or assessment.filesystem.why_unmatched():
         return None
     first = next(assessment.capture.parts("io", ["ino"]))
-    if "files" in tables or "allocs" in tables or first["ino"].is_not_null().any():
+    if (
+        "files" in tables
+        or "allocs" in tables
+        or "blocks" in tables
+        or first["ino"].is_not_null().any()
+    ):
         return Labeller(assessment)
     return None

@@ -29,9 +29,14 @@ class FragmentedFile:
 
 def worth_defragmenting(assessment: Assessment) -> list[FragmentedFile]:
     """Return the files that would gain most, the worst first."""
+    return list(assessment.of(fragmented_by_id).values())
+
+
+def fragmented_by_id(assessment: Assessment) -> dict[int, FragmentedFile]:
+    """Return the same, by each file's row in the tree."""
     walk, tree = assessment.of(analyse_walk), assessment.tree
     if walk is None:
-        return []
+        return {}
     is_gap = (pl.col("cause") == "inside_files") & (pl.col("distance") != 0)
     data = walk.filter(pl.col("role").is_in(["data", "indirect"]))
     seeking = pl.col("seek_seconds")
@@ -47,9 +52,9 @@ def worth_defragmenting(assessment: Assessment) -> list[FragmentedFile]:
         .filter(seeking >= _LEAST_SECONDS, seeking >= _LEAST_SHARE * pl.col("seconds"))
         .sort(seeking, "file", descending=[True, False])
     )
-    return [
-        FragmentedFile(printable(tree.path(file)), tree.files["size"][file], *figures)
+    return {
+        file: FragmentedFile(printable(tree.path(file)), tree.files["size"][file], *figures)
         for file, *figures in files.select("file", "pieces", "seconds", seeking)
         .head(_LISTED)
         .rows()
-    ]
+    }

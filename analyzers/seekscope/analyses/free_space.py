@@ -9,6 +9,7 @@ import dataclasses
 from typing import Literal
 
 import numpy as np
+import polars as pl
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.capture.addresses import Integers, bytes_between
@@ -52,6 +53,8 @@ def analyse_free(assessment: Assessment) -> FreeSpace | None:
     capture, filesystem = assessment.capture, assessment.manifest.filesystem
     if filesystem is None or "free" in assessment.manifest.not_recorded:
         return None
+    if "metaslabs" in capture.tables:
+        return _of_metaslabs(capture.table("metaslabs").drop_nulls())
     # A scan of a file system with no free block has regions only.
     scanned = assessment.manifest.source != "replay" and "regions" in capture.tables
     if "free" not in capture.tables and not scanned:
@@ -76,6 +79,35 @@ def analyse_free(assessment: Assessment) -> FreeSpace | None:
         sizes=_size_classes(lengths),
         group_fill=fill,
         full_groups=sum(share >= FULL_GROUP for share in fill) if fill else None,
+    )
+
+
+def _of_metaslabs(rows: pl.DataFrame) -> FreeSpace:
+    """Return the figures of a ZFS pool. Its groups are metaslabs, and sizes are to within 2x."""
+    slabs = rows.group_by("offset", "length", maintain_order=True).agg(pl.sum("bytes"))
+    rows = rows.filter(pl.col("extents") > 0).sort("from_bytes")
+    starts, extents, sizes = (rows[name].to_numpy() for name in ("from_bytes", "extents", "bytes"))
+    total, means = int(sizes.sum()), sizes // extents
+    share = total / max(int(slabs["length"].sum()), 1)
+    small_share = int(sizes[starts < SMALL_BYTES].sum()) / total if total else 0.0
+    classes = np.searchsorted(_CLASS_STARTS, starts, side="right") - 1
+    fill = (1 - slabs["bytes"] / slabs["length"]).clip(0).round(4).to_list()
+    return FreeSpace(
+        condition=_condition(share, small_share),
+        free_bytes=total,
+        free_share=share,
+        extents=int(extents.sum()),
+        largest_bytes=int(means.max(initial=0)),
+        median_bytes=int(means[np.searchsorted(sizes.cumsum(), total / 2)]) if total else 0,
+        small_share=small_share,
+        sizes=[
+            SizeClass(
+                int(start), int(extents[classes == at].sum()), int(sizes[classes == at].sum())
+            )
+            for at, start in enumerate(_CLASS_STARTS)
+        ],
+        group_fill=fill,
+        full_groups=sum(share >= FULL_GROUP for share in fill),
     )
 
 

@@ -50,7 +50,9 @@ def analyse_idle_writes(assessment: Assessment) -> IdleWrites | None:
     writing_phases: set[int] = set()
     for part in capture.parts("allocs", ["time"]):
         writing_phases.update(part.select(phase.unique()).to_series())
-    sectors, is_metadata_write = pl.col("sectors").cast(pl.Int64), _WRITE & _METADATA
+    # ZFS cannot write a file's data without allocating, so there these phases write only metadata.
+    is_metadata = pl.lit(value=True) if assessment.filesystem.has_records else _METADATA
+    sectors, is_metadata_write = pl.col("sectors").cast(pl.Int64), _WRITE & is_metadata
     phases = Totals(
         "phase",
         requests=is_metadata_write.sum(),
@@ -58,7 +60,7 @@ def analyse_idle_writes(assessment: Assessment) -> IdleWrites | None:
         seconds=(pl.col("seconds") * is_metadata_write).sum(),
         all_seconds=pl.sum("seconds"),
         all_sectors=sectors.sum(),
-        data_writes=(_WRITE & ~_METADATA).sum(),
+        data_writes=(_WRITE & ~is_metadata).sum(),
     )
     for rows in assessment.requests.parts(["time", "flags"]):
         phases.add(rows.with_columns(phase=phase))

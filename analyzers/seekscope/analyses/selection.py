@@ -111,6 +111,8 @@ def only_requests_of(
         "files",
         "extents",
         "nodes",
+        "metaslabs",
+        "blocks",
         "free",
         "regions",
     )

@@ -63,7 +63,11 @@ class Walk:
             turn=turns.gather(self.files["parent" if early else "file"])
         )
         inodes = inode_reads(filesystem, files.sort("turn", maintain_order=True), "turn")
-        nodes = node_reads(self.assessment, "inodes", files["turn"])
+        listed = turns.gather(self.files["parent"].fill_null(0))
+        nodes = node_reads(
+            self.assessment, "inodes", listed if filesystem.prefetches_inodes else turns
+        )
+        early |= filesystem.prefetches_inodes
         has_data = self.blocks.filter(role="data")["file"].implode()
         checksums = node_reads(self.assessment, "checksums", turns, pl.col("file").is_in(has_data))
         parts = [checksums, blocks, nodes, inodes] if early else [nodes, inodes, checksums, blocks]

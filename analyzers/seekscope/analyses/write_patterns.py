@@ -13,6 +13,7 @@ _LEAST_BACKWARD = 0.25
 _LEAST_REMNANTS = 0.03
 _FEWEST_IN_ONE_RUN = 4
 _LEAST_ADJACENT = 0.6
+_LEAST_OLDER = 0.1
 
 
 def write_patterns(assessment: Assessment) -> pl.DataFrame:
@@ -21,7 +22,7 @@ def write_patterns(assessment: Assessment) -> pl.DataFrame:
     Copy-on-write moves each overwritten block away, and leaves remnants of the first run around
     it: pieces that still lie as far apart on the disk as in the file. Once none is left, the dead
     blocks still keep the pieces apart. A file that was written once but out of order has its pieces
-    side by side, in the order of their writing.
+    side by side, in the order of their writing. ZFS also tells which piece is older.
     """
     shift = pl.col("offset") - pl.col("logical")
     extents = (
@@ -29,9 +30,11 @@ def write_patterns(assessment: Assessment) -> pl.DataFrame:
         .lazy()
         .filter(role="data")
         .filter(pl.len().over("file") >= _FEWEST_PIECES)
-        .with_columns(shift=shift, shared=has_flag(ExtentFlag.SHARED))
+        .with_columns(
+            shift=shift, shared=has_flag(ExtentFlag.SHARED), older=has_flag(ExtentFlag.OLDER)
+        )
         .group_by(pl.struct("file", "shift").rle_id().alias("piece"), maintain_order=True)
-        .agg(pl.first("file", "shift", "offset"), pl.sum("length"), pl.col("shared").any())
+        .agg(pl.first("file", "shift", "offset"), pl.sum("length"), pl.col("shared", "older").any())
         .filter(pl.len().over("file") >= _FEWEST_PIECES)
     )
     offset, end = pl.col("offset"), pl.col("offset") + pl.col("length")
@@ -42,7 +45,7 @@ def write_patterns(assessment: Assessment) -> pl.DataFrame:
         .with_columns(remnant=~pl.col("adjacent") & in_run)
         .group_by("file")
         .agg(
-            pl.col("remnant", "adjacent").mean(),
+            pl.col("remnant", "adjacent", "older").mean(),
             pl.col("shared").any(),
             backward=(offset.diff() < 0).mean(),
         )
@@ -51,6 +54,7 @@ def write_patterns(assessment: Assessment) -> pl.DataFrame:
     shuffled = pl.col("backward") >= _LEAST_BACKWARD
     overwritten = (copies | pl.col("shared")) & (pl.col("remnant") >= _LEAST_REMNANTS)
     overwritten |= copies & shuffled & (pl.col("adjacent") < _LEAST_ADJACENT)
+    overwritten |= pl.col("older") >= _LEAST_OLDER
     pattern = (
         pl.when(overwritten).then(pl.lit("overwritten")).when(shuffled).then(pl.lit("out-of-order"))
     )

@@ -108,6 +108,19 @@ restore_settings() {
 	rm "$home/settings"
 }
 
+# make_pool OPTION...: make a ZFS pool. Like any file system here, it starts out unmounted.
+make_pool() {
+	zpool create -f -o cachefile=none -m legacy "$@" "${home##*/}" "$device" && zpool export "${home##*/}"
+}
+
+# mount_pool OPTIONS: import it, which starts with an empty cache. Linux partitions a whole disk.
+mount_pool() {
+	for member in "$device" "${device}1" "${device}p1"; do
+		[ ! -e "$member" ] || ! zpool import -d "$member" -o cachefile=none "${home##*/}" || break
+	done
+	mount -t zfs -o "$1" "${home##*/}" "$mnt"
+}
+
 format() {
 	# wipefs opens the device exclusively, so it also refuses a member of md, LVM or dm-crypt.
 	[ "$system" != Linux ] || must "wiping $device" "Stop what uses it." wipefs --all "$device"
@@ -119,13 +132,19 @@ mount_scratch() {
 	apply_mount_settings
 }
 
+export_pool() {
+	[ "$fs" != zfs ] || zpool export "${home##*/}"
+}
+
 unmount_scratch() {
 	umount "$mnt"
+	[ "$system" = Linux ] || export_pool
 	[ "$system" = Linux ] || return 0
 	# The tracer's mount namespace, or any made since, has a copy of the mount that would keep the
 	# caches warm. Removing the mount point detaches every copy.
 	rmdir "$mnt"
 	mkdir "$mnt"
+	export_pool
 	blockdev --flushbufs "$device"
 }
 
@@ -134,6 +153,7 @@ release() {
 	trap '' HUP INT PIPE TERM
 	restore_settings
 	umount "$mnt" || umount -f "$mnt" || umount -l "$mnt"
+	export_pool
 	[ -z "$memory_disk" ] || mdconfig -d -u "$memory_disk"
 	rm -f "$home/image"
 	rmdir "$mnt" "$home"
@@ -232,7 +252,7 @@ prepare() {
 }
 
 main() {
-	[ "$system" = "$wanted_system" ] ||
+	[ "$system" = "${wanted_system:-$system}" ] ||
 		die "$fs needs $wanted_system, and this is $system" "Name a $wanted_system host."
 	[ "$(id -u)" = 0 ] || die "a scratch file system needs root" "Run as root, or allow sudo."
 	home=$(mktemp -d "${TMPDIR:-/var/tmp}/seekscope-XXXXXX")

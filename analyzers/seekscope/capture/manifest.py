@@ -18,8 +18,9 @@ from seekscope.base.version import VERSION
 from seekscope.capture.notices import NO_TIMES, Notice, NoticeCode, why_incomplete
 
 FORMAT = 1
-# What a recording can trace: disk requests, allocations, the name cache and NFS calls.
-PROBES = ("io", "alloc", "names", "nfs")
+# What a recording can trace: disk requests, allocations, the name cache, NFS calls and the misses
+# of ZFS's cache.
+PROBES = ("io", "alloc", "names", "nfs", "arc")
 
 # Keys of `Manifest.skipped`: what a scan did not enter, and what it could not list.
 OTHER_MOUNTS = "other mounts"
@@ -30,6 +31,8 @@ OPEN_FOR_WRITING = "files_open_for_writing"
 READ_AHEAD_KIB = "read_ahead_kb"
 # Another: it is there if just one file was scanned. `Manifest.path` is then that file.
 ONLY_FILE = "only_file"
+# The start of those that have the name of each dataset of a ZFS pool, by its objsetid.
+DATASET_NAMES = "zfs.dataset."
 # Another: how many requests had not completed when a recording ended, if its tracer can tell.
 # With several file systems, the same key with ".DISK" has those of the disk with that index.
 UNFINISHED_REQUESTS = "unfinished_requests"

@@ -10,7 +10,7 @@ import msgspec
 import polars as pl
 
 from seekscope.base.escape import from_printable
-from seekscope.capture.manifest import Manifest
+from seekscope.capture.manifest import DATASET_NAMES, Manifest
 from seekscope.capture.notices import Notice
 from seekscope.capture.schema import SCHEMAS, Table
 
@@ -93,6 +93,8 @@ class Redactor:
             filesystem.mount_point = hide(filesystem.mount_point)
             filesystem.device = hide(filesystem.device)
             filesystem.options = list(filter(_KEPT_OPTIONS.fullmatch, filesystem.options))
+        for key in (key for key in manifest.settings if key.startswith(DATASET_NAMES)):
+            manifest.settings[key] = hide(manifest.settings[key]) or ""
         if manifest.command:
             manifest.command.argv = [self._path(word) for word in manifest.command.argv[:1]]
 

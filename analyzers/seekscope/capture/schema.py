@@ -14,13 +14,19 @@ from typing import Any, Literal
 import polars as pl
 
 Table = Literal[
-    "io", "stalls", "slowest", "allocs", "names", "rpcs", "counters", "losses", "marks",
-    "files", "extents", "nodes", "free", "regions",
+    "io", "stalls", "slowest", "allocs", "names", "rpcs", "blocks", "counters", "losses", "marks",
+    "files", "extents", "nodes", "free", "metaslabs", "regions",
 ]  # fmt: skip
 
 
 # The table that holds the events of each probe.
-PROBE_TABLES: dict[str, Table] = {"io": "io", "alloc": "allocs", "names": "names", "nfs": "rpcs"}
+PROBE_TABLES: dict[str, Table] = {
+    "io": "io",
+    "alloc": "allocs",
+    "names": "names",
+    "nfs": "rpcs",
+    "arc": "blocks",
+}
 
 
 class IoFlag(enum.IntFlag):
@@ -54,6 +60,7 @@ class ExtentFlag(enum.IntFlag):
     SHARED = 2
     ENCODED = 4  # Compressed or encrypted: `length` need not be its length on the disk.
     ESTIMATED = 8  # The file system does not tell; the place is a guess.
+    OLDER = 16  # It was written before the extent that precedes it. Only ZFS tells.
 
 
 _KIND = pl.Enum(["file", "dir", "symlink", "other"])
@@ -125,6 +132,18 @@ SCHEMAS: dict[Table, pl.Schema] = {
         "rtt": pl.Int64,
         **_PROCESS,
     }),
+    # One row per copy of a block that a ZFS pool read because its cache lacked it, or wrote.
+    "blocks": _columns({
+        "time": pl.Int64,
+        "op": pl.Enum(["read", "write"]),
+        "dataset": pl.UInt64,  # Its objsetid. The pool's own blocks have 0.
+        "ino": pl.UInt64,  # Of a file or directory.
+        "role": pl.Enum([*_ROLE.categories, "inodes", "log", "other"]),
+        "copy": pl.UInt8,  # From 0.
+        "offset": pl.Int64,
+        "length": pl.Int64,
+        **_PROCESS,
+    }),
     # What the kernel counted during the interval that ends at `time`.
     "counters": _columns({
         "time": pl.Int64,
@@ -171,6 +190,14 @@ SCHEMAS: dict[Table, pl.Schema] = {
     }),
     # Free space, by offset.
     "free": _columns({"offset": pl.Int64, "length": pl.Int64}),
+    # ZFS's free space in place of that: a row for each metaslab and each power of two.
+    "metaslabs": _columns({
+        "offset": pl.Int64,
+        "length": pl.Int64,
+        "from_bytes": pl.Int64,
+        "extents": pl.Int64,  # Those that are free, and this long but not twice as long.
+        "bytes": pl.Int64,  # Theirs. It is estimated from the metaslab's total.
+    }),
     # Metadata that belongs to no file, by offset: "inodes", "bitmap", "journal", "superblock"...
     "regions": _columns({"offset": pl.Int64, "length": pl.Int64, "label": pl.String}),
 }  # fmt: skip
@@ -222,8 +249,10 @@ IS_METADATA = has_flag(IoFlag.METADATA) | pl.col("comm").bin.starts_with(b"jbd2/
 # Who caused a write of data: the process that dirtied its pages, or else the one that queued it,
 # unless that is a thread with which the kernel writes for others.
 _WRITES_FOR_OTHERS = pl.any_horizontal(
-    *(pl.col("comm").bin.starts_with(name) for name in (b"kworker/", b"jbd2/", b"xfsaild/")),
-    pl.col("comm").is_in([b"syncer", b"bufdaemon", b"geom", b"btrfs-transacti"]),
+    *(pl.col("comm").bin.starts_with(name) for name in (b"kworker/", b"jbd2/", b"xfsaild/", b"z_")),
+    pl.col("comm").is_in(
+        [b"syncer", b"bufdaemon", b"geom", b"btrfs-transacti", b"txg_sync", b"zfskern"]
+    ),
 )
 WRITER = pl.when(pl.col("op") == "write").then(
     pl.coalesce("writer", pl.when(~_WRITES_FOR_OTHERS & ~IS_METADATA).then("comm"))

@@ -31,6 +31,7 @@ _WHAT_IT_RECORDS = {
     "alloc": "new inodes and blocks",
     "names": "name-cache hits and misses",
     "nfs": "NFS calls",
+    "arc": "misses of ZFS's cache",
 }
 # Remedies for a tracer's error messages, by regular expression.
 _REMEDIES = {

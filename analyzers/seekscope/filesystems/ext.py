@@ -139,7 +139,10 @@ class Ext2fsFileSystem(_ExtFormat):
 
     types = scratch_types = ("ext2fs",)
     usual_system = FREEBSD
-    stats_entries_before_descending = True
+
+    @property
+    def stats_entries_before_descending(self) -> bool:
+        return True
 
     @property
     def metadata_mode(self) -> str:

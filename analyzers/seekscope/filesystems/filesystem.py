@@ -48,9 +48,9 @@ class FileSystem:
     defragmenting_trims_files: ClassVar[bool] = False  # It frees space reserved past their ends.
     root_inode: ClassVar[int | None] = None
     lists_in_hash_order: ClassVar[bool] = False  # Otherwise readdir keeps the order of creation.
-    # Its system's tar and fts(3) stat all of a directory's entries before they enter any. That
-    # tar then reads the files, and enters the subdirectories from the last to the first.
-    stats_entries_before_descending: ClassVar[bool] = False
+    prefetches_inodes: ClassVar[bool] = False  # Listing a directory fetches those of its entries.
+    # It reads and writes files in whole records, and flags no request as metadata.
+    has_records: ClassVar[bool] = False
     # The share of each group that is kept for directories and indirect blocks.
     metaspace_share: ClassVar[float] = 0.0
 
@@ -74,6 +74,10 @@ class FileSystem:
     def why_no_layout(self) -> str | None:
         """Return why a scan cannot map its files, as in "it is on tmpfs, which...", or None."""
         return None
+
+    def why_unmapped(self) -> str | None:
+        """Return why no system call maps its files, in the same form, or None if one does."""
+        return self.why_no_layout()
 
     def why_no_lookups(self) -> str | None:
         """Return why the names probe sees none of its lookups, or None if it sees them."""
@@ -119,6 +123,14 @@ class FileSystem:
         return False
 
     # How it lays files out.
+
+    @property
+    def stats_entries_before_descending(self) -> bool:
+        """Whether its system's tar and fts(3) stat a directory's entries before they enter any.
+
+        That tar then reads the files, and enters the subdirectories from the last to the first.
+        """
+        return False
 
     @property
     def spreads_directories(self) -> Literal["top-level", "shallow", "all"]:

@@ -52,4 +52,6 @@ def scratch_types() -> list[str]:
 def loop_types() -> list[str]:
     """Return the types that Linux can make on a loop device."""
     made = map(filesystem_named, scratch_types())
-    return [each.name for each in made if each.system is LINUX and not each.remote]
+    return [
+        each.name for each in made if each.system is LINUX and not (each.remote or each.has_records)
+    ]

@@ -35,8 +35,11 @@ class UfsFileSystem(FileSystem):
     usual_system = FREEBSD
     shares_extents = False
     root_inode = 2
-    stats_entries_before_descending = True
     metaspace_share = 0.04  # newfs's default for tunefs -k.
+
+    @property
+    def stats_entries_before_descending(self) -> bool:
+        return True
 
     @property
     def _release(self) -> tuple[int, ...]:

@@ -105,6 +105,13 @@ LATENCIES = Evidence(_why_no_latencies)
 BUSY_TIME = Evidence(_why_no_busy_time)
 FLUSHES = Evidence(_why_no_flushes)
 ALLOCATIONS = Evidence(functools.partial(_why_not_traced, "alloc", "allocations"))
+RECORDS = Evidence(ALLOCATIONS.why_missing, can_exist=lambda filesystem: filesystem.has_records)
+POOL = Evidence(
+    lambda each: (
+        None if "zfs.pool.capacity" in each.manifest.settings else "the pool's size is unknown"
+    ),
+    can_exist=lambda filesystem: filesystem.has_records,
+)
 LOOKUPS = Evidence(_why_no_lookups, can_exist=lambda _: True)
 # NFS lets names expire on purpose, so there a repeated miss says nothing about the cache's size.
 LOCAL_LOOKUPS = Evidence(_why_no_lookups)

@@ -8,6 +8,7 @@ import polars as pl
 from msgspec import Struct
 
 from seekscope.analyses.allocations import Alloc, analyse_alloc
+from seekscope.analyses.arc import Arc, analyse_arc
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.consumers import Consumer, analyse_consumers, consumer_totals
 from seekscope.analyses.io import Io, analyse_io
@@ -60,6 +61,7 @@ class Interval(Struct, kw_only=True):
     alloc: Alloc | None
     names: Lookups | None
     rpcs: dict[str, int] | None  # By operation.
+    arc: Arc | None
     processes: list[Activity]
     lost_events: int  # Since the recording began.
     pids: list[Consumer] | None
@@ -96,6 +98,7 @@ def measure_interval(
         alloc=analyse_alloc(assessment),
         names=_lookups(capture) if "names" in manifest.probes else None,
         rpcs=_rpcs(capture) if "nfs" in manifest.probes else None,
+        arc=analyse_arc(assessment),
         processes=_processes(assessment),
         lost_events=manifest.lost_events,
     )

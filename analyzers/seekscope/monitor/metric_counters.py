@@ -43,6 +43,7 @@ _COUNTERS = {
     "allocated_bytes": ("alloc", (), "Bytes of newly allocated blocks."),
     "name_lookups": ("names", ("result",), "Name lookups: hit, negative_hit or miss."),
     "nfs_calls": ("nfs", ("op",), "NFS calls."),
+    "arc_misses": ("arc", ("kind",), "Misses of ZFS's cache in the pool: data or metadata."),
     "lost_events": (None, (), "Events that the tracers dropped. Other figures are then too low."),
 }
 

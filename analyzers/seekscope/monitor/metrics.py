@@ -119,6 +119,9 @@ class Metrics(Collector):
             self._counters.add("name_lookups", names.hits, "hit")
             self._counters.add("name_lookups", names.negative_hits, "negative_hit")
             self._counters.add("name_lookups", names.misses, "miss")
+        if arc := interval.arc:
+            self._counters.add("arc_misses", arc.data_misses, "data")
+            self._counters.add("arc_misses", arc.misses - arc.data_misses, "metadata")
         for op, calls in (interval.rpcs or {}).items():
             self._counters.add_bounded("nfs_calls", calls, op)
 

@@ -24,7 +24,13 @@ _LEAST_BANDS = 4
 _MOST_BANDS = 19
 _ROWS_FOR_TWO_HEATMAPS = 22
 _COLUMNS_FOR_TWO_TABLES = 150
-_LABELS = {"io": "Requests", "alloc": "New inodes", "names": "Name misses", "nfs": "NFS calls"}
+_LABELS = {
+    "io": "Requests",
+    "alloc": "New inodes",
+    "names": "Name misses",
+    "nfs": "NFS calls",
+    "arc": "ARC misses",
+}
 
 
 class Top:
@@ -113,6 +119,11 @@ class Top:
             hits = f"hits {format_count(names.hits)}"
             negative = f"negative hits {format_count(names.negative_hits)}"
             yield _LABELS["names"], _figure(f"{names.misses:,}", f"{hits}, {negative}")
+        if arc := now.arc:
+            yield (
+                _LABELS["arc"],
+                _figure(f"{arc.misses:,}", f"metadata {arc.misses - arc.data_misses:,}"),
+            )
         if now.rpcs is not None:
             commonest = collections.Counter(now.rpcs).most_common(3)
             calls = ", ".join(f"{op} {count:,}" for op, count in commonest)

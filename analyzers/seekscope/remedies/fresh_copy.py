@@ -14,6 +14,7 @@ from seekscope.capture.manifest import ONLY_FILE, OPEN_FOR_WRITING
 from seekscope.remedies.actions import RunCommand, mounted_path, path_word, tree_word
 from seekscope.remedies.predictor import Predictor
 from seekscope.remedies.remedy import Forecast, Gain, Remedy
+from seekscope.remedies.snapshots import snapshot_cost
 
 # A copy also needs directories and inodes, and an allocator needs room to choose.
 _ROOM_FACTOR = 1.1
@@ -40,10 +41,15 @@ def copy_remedy(assessment: Assessment, destination: str, remedy: Remedy) -> Rem
     space = (
         "as much free space as the tree takes" if needed is None else f"{format_bytes(needed)} free"
     )
+    kept = (
+        f" {snapshot_cost(assessment, 'The copies')}"
+        if assessment.filesystem.copies_on_write
+        else ""
+    )
     return dataclasses.replace(
         remedy,
         action=RunCommand(f"seekscope copy {tree_word(assessment.manifest)} {destination}"),
-        caveat=f"It needs root, {space}, and the tree's writers stopped.",
+        caveat=f"It needs root, {space}, and the tree's writers stopped.{kept}",
         obstacle=_obstacle(assessment, needed),
     )
 

@@ -11,10 +11,13 @@ from seekscope.base.escape import from_printable, shell_word
 from seekscope.remedies import advice
 from seekscope.remedies.actions import RunCommand, scanned_directory
 from seekscope.remedies.remedy import Remedy
+from seekscope.remedies.snapshots import snapshot_cost
 
 
-def offer(assessment: Assessment, cause: str = "overwritten") -> Remedy:
+def offer(assessment: Assessment, cause: str = "overwritten") -> Remedy | None:
     """Return chattr +C for the directory of the worst file with gaps of this `cause`, or advice."""
+    if assessment.filesystem.has_records:
+        return None
     if not assessment.filesystem.copies_on_write:
         return advice.NO_REFLINKS
     return Remedy(
@@ -24,7 +27,8 @@ def offer(assessment: Assessment, cause: str = "overwritten") -> Remedy:
         action=RunCommand(f"chattr +C {_worst_directory(assessment, cause)}"),
         new_files_only=True,
         caveat="Such files have no checksums and no compression, and a crash can leave a write "
-        "half done. Each snapshot still makes the next write to a block move it.",
+        "half done. Each snapshot still makes the next write to a block move it. "
+        + snapshot_cost(assessment, "The copies"),
     )
 
 

@@ -6,7 +6,7 @@ import dataclasses
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.walk import walk_seconds
-from seekscope.remedies.actions import Remount
+from seekscope.remedies.actions import Remount, RunCommand, device_word
 from seekscope.remedies.predictor import Predictor
 from seekscope.remedies.remedy import Forecast, Gain, Remedy
 from seekscope.remedies.settings import AtimeOption
@@ -17,10 +17,13 @@ def offer(assessment: Assessment) -> Remedy | None:
     filesystem = assessment.filesystem
     if not (filesystem.info.mount_point and filesystem.writes_atimes):
         return None
+    by_property = RunCommand(f"zfs set atime=off {device_word(assessment.manifest)}")
     return Remedy(
         id="noatime",
         summary="Stop keeping access times, unless a mail reader or a cleaner needs them.",
-        action=Remount(assessment, AtimeOption, "noatime"),
+        action=by_property
+        if filesystem.has_records
+        else Remount(assessment, AtimeOption, "noatime"),
         predict=lambda: _predict(assessment),
     )
 

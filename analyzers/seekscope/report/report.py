@@ -18,6 +18,7 @@ from seekscope.render.console import print_json
 from seekscope.render.terminal import print_blocks
 from seekscope.report.sections import (
     allocations,
+    arc,
     blame,
     dead_time,
     free_space,
@@ -41,6 +42,7 @@ SECTIONS = (
     allocations,
     spread,
     name_cache,
+    arc,
     nfs,
     dead_time,
     source,

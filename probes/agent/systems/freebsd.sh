@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 # shellcheck shell=sh
 #
-# FreeBSD: the mount, the disks below it and the file system's geometry, from the base system.
+# FreeBSD: the mount and the file system's geometry, from the base system.
 # docs/line-protocol.md says what a system defines.
 
 # Write the facts about the file system that holds $path, and set the variables that describe it.
@@ -15,14 +15,15 @@ freebsd_describe() {
 	set -- $(df -Pk "$path" | sed -En '2s/.* ([0-9]+) +-?[0-9]+ +(-?[0-9]+) +-?[0-9]+% .*/\1 \2/p')
 	fs_bytes=$((${1:-0} * 1024))
 	fact filesystem.free $((${2:-0} > 0 ? ${2:-0} * 1024 : 0))
-	fact filesystem.block_bytes "$block_bytes"
 	case $fs_type in
-	ufs) geom_describe_disks && ufs_describe ;;
-	ext2fs) geom_describe_disks && ext2fs_describe ;;
-	msdosfs | cd9660) geom_describe_disks ;;
+	ufs) freebsd_add_member "$mount_source" "" && ufs_describe ;;
+	ext2fs) freebsd_add_member "$mount_source" "" && ext2fs_describe ;;
+	msdosfs | cd9660) freebsd_add_member "$mount_source" "" ;;
+	zfs) zfs_describe ;;
 	nfs*) is_nfs=yes ;;
 	esac
 	fact filesystem.size "$fs_bytes"
+	fact filesystem.block_bytes "$block_bytes"
 	for name in kern.maxvnodes vfs.cache.param.sizefactor vfs.cache.param.negfactor \
 		vfs.ufs.dirhash_maxmem vfs.ufs.dirhash_mem vfs.read_max vfs.ffs.doreallocblks; do
 		fact "settings.$name" "$(sysctl -n "$name" 2>/dev/null)"
@@ -32,6 +33,7 @@ freebsd_describe() {
 # Print the mount point of each file system that lies on a disk.
 freebsd_mount_points() {
 	df -P -t ufs,ext2fs,msdosfs | sed -n '1!s|^[^%]*%  */|/|p'
+	zfs_mount_points
 }
 
 # Set $fs_type, $mount_point and $mount_source, and write them and the mount's options.
@@ -131,52 +133,6 @@ nfs_mount_options() {
 	nfsstat -m 2>/dev/null | MOUNT="$mount_source on $mount_point" awk '
 		found { print; exit }
 		{ found = $0 == ENVIRON["MOUNT"] }'
-}
-
-# geom_disks_below PROVIDER: print DISK DISK_BYTES START LENGTH for each disk below it. START is the
-# byte at which it begins on the disk, or - if a layer between them stripes, joins or journals.
-geom_disks_below() {
-	# Each line is DEPTH CLASS NAME BYTES..., depth first from each disk. A partition has "o OFFSET".
-	sysctl -n kern.geom.conftxt | awk -v wanted="$1" '
-		{ depth = $1; class = $2; name = $3; bytes = $4 }
-		depth == 0 { disk = name; disk_bytes = bytes; start[0] = 0 }
-		depth > 0 {
-			start[depth] = class ~ /^(PART|LABEL|ELI|MIRROR|MULTIPATH)$/ ? start[depth - 1] : "-"
-			for (i = 6; i < NF && class == "PART" && start[depth] != "-"; i++)
-				if ($i == "o") start[depth] += $(i + 1)
-		}
-		name == wanted && !seen[disk]++ {
-			print disk, disk_bytes, (start[depth] == "-" ? "-" : sprintf("%.0f", start[depth])), bytes
-		}'
-}
-
-# Write the file system's `disk` and `segment` lines, and set $disks, $disk_bytes and $bin_shift.
-geom_describe_disks() {
-	local disk bytes start length
-	while read -r disk bytes start length && [ -n "$disk" ]; do
-		if ! in_list "$disk" "$disks"; then
-			disks=${disks:+$disks }$disk
-			[ "$bytes" -le "$disk_bytes" ] || disk_bytes=$bytes
-			emit disk "$disk" "$disk" "$bytes" "$(geom_medium "$disk")"
-		fi
-		emit_use "$disk"
-		[ "$start" = - ] || emit segment 0 "$length" "$disk" "$start"
-	done <<END
-$(geom_disks_below "${mount_source#/dev/}")
-END
-	# Summary mode has 256 bins of 2^bin_shift sectors, which must cover the largest disk.
-	bin_shift=0
-	while [ $((256 * 512 << bin_shift)) -lt "$disk_bytes" ]; do bin_shift=$((bin_shift + 1)); done
-}
-
-# geom_medium DISK: print virtual, flash, rotating or unknown.
-geom_medium() {
-	case $1 in md[0-9]* | vtbd* | xbd*) echo virtual && return ;; esac
-	sysctl -n kern.geom.confxml | awk -F '[<>]' -v disk="$1" '
-		$2 == "name" { in_disk = $3 == disk }
-		in_disk && $2 == "rotationrate" { rpm = $3 }
-		in_disk && $2 == "descr" && $3 ~ /QEMU|VBOX|VMware|Virtual|BHYVE/ { virtual = 1 }
-		END { print (virtual ? "virtual" : rpm == "0" ? "flash" : rpm + 0 ? "rotating" : "unknown") }'
 }
 
 # Print these of the UFS superblock, or nothing if the user may not read the device: ncg, fpg, ipg,

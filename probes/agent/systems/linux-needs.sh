@@ -10,6 +10,7 @@ lookup_function_names() {
 	case $fs_type in
 	ext*) if served_by_ext4 >/dev/null; then echo ext4_lookup; else echo ext2_lookup; fi ;;
 	xfs) echo xfs_vn_lookup xfs_vn_ci_lookup ;;
+	zfs) echo zpl_lookup ;;
 	nfs*) echo nfs_lookup nfs_atomic_open nfs_atomic_open_v23 ;;
 	*) echo "${fs_type}_lookup" ;;
 	esac
@@ -90,6 +91,17 @@ drop_function() {
 drop_if_absent() {
 	in_list "${1%:*}/${1#*:}" "$(missing_tracepoints "$candidate_file" | tr '\n' ' ')" || return 0
 	sed -i "/^tracepoint:$1\$/,/^}/d" "$candidate_file"
+}
+
+# can_probe FUNCTION: fail unless the kernel allows a probe on it.
+can_probe() {
+	(exec_with_tracefs grep -qE "^$1( |\$)" /sys/kernel/tracing/available_filter_functions 2>/dev/null)
+	case $? in
+	0) return ;;
+	1) echo "the kernel cannot trace its function $1" ;;
+	*) echo "function probes are not allowed here" ;;
+	esac
+	return 1
 }
 
 # Fail unless the ext4 driver serves the mount.

@@ -10,6 +10,17 @@ block_device() {
 	readlink -f "/sys/dev/block/$1"
 }
 
+# add_volume DEVICE NAME: add the disks below it, and write where it lies as the volume NAME.
+add_volume() {
+	add_disks_below "$1"
+	emit_segments "$1" 0 "$(cat "$1/size")" 0 "$2"
+}
+
+# linux_add_member NODE NAME: do the same for a device in /dev.
+linux_add_member() {
+	add_volume "$(block_device "$(stat -Lc '0x%t 0x%T' "$1" | xargs printf %d:%d)")" "$2"
+}
+
 # emit_segments DEVICE START SECTORS OWNER_START OWNER: write where a range of DEVICE lies. It begins
 # at START of DEVICE, and at OWNER_START of OWNER.
 emit_segments() {

@@ -17,6 +17,7 @@ linux_describe() {
 	ext[234]) linux_describe_device && ext_describe ;;
 	xfs) linux_describe_device && xfs_describe && xfs_add_other_devices ;;
 	btrfs) btrfs_describe ;;
+	zfs) zfs_describe ;;
 	nfs*) is_nfs=yes ;;
 	*) linux_describe_device ;;
 	esac
@@ -37,6 +38,7 @@ linux_mount_points() {
 		point=$(unescape_mountinfo "$point")
 		printf '%s\n' "${point%.}"
 	done
+	zfs_mount_points
 }
 
 # unescape_mountinfo FIELD: print it with each \NNN decoded, and then a dot for the caller to
@@ -127,9 +129,7 @@ btrfs_describe() {
 	uuid=${1#/sys/fs/btrfs/}
 	fsid=$((0x${uuid%%-*}))
 	for member in "${1%/*}"/*; do
-		member=$(readlink -f "$member")
-		add_disks_below "$member"
-		emit_segments "$member" 0 "$(cat "$member/size")" 0 "member:$(cat "$member/dev")"
+		add_volume "$(readlink -f "$member")" "member:$(cat "$member/dev")"
 	done
 }
 
@@ -253,7 +253,7 @@ exec_with_tracefs() {
 	exec unshare -m sh -c '
 		mount -t tracefs tracefs /sys/kernel/tracing || exit
 		program=$(command -v bpftrace)
-		grep -E "^/dev/|^[^ ]+ [^ ]+ nfs4? " /proc/self/mounts | sort -r -k 2 |
+		grep -E "^/dev/|^[^ ]+ [^ ]+ (nfs4?|zfs) " /proc/self/mounts | sort -r -k 2 |
 			while read -r _ point _; do
 				point=$(printf %b "$(printf %s "$point" | sed "s/\\\\/&0/g")")
 				case $point in / | /usr* | /lib* | /boot | /tmp | /var | /opt | /nix* | /snap*) continue ;; esac

@@ -10,7 +10,7 @@ from seekscope.base.units import format_count
 from seekscope.findings import evidence
 from seekscope.findings.file_gaps import finding_of_gaps
 from seekscope.findings.finding import Finding
-from seekscope.remedies import defragment, no_cow
+from seekscope.remedies import defragment, fresh_copy, no_cow, rewrite_files
 from seekscope.remedies.remedy import Remedy
 
 TITLE = "files that were overwritten under copy-on-write"
@@ -34,4 +34,5 @@ def _describe(tree: WalkedTree, gaps: pl.DataFrame) -> str:
 
 def remedies(assessment: Assessment) -> list[Remedy | None]:
     """Return what keeps new files whole, and what joins the pieces of the old ones."""
-    return [no_cow.offer(assessment), defragment.offer(assessment)]
+    in_place = rewrite_files.offer(assessment) or defragment.offer(assessment)
+    return [no_cow.offer(assessment), in_place or fresh_copy.offer(assessment)]

@@ -5,7 +5,7 @@
 import numpy as np
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.free_space import SMALL_BYTES, analyse_free
+from seekscope.analyses.free_space import SMALL_BYTES, FreeSpace, analyse_free
 from seekscope.base.units import format_bytes, format_share
 from seekscope.findings import evidence
 from seekscope.findings.finding import Finding, severity_of
@@ -29,10 +29,9 @@ def check(assessment: Assessment) -> Finding | None:
     free = assessment.of(analyse_free)
     if free is None or free.small_share < _LEAST_SMALL_SHARE or free.extents < _FEWEST_EXTENTS:
         return None
-    offsets, lengths = assessment.capture.table("free").drop_nulls().to_numpy().T
     volume = min(_NEW_BYTES, free.free_bytes)
-    skips = assessment.model.seek_cost(offsets[1:] - offsets[:-1] - lengths[:-1])
-    cost = float(skips.sum()) * volume / free.free_bytes
+    skips = _seconds_between(assessment, free)
+    cost = skips * volume / free.free_bytes
     severity = severity_of(
         cost, cost + float(assessment.model.transfer_cost(np.array([volume]))[0])
     )
@@ -47,6 +46,15 @@ def check(assessment: Assessment) -> Finding | None:
         "that is written.",
         cost_seconds=cost,
     )
+
+
+def _seconds_between(assessment: Assessment, free: FreeSpace) -> float:
+    """Return the time to skip from each free extent to the next."""
+    if "metaslabs" in assessment.capture.tables:  # Their places are unknown, so take even gaps.
+        gap = round(free.free_bytes * (1 / free.free_share - 1) / free.extents)
+        return float(assessment.model.seek_cost(np.array([gap]))[0]) * free.extents
+    offsets, lengths = assessment.capture.table("free").drop_nulls().to_numpy().T
+    return float(assessment.model.seek_cost(offsets[1:] - offsets[:-1] - lengths[:-1]).sum())
 
 
 def remedies(assessment: Assessment) -> list[Remedy | None]:

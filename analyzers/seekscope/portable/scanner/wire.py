@@ -79,6 +79,8 @@ class FiemapFlag:
     BLOCK_MAPPED = 0x1000
     SHARED = 0x2000
     # These are our own.
+    OLDER = 1 << 28  # As ExtentFlag's.
+    INDIRECT = 1 << 29  # It holds pointers to other blocks.
     STORED_LENGTH = 1 << 30  # Its length is that on the disk, and not that of its contents.
     ATTRIBUTES = 1 << 31  # It holds extended attributes.
 

@@ -36,8 +36,9 @@ def section(assessment: Assessment) -> Section | None:
         median, largest = format_bytes(free.median_bytes), format_bytes(free.largest_bytes)
         rows.append(("Extent size", f"{median} at the median free byte; largest {largest}"))
     if free.group_fill:
-        full = f"{format_count(free.full_groups)} of {format_count(len(free.group_fill), 'group')}"
-        rows.append(("Group fill", f"{full} at {format_share(FULL_GROUP)} or more"))
+        group = "metaslab" if "metaslabs" in assessment.capture.tables else "group"
+        full = f"{format_count(free.full_groups)} of {format_count(len(free.group_fill), group)}"
+        rows.append((f"{group.capitalize()} fill", f"{full} at {format_share(FULL_GROUP)} or more"))
         rows.append(("", _strip(free.group_fill)))
     return Section("Free space", [Facts(rows), _sizes(free) if free.condition != "roomy" else None])
 

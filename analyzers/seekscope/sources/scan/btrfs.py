@@ -2,18 +2,17 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Turning what the scanner learnt of btrfs into segments, and into the table "nodes"."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from seekscope.base.arrays import expand_counts
 from seekscope.capture.addresses import MEMBER
 from seekscope.capture.arrays import array_segments
 from seekscope.capture.manifest import Segment
 from seekscope.capture.schema import ExtentFlag, FileFlag, conform, empty, has_flag
 from seekscope.portable.scanner.wire import BtrfsTree, Tag
+from seekscope.sources.scan.nodes import on_the_way
 from seekscope.sources.scan.program import ScannerOutput
 
 
@@ -32,6 +31,7 @@ def tree_nodes(output: ScannerOutput, files: pl.DataFrame, extents: pl.DataFrame
     blocks = pl.DataFrame(dict(zip(names, output.take_columns(Tag.NODES), strict=True)))
     if blocks.is_empty():
         return empty("nodes")
+    blocks = blocks.with_columns(length=output.facts["node_bytes"])
     position = 2 * pl.col("ino").cast(pl.Int64)
     inodes = files.with_row_index("file").filter(~has_flag(FileFlag.LINK))
     inodes = inodes.select("file", "subvolume", first=position, last=position + 1)
@@ -46,28 +46,10 @@ def tree_nodes(output: ScannerOutput, files: pl.DataFrame, extents: pl.DataFrame
     needs[BtrfsTree.EXTENTS] = ("references", data.with_columns(last="first"))
     trees = blocks.partition_by("tree", as_dict=True)
     found = [
-        rows.with_columns(role=pl.lit(role), length=output.facts["node_bytes"])
+        rows.with_columns(role=pl.lit(role))
         for tree, (role, ranges) in needs.items()
         if (tree,) in trees
-        for rows in _on_the_way(trees[tree,], ranges)
+        for rows in on_the_way(trees[tree,], ranges)
     ]
     nodes = pl.concat([empty("nodes"), *(conform("nodes", rows) for rows in found)])
     return nodes.sort("file", maintain_order=True)
-
-
-def _on_the_way(blocks: pl.DataFrame, ranges: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """Yield file and offset for each level of a tree, from its root down.
-
-    `ranges` has the first and last position of each file. An inner block goes to the first only.
-    """
-    by_level = blocks.sort("level", "position", descending=[True, False], maintain_order=True)
-    for (level,), own in by_level.partition_by("level", as_dict=True).items():
-        positions = own["position"].to_numpy()
-        first, last = (
-            np.searchsorted(positions, ranges[end].to_numpy(), side="right") - 1
-            for end in ("first", "last")
-        )
-        first = np.maximum(first, 0)
-        row, step = expand_counts(np.maximum(last - first + 1, 0))
-        rows = pl.DataFrame([ranges["file"].gather(row), own["offset"].gather(first[row] + step)])
-        yield rows.unique("offset" if level else None, keep="first", maintain_order=True)

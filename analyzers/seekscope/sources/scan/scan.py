@@ -17,7 +17,7 @@ from seekscope.capture.addresses import group_of_inode
 from seekscope.capture.manifest import ONLY_FILE, OPEN_FOR_WRITING, READ_AHEAD_KIB, Manifest
 from seekscope.capture.notices import Notice, NoticeCode
 from seekscope.capture.reader import Capture
-from seekscope.capture.schema import FileFlag, Table
+from seekscope.capture.schema import FileFlag, Table, empty
 from seekscope.capture.tree import Tree
 from seekscope.filesystems.filesystem import DIRECT_BLOCKS, InodeMap
 from seekscope.filesystems.known import filesystem_of
@@ -26,6 +26,7 @@ from seekscope.sources.scan.btrfs import chunk_segments, tree_nodes
 from seekscope.sources.scan.program import Progress, ScannerOutput, ScanOptions, run_scanner
 from seekscope.sources.scan.space import read_space
 from seekscope.sources.scan.tree import LEASED_FILES, ScannedTree, build_tree
+from seekscope.sources.zfs.scan import scan_zfs
 
 _POINTER_BYTES = 4  # In an indirect block of ext2 and ext3.
 _NOTABLE_SHARE = 0.05
@@ -52,6 +53,11 @@ def scan_tree(
     manifest = describe(path, options.host)
     if reason := filesystem_of(manifest).why_no_layout():
         raise _no_layout(path, reason)
+    if filesystem_of(manifest).why_unmapped():
+        zfs = scan_zfs(path, manifest, options, progress)
+        return _capture(
+            path, options, manifest, zfs.output, zfs.tree, nodes=zfs.nodes, metaslabs=zfs.metaslabs
+        )
     output = run_scanner(path, options, progress)
     tree = build_tree(output)
     if tree.unmappable:
@@ -70,7 +76,7 @@ def list_tree(path: Path, *, progress: Progress | None = None) -> TreeListing:
     """List a tree for a backup. Unlike a scan, it keeps mount points and needs no disk layout."""
     options = ScanOptions(space=False)
     manifest = describe(path, None)
-    reason = filesystem_of(manifest).why_no_layout()
+    reason = filesystem_of(manifest).why_unmapped()
     output = run_scanner(path, options, progress, mapped=not reason)
     if output.facts.get("only_file"):
         raise SeekscopeError(f"{printable(path)} is not a directory", "Name the top of a tree.")
@@ -92,7 +98,12 @@ def _without_root(tree: ScannedTree) -> ScannedTree:
 
 
 def _capture(
-    path: Path, options: ScanOptions, manifest: Manifest, output: ScannerOutput, tree: ScannedTree
+    path: Path,
+    options: ScanOptions,
+    manifest: Manifest,
+    output: ScannerOutput,
+    tree: ScannedTree,
+    **zfs: pl.DataFrame,
 ) -> Capture:
     assert manifest.filesystem
     manifest.source, manifest.probes, manifest.skipped = "scan", ["layout"], tree.skipped
@@ -118,7 +129,7 @@ def _capture(
     if inodes:
         manifest.filesystem.geometry = inodes.geometry
     files = _with_inodes(tree.files, inodes)
-    nodes = tree_nodes(output, files, tree.extents)
+    nodes = zfs["nodes"] if zfs else tree_nodes(output, files, tree.extents)
     _add_caveats(manifest, files, inodes)
     if inodes:
         _warn_of_hidden_blocks(manifest, tree)
@@ -130,6 +141,7 @@ def _capture(
         "extents": tree.extents,
         "nodes": nodes,
         "free": free,
+        "metaslabs": zfs.get("metaslabs", empty("metaslabs")),
         "regions": regions,
     }
     name = f"{printable(options.host)}:{printable(path)}" if options.host else printable(path)

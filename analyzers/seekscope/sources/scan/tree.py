@@ -24,7 +24,7 @@ _Mask = NDArray[np.bool_]
 _Rows = NDArray[np.uint32]
 
 _NAME_PIECE_BYTES = 1 << 20
-_ATTR_ROLE = EXTENT_ROLE.categories.to_list().index("attr")
+_ROLE_CODES = {role: code for code, role in enumerate(EXTENT_ROLE.categories)}
 _SKIPPED = {
     "files that vanished": (VisitState.VANISHED, (EntryKind.FILE, EntryKind.DIRECTORY)),
     OTHER_MOUNTS: (VisitState.MOUNT, (EntryKind.FILE, EntryKind.DIRECTORY)),
@@ -36,6 +36,7 @@ _EXTENT_FLAGS = {
     FiemapFlag.UNWRITTEN: ExtentFlag.UNWRITTEN,
     FiemapFlag.SHARED: ExtentFlag.SHARED,
     FiemapFlag.ENCODED: ExtentFlag.ENCODED,
+    FiemapFlag.OLDER: ExtentFlag.OLDER,
 }
 _NO_ADDRESS = FiemapFlag.UNKNOWN | FiemapFlag.DELAYED | FiemapFlag.INLINE
 _FILE_FLAGS_OF_EXTENTS = {
@@ -200,7 +201,8 @@ def _extents(output: ScannerOutput, entries: _Entries, ids: _Rows, kept: _Mask) 
     for bit, flag in _EXTENT_FLAGS.items():
         flags[bits & bit != 0] |= int(flag)
     roles = (entries.kinds[rows] == EntryKind.DIRECTORY).astype(np.uint8)  # 0 is data, 1 is dir.
-    roles[is_attr[placed]] = _ATTR_ROLE
+    roles[is_attr[placed]] = _ROLE_CODES["attr"]
+    roles[(bits & FiemapFlag.INDIRECT != 0) & (roles == 0)] = _ROLE_CODES["indirect"]
     columns = {
         "file": ids[rows],
         "role": _enum_column("extents", "role", roles),

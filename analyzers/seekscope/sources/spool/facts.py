@@ -224,6 +224,12 @@ class SpoolFacts:
         """Whether events are kept by now. See `since_start`."""
         return self.format == 1 or self._start is not None
 
+    @property
+    def dataset(self) -> int | None:
+        """The objsetid of the ZFS dataset that is recorded."""
+        value = self._values.get("settings.zfs.objsetid", "")
+        return int(value) if value.isdecimal() and len(value) < 19 else None
+
     def since_start(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Return `rows` without those from when only some of the probes were attached.
 

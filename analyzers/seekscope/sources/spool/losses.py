@@ -16,7 +16,7 @@ import polars as pl
 from seekscope.capture.schema import frame
 from seekscope.sources.spool.fields import MAX_TIME, number, text
 
-PROBE_OF_TAG = {b"io": "io", b"alloc": "alloc", b"miss": "names", b"rpc": "nfs"}
+PROBE_OF_TAG = {b"io": "io", b"alloc": "alloc", b"miss": "names", b"rpc": "nfs", b"arc": "arc"}
 _LOST_MANY = re.compile(rb"Lost (\d{1,15}) events?|dtrace: (?:\[\w+\] )?(\d{1,15}) [a-z ]*drops?\b")
 # A clause that failed, or an update that did not fit in a map.
 _LOST_ONE = re.compile(rb"dtrace: error on enabled probe|WARNING: Map full")

@@ -20,6 +20,7 @@ from seekscope.capture.notices import NoticeCode
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import PROBE_TABLES, Table, frame
 from seekscope.capture.writer import AddRows, temporary_capture
+from seekscope.sources.spool.block_pointers import as_allocations, as_blocks, read_block_pointers
 from seekscope.sources.spool.counters import Counters
 from seekscope.sources.spool.events import LINE_READERS, RECORD_READERS
 from seekscope.sources.spool.facts import SpoolFacts
@@ -45,7 +46,13 @@ _FACT_TAGS = (
     "filesystem", "uses", "array",
 )  # fmt: skip
 # The probe that prints each kind of event.
-_PROBES = PROBE_OF_TAG | {b"done": "io", b"packed": "io", b"slow": "io", b"slow+": "io"}
+_PROBES = PROBE_OF_TAG | {
+    b"done": "io",
+    b"packed": "io",
+    b"slow": "io",
+    b"slow+": "io",
+    b"bp": "alloc",
+}
 _PROBES |= {tag + b"+": PROBE_OF_TAG[tag] for tag in (b"io", b"alloc", b"miss")}
 
 
@@ -68,7 +75,7 @@ class Parser:
         self._counters = Counters(self.facts.disk_ids)
         nanoseconds = 0 if live else _REORDER_NANOSECONDS
         self._requests = Requests(self.facts, self._losses, nanoseconds)
-        tables: list[Table] = ["allocs", "names", "rpcs", "counters", "marks"]
+        tables: list[Table] = ["allocs", "names", "rpcs", "blocks", "counters", "marks"]
         self._buffers = {table: ReorderBuffer(nanoseconds) for table in tables}
         self._stuck_since: dict[int, int | None] = {}  # By disk: when the oldest was issued.
         self._handlers: dict[bytes, Callable[..., None]] = {
@@ -185,6 +192,9 @@ class Parser:
         for tag, read in LINE_READERS.items():
             if count := int(tagged[tag].sum()):
                 self._add_events(tag, read(lines.only(tagged[tag])), count)
+        for tag, counted_as in {b"bp": b"alloc", b"arc": b"arc"}.items():
+            if count := int(tagged[tag].sum()):
+                self._read_block_pointers(counted_as, lines.only(tagged[tag]), count)
         for tag in RECORDS:
             self._read_records(tag, lines.each(tagged[tag]))
         self._buffers["counters"].add(self.facts.since_start(self._counters.take_rows()))
@@ -192,6 +202,14 @@ class Parser:
         self._buffers["marks"].add(frame("marks", {"time": times, "label": labels}))
         self._marks.clear()
         self._requests.files.forget_oldest()
+
+    def _read_block_pointers(self, tag: bytes, lines: Lines, received: int) -> None:
+        copies, valid = read_block_pointers(lines)
+        self._losses.received[tag] += received
+        self.facts.reject(_PROBES[tag], "unreadable lines", received - valid)
+        copies = self.facts.since_start(copies)
+        self._buffers["blocks"].add(as_blocks(copies))
+        self._buffers["allocs"].add(as_allocations(copies, self.facts.dataset))
 
     def _read_records(self, tag: bytes, lines: Iterable[bytes]) -> None:
         pieces = []

@@ -1,0 +1,72 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""The layout of a tree on ZFS. It needs root, and no Python on the host."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.escape import from_printable, printable
+from seekscope.base.programs import Program
+from seekscope.capture.manifest import Manifest
+from seekscope.sources.scan.program import Progress, ScannerOutput, ScanOptions
+from seekscope.sources.scan.tree import ScannedTree, build_tree
+from seekscope.sources.zfs.space import read_metaslabs
+from seekscope.sources.zfs.tree import Dataset, dnode_blocks, list_dataset
+from seekscope.sources.zfs.zdb import run_zdb
+
+# zdb reads the disks, so what is only in memory is written out first. It prints the inode of the
+# path, and then that of its directory if it is a file.
+_PREPARE = """
+PATH=$PATH:/usr/sbin:/sbin
+[ "$(id -u)" = 0 ] && zpool sync "$1" && ls -Ldi -- "$2" | head -n 1 || exit
+[ -d "$2" ] || ls -Ldi -- "$(dirname -- "$(realpath -- "$2")")" | head -n 1
+"""
+
+
+@dataclass
+class ZfsScan:
+    """What zdb told of a tree and of its pool."""
+
+    output: ScannerOutput
+    tree: ScannedTree
+    nodes: pl.DataFrame
+    metaslabs: pl.DataFrame
+
+
+def scan_zfs(
+    path: Path, manifest: Manifest, options: ScanOptions, progress: Progress | None
+) -> ZfsScan:
+    """Return the layout of the tree at `path`, whose dataset `manifest` describes."""
+    assert manifest.filesystem
+    if manifest.settings.get("zfs.encryption", "off") != "off":
+        raise SeekscopeError(
+            f"{printable(path)} lies on an encrypted dataset, whose directories zdb cannot read",
+            "A recording still ties its requests to files.",
+        )
+    name = os.fsdecode(from_printable(manifest.filesystem.device or ""))
+    dataset = Dataset(name, options.host, int(manifest.settings.get("zfs.last_snapshot_txg", 0)))
+    *file, root = _prepare(path, dataset)
+    output = list_dataset(dataset, root, file[0] if file else None, progress)
+    tree = build_tree(output)
+    if not tree.files.height:
+        raise SeekscopeError(f"zdb does not find {printable(path)} in {printable(name)}")
+    space = run_zdb(["-mmm", dataset.pool], options.host) if options.space else ()
+    return ZfsScan(output, tree, dnode_blocks(dataset, tree.files), read_metaslabs(space))
+
+
+def _prepare(path: Path, dataset: Dataset) -> list[int]:
+    command = ["sh", "-c", _PREPARE, "sh", dataset.pool, os.fspath(path)]
+    with Program(command, dataset.host, as_root=True) as program:
+        lines = program.stdout.readall().splitlines()
+        if program.wait() and not program.last_complaint().startswith(("cannot", "ls:")):
+            raise SeekscopeError(
+                f"{printable(path)} is on zfs, where only root can find blocks",
+                "Run it with sudo or doas.",
+            )
+        if not lines:
+            raise program.failure(f"the scan of {printable(path)}")
+    return [int(line.split()[0]) for line in lines]

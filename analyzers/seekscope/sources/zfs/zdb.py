@@ -1,0 +1,114 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Running zdb, here or over ssh, and reading its lines as they come."""
+
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from seekscope.base.programs import Program
+from seekscope.filesystems.zfs import VDEV_BYTES
+
+_OBJECT = re.compile(rb" *(\d+) +\d+ +\d+ +\d+ +\d+ +\d+ +\d+ +([\d.]+)  \w")
+_ATTRIBUTE = re.compile(rb"\t(size|links|mode)\t(\d+)\n")
+_ENTRY = re.compile(rb"\t\t(.+) = (\d+) \(type: ([\w ]+)\)\n", re.DOTALL)
+_BLOCK = re.compile(rb" *([0-9a-f]+) +L([0-9a-f]) +(?=DVA|EMBEDDED)")
+_POINTER = re.compile(
+    rb"DVA\[0\]=<(\d+):(\w+):(\w+)>.* (gang|contiguous) .*size=(\w+)L/\w+P birth=(\d+)L"
+)
+_HEADING = b"    Object  lvl"
+
+
+class Block(NamedTuple):
+    """The first copy of a block."""
+
+    logical: int
+    level: int
+    offset: int | None  # None if it is embedded in its pointer.
+    length: int  # On its vdev, with any parity.
+    contents: int  # The bytes that it stands for.
+    birth: int  # Its transaction group.
+    is_gang: bool  # It is only a header, which points to the real blocks.
+
+
+class Entry(NamedTuple):
+    """A name in a directory."""
+
+    name: bytes
+    ino: int
+    type: bytes  # "Regular File", "Directory", "Symbolic Link"...
+
+
+@dataclass
+class Header:
+    """What comes before an object's entries and blocks."""
+
+    ino: int
+    has_holes: bool
+    size: int = 0
+    links: int = 0
+    mode: int = 0
+
+
+def run_zdb(arguments: Sequence[str], host: str | None) -> Iterator[bytes]:
+    """Yield the lines that zdb prints, with exact numbers."""
+    script = 'PATH=$PATH:/usr/sbin:/sbin; exec zdb -P "$@"'
+    with Program(["sh", "-c", script, "sh", *arguments], host, as_root=True) as program:
+        yield from io.BufferedReader(program.stdout)
+        # It also fails if an object has gone since it was listed, and then says so.
+        if program.wait() and "dmu_object_info" not in program.last_complaint():
+            raise program.failure("zdb")
+
+
+def read_objects(lines: Iterable[bytes]) -> Iterator[Header | Entry | Block]:
+    """Yield each object of `zdb -ddddd -bbbbbb -P`: its header, its entries, and then its blocks.
+
+    A header is complete by the time that anything else is yielded.
+    """
+    header, follows_heading, pending = None, False, b""
+    for line in lines:
+        if pending or (line.startswith(b"\t\t") and header and header.mode >> 12 == 4):
+            pending = _continued(pending, line)
+            if match := _ENTRY.fullmatch(pending):
+                yield Entry(match[1], int(match[2]), match[3])
+                pending = b""
+        elif follows_heading and (match := _OBJECT.match(line)):
+            yield (header := Header(int(match[1]), float(match[2]) < 100))
+        elif header and (match := _ATTRIBUTE.fullmatch(line)):
+            setattr(header, match[1].decode(), int(match[2], 8 if match[1] == b"mode" else 10))
+        elif match := _BLOCK.match(line):
+            yield parse_block(line, int(match[1], 16), int(match[2], 16))
+        follows_heading = line.startswith(_HEADING)
+        pending = b"" if follows_heading else pending
+
+
+def _continued(pending: bytes, line: bytes) -> bytes:
+    """Return what may be the start of an entry whose name has a newline."""
+    # The statistics of a large directory are indented like its entries, and end with a blank line.
+    if line.startswith(b"\t\t") or len(pending) > 1024:
+        return line if line.startswith(b"\t\t") else b""
+    return pending + line
+
+
+def read_gangs(pool: str, gangs: Sequence[Block], host: str | None) -> list[list[Block]]:
+    """Return the blocks that each of these gang headers points to."""
+    places = (divmod(gang.offset or 0, VDEV_BYTES) for gang in gangs)
+    members: list[list[Block]] = []
+    for line in run_zdb(["-R", pool, *(f"{vdev}:{at:x}:200:g" for vdev, at in places)], host):
+        if line.startswith(b"Found vdev"):
+            members.append([])
+        elif line.startswith(b"DVA") and members:
+            gang = gangs[len(members) - 1]
+            members[-1].append(parse_block(line, gang.logical, gang.level))
+    return members
+
+
+def parse_block(line: bytes, logical: int, level: int) -> Block:
+    """Return the block of a line that has a block pointer."""
+    if not (match := _POINTER.search(line)):
+        return Block(logical, level, None, 0, 0, 0, is_gang=False)
+    offset = int(match[1]) * VDEV_BYTES + int(match[2], 16)
+    length, contents = int(match[3], 16), int(match[5], 16)
+    return Block(logical, level, offset, length, contents, int(match[6]), match[4] == b"gang")
