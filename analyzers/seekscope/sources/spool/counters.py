@@ -9,7 +9,8 @@ import polars as pl
 from seekscope.capture.schema import frame
 from seekscope.sources.spool.fields import number, text, unescape
 
-_KEYS = (b"disk", b"key", b"label")
+_KEYS = (b"op", b"disk", b"key", b"label")
+_OPS = {b"0": "read", b"1": "write", b"2": "flush"}
 _MAX_MAPS = 1 << 10
 _COLUMNS = ("time", "name", "disk", "key", "label", "value")
 
@@ -65,8 +66,11 @@ class Counters:
             before, counter.totals[keys] = counter.totals.get(keys, 0), amount
             # A total that falls has been reset to 0.
             amount -= before if amount >= before else 0
-        disk, key, label = (fields.get(each, b"") for each in _KEYS)
-        self._add(counter.time, counter.name, disk, key, label, amount)
+        op, disk, key, label = (fields.get(each, b"") for each in _KEYS)
+        if op and op not in _OPS:
+            raise ValueError(op)
+        full_name = counter.name.replace("OP", _OPS[op]) if op else counter.name
+        self._add(counter.time, full_name, disk, key, label, amount)
 
     def _add(self, time: int, name: str, disk: bytes, key: bytes, label: bytes, value: int) -> None:
         if disk not in self._disk_ids and disk not in (b"", b"-1"):
