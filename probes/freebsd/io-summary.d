@@ -39,6 +39,9 @@ uint64_t longest;	/* In this second. */
 struct vnode *written[uintptr_t];
 string writer[uintptr_t];
 int writer_pid[uintptr_t];
+uint64_t created[uintptr_t];	/* The inode numbers of a new file and of its directory. */
+struct vnode *created_in[uintptr_t];
+string created_as[uintptr_t];
 this struct namecache *entry;
 this struct vnode *step;
 this struct buf *buf;
@@ -48,6 +51,18 @@ BEGIN
 {
 	wanted = strjoin(strjoin(" ", $$1), " ");
 	printf("ready\t%d\n", timestamp);
+}
+
+/* A new file is not in the name cache until it is looked up, so some remember their names here. */
+vfs:vop:vop_create:return
+/arg2 == 0/
+{
+	this->call = (struct vop_create_args *)arg1;
+	this->slot = (uintptr_t)*this->call->a_vpp / sizeof (struct vnode) % 4096;
+	created[this->slot] = (uint64_t)(*this->call->a_vpp)->v_hash << 32 | this->call->a_dvp->v_hash;
+	created_in[this->slot] = this->call->a_dvp;
+	created_as[this->slot] =
+	    substr(stringof(this->call->a_cnp->cn_nameptr), 0, this->call->a_cnp->cn_namelen);
 }
 
 /* Each of some recently written files remembers its last writer. */
@@ -95,6 +110,16 @@ io:::start
 	this->path = this->writer = "";
 	this->writer_pid = 0;
 	this->prison = curthread->td_ucred->cr_prison;
+}
+
+io:::start
+/this->traced && this->step && !this->vp->v_cache_dst.tqh_first/
+{
+	this->slot = (uintptr_t)this->vp / sizeof (struct vnode) % 4096;
+	this->step = created_in[this->slot];
+	this->step = this->step &&
+	    created[this->slot] == ((uint64_t)this->vp->v_hash << 32 | this->step->v_hash) ? this->step : NULL;
+	this->path = this->step ? strjoin("/", created_as[this->slot]) : "";
 }
 
 /*

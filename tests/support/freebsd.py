@@ -87,6 +87,7 @@ SCENARIOS = {
     "nullfs": ("nullfs.sh", [], None),
     "alias-link": ("alias.sh", [], None),
     "alias-nvme": ("alias.sh", _scratch_nvme, None),
+    "owners": ("owners.sh", [], None),
     "pattern": ("pattern.sh", [], None),
     "probes": ("probes.sh", [], None),
 }

@@ -227,7 +227,7 @@ class Manifest(Struct, kw_only=True):
         """Return a printable `path` without the recorded one at its start, to save room."""
         return (
             path
-            if self.filesystems or not self.path
+            if self.filesystems or not self.path or self.path == "/"
             else path.removeprefix(f"{self.path.rstrip('/')}/")
         )
 
