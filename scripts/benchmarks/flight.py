@@ -5,7 +5,6 @@
 import contextlib
 import json
 import os
-import statistics
 import subprocess
 import time
 from collections.abc import Iterator
@@ -45,7 +44,10 @@ def _stored_mebibytes(directory: Path) -> float:
 
 
 def run(work: Path, scale: float) -> Iterator[Row]:
-    """Keep a tenth of the run, and compare the ninth tenth with the third."""
+    """Keep a tenth of the run, and compare the peak of the ninth tenth with that of the third.
+
+    The stretch is dropped a twentieth at a time, so its size goes up and down by that much.
+    """
     seconds, output, spool = _SECONDS * scale, work / "flight.seek", work / "spool"
     samples: dict[str, list[float]] = {"memory": [], "disk": []}
     spool.mkdir()
@@ -70,9 +72,9 @@ def run(work: Path, scale: float) -> Iterator[Row]:
         yield Row(
             f"record --last, {name} after {0.9 * seconds:.0f} s at 3,000 requests/s",
             "MiB",
-            statistics.median(sizes[80:90]),
+            max(sizes[80:90]),
             f"after {0.3 * seconds:.0f} s",
-            statistics.median(sizes[20:30]),
+            max(sizes[20:30]),
             at_most=_GROWTH,
         )
     findings = json.loads(subprocess.check_output([SEEKSCOPE, "report", output, "--json"]))[
