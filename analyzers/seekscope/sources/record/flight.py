@@ -6,6 +6,7 @@ Its lines are parsed as they come. The rows go to a queue of small files, whose 
 """
 
 import collections
+import ctypes
 import dataclasses
 import datetime
 import threading
@@ -39,6 +40,12 @@ class _Slice:
     file: Path
     size: int
     end: int  # The time of its last row.
+
+
+def _release_free_memory() -> None:
+    """Have glibc give back the holes that reads of all sizes leave in its heap, which grows."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 class _LongRequests:
@@ -122,6 +129,7 @@ class FlightSpool(BaseSpool):
             self.error = OSError(0, str(error))
             return
         del self._pending[table]
+        _release_free_memory()
         self._slices.append(_Slice(table, file, file.stat().st_size, end))
         self.size += self._slices[-1].size
         self._parser.forget_losses_before(end - self._stretch)
