@@ -13,6 +13,7 @@ emit_use() {
 # traceable_device PATH: print the device of its file system, or fail if it has no disk to trace.
 traceable_device() {
 	(
+		# shellcheck disable=SC2030 # Only this subshell is to see them.
 		path=$1 disks='' disk_names='' why_no_requests=''
 		"${system}_describe" 2>/dev/null 3>/dev/null
 		[ -d "$path" ] && [ -n "$disks" ] && [ -z "$why_no_requests$why_untraceable" ] &&
@@ -21,6 +22,7 @@ traceable_device() {
 }
 
 # Set $path and $also to the host's file systems that have disks to trace. Warn of the others.
+# shellcheck disable=SC2031 # That is of traceable_device's own copy.
 choose_all_filesystems() {
 	local point
 	while IFS= read -r point; do

@@ -63,7 +63,7 @@ def test_the_heartbeat_is_not_taken_for_events(record):
 
 
 def test_falling_back_in_mid_recording_is_reported_as_a_gap(record):
-    workload = f'until grep -q ^@io_write_offsets "$0"; do {WRITES}; sleep 0.05; done'
+    workload = f'until grep -q ^@io_OP_offsets "$0"; do {WRITES}; sleep 0.05; done'
     spool = record(workload, probes=("io",), backend="bpftrace", max_rate=100)
     assert notices(spool) == [("summary-mode", None), ("probe-stopped", "io")]
     with open_input(spool) as capture:

@@ -210,7 +210,7 @@ def test_a_busy_disk_falls_back_to_summary_mode(scratch, tmp_path):
     options = RecordOptions(probes=("io",), backend="bpftrace", max_rate=1)
     output = tmp_path / "x.seek"
     with recording(scratch.path, output, options) as session, repeating(_WRITES, scratch.path):
-        until_spooled(session, output, b"@io_write_offsets")
+        until_spooled(session, output, b"@io_OP_offsets")
     assert (session.manifest.mode, session.manifest.lost_events) == ("summary", 0)
     assert "fell back to summary mode" in session.manifest.warnings[0]
 
