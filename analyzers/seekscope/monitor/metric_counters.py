@@ -47,7 +47,7 @@ _COUNTERS = {
 }
 
 
-class Counters:
+class MetricCounters:
     """The totals of one mount point."""
 
     def __init__(self, mount_point: str) -> None:

@@ -37,7 +37,7 @@ from seekscope.disk.choice import select_model
 from seekscope.disk.models import DiskModel
 from seekscope.filesystems.known import filesystem_of
 from seekscope.monitor.interval import Interval, measure_interval
-from seekscope.monitor.metric_counters import OTHER, Counters
+from seekscope.monitor.metric_counters import OTHER, MetricCounters
 from seekscope.monitor.metric_histograms import DiskHistograms, collect_histograms
 
 # By counter: the metric that it adds to, and what one of its units is there.
@@ -59,7 +59,7 @@ class Metrics(Collector):
         self._model = model
         self._mount_point = filesystem_of(manifest).info.mount_point or manifest.path or ""
         self._lock = threading.Lock()
-        self._counters = Counters(self._mount_point)
+        self._counters = MetricCounters(self._mount_point)
         self._oldest: dict[str, float] = {}  # By disk: the wait of a slow request under way.
         self._updated = 0.0
         disks = manifest.disks if "io" in manifest.probes else []
