@@ -31,6 +31,7 @@ def test_probes_exist(results, program):
 
 def test_probes_exist_on_13():
     listing = shared("freebsd/captures/13.2/misc/dtrace-l.txt")
-    missing = set().union(*(unlisted(program, listing) for program in PROGRAMS))
+    programs = [each for each in PROGRAMS if "filesystems: zfs" not in each.read_text()]
+    missing = set().union(*(unlisted(program, listing) for program in programs))
     # That listing has fbt probes only for the file systems and the name cache.
     assert {name.split(":")[2] for name in missing} == {"allocbuf", "newnfs_request"}

@@ -103,7 +103,8 @@ EACH_ONCE = {b"%s%d" % (stem, n): 1 for stem in (b"file", b"missing") for n in r
 
 def test_every_probe_ran(played):
     started = set(re.findall(r"[\w-]+\.bt", (played / "started").read_text()))
-    assert started == {path.name for path in probe_directory().glob("linux/*.bt")}
+    on_zfs = {"alloc-zfs.bt", "arc.bt"}  # tests/zfs runs these.
+    assert started == {path.name for path in probe_directory().glob("linux/*.bt")} - on_zfs
 
 
 @pytest.mark.parametrize("fs", ["ext4", "xfs"])

@@ -87,6 +87,8 @@ SCENARIOS = {
     "nullfs": ("nullfs.sh", [], None),
     "alias-link": ("alias.sh", [], None),
     "alias-nvme": ("alias.sh", _scratch_nvme, None),
+    "gmirror": ("arrays.sh", ["mirror"], _tree),
+    "gstripe": ("arrays.sh", ["stripe"], _tree),
     "owners": ("owners.sh", [], None),
     "pattern": ("pattern.sh", [], None),
     "probes": ("probes.sh", [], None),

@@ -78,18 +78,8 @@ def play(system, kind, directory, *, live):
         (directory / name).write_bytes(data)
 
 
-def phase(results, name):
-    """The part of the recording from a mark to the next."""
-    with open_input(results / "trace.spool") as capture:
-        marks = capture.table("marks")
-        start, end = marks["time"].slice(marks["label"].index_of(name), 2)
-        inside = pl.col("time").is_between(start, end)
-        tables = {each: capture.table(each).filter(inside) for each in capture.tables}
-        return Assessment.on_disk(Capture.from_tables(capture.manifest, tables), "hdd", None)
-
-
 def scanned(results, state, top, monkeypatch):
-    """A scan of the directory `top`, for which zdb's answers come from what it said in that `state`."""
+    """A scan of the directory `top`, with zdb's answers as they were in that `state`."""
     parts = re.split(rb"(?m)^(?=    Object  lvl)", (results / f"{state}.objects").read_bytes())[1:]
     objects = {part.split(b"\n")[1].split()[0].decode(): part for part in parts}
 
@@ -102,7 +92,7 @@ def scanned(results, state, top, monkeypatch):
     with open_input(results / "trace.spool") as capture:
         monkeypatch.setattr(scan, "describe", lambda *_: capture.manifest)
     capture.manifest.path += f"/{top}"
-    monkeypatch.setattr(zfs_scan, "_prepare", lambda *_: [int(root)])
+    monkeypatch.setattr(zfs_scan, "_prepare", lambda *_: [0, int(root)])
     for module in (zfs_scan, zfs_tree):
         monkeypatch.setattr(module, "run_zdb", run_zdb)
     return Assessment.on_disk(scan.scan_tree(Path(capture.manifest.path)), "hdd", None)

@@ -16,7 +16,8 @@ from seekscope.analyses.io import analyse_io
 from seekscope.analyses.walk import walk_seconds
 from seekscope.findings.diagnose import diagnose
 from seekscope.sources.open import open_input
-from tests.support.zfs import TREE, phase, play, scanned
+from tests.support.phases import phase
+from tests.support.zfs import TREE, play, scanned
 
 pytestmark = pytest.mark.timeout(3600)
 KINDS = pytest.mark.parametrize("kind", ["single", "mirror", "raidz", "classes"])

@@ -51,11 +51,7 @@ def write_job(
         "wanted_system": "" if side.filesystem.has_records else side.filesystem.system.name,
         "size": side.size_bytes or plan.size,
         "device": device or "",
-        "modules": "nfsd nfs nfsv3 nfsv4 sch_netem"
-        if side.filesystem.remote
-        else "zfs"
-        if side.kernel and side.filesystem.has_records
-        else "",
+        "modules": "nfsd nfs nfsv3 nfsv4 sch_netem" if side.filesystem.remote else "",
         "delay": round(side.delay_seconds * 1e6 / 2),  # A round trip crosses the loopback twice.
         "probes": ",".join(probes_for(side, plan)),
         # bcc would compile against this machine's headers, and slowly under emulation.

@@ -110,6 +110,7 @@ restore_settings() {
 
 # make_pool OPTION...: make a ZFS pool. Like any file system here, it starts out unmounted.
 make_pool() {
+	[ -e /dev/zfs ] || [ "$system" != Linux ] || modprobe zfs
 	zpool create -f -o cachefile=none -m legacy "$@" "${home##*/}" "$device" && zpool export "${home##*/}"
 }
 

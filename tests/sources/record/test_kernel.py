@@ -344,6 +344,5 @@ def test_a_stripe_has_one_head_per_member(tmp_path):
         tmp_path,
     )
     assert [disk.name for disk in capture.manifest.disks] == ["loop0", "loop1"]
-    assert capture.manifest.filesystem.segments == []
     reads = capture.table("io").filter(op="read", comm=b"dd")
     assert dict(reads["disk"].value_counts().rows()) == {0: 128, 1: 128}

@@ -11,19 +11,23 @@ import polars as pl
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import from_printable, printable
 from seekscope.base.programs import Program
-from seekscope.capture.manifest import Manifest
+from seekscope.capture.manifest import OTHER_MOUNTS, Manifest
 from seekscope.sources.scan.program import Progress, ScannerOutput, ScanOptions
 from seekscope.sources.scan.tree import ScannedTree, build_tree
 from seekscope.sources.zfs.space import read_metaslabs
 from seekscope.sources.zfs.tree import Dataset, dnode_blocks, list_dataset
 from seekscope.sources.zfs.zdb import run_zdb
 
-# zdb reads the disks, so what is only in memory is written out first. It prints the inode of the
-# path, and then that of its directory if it is a file.
-_PREPARE = """
+# zdb reads the disks, so what is only in memory is written out first. It prints the number of mounts
+# below the path, the path's inode, and then that of its directory if it is a file.
+_NOT_ROOT = 77
+_PREPARE = f"""
 PATH=$PATH:/usr/sbin:/sbin
-[ "$(id -u)" = 0 ] && zpool sync "$1" && ls -Ldi -- "$2" | head -n 1 || exit
-[ -d "$2" ] || ls -Ldi -- "$(dirname -- "$(realpath -- "$2")")" | head -n 1
+[ "$(id -u)" = 0 ] || exit {_NOT_ROOT}
+real=$(realpath -- "$2") && zpool sync "$1" || exit
+mount | grep -F " on ${{real%/}}/" | grep -vcF " on / "
+ls -di -- "$real" | head -n 1
+[ -d "$real" ] || ls -di -- "$(dirname -- "$real")" | head -n 1
 """
 
 
@@ -49,11 +53,13 @@ def scan_zfs(
         )
     name = os.fsdecode(from_printable(manifest.filesystem.device or ""))
     dataset = Dataset(name, options.host, int(manifest.settings.get("zfs.last_snapshot_txg", 0)))
-    *file, root = _prepare(path, dataset)
+    mounts, *file, root = _prepare(path, dataset)
     output = list_dataset(dataset, root, file[0] if file else None, progress)
     tree = build_tree(output)
     if not tree.files.height:
         raise SeekscopeError(f"zdb does not find {printable(path)} in {printable(name)}")
+    if mounts:  # zdb shows the directories that they cover.
+        tree.skipped[OTHER_MOUNTS] = mounts
     space = run_zdb(["-mmm", dataset.pool], options.host) if options.space else ()
     return ZfsScan(output, tree, dnode_blocks(dataset, tree.files), read_metaslabs(space))
 
@@ -62,11 +68,11 @@ def _prepare(path: Path, dataset: Dataset) -> list[int]:
     command = ["sh", "-c", _PREPARE, "sh", dataset.pool, os.fspath(path)]
     with Program(command, dataset.host, as_root=True) as program:
         lines = program.stdout.readall().splitlines()
-        if program.wait() and not program.last_complaint().startswith(("cannot", "ls:")):
+        if program.wait() == _NOT_ROOT:
             raise SeekscopeError(
                 f"{printable(path)} is on zfs, where only root can find blocks",
                 "Run it with sudo or doas.",
             )
-        if not lines:
+        if len(lines) < 2:
             raise program.failure(f"the scan of {printable(path)}")
     return [int(line.split()[0]) for line in lines]

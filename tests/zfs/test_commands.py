@@ -1,0 +1,125 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""The commands, and the fixes that they print, on pools of a FreeBSD machine that ssh reaches."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from seekscope.sources.scan.program import ScanOptions
+from seekscope.sources.scan.scan import scan_tree
+from tests.support.benches import side_file
+from tests.support.freebsd import host, on_machine
+
+pytestmark = [pytest.mark.freebsd, pytest.mark.timeout(1800)]
+
+POOL = "seekscope-live"
+TOP = f"/tmp/{POOL}"
+TABLE = f"{TOP}/it's a table"
+OVERWRITE = f"""
+    for step in $(seq 60); do
+        dd if=/dev/urandom of="$1" bs=128k count=1 seek=$((step * 37 % 128)) conv=notrunc
+        [ $((step % 4)) != 0 ] || zpool sync {POOL}
+    done"""
+
+
+@pytest.fixture
+def pool(request):
+    script = f"""disk=$(mdconfig -t swap -s $1) && echo $disk &&
+        zpool create -o ashift=12 -m none {POOL} $disk && zfs create -o mountpoint={TOP} {POOL}/data"""
+    disk = on_machine(script, getattr(request, "param", "256m")).decode().strip()
+    yield
+    on_machine(f"zpool destroy -f {POOL}; mdconfig -du {disk}")
+
+
+def score(cli, path=TOP):
+    return cli("score", path, "--host", host(), "--disk", "hdd", "--json").json
+
+
+def fixes_of(report, name):
+    (finding,) = [each for each in report["findings"] if each["id"] == name]
+    return {fix["id"]: fix for fix in finding["fixes"]}
+
+
+def used_by_snapshots():
+    return int(on_machine(f"zpool sync {POOL}; zfs get -Hpo value usedbysnapshots {POOL}/data"))
+
+
+@pytest.mark.usefixtures("pool")
+def test_zfs_rewrite_joins_a_file_and_takes_the_space_that_it_says(cli):
+    on_machine(f'dd if=/dev/urandom of="$1" bs=128k count=128; zpool sync; {OVERWRITE}', TABLE)
+    on_machine(f"zfs snapshot {POOL}/data@kept")
+    before = score(cli, TABLE)
+    fix = fixes_of(before, "cow-fragmentation")["rewrite-files"]
+    on_machine(fix["command"])
+    after = score(cli, TABLE)
+    print(before["layout"]["walk_seconds"], after["layout"]["walk_seconds"])
+    assert after["findings"] == []
+    assert after["layout"]["walk_seconds"] < before["layout"]["walk_seconds"] / 1.5
+    said = float(re.search(r"up to ([\d.]+) MiB", fix["caveat"])[1])
+    assert used_by_snapshots() == pytest.approx(said * (1 << 20), rel=0.02)
+
+
+@pytest.mark.usefixtures("pool")
+def test_atime_is_switched_off_by_its_property(cli, tmp_path):
+    on_machine(f"zfs set atime=on relatime=off {POOL}/data; cp -R /etc/rc.d {TOP}")
+    cli("score", TOP, "--host", host(), "-o", tmp_path / "scan.seek")
+    (fix,) = cli("fix", tmp_path / "scan.seek", "--only", "noatime", "--json").json["fixes"]
+    on_machine(fix["command"])
+    assert on_machine(f"zfs get -Ho value atime {POOL}/data") == b"off\n"
+
+
+@pytest.mark.parametrize("pool", ["1100m"], indirect=True)  # A smaller one keeps more in reserve.
+@pytest.mark.usefixtures("pool")
+def test_a_full_pool_is_named_and_its_space_listed(cli):
+    assert score(cli)["findings"] == []
+    settings = "compression=off checksum=off recordsize=1m"
+    on_machine(f"zfs set {settings} {POOL}/data; cat /dev/zero >{TOP}/large; zpool sync {POOL}")
+    fix = fixes_of(score(cli), "pool-nearly-full")["free-pool-space"]
+    assert b"USEDSNAP" in on_machine(fix["command"])
+
+
+@pytest.mark.usefixtures("pool")
+def test_gang_blocks_and_other_datasets_are_accounted_for():
+    script = f"""set -e; knob=vfs.zfs.metaslab.force_ganging; old=$(sysctl -n $knob ${{knob}}_pct)
+        zfs create {POOL}/data/below; echo text >{TOP}/below/hidden
+        sysctl $knob=65536 ${{knob}}_pct=100 >&2
+        dd if=/dev/urandom of={TOP}/ganged bs=128k count=11; zpool sync {POOL}
+        set -- $old; sysctl $knob=$1 ${{knob}}_pct=$2 >&2"""
+    on_machine(script)
+    with scan_tree(Path(TOP), ScanOptions(host=host())) as scan:
+        extents, names = scan.table("extents"), scan.table("files")["name"].to_list()
+    assert (sorted(names), scan.manifest.skipped) == (
+        [b"", b"below", b"ganged"],
+        {"other mounts": 1},
+    )
+    own = extents.filter(file=names.index(b"ganged"))
+    # Each of a gang's three members is rounded up to a sector.
+    assert 11 << 17 <= own.filter(role="data")["length"].sum() <= 11 * (140 << 10)
+    assert own.filter(role="indirect").height == 11 + 1
+
+
+@pytest.mark.usefixtures("pool")
+def test_doctor_and_top_see_the_pool(cli):
+    probes = cli("doctor", TOP, "--host", host(), "--json").json["probes"]
+    working = {probe["name"] for probe in probes if probe["status"] in ("ok", "partial")}
+    assert working == {"io", "alloc", "names", "arc"}
+
+    load = f"while : >{TOP}/$((n += 1)); do zpool sync {POOL}; sleep 0.2; done"
+    on_machine('daemon -f -p /tmp/load.pid sh -c "$1"', load)
+    try:
+        lines = cli("top", TOP, "--host", host(), "-d", "4s", "--json").out.splitlines()
+    finally:
+        on_machine("pkill -F /tmp/load.pid")
+    seconds = [json.loads(line) for line in lines]
+    assert sum(each["io"]["writes"] for each in seconds if each["io"]) > 0
+    assert sum(each["alloc"]["inodes"] for each in seconds if each["alloc"]) > 0
+
+
+def test_bench_takes_zfs_as_a_side(cli, tmp_path):
+    side = side_file(tmp_path / "zfs.toml", "zfs", host=host(), size="1G")
+    result = cli("bench", "ports", "--scale", "0.003", "--side", side, "--json").json
+    print(result)
+    assert b"seekscope" not in on_machine("zpool list -H")
