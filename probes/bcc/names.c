@@ -11,7 +11,7 @@
 // backend: bcc
 // mode: full summary
 // tier: 1 2
-// filesystems: ext2 ext3 ext4 xfs btrfs nfs nfs4
+// filesystems: ext2 ext3 ext4 xfs btrfs zfs nfs nfs4
 // params: dev lookup_functions
 // needs: find_lookup_functions
 // needs: drop_function lookup_fast names.hits names.negative_hits

@@ -33,7 +33,8 @@ inline string kind[int type] = type == VREG ? "file" : type == VDIR ? "dir" : ty
 
 self dmu_buf_impl_t *db;	/* The buffer whose write has just ended. */
 self blkptr_t *log;
-self struct vop_create_args *making;
+self uint64_t made, parent;	/* A new object and its directory. */
+self int type;
 this blkptr_t *bp;
 this string event;
 

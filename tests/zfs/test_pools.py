@@ -132,7 +132,7 @@ def test_writes_have_their_dataset_or_the_log(results, kind):
 def test_free_space_is_that_of_zpool_list(results, kind, monkeypatch):
     free = scanned(results(kind), "fresh", "src", monkeypatch).of(analyse_free)
     listed = (results(kind) / "fresh.free").read_text().splitlines()[1].split()
-    assert free.free_bytes == pytest.approx(int(listed[3]), rel=0.03)
+    assert free.free_bytes == pytest.approx(int(listed[2]), rel=0.03)
 
 
 def test_a_file_that_is_overwritten_at_random_gets_both_causes(results, monkeypatch):

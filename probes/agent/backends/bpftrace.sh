@@ -110,11 +110,12 @@ END
 }
 
 # use_last_parameter COUNT: a filter. bpftrace refuses more parameters than a script uses, and
-# match_each_disk may have removed the only use. So append a timer that reads the last, and whose
-# body never runs.
+# match_each_disk may have removed the only use. Then append a timer that reads the last, and whose
+# body never runs. It reads a number, so it must not be there for a parameter that is a string.
 use_last_parameter() {
-	cat
-	[ "$1" = 0 ] || echo "interval:s:3600 /\$$1 == -1/ { @ready = 1; }"
+	awk -v last="\$$1" '
+		{ print; sub(/\/\/.*/, ""); used = used || index($0, last) }
+		END { if (!used && last != "$0") print "interval:s:3600 /" last " == -1/ { @ready = 1; }" }'
 }
 
 # size_buffers FILE: export the sizes of its maps and rings, so that they stay small on many CPUs.
