@@ -44,8 +44,7 @@ for word in $layout; do
 done
 zpool create -o ashift=12 -m legacy -O atime=off -O compression=lz4 $pool $vdevs
 zfs create $pool/data
-zfs create -o mountpoint=$mnt/other $pool/other
-zfs unmount $pool/other
+zfs create -o mountpoint=$mnt/other -o canmount=noauto $pool/other
 mount -t zfs $pool/data $mnt
 export made search
 
@@ -68,7 +67,7 @@ describe() {
 	phase '(zdb)'
 	zpool sync $pool
 	zdb -P -ddddd -bbbbbb $pool/data | sed 's/ cksum=.*//; /^.[acmr]*time/d' >"$out/$1.objects"
-	zdb -P -mmm $pool >"$out/$1.metaslabs"
+	zdb -P -mmm -A $pool >"$out/$1.metaslabs"
 	zpool list -Hpv -o name,size,free $pool >"$out/$1.free"
 }
 
@@ -108,9 +107,8 @@ zfs unmount $pool/other
 if [ $kind = single ]; then
 	phase age
 	for round in 2 3 5 7; do
-		find $mnt/src -type f -name '*.*' | awk "NR % $round == 0" | while read -r file; do
-			cat "$file" "$file" >"$file.new" && mv "$file.new" "$file"
-		done
+		(cd $mnt && find src -type f -name '*.*' | awk "NR % $round == 0" | tar -cf "$here/part" -T -)
+		tar -xf "$here/part" -C $mnt # Each is removed, and made anew.
 		zpool sync $pool
 	done
 	describe aged

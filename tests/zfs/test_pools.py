@@ -131,8 +131,12 @@ def test_writes_have_their_dataset_or_the_log(results, kind):
 @KINDS
 def test_free_space_is_that_of_zpool_list(results, kind, monkeypatch):
     free = scanned(results(kind), "fresh", "src", monkeypatch).of(analyse_free)
-    listed = (results(kind) / "fresh.free").read_text().splitlines()[1].split()
-    assert free.free_bytes == pytest.approx(int(listed[2]), rel=0.03)
+    # ZFS 2.1 ignores -o for a vdev, and prints what is allocated before what is free.
+    _, size, *figures = (results(kind) / "fresh.free").read_text().splitlines()[1].split()[:4]
+    if len(figures) == 1:
+        assert free.free_bytes == pytest.approx(int(figures[0]), abs=0.005 * int(size))
+    else:  # Its zdb lacks the allocations that are only in the log of space maps so far.
+        assert int(figures[1]) - 0.005 * int(size) <= free.free_bytes <= int(size)
 
 
 def test_a_file_that_is_overwritten_at_random_gets_both_causes(results, monkeypatch):

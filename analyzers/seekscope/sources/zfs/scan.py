@@ -12,6 +12,7 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import from_printable, printable
 from seekscope.base.programs import Program
 from seekscope.capture.manifest import OTHER_MOUNTS, Manifest
+from seekscope.capture.schema import empty
 from seekscope.sources.scan.program import Progress, ScannerOutput, ScanOptions
 from seekscope.sources.scan.tree import ScannedTree, build_tree
 from seekscope.sources.zfs.space import read_metaslabs
@@ -60,8 +61,13 @@ def scan_zfs(
         raise SeekscopeError(f"zdb does not find {printable(path)} in {printable(name)}")
     if mounts:  # zdb shows the directories that they cover.
         tree.skipped[OTHER_MOUNTS] = mounts
-    space = run_zdb(["-mmm", dataset.pool], options.host) if options.space else ()
-    return ZfsScan(output, tree, dnode_blocks(dataset, tree.files), read_metaslabs(space))
+    metaslabs = empty("metaslabs")
+    try:
+        if options.space:  # Its assertions hold only for a pool at rest, so -A lets them pass.
+            metaslabs = read_metaslabs(run_zdb(["-mmm", "-A", dataset.pool], options.host))
+    except SeekscopeError as error:
+        output.facts["space_error"] = error.problem
+    return ZfsScan(output, tree, dnode_blocks(dataset, tree.files), metaslabs)
 
 
 def _prepare(path: Path, dataset: Dataset) -> list[int]:

@@ -54,7 +54,7 @@ class Header:
 
 def run_zdb(arguments: Sequence[str], host: str | None) -> Iterator[bytes]:
     """Yield the lines that zdb prints, with exact numbers."""
-    script = 'PATH=$PATH:/usr/sbin:/sbin; exec zdb -P "$@"'
+    script = 'PATH=$PATH:/usr/sbin:/sbin; ulimit -c 0; exec zdb -P "$@"'
     with Program(["sh", "-c", script, "sh", *arguments], host, as_root=True) as program:
         yield from io.BufferedReader(program.stdout)
         # It also fails if an object has gone since it was listed, and then says so.
