@@ -66,6 +66,26 @@ def test_a_file_written_out_of_order_is_kept_whole_by_fallocate(cli, fs):
         )
 
 
+def test_only_the_worst_files_are_rewritten_and_their_snapshots_space_is_stated(cli):
+    with scratch_filesystem("btrfs", 400 << 20) as scratch:
+        broken, whole = scratch.path / "it's broken", scratch.path / "whole"
+        fill(broken)
+        fill(whole)
+        write_at_random(broken, 60)
+        take_snapshot = ["btrfs", "-q", "subvolume", "snapshot", ".", "kept"]
+        subprocess.run(take_snapshot, cwd=scratch.path, check=True)
+        scratch.remount()
+        (finding,) = cli("score", broken, "--json").json["findings"]
+        (fix,) = [each for each in finding["fixes"] if each["id"] == "rewrite-files"]
+        assert "up to 16 MiB more" in fix["caveat"]
+
+        before = os.statvfs(scratch.path)
+        subprocess.run(fix["command"], shell=True, check=True)
+        scratch.remount()
+        taken = (before.f_bfree - os.statvfs(scratch.path).f_bfree) * before.f_frsize
+        assert (extents(broken), taken) == (1, pytest.approx(SIZE, rel=0.02))
+
+
 @pytest.mark.parametrize("pieces", [40, 120])
 def test_a_file_overwritten_on_btrfs_is_kept_whole_by_chattr(cli, pieces):
     with scratch_filesystem("btrfs", 400 << 20) as scratch:

@@ -55,9 +55,7 @@ def scan_tree(
         raise _no_layout(path, reason)
     if filesystem_of(manifest).why_unmapped():
         zfs = scan_zfs(path, manifest, options, progress)
-        return _capture(
-            path, options, manifest, zfs.output, zfs.tree, nodes=zfs.nodes, metaslabs=zfs.metaslabs
-        )
+        return _capture(path, options, manifest, zfs.output, zfs.tree, zfs.tables)
     output = run_scanner(path, options, progress)
     tree = build_tree(output)
     if tree.unmappable:
@@ -103,7 +101,7 @@ def _capture(
     manifest: Manifest,
     output: ScannerOutput,
     tree: ScannedTree,
-    **zfs: pl.DataFrame,
+    from_zdb: Mapping[Table, pl.DataFrame] | None = None,
 ) -> Capture:
     assert manifest.filesystem
     manifest.source, manifest.probes, manifest.skipped = "scan", ["layout"], tree.skipped
@@ -129,7 +127,7 @@ def _capture(
     if inodes:
         manifest.filesystem.geometry = inodes.geometry
     files = _with_inodes(tree.files, inodes)
-    nodes = zfs["nodes"] if zfs else tree_nodes(output, files, tree.extents)
+    nodes = from_zdb["nodes"] if from_zdb else tree_nodes(output, files, tree.extents)
     _add_caveats(manifest, files, inodes)
     if inodes:
         _warn_of_hidden_blocks(manifest, tree)
@@ -141,8 +139,8 @@ def _capture(
         "extents": tree.extents,
         "nodes": nodes,
         "free": free,
-        "metaslabs": zfs.get("metaslabs", empty("metaslabs")),
         "regions": regions,
+        **(from_zdb or {}),
     }
     name = f"{printable(options.host)}:{printable(path)}" if options.host else printable(path)
     return Capture.from_tables(manifest, tables, name)

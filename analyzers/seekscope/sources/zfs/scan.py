@@ -12,7 +12,7 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import from_printable, printable
 from seekscope.base.programs import Program
 from seekscope.capture.manifest import OTHER_MOUNTS, Manifest
-from seekscope.capture.schema import empty
+from seekscope.capture.schema import Table
 from seekscope.sources.scan.program import Progress, ScannerOutput, ScanOptions
 from seekscope.sources.scan.tree import ScannedTree, build_tree
 from seekscope.sources.zfs.space import read_metaslabs
@@ -38,8 +38,7 @@ class ZfsScan:
 
     output: ScannerOutput
     tree: ScannedTree
-    nodes: pl.DataFrame
-    metaslabs: pl.DataFrame
+    tables: dict[Table, pl.DataFrame]  # Those that do not come from `output`.
 
 
 def scan_zfs(
@@ -61,13 +60,14 @@ def scan_zfs(
         raise SeekscopeError(f"zdb does not find {printable(path)} in {printable(name)}")
     if mounts:  # zdb shows the directories that they cover.
         tree.skipped[OTHER_MOUNTS] = mounts
-    metaslabs = empty("metaslabs")
+    tables: dict[Table, pl.DataFrame] = {"nodes": dnode_blocks(dataset, tree.files)}
     try:
         if options.space:  # Its assertions hold only for a pool at rest, so -A lets them pass.
-            metaslabs = read_metaslabs(run_zdb(["-mmm", "-A", dataset.pool], options.host))
+            lines = run_zdb(["-mmm", "-A", dataset.pool], options.host)
+            tables["metaslabs"] = read_metaslabs(lines)
     except SeekscopeError as error:
         output.facts["space_error"] = error.problem
-    return ZfsScan(output, tree, dnode_blocks(dataset, tree.files), metaslabs)
+    return ZfsScan(output, tree, tables)
 
 
 def _prepare(path: Path, dataset: Dataset) -> list[int]:

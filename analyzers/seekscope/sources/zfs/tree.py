@@ -27,6 +27,7 @@ from seekscope.sources.zfs.zdb import Block, Entry, Header, read_gangs, read_obj
 _OBJECTS_AT_ONCE = 8192  # Their numbers must fit on a command line.
 _GANGS_AT_ONCE = 2048
 _DNODE_BYTES = 512
+_COLUMNS = WORDS_PER_ROW[Tag.EXTENTS]
 _KINDS = {
     b"Regular File": EntryKind.FILE,
     b"Directory": EntryKind.DIRECTORY,
@@ -66,33 +67,21 @@ class _Extents:
         is_same_file = bool(words) and words[-5] == key
         flags |= FiemapFlag.INDIRECT * (block.level > 0)
         flags |= FiemapFlag.SHARED * (block.birth <= self._dataset.last_snapshot)
-        older = is_same_file and not block.level and block.logical and block.birth < self._birth
+        follows_data = is_same_file and not block.level and block.logical > 0
+        older = FiemapFlag.OLDER * (follows_data and block.birth < self._birth)
         self._birth = self._birth if block.level else block.birth
+        touches_last = is_same_file and words[-3] + words[-2] == block.offset
+        row = (key, block.logical, block.offset, block.length)
         if block.is_gang:
-            self._gangs.append((len(words) // 5, key, flags, block))
-            words.extend(
-                (key, block.logical, block.offset, block.length, flags | FiemapFlag.INDIRECT)
-            )
-        elif (
-            is_same_file
-            and words[-3] + words[-2] == block.offset
-            and words[-1] & ~FiemapFlag.OLDER == flags
-        ):
+            self._gangs.append((len(words) // _COLUMNS, key, flags, block))
+            words.extend((*row, flags | FiemapFlag.INDIRECT))
+        elif touches_last and words[-1] & ~FiemapFlag.OLDER == flags:
             words[-2] += block.length
         else:
-            words.extend(
-                (
-                    key,
-                    block.logical,
-                    block.offset,
-                    block.length,
-                    flags | FiemapFlag.OLDER * bool(older),
-                )
-            )
+            words.extend((*row, flags | older))
 
     def rows(self) -> bytes:
         """Return them, with the members of each gang after its header."""
-        rows = np.frombuffer(self._words, np.int64).reshape(-1, 5)
         after, members, gangs = [], [], self._gangs
         while gangs:
             batch, gangs = gangs[:_GANGS_AT_ONCE], gangs[_GANGS_AT_ONCE:]
@@ -103,11 +92,9 @@ class _Extents:
                     role = FiemapFlag.INDIRECT * block.is_gang
                     members.append((key, block.logical, block.offset, block.length, flags | role))
                     gangs += [(row, key, flags, block)] * block.is_gang
-        return (
-            np.insert(rows, after, np.array(members, np.int64).reshape(-1, 5), 0)
-            .astype("<i8")
-            .tobytes()
-        )
+        rows = np.frombuffer(self._words, np.int64).reshape(-1, _COLUMNS)
+        added = np.array(members, np.int64).reshape(-1, _COLUMNS)
+        return np.insert(rows, after, added, axis=0).astype("<i8").tobytes()
 
 
 def list_dataset(
