@@ -43,7 +43,7 @@ summary_rate() {
 	awk -F "$TAB" -v milliseconds="$2" '
 		$1 == "count" && $3 ~ /_offsets$/ { requests += $7 }
 		$1 == "counter" { is_total = $5 == "total" }
-		/^@io_[a-z]*_offsets\[/ {
+		/^@io_[A-Za-z]*_offsets\[/ {
 			split($0, entry, "\\]: ")
 			requests += entry[2] - (is_total ? previous[entry[1]] : 0)
 			previous[entry[1]] = entry[2]

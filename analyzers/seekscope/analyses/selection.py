@@ -4,7 +4,7 @@
 
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import msgspec
 import polars as pl
@@ -40,13 +40,15 @@ def of_processes(wanted: Sequence[str], columns: Collection[str]) -> pl.Expr:
     )
 
 
-def in_paths(wanted: Sequence[str], manifest: Manifest) -> pl.Expr:
-    """Return whether a request's file is one of `wanted`, or lies below one.
-
-    A relative path starts at the one that was recorded.
-    """
+def absolute_paths(paths: Iterable[bytes], manifest: Manifest) -> list[bytes]:
+    """Return `paths`, of which the relative ones start at the path that was recorded."""
     root = from_printable(manifest.path or "/")
-    paths = [os.path.normpath(os.path.join(root, os.fsencode(path))) for path in wanted]
+    return [os.path.normpath(os.path.join(root, path)) for path in paths]
+
+
+def in_paths(wanted: Sequence[str], manifest: Manifest) -> pl.Expr:
+    """Return whether a row's "path" is one of `wanted`, or lies below one."""
+    paths = absolute_paths(map(os.fsencode, wanted), manifest)
     below = (pl.col("path").bin.starts_with(path.rstrip(b"/") + b"/") for path in paths)
     return pl.any_horizontal(pl.col("path").is_in(paths), *below)
 

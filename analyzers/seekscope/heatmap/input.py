@@ -16,7 +16,7 @@ from seekscope.analyses import selection
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.attribution import Labeller, analyse_labels
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.escape import from_printable, printable
+from seekscope.base.escape import printable
 from seekscope.base.units import NANOSECONDS, SECTOR, format_count, format_seconds
 from seekscope.capture.addresses import Integers, group_of_offset
 from seekscope.capture.manifest import PROBES
@@ -203,13 +203,11 @@ class HeatmapInput:
         return rows.filter(self._in_paths(rows, path_of)) if self.options.paths else rows
 
     def _in_paths(self, rows: pl.DataFrame, path_of: Callable[[int], bytes]) -> pl.Expr:
-        root = from_printable(self.manifest.path or "/")
-        wanted = (os.path.normpath(os.fsencode(path)) for path in self.options.paths)
-        relative = (os.path.relpath(path, root) if os.path.isabs(path) else path for path in wanted)
-        prefixes = tuple(b"" if path == b"." else path + b"/" for path in relative)
-        files = rows["file"].drop_nulls().unique()
-        kept = [file for file in files if (path_of(file) + b"/").startswith(prefixes)]
-        return pl.col("file").is_in(kept)
+        files = rows.select(pl.col("file").drop_nulls().unique())
+        paths = selection.absolute_paths(map(path_of, files["file"]), self.manifest)
+        files = files.with_columns(path=pl.Series(paths, dtype=pl.Binary))
+        kept = files.filter(selection.in_paths(self.options.paths, self.manifest))
+        return pl.col("file").is_in(kept["file"].implode())
 
     @property
     def labeller(self) -> Labeller | None:

@@ -99,8 +99,9 @@ def _warn_if_it_may_be_an_image(capture: Capture, path: Path) -> None:
 def _starts_as_stored(path: Path) -> bool:
     """Return whether a file is a capture or a spool. Any other zip file is just a file."""
     with contextlib.suppress(SeekscopeError), open_stream(path) as stream:
-        is_other_zip = zipfile.is_zipfile(path) and not zipfile.Path(path, MANIFEST_NAME).exists()
-        return is_stored(stream) and not is_other_zip
+        if not is_stored(stream):
+            return False
+        return not zipfile.is_zipfile(path) or zipfile.Path(path, MANIFEST_NAME).exists()
     return False
 
 

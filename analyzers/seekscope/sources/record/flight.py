@@ -8,7 +8,6 @@ Its lines are parsed as they come. The rows go to a queue of small files, whose 
 import collections
 import ctypes
 import dataclasses
-import datetime
 import threading
 import time
 from pathlib import Path
@@ -78,7 +77,7 @@ class FlightSpool(BaseSpool):
     def __init__(self, directory: Path, options: RecordOptions) -> None:
         super().__init__(directory, options)
         self._stretch = round((options.last or 0) * NANOSECONDS)
-        self._parser = Parser("the recording")
+        self._parser = Parser("the recording", note_longest=options.until_latency is not None)
         self._lock = threading.Lock()
         self._unparsed = bytearray()
         self._parsed_at = time.monotonic()
@@ -87,10 +86,8 @@ class FlightSpool(BaseSpool):
         self._files_written = 0
         self._cut_at = 0  # Rows up to this time were removed for lack of room.
         self._long = _LongRequests()
-        self._waiting: tuple[int | None, float] = (
-            None,
-            0,
-        )  # A request, and when it was first seen.
+        # When the oldest request in flight was issued, and when we first saw it waiting.
+        self._waiting: tuple[int | None, float] = (None, 0)
         self._triggered_at: float | None = None
 
     def write(self, lines: bytes) -> None:
@@ -105,8 +102,8 @@ class FlightSpool(BaseSpool):
         self._hold(self._parser.feed(bytes(block)))
         if (stalls := self._parser.take_stalls()) is not None:
             self._hold({"stalls": stalls})
-        if self._waiting[0] != self._parser.oldest_in_flight:
-            self._waiting = (self._parser.oldest_in_flight, self._parsed_at)
+        if (oldest := self._parser.oldest_in_flight) != self._waiting[0]:
+            self._waiting = (oldest, self._parsed_at)
         for table, rows in list(self._pending.items()):
             first, last = rows.select(first=pl.min("time"), last=pl.max("time")).row(0)
             if rows.height >= PART_ROWS or last - first >= self._stretch // _SLICES:
@@ -152,6 +149,7 @@ class FlightSpool(BaseSpool):
 
     def trigger(self) -> str | None:
         limit, (issued, seen) = self._options.until_latency, self._waiting
+        # The tracer tells of a request in flight once it has waited for a second.
         waited = 0 if issued is None else 1 + time.monotonic() - seen
         longest = max(self._parser.longest_latency / NANOSECONDS, waited)
         if limit is None or (longest <= limit and not self._triggered_at):
@@ -183,7 +181,7 @@ class FlightSpool(BaseSpool):
         wanted = max(manifest.start or 0, (manifest.end or 0) - self._stretch)
         start = max(wanted, self._cut_at + 1 if self._cut_at else 0)
         if moment := manifest.wall_clock(start):
-            manifest.started = moment.astimezone(datetime.UTC).isoformat().replace("+00:00", "Z")
+            manifest.started = moment.isoformat().replace("+00:00", "Z")
         if manifest.command and start > (manifest.start or 0):
             manifest.warn(NoticeCode.TIME_LIMIT, "The command ran for longer than --last keeps.")
         manifest.start = start

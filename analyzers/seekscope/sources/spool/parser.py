@@ -53,9 +53,10 @@ class Parser:
     """Reads a spool in blocks of any size, and returns its tables' rows in time order.
 
     A `live` parser holds nothing back, so each batch is in order only within itself.
+    `longest_latency` costs a pass over each batch, so it is kept only with `note_longest`.
     """
 
-    def __init__(self, name: str, *, live: bool = False) -> None:
+    def __init__(self, name: str, *, live: bool = False, note_longest: bool = False) -> None:
         self.facts = SpoolFacts()
         self.liveness = Liveness()
         self._name = name
@@ -67,7 +68,7 @@ class Parser:
         self._losses = Losses()
         self._counters = Counters(self.facts.disk_ids)
         nanoseconds = 0 if live else _REORDER_NANOSECONDS
-        self._requests = Requests(self.facts, self._losses, nanoseconds)
+        self._requests = Requests(self.facts, self._losses, nanoseconds, note_longest=note_longest)
         tables: list[Table] = ["allocs", "names", "rpcs", "counters", "marks"]
         self._buffers = {table: ReorderBuffer(nanoseconds) for table in tables}
         self._stuck_since: dict[int, int | None] = {}  # By disk: when the oldest was issued.

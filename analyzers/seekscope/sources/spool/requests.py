@@ -44,11 +44,14 @@ _AWAITED_CODES = [_OP.categories.to_list().index(op) for op in AWAITED_OPS]
 class Requests:
     """Reads requests in any order, and releases them as rows of the table "io"."""
 
-    def __init__(self, facts: SpoolFacts, losses: Losses, nanoseconds: int) -> None:
+    def __init__(
+        self, facts: SpoolFacts, losses: Losses, nanoseconds: int, *, note_longest: bool = False
+    ) -> None:
         self.buffer = ReorderBuffer(nanoseconds)
         self.completions = Completions(nanoseconds)
         self.files = Files()
-        self.longest = 0  # The longest latency of a read, a write or a flush so far.
+        self.longest = 0  # With `note_longest`: the longest read, write or flush so far.
+        self._note_longest = note_longest
         self._slowest: list[pl.DataFrame] = []
         self._facts = facts
         self._losses = losses
@@ -64,7 +67,7 @@ class Requests:
             flags=_failed_flag(pl.col(_DONE_ERROR_COLUMN) != "0"),
         )
         self.completions.add(completions := done.collect())
-        self._note_latencies(completions)
+        self._note_latencies(completions, pl.lit(value=True))
         if (slow := rows.filter(pl.col("tag") == "slow")).height:
             self._slowest.append(self._valid(self._decoded(slow)))
         rows = rows.filter(pl.col("tag") == "io")
@@ -82,7 +85,8 @@ class Requests:
 
     def read_records(self, rows: pl.DataFrame) -> None:
         """Read the records of `io+` lines."""
-        self._note_latencies(rows.filter(pl.col("op").is_in(_AWAITED_CODES)))
+        # A repeat, which is set aside below, is the first to tell how long its request took.
+        self._note_latencies(rows, pl.col("op").is_in(_AWAITED_CODES))
         rows, complete = self.completions.set_aside_repeats(self._with_disk_indexes(rows))
         self._losses.received[b"io"] += complete
         self.buffer.add(self._valid(self._with_ops_and_files(rows)))
@@ -105,9 +109,10 @@ class Requests:
         op = pl.col("op").replace_strict(dict(enumerate(_OP.categories)), default=None)
         return records.with_columns(op.cast(_OP), *self.files.columns_for(records["file"]))
 
-    def _note_latencies(self, rows: pl.DataFrame) -> None:
-        if self._facts.has_started:
-            self.longest = max(self.longest, rows.select(pl.max("latency")).item() or 0)
+    def _note_latencies(self, rows: pl.DataFrame, awaited: pl.Expr) -> None:
+        if self._note_longest and self._facts.has_started:
+            longest = rows.filter(awaited).select(pl.max("latency")).item()
+            self.longest = max(self.longest, longest or 0)
 
     def read_packed(self, rows: pl.DataFrame) -> None:
         """Read the records of `packed` lines."""
@@ -151,7 +156,7 @@ class Requests:
             .collect()
         )
         self._facts.reject("io", "rejected requests", rows.height - valid.height)
-        self._note_latencies(valid.filter(pl.col("op").is_in(AWAITED_OPS)))
+        self._note_latencies(valid, pl.col("op").is_in(AWAITED_OPS))
         return self._facts.since_start(conform("io", valid))
 
     def _cgroup_paths(self, ids: pl.Series) -> pl.Series:
