@@ -140,6 +140,20 @@ sleep_unless_stopped() {
 	return 0
 }
 
+# Write a `lost` line for the requests that the kernel has kept from the io probe since the last
+# call, if its back end cannot do so itself.
+report_skipped_requests() {
+	local job="$work/run/io" pid backend total now last_pid='' last_total since
+	{ read -r pid <"$job.pid" && read -r backend <"$job.ready"; } 2>/dev/null || return 0
+	has_command "${backend}_skipped" || return 0
+	total=$("${backend}_skipped" "$pid") now=$("${system}_now")
+	[ -n "$total" ] || return 0
+	[ ! -e "$job.skipped" ] || read -r last_pid last_total since <"$job.skipped"
+	[ "$last_pid" = "$pid" ] || last_total=0 since=$((now - 1000000000))
+	[ "$total" -le "$last_total" ] || emit lost "$since" "$now" io $((total - last_total))
+	echo "$pid $total $now" >"$job.skipped"
+}
+
 # A helper: check the limits each second. End the recording when one is reached, a stop is
 # requested, or no tracer is left.
 guard() {
@@ -154,8 +168,10 @@ guard() {
 		[ "$duration" = 0 ] || [ "$seconds" -lt "$duration" ] || break
 		if [ -n "$controlled" ]; then check_recorder || break; else check_spool_limits || break; fi
 		[ "$mode" = full ] || stop_busy_tracers
+		report_skipped_requests
 	done
 	request_stop
+	report_skipped_requests
 	ended=$("${system}_now") # A tracer may take long to print what it has already seen.
 	stop_all_tracers
 	emit end "$ended"

@@ -17,6 +17,7 @@
 #   PROBE.count   Its last line is the tracer's latest `@sent_TAG: COUNT`.
 #   PROBE.busy    The probe sees too many events to trace each. Holds the rate and the limit.
 #   PROBE.summary The probe has fallen back to summary mode.
+#   PROBE.skipped Its pid, how many events the kernel had kept from it, and when that was read.
 #   PROBE.errors  The tracer's messages.
 #   PROBE.status  The tracer's exit status.
 #   PROBE.done    The job is over. Holds the reason if no tracer attached, or else an empty line.

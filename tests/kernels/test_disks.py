@@ -77,7 +77,7 @@ def test_each_disk_is_one_disk_with_the_kernels_counts(played, way):
         manifest, io = capture.manifest, analyse_io(Assessment(capture))
         counters = pl.concat(summary_counters(capture))
     assert f"{manifest.backend.split()[0]}-{manifest.mode}" == way
-    assert (manifest.complete, manifest.skipped) == (True, {})
+    assert manifest.skipped == {}
     names = [disk.name for disk in manifest.disks]
 
     def sectors(op, disk):
@@ -85,8 +85,14 @@ def test_each_disk_is_one_disk_with_the_kernels_counts(played, way):
 
     found = {d.name: (d.reads, sectors("read", d), sectors("write", d)) for d in io.devices}
     fields = (READS, SECTORS_READ, SECTORS_WRITTEN)
-    assert found == {name: served(played, name, fields) for name in disks(played).values()}
-    assert [disk.writes for disk in io.devices] == [101] * len(found)
+    kernel = {name: served(played, name, fields) for name in disks(played).values()}
+    if manifest.lost_events:  # A preemptible kernel skips some, and each of them must be reported.
+        missing = sum(reads + 101 for reads, *_ in kernel.values()) - io.requests
+        assert (way.startswith("bpftrace"), manifest.complete) == (True, False)
+        assert 0 <= missing <= manifest.lost_events < 0.05 * io.requests
+    else:
+        assert (found, manifest.complete) == (kernel, True)
+        assert [disk.writes for disk in io.devices] == [101] * len(found)
     assert (io.processes[0].name, io.processes[0].requests >= 0.99 * io.reads) == ("fio", True)
 
 
@@ -116,6 +122,12 @@ def test_the_back_ends_have_the_same_requests_with_their_latency_and_cgroup(play
         assert (reads["latency"] > 0).sum() >= share * reads.height
         assert reads.filter(comm=b"fio", cgroup=b"/load").height >= 0.99 * reads.height
         tables.append(reads.sort("disk", "sector", "time"))
+    if capture.manifest.lost_events:  # Only places that both saw as often can be paired.
+        counts = [table.group_by("disk", "sector").len() for table in tables]
+        paired = counts[0].join(counts[1], on=["disk", "sector", "len"])
+        tables = [
+            each.join(paired, ["disk", "sector"], "semi", maintain_order="left") for each in tables
+        ]
     bcc, bpftrace = tables
     assert bcc["disk", "sector", "sectors", "flags"].equals(
         bpftrace["disk", "sector", "sectors", "flags"]

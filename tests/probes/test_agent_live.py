@@ -62,6 +62,19 @@ def test_the_heartbeat_is_not_taken_for_events(record):
     assert notices(record("sleep 5", probes=("alloc",), max_rate=1)) == []
 
 
+def test_each_rise_in_the_kernels_count_of_skipped_requests_is_a_loss(scratch, tmp_path):
+    count, script, spool = (tmp_path / name for name in ("count", "agent.sh", "x.spool"))
+    count.write_text("0")
+    function = b"bpftrace_skipped() {\n"
+    agent = agent_script(scratch.path, RecordOptions(probes=("io",), backend="bpftrace"))
+    script.write_bytes(agent.replace(function, function + b"cat %s; return\n" % bytes(count)))
+    workload = f"""echo 7 >{count}; until grep -q ^lost {spool}; do sleep 0.1; done
+        echo 18 >{count}"""
+    subprocess.run(["sh", script, "-o", spool, "--", "sh", "-c", workload], check=True, timeout=300)
+    with open_input(spool) as capture:
+        assert (capture.manifest.lost_events, capture.manifest.complete) == (18, False)
+
+
 def test_falling_back_in_mid_recording_is_reported_as_a_gap(record):
     workload = f'until grep -q ^@io_OP_offsets "$0"; do {WRITES}; sleep 0.05; done'
     spool = record(workload, probes=("io",), backend="bpftrace", max_rate=100)

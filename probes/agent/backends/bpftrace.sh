@@ -192,6 +192,17 @@ bpftrace_relay() {
 	fi
 }
 
+# bpftrace_skipped PID: print how often the kernel has skipped its probe of issued requests, or
+# nothing if the kernel or bpftrace is too old to tell which program that is. A preemptible kernel
+# skips it for as long as a process that is reading a BPF map waits for that CPU.
+bpftrace_skipped() {
+	cat "/proc/$1"/fdinfo/* 2>/dev/null | awk '
+		$1 == "prog_id:" { program = $2 }
+		$1 == "tp_name:" && $2 == "block_rq_issue" { issue = program }
+		$1 == "recursion_misses:" { skipped[program] = $2 }
+		END { if (issue in skipped) print skipped[issue] }'
+}
+
 # bpftrace_drain PROBE PID: switch its probes off, and wait up to 30 s until it has printed all of
 # its events: until it is twice found asleep, and not because its pipe is full.
 bpftrace_drain() {
