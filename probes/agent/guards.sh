@@ -78,7 +78,7 @@ make_work_directory() {
 	clean_up_at_exit <"$work/run/lifeline" >/dev/null &
 	cleaner_pid=$!
 	exec 9>"$work/run/lifeline"
-	trap 'exec 9>&-; wait "$cleaner_pid"' EXIT
+	trap 'exec 9>&-; wait "$cleaner_pid"; unlock_spool' EXIT
 	trap request_stop HUP INT PIPE TERM
 }
 

@@ -103,6 +103,11 @@ open_spool() {
 	unused_spool=$spool
 }
 
+# Release the spool's lock at once. A helper that has just been killed may still have the file open.
+unlock_spool() {
+	[ -n "$controlled" ] || ! has_command flock || flock -u 3 2>/dev/null
+}
+
 # Make $path absolute, or die if it is neither a directory nor a file.
 check_path() {
 	[ -n "$path" ] || return 0
