@@ -5,6 +5,7 @@
  *
  * Seek distances, offsets, latencies and owners of the requests to some disks, counted in the
  * kernel and printed each second. Offsets are counted in bins of 2^$2 sectors.
+ * The clauses that find a file are a copy of those in io.d: change both.
  *
  *	dtrace -s io-summary.d 'ada0 ada1' 22
  *

@@ -8,6 +8,7 @@
  *	dtrace -s io.d 'ada0 ada1' /usr
  *
  * The inode is given for requests of the file system that is mounted at $2.
+ * io-summary.d has a copy of the clauses that find a file, so that each runs as one file.
  *
  * probe: io
  * backend: dtrace

@@ -45,5 +45,6 @@ def test_the_busy_time_is_that_of_iostat(results, cli, mode):
 
 def test_a_file_that_is_filled_first_stays_whole_when_written_out_of_order(results, cli):
     findings = cli("score", results("owners") / "disk", "--json").json["findings"]
-    (found,) = [each for each in findings if each["id"] == "out-of-order-writes"]
-    assert (found["paths"], found["fixes"][0]["id"]) == (["download"], "fill-first")
+    assert [(each["id"], each["paths"], each["fixes"][0]["id"]) for each in findings] == [
+        ("out-of-order-writes", ["download"], "fill-first")
+    ]

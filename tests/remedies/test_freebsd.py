@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """FreeBSD's commands: against the options that 15.1 takes, and run on a FreeBSD machine."""
 
-import gzip
 import os
 import re
 import shlex
@@ -129,21 +128,6 @@ def test_remounts_and_tunefs_as_printed(memory_disk):
     size, files = re.findall(r"-[fs] (\d+)", commands["tunefs"])
     for line in (r"\(-n\) +enabled", rf"\(-f\) +{size}", rf"\(-s\) +{files}", "text"):
         assert re.search(line, tuned)
-
-
-@pytest.mark.freebsd
-def test_a_file_that_is_filled_first_stays_whole_when_written_out_of_order(
-    cli, memory_disk, tmp_path
-):
-    script = """set -e; cd "$1"; dd if=/dev/zero of=filled bs=64k count=128
-        for name in download filled; do for step in $(seq 128); do
-            dd if=/dev/zero of=$name bs=64k count=1 seek=$((step * 21 % 128)) conv=notrunc
-        done; done; cd /; mount -ur "$1"; dd if="$2" bs=1m | gzip -1"""
-    (tmp_path / "image").write_bytes(gzip.decompress(on_machine(script, *memory_disk)))
-    findings = cli("score", tmp_path / "image", "--json").json["findings"]
-    assert [(each["id"], each["paths"], each["fixes"][0]["id"]) for each in findings] == [
-        ("out-of-order-writes", ["download"], "fill-first")
-    ]
 
 
 @pytest.mark.freebsd

@@ -87,7 +87,7 @@ def test_each_remedy_with_a_command_is_run_by_a_test():
         if re.search(r"action=|copy_remedy\(", source)
         for name in re.findall(r'(?:\bid=|assessment,\s+)"([a-z-]+)"', source)
     }
-    others = ("kernels/test_probes.py", "findings/test_write_patterns.py")
+    others = ("kernels/test_probes.py", "findings/test_write_patterns.py", "freebsd/test_owners.py")
     tests = [*Path(__file__).parent.glob("*.py"), *(REPOSITORY / "tests" / name for name in others)]
     text = "".join(path.read_text() for path in tests)
     assert len(ids) > 10
