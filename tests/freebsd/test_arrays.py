@@ -20,7 +20,9 @@ def test_each_members_reads_equal_iostat(results, scenario):
         [line.split() for line in (results(scenario) / name).read_text().splitlines()[2:]]
         for name in ("before", "after")
     )
-    counted = {new[0]: float(new[1]) - float(old[1]) for old, new in zip(before, after, strict=True)}
+    counted = {
+        new[0]: float(new[1]) - float(old[1]) for old, new in zip(before, after, strict=True)
+    }
     io = phase(results(scenario), "read").of(analyse_io)
     assert {disk.name: disk.reads for disk in io.devices} == counted
     assert len(counted) == 2

@@ -22,7 +22,7 @@ import pytest
 
 from seekscope.lab.scratch import scratch_filesystem
 from tests.support.needs import REPOSITORY, need_tools
-from tests.support.processes import below
+from tests.support.processes import below, line_with, started
 
 SEEKSCOPE = [sys.executable, "-m", "seekscope"]
 READS = 101
@@ -41,24 +41,6 @@ def read_backwards(disk):
         for index in reversed(range(READS)):
             os.preadv(descriptor, [buffer], index * 4096)
     os.close(descriptor)
-
-
-@contextlib.contextmanager
-def started(*command, **streams):
-    with subprocess.Popen(command, **streams) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
-
-
-def line_with(stream, pattern):
-    seen = []
-    for line in stream:
-        if match := re.search(pattern, line):
-            return match
-        seen.append(line)
-    pytest.fail(f"no {pattern} in {seen}")
 
 
 def await_answer(server, query, expected):

@@ -1,13 +1,33 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Finding other processes, and waiting for them."""
+"""Starting and finding other processes, and waiting for them."""
 
 import contextlib
 import re
+import subprocess
 import time
 from pathlib import Path
 
 import psutil
+import pytest
+
+
+@contextlib.contextmanager
+def started(*command, **streams):
+    with subprocess.Popen(command, **streams) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def line_with(stream, pattern):
+    seen = []
+    for line in stream:
+        if match := re.search(pattern, line):
+            return match
+        seen.append(line)
+    pytest.fail(f"no {pattern} in {seen}")
 
 
 def below(pid, pattern):

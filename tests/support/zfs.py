@@ -12,10 +12,7 @@ import random
 import re
 from pathlib import Path
 
-import polars as pl
-
 from seekscope.analyses.assessment import Assessment
-from seekscope.capture.reader import Capture
 from seekscope.lab.guest import Guest
 from seekscope.lab.kernels import open_kernel
 from seekscope.lab.trees import source_tree

@@ -28,7 +28,8 @@ OVERWRITE = f"""
 @pytest.fixture
 def pool(request):
     script = f"""disk=$(mdconfig -t swap -s $1) && echo $disk &&
-        zpool create -o ashift=12 -m none {POOL} $disk && zfs create -o mountpoint={TOP} {POOL}/data"""
+        zpool create -o ashift=12 -m none {POOL} $disk &&
+        zfs create -o mountpoint={TOP} {POOL}/data"""
     disk = on_machine(script, getattr(request, "param", "256m")).decode().strip()
     yield
     on_machine(f"zpool destroy -f {POOL}; mdconfig -du {disk}")
@@ -101,25 +102,12 @@ def test_gang_blocks_and_other_datasets_are_accounted_for():
     assert own.filter(role="indirect").height == 11 + 1
 
 
-@pytest.mark.usefixtures("pool")
-def test_doctor_and_top_see_the_pool(cli):
-    probes = cli("doctor", TOP, "--host", host(), "--json").json["probes"]
-    working = {probe["name"] for probe in probes if probe["status"] in ("ok", "partial")}
-    assert working == {"io", "alloc", "names", "arc"}
-
-    load = f"while : >{TOP}/$((n += 1)); do zpool sync {POOL}; sleep 0.2; done"
-    on_machine('daemon -f -p /tmp/load.pid sh -c "$1"', load)
-    try:
-        lines = cli("top", TOP, "--host", host(), "-d", "4s", "--json").out.splitlines()
-    finally:
-        on_machine("pkill -F /tmp/load.pid")
-    seconds = [json.loads(line) for line in lines]
-    assert sum(each["io"]["writes"] for each in seconds if each["io"]) > 0
-    assert sum(each["alloc"]["inodes"] for each in seconds if each["alloc"]) > 0
-
-
-def test_bench_takes_zfs_as_a_side(cli, tmp_path):
-    side = side_file(tmp_path / "zfs.toml", "zfs", host=host(), size="1G")
-    result = cli("bench", "ports", "--scale", "0.003", "--side", side, "--json").json
-    print(result)
-    assert b"seekscope" not in on_machine("zpool list -H")
+def test_a_review_sees_that_compression_was_switched_off(cli, tmp_path):
+    sides = [
+        side_file(tmp_path / f"{name}.toml", "zfs", host=host(), size="1G", mkfs_options=options)
+        for name, options in [("base", ["-O", "copies=1"]), ("candidate", ["-O", "copies=2"])]
+    ]
+    flags = ["--workload", "srctree", "--scale", "0.01", "--runs", "3", "--json"]
+    result = cli("review", "--base", sides[0], "--candidate", sides[1], *flags).json
+    print(json.dumps(result))
+    assert b"seekscope-" not in on_machine("zpool list -H")

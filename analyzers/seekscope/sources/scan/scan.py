@@ -17,7 +17,7 @@ from seekscope.capture.addresses import group_of_inode
 from seekscope.capture.manifest import ONLY_FILE, OPEN_FOR_WRITING, READ_AHEAD_KIB, Manifest
 from seekscope.capture.notices import Notice, NoticeCode
 from seekscope.capture.reader import Capture
-from seekscope.capture.schema import FileFlag, Table, empty
+from seekscope.capture.schema import FileFlag, Table
 from seekscope.capture.tree import Tree
 from seekscope.filesystems.filesystem import DIRECT_BLOCKS, InodeMap
 from seekscope.filesystems.known import filesystem_of
