@@ -19,6 +19,7 @@ from seekscope.lab.trees import source_tree
 from seekscope.sources.agent.script import agent_script
 from seekscope.sources.open import open_input
 from seekscope.sources.scan import scan
+from seekscope.sources.scan.program import ScanOptions
 from seekscope.sources.zfs import scan as zfs_scan
 from seekscope.sources.zfs import tree as zfs_tree
 from tests.support import freebsd
@@ -75,14 +76,14 @@ def play(system, kind, directory, *, live):
         (directory / name).write_bytes(data)
 
 
-def scanned(results, state, top, monkeypatch):
+def scanned(results, state, top, monkeypatch, *, space=False):
     """A scan of the directory `top`, with zdb's answers as they were in that `state`."""
     parts = re.split(rb"(?m)^(?=    Object  lvl)", (results / f"{state}.objects").read_bytes())[1:]
     objects = {part.split(b"\n")[1].split()[0].decode(): part for part in parts}
 
     def run_zdb(arguments, _host):
-        if arguments[0] == "-mmm":
-            return (results / f"{state}.metaslabs").read_bytes().splitlines(keepends=True)
+        if part := {"-mmm": "metaslabs", "-mmmm": "log"}.get(arguments[0]):
+            return (results / f"{state}.{part}").read_bytes().splitlines(keepends=True)
         return b"".join(objects[ino] for ino in arguments[3:]).splitlines(keepends=True)
 
     (root,) = [ino for ino, part in objects.items() if f"\tpath\t/{top}\n".encode() in part]
@@ -92,4 +93,5 @@ def scanned(results, state, top, monkeypatch):
     monkeypatch.setattr(zfs_scan, "_prepare", lambda *_: [0, int(root)])
     for module in (zfs_scan, zfs_tree):
         monkeypatch.setattr(module, "run_zdb", run_zdb)
-    return Assessment.on_disk(scan.scan_tree(Path(capture.manifest.path)), "hdd", None)
+    found = scan.scan_tree(Path(capture.manifest.path), ScanOptions(space=space))
+    return Assessment.on_disk(found, "hdd", None)

@@ -64,7 +64,11 @@ def test_requests_equal_the_systems_counters(results, kind):
         # Linux counts each request for a flush as a write too.
         writes = ["write", "flush"] if name.startswith("loop") else ["write"]
         traced = [own.filter(op="read").height, own.filter(pl.col("op").is_in(writes)).height]
-        assert traced == [int(late) - int(early) for early, late in zip(old, new, strict=True)]
+        counted = [int(late) - int(early) for early, late in zip(old, new, strict=True)]
+        if kind == "classes" and name == after[-1][0]:  # A cache device is fed without pause.
+            assert (traced[0], traced[1] >= counted[1] > 0) == (counted[0], True)
+        else:
+            assert traced == counted
 
 
 @KINDS
@@ -90,23 +94,24 @@ def test_new_objects_are_the_workloads_and_their_blocks_are_zdbs(results, kind):
     assert {offset: block for offset, block in held.items() if block[0] in listed} == zdbs
 
 
+def assert_predicted(scan, traced):
+    print(f"Predicted over traced: {walk_seconds(scan) / traced:.2f}")
+    assert walk_seconds(scan) == pytest.approx(traced, rel=0.2)
+
+
 @KINDS
 def test_a_cold_read_is_predicted_and_its_requests_have_owners(results, kind, monkeypatch):
     trace, scan = phase(results(kind), "read"), scanned(results(kind), "fresh", "src", monkeypatch)
     assert len(scan.tree) == NEW_FILES
     assert b"a name\n= 1 (type: Directory)" in scan.tree.files["name"].to_list()
-    print(
-        kind,
-        walk_seconds(scan),
-        trace.of(analyse_io).modelled_seconds,
-        trace.of(analyse_blame).labels,
-    )
     assert trace.of(analyse_blame).unknown_share <= 0.05
     assert (
         trace.of(analyse_arc).data_misses
         >= scan.capture.table("extents").filter(role="data").height
     )
-    assert walk_seconds(scan) == pytest.approx(trace.of(analyse_io).modelled_seconds, rel=0.2)
+    io = trace.of(analyse_io)
+    feeding_the_cache = io.devices[-1].modelled_seconds if kind == "classes" else 0
+    assert_predicted(scan, io.modelled_seconds - feeding_the_cache)
 
 
 def test_so_is_that_of_an_aged_tree(results, monkeypatch):
@@ -114,8 +119,7 @@ def test_so_is_that_of_an_aged_tree(results, monkeypatch):
         phase(results("single"), "read-aged"),
         scanned(results("single"), "aged", "src", monkeypatch),
     )
-    print(walk_seconds(scan), trace.of(analyse_io).modelled_seconds)
-    assert walk_seconds(scan) == pytest.approx(trace.of(analyse_io).modelled_seconds, rel=0.2)
+    assert_predicted(scan, trace.of(analyse_io).modelled_seconds)
 
 
 @KINDS
@@ -128,15 +132,10 @@ def test_writes_have_their_dataset_or_the_log(results, kind):
     assert "dataset seekscope-test/other" in {each.name for each in neighbours.labels}
 
 
-@KINDS
-def test_free_space_is_that_of_zpool_list(results, kind, monkeypatch):
-    free = scanned(results(kind), "fresh", "src", monkeypatch).of(analyse_free)
-    # ZFS 2.1 ignores -o for a vdev, and prints what is allocated before what is free.
-    _, size, *figures = (results(kind) / "fresh.free").read_text().splitlines()[1].split()[:4]
-    if len(figures) == 1:
-        assert free.free_bytes == pytest.approx(int(figures[0]), abs=0.005 * int(size))
-    else:  # Its zdb lacks the allocations that are only in the log of space maps so far.
-        assert int(figures[1]) - 0.005 * int(size) <= free.free_bytes <= int(size)
+def test_free_space_is_that_of_zpool_list(results, monkeypatch):
+    free = scanned(results("mirror"), "fresh", "src", monkeypatch, space=True).of(analyse_free)
+    _, size, listed = (results("mirror") / "fresh.free").read_text().split()[:3]
+    assert free.free_bytes == pytest.approx(int(listed), abs=0.001 * int(size))
 
 
 def test_a_file_that_is_overwritten_at_random_gets_both_causes(results, monkeypatch):

@@ -64,7 +64,8 @@ def scan_zfs(
     try:
         if options.space:  # Its assertions hold only for a pool at rest, so -A lets them pass.
             lines = run_zdb(["-mmm", "-A", dataset.pool], options.host)
-            tables["metaslabs"] = read_metaslabs(lines)
+            log = run_zdb(["-mmmm", "-AL", dataset.pool, "0", "0"], options.host)
+            tables["metaslabs"] = read_metaslabs(lines, log)
     except SeekscopeError as error:
         output.facts["space_error"] = error.problem
     return ZfsScan(output, tree, tables)
