@@ -62,9 +62,9 @@ def scan_zfs(
         tree.skipped[OTHER_MOUNTS] = mounts
     tables: dict[Table, pl.DataFrame] = {"nodes": dnode_blocks(dataset, tree.files)}
     try:
-        if options.space:  # Its assertions hold only for a pool at rest, so -A lets them pass.
-            lines = run_zdb(["-mmm", "-A", dataset.pool], options.host)
-            log = run_zdb(["-mmmm", "-AL", dataset.pool, "0", "0"], options.host)
+        if options.space:  # Its assertions hold only for a pool at rest, so -AAA lets them pass.
+            lines = run_zdb(["-mmm", "-AAA", dataset.pool], options.host)
+            log = run_zdb(["-mmmm", "-AAAL", dataset.pool, "0", "0"], options.host)
             tables["metaslabs"] = read_metaslabs(lines, log)
     except SeekscopeError as error:
         output.facts["space_error"] = error.problem
