@@ -82,7 +82,7 @@ def scanned(results, state, top, monkeypatch, *, space=False):
     objects = {part.split(b"\n")[1].split()[0].decode(): part for part in parts}
 
     def run_zdb(arguments, _host):
-        if part := {"-mmm": "metaslabs", "-mmmm": "log"}.get(arguments[0]):
+        if part := {"-mm": "metaslabs", "-mmmm": "log"}.get(arguments[0]):
             return (results / f"{state}.{part}").read_bytes().splitlines(keepends=True)
         return b"".join(objects[ino] for ino in arguments[3:]).splitlines(keepends=True)
 

@@ -67,8 +67,8 @@ describe() {
 	phase '(zdb)'
 	zpool sync $pool
 	zdb -P -ddddd -bbbbbb $pool/data | sed 's/ cksum=.*//; /^.[acmr]*time/d' >"$out/$1.objects"
-	zdb -P -mmm -AAA $pool >"$out/$1.metaslabs"
-	zdb -P -mmmm -AAAL $pool 0 0 >"$out/$1.log"
+	zdb -P -mm $pool >"$out/$1.metaslabs"
+	zdb -P -mmmm -L $pool 0 0 >"$out/$1.log"
 	zpool list -Hpv -o name,size,free $pool >"$out/$1.free"
 }
 

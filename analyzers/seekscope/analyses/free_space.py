@@ -85,9 +85,9 @@ def analyse_free(assessment: Assessment) -> FreeSpace | None:
 def _of_metaslabs(rows: pl.DataFrame) -> FreeSpace:
     """Return the figures of a ZFS pool. Its groups are metaslabs, and sizes are to within 2x."""
     slabs = rows.group_by("offset", "length", maintain_order=True).agg(pl.sum("bytes"))
-    rows = rows.filter(pl.col("bytes") > 0).sort("from_bytes")
+    rows = rows.filter(pl.col("extents") > 0, pl.col("bytes") > 0).sort("from_bytes")
     starts, extents, sizes = (rows[name].to_numpy() for name in ("from_bytes", "extents", "bytes"))
-    total, means = int(sizes.sum()), sizes // extents.clip(min=1)
+    total, means = int(sizes.sum()), sizes // extents
     share = total / max(int(slabs["length"].sum()), 1)
     small_share = int(sizes[starts < SMALL_BYTES].sum()) / total if total else 0.0
     classes = np.searchsorted(_CLASS_STARTS, starts, side="right") - 1

@@ -62,9 +62,10 @@ def scan_zfs(
         tree.skipped[OTHER_MOUNTS] = mounts
     tables: dict[Table, pl.DataFrame] = {"nodes": dnode_blocks(dataset, tree.files)}
     try:
-        if options.space:  # Its assertions hold only for a pool at rest, so -AAA lets them pass.
-            lines = run_zdb(["-mmm", "-AAA", dataset.pool], options.host)
-            log = run_zdb(["-mmmm", "-AAAL", dataset.pool, "0", "0"], options.host)
+        if options.space:
+            # -mmm would load each metaslab, which is slow and can abort on a pool in use.
+            lines = run_zdb(["-mm", dataset.pool], options.host)
+            log = run_zdb(["-mmmm", "-L", dataset.pool, "0", "0"], options.host)
             tables["metaslabs"] = read_metaslabs(lines, log)
     except SeekscopeError as error:
         output.facts["space_error"] = error.problem

@@ -31,17 +31,19 @@ class _Metaslab:
 
 
 def read_metaslabs(lines: Iterable[bytes], log: Iterable[bytes]) -> pl.DataFrame:
-    """Return the table "metaslabs", given `zdb -mmm` and the `log` that `zdb -mmmm` ends with."""
+    """Return the table "metaslabs", given `zdb -mm` and the `log` that `zdb -mmmm` ends with."""
     slabs = _as_flushed(lines)
     _apply_log(slabs, log)
     rows = [
         (slab.vdev, slab.offset, max(slab.free, 0), *size_class)
         for slab in slabs
-        for size_class in slab.classes or [(0, 0)]
+        # One that was never used has no histogram.
+        for size_class in slab.classes or [(1 << max(slab.free, 0).bit_length() >> 1, 1)]
     ]
     table = pl.DataFrame(rows, dict.fromkeys(_COLUMNS, pl.Int64), orient="row")
     length = pl.col("offset").unique().sort().diff().min().over("vdev")
     least = pl.col("from_bytes") * pl.col("extents")
+    # Each extent is up to twice as long as its class says.
     share = (least / least.sum().over("offset")).fill_nan(1)
     return conform("metaslabs", table.with_columns(length=length, bytes=share * pl.col("free")))
 
@@ -49,7 +51,7 @@ def read_metaslabs(lines: Iterable[bytes], log: Iterable[bytes]) -> pl.DataFrame
 def _as_flushed(lines: Iterable[bytes]) -> list[_Metaslab]:
     """Return the metaslabs of the vdevs for data, in order, as their own space maps have them."""
     slabs: list[_Metaslab] = []
-    vdev, is_in_memory = None, False
+    vdev = None
     for line in lines:
         if match := _VDEV.match(line):
             vdev = None if match[2] else int(match[1])
@@ -59,10 +61,8 @@ def _as_flushed(lines: Iterable[bytes]) -> list[_Metaslab]:
             slabs.append(_Metaslab(vdev, vdev * VDEV_BYTES + int(match[1], 16), int(match[2])))
         elif match := _UNFLUSHED.match(line):
             slabs[-1].unflushed = int(match[1])
-        elif (match := _CLASS.match(line)) and is_in_memory:
+        elif match := _CLASS.match(line):
             slabs[-1].classes.append((1 << int(match[1]), int(match[2])))
-        elif not line.startswith(b"\t\t\t"):  # The histogram on the disk is coarser.
-            is_in_memory = b"In-memory histogram" in line
     return slabs
 
 
