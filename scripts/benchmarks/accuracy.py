@@ -5,9 +5,7 @@
 Each run draws new stand-ins. seekscope sees only a loop device.
 """
 
-import contextlib
 import json
-import os
 import secrets
 import statistics
 import subprocess
@@ -15,9 +13,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import SEEKSCOPE, Row, UnavailableError, require
-from seekscope.base.errors import SeekscopeError
-from seekscope.lab.scratch import Scratch, check_scratch, scratch_filesystem
+from benchmarks._standins import cores_awake, require_standins
+from benchmarks.harness import SEEKSCOPE, Row
+from seekscope.lab.scratch import Scratch, scratch_filesystem
 from seekscope.lab.trees import ports_tree, source_tree, write_tree
 from standin import KINDS, draw_figures, make_cold, on_standin, time_cold
 from standin.ageing import age_tree
@@ -30,13 +28,9 @@ _ENOUGH_SECONDS = 15  # Of tar. Both are repeated for so long, up to five times.
 
 def run(work: Path, scale: float) -> Iterator[Row]:
     """Yield two rows for each stand-in and tree."""
-    require("gcc", "pkg-config", "tar", "chrt")
-    try:
-        check_scratch()
-    except SeekscopeError as error:
-        raise UnavailableError("needs root and loop devices") from error
+    require_standins()
     fresh, aged, seed = ports_tree(0.15 * scale), source_tree(0.25 * scale), secrets.randbits(32)
-    with scratch_filesystem("ext4", 4 << 30, mount_options=["noatime"]) as scratch, _cores_awake():
+    with scratch_filesystem("ext4", 4 << 30, mount_options=["noatime"]) as scratch, cores_awake():
         write_tree(fresh, scratch.path)
         write_tree(aged, scratch.path)
         age_tree(aged, scratch.path)
@@ -67,18 +61,3 @@ def _rows(timed: Scratch, tree: str, disk: Path, case: str) -> Iterator[Row]:
 
 def _seekscope(*arguments: str | Path) -> Any:
     return json.loads(subprocess.check_output([SEEKSCOPE, *arguments, "--json"]))
-
-
-@contextlib.contextmanager
-def _cores_awake() -> Iterator[None]:
-    """Keep every core spinning at the lowest priority.
-
-    A virtual machine wakes an idle core slowly and unevenly, and a stand-in sleeps for each read.
-    """
-    spin = ["chrt", "--idle", "0", "sh", "-c", f"while kill -0 {os.getpid()}; do :; done"]
-    with contextlib.ExitStack() as stack:
-        for core in os.sched_getaffinity(0):
-            spinner = stack.enter_context(subprocess.Popen(spin))
-            stack.callback(spinner.kill)
-            os.sched_setaffinity(spinner.pid, {core})
-        yield

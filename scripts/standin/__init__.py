@@ -49,10 +49,12 @@ class Figures(NamedTuple):
 
 
 def draw_figures(kind: str, seed: int) -> Figures:
-    """Return a device of one of KINDS."""
+    """Return a device of one of KINDS, or "flash"."""
     draw = random.Random(f"{kind} {seed}")
     if kind == "network volume":
         return Figures(overhead=draw.uniform(0.6e-3, 2e-3), rate=draw.uniform(120e6, 400e6))
+    if kind == "flash":
+        return Figures(overhead=draw.uniform(0.05e-3, 0.1e-3), rate=draw.uniform(500e6, 3000e6))
     drive = Figures(
         overhead=draw.uniform(0.05e-3, 0.2e-3),
         rate=draw.uniform(100e6, 240e6),

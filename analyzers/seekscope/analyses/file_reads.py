@@ -26,7 +26,12 @@ _OFFSET, _LENGTH = pl.col("offset"), pl.col("length")
 
 
 def stored_extents(assessment: Assessment) -> pl.DataFrame:
-    """Return the extents that reading the tree would fetch: file, role, offset and length.
+    """Return the columns file, role, offset and length of `extents_to_read`."""
+    return extents_to_read(assessment).select("file", "role", "offset", "length")
+
+
+def extents_to_read(assessment: Assessment) -> pl.DataFrame:
+    """Return the extents that reading the tree would fetch.
 
     Space that is preallocated or past the end of a file is left out. Each file caches its own
     pages, so shared data is read once for each, but a shared block of attributes only once.
@@ -42,7 +47,7 @@ def stored_extents(assessment: Assessment) -> pl.DataFrame:
         extents = _with_compressed_lengths(extents)
     is_attr = (pl.col("role") == "attr").fill_null(False)
     extents = extents.filter(~is_attr | pl.when(is_attr).then(_OFFSET).is_first_distinct())
-    return extents.select("file", pl.col("role").cast(READ_ROLE), "offset", "length")
+    return extents.with_columns(pl.col("role").cast(READ_ROLE))
 
 
 def _with_compressed_lengths(extents: pl.DataFrame) -> pl.DataFrame:

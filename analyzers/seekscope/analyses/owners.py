@@ -100,6 +100,11 @@ class Owners:
             .to_series()
         )
 
+    def inodes(self, files: pl.Series) -> pl.Series:
+        """Return the inode number of each file."""
+        known = pl.concat([self._tree.files["ino"], self._seen["ino"]]).gather(_named(files))
+        return known.fill_null((-files).cast(pl.UInt64, strict=False))
+
     def is_directory(self, files: pl.Series) -> pl.Series:
         """Return whether each file is known to be a directory."""
         return self._is_directory.gather(_named(files)).fill_null(False)

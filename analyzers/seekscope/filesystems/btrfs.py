@@ -15,6 +15,7 @@ class BtrfsFileSystem(FileSystem):
     types = scratch_types = ("btrfs",)
     logical_addresses = True
     copies_on_write = True
+    relayout_method = "dedupe-each"
 
     def why_unmatched(self) -> str | None:
         return (

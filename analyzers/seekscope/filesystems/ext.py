@@ -78,6 +78,7 @@ class ExtFileSystem(_ExtFormat):
 
     types = scratch_types = ("ext2", "ext3", "ext4")
     lists_in_hash_order = True
+    relayout_method = "exchange"
 
     @property
     def preallocation(self) -> Literal["fallocate"] | None:
@@ -93,6 +94,20 @@ class ExtFileSystem(_ExtFormat):
 
     def defragment_command(self, tree: str) -> str | None:
         return f"e4defrag {tree}" if self.name == "ext4" else None
+
+    def why_no_relayout(self, *, certain: bool = False) -> str | None:
+        features, options = self.info.features, self.info.options
+        unsafe = "so a crash during a move could lose data"
+        reasons = {
+            "its superblock cannot be read, to check its features": certain and not features,
+            "its files have no extents to exchange": not self._has_feature("extent"),
+            f"it has no journal, {unsafe}": not self._has_feature("has_journal"),
+            f"its fast_commit may miss an exchange, {unsafe}": "fast_commit" in features,
+            f"it is mounted with data=writeback, {unsafe}": "data=writeback" in options,
+            "ext4 exchanges no extents with data=journal": "data=journal" in options,
+            "ext4 exchanges no extents with bigalloc": "bigalloc" in features,
+        }
+        return next((text for text, holds in reasons.items() if holds), super().why_no_relayout())
 
     @property
     def driver(self) -> str:

@@ -51,6 +51,8 @@ class FileSystem:
     prefetches_inodes: ClassVar[bool] = False  # Listing a directory fetches those of its entries.
     # It reads and writes files in whole records, and flags no request as metadata.
     has_records: ClassVar[bool] = False
+    # How `relayout` gives a file new blocks.
+    relayout_method: ClassVar[Literal["exchange", "dedupe", "dedupe-each", "rewrite"] | None] = None
     # The share of each group that is kept for directories and indirect blocks.
     metaspace_share: ClassVar[float] = 0.0
 
@@ -179,6 +181,15 @@ class FileSystem:
     def defragment_command(self, tree: str) -> str | None:
         """Return the command that joins the pieces of each file in `tree`, a quoted path."""
         return None
+
+    def why_no_relayout(self, *, certain: bool = False) -> str | None:
+        """Return why its files' blocks cannot be moved safely, or None if they can.
+
+        Unless the answer must be `certain`, it is taken to have the usual features.
+        """
+        if not self.relayout_method:
+            return f"{self.name} has no call that moves a file's blocks"
+        return "it is mounted read-only" if {"ro", "read-only"} & {*self.info.options} else None
 
     # How to make one, so that two runs on it can be compared.
 

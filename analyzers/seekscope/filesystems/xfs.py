@@ -29,6 +29,7 @@ class XfsFileSystem(FileSystem):
 
     types = scratch_types = ("xfs",)
     defragmenting_trims_files = True
+    relayout_method = "dedupe"
 
     @property
     def spreads_directories(self) -> Literal["all"]:
@@ -67,6 +68,11 @@ class XfsFileSystem(FileSystem):
 
     def defragment_command(self, tree: str) -> str:
         return f"find -H {tree} -xdev -type f -exec xfs_fsr {{}} +"
+
+    def why_no_relayout(self, *, certain: bool = False) -> str | None:
+        if "no_reflink" in self.info.features:
+            return "this XFS was made without reflink, which a verified move needs"
+        return super().why_no_relayout()
 
     def mkfs_command(self, device: str, options: Sequence[str] = (), seed: int = 0) -> list[str]:
         named = any("uuid=" in option for option in options)

@@ -20,6 +20,7 @@ class ZfsFileSystem(FileSystem):
     has_records = True
     lists_in_hash_order = True
     prefetches_inodes = True
+    relayout_method = "rewrite"
 
     @property
     def stats_entries_before_descending(self) -> bool:

@@ -4,7 +4,6 @@
 
 import os
 import platform
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -22,7 +21,7 @@ from seekscope.fix.journal import (
 )
 from seekscope.fix.ranking import Proposal
 from seekscope.remedies.actions import mounted_path
-from seekscope.render.console import notice, print_json
+from seekscope.render.console import agreed, notice, print_json
 from seekscope.sources.agent.connection import describe
 from seekscope.sources.open import open_tree_or_input
 
@@ -55,7 +54,7 @@ def apply_fixes(
         for remedy in chosen:
             scope = "It helps only new files." if remedy.new_files_only else None
             notice(" ".join(filter(None, (remedy.summary, remedy.caveat, scope))))
-        if yes or _agreed():
+        if yes or agreed("Change these settings?"):
             apply_entries(entries, journal)
         else:
             entries = []
@@ -110,16 +109,6 @@ def _check_same_type(manifest: Manifest, tree: Path) -> None:
             f"{printable(tree)} was on {then}, and is now on {now}",
             "Run `fix` on the tree as it is now.",
         )
-
-
-def _agreed() -> bool:
-    """Ask on the terminal, and return whether the answer was yes."""
-    print("Change these settings? [y/N] ", end="", file=sys.stderr, flush=True)
-    answer = sys.stdin.readline() if sys.stdin else ""
-    if not answer:
-        notice("")
-        raise SeekscopeError("nobody answered, so nothing was changed", "Pass --yes in a script.")
-    return answer.strip().lower() in ("y", "yes")
 
 
 def _describe_entries(entries: Sequence[JournalEntry], *, undone: bool = False) -> str:

@@ -14,13 +14,16 @@ from fcntl import ioctl
 class InodeFlag(enum.IntFlag):
     """Some of the flags, each beside chattr's letter for it."""
 
+    COMPRESS = 0x4  # c
     SYNC = 0x8  # S
     IMMUTABLE = 0x10  # i
     APPEND = 0x20  # a
+    NO_COMPRESS = 0x400  # m
     ENCRYPTED = 0x800  # E
     DIRSYNC = 0x10000  # D
     TOP_DIRECTORY = 0x20000  # T
     VERITY = 0x100000  # V
+    NO_COW = 0x800000  # C
 
 
 def ioctl_number(direction: str, group: str, number: int, size: int) -> int:

@@ -11,6 +11,7 @@ import msgspec
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
+from seekscope.base.errors import SeekscopeError
 from seekscope.base.output import output_file
 
 
@@ -27,6 +28,16 @@ def results() -> Console:
 def notice(message: str) -> None:
     """Tell the user something on stderr."""
     print(message, file=sys.stderr, flush=True)
+
+
+def agreed(question: str) -> bool:
+    """Ask on the terminal, and return whether the answer was yes."""
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline() if sys.stdin else ""
+    if not answer:
+        notice("")
+        raise SeekscopeError("nobody answered, so nothing was changed", "Pass --yes in a script.")
+    return answer.strip().lower() in ("y", "yes")
 
 
 def print_json(document: object, *, one_line: bool = False) -> None:

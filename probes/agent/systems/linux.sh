@@ -149,6 +149,7 @@ ext_features() {
 	done <<END
 has_journal feature_compat 0x4
 dir_index feature_compat 0x20
+fast_commit feature_compat 0x400
 extent feature_incompat 0x40
 flex_bg feature_incompat 0x200
 large_dir feature_incompat 0x4000

@@ -25,7 +25,7 @@ _FIEMAP = 0xC020660B
 _FIEMAP_HEAD = struct.Struct("=QQIII4x")  # start, length, flags, mapped, room
 _FIEMAP_EXTENT = struct.Struct("=QQQ16xI12x")  # logical, offset, length, flags
 _FIEMAP_ROOM = 512
-_FIEMAP_XATTR = 0x2
+FIEMAP_SYNC, _FIEMAP_XATTR = 0x1, 0x2
 _FIEMAP_MAPPED = struct.Struct("=20xI")
 _FIEMAP_FIRST = struct.Struct("=20xI8x" + _FIEMAP_EXTENT.format[1:])  # mapped, first extent
 
@@ -36,9 +36,18 @@ _FSMAP_ROOM = 4096
 _FSMAP_SPECIAL_OWNER = 0x10
 _FSMAP_LAST = 0x20
 
-# struct xfs_fsop_geom_v4: agblocks, agcount, logblocks, inodesize, rtblocks and logstart.
-_XFS_GEOMETRY = struct.Struct("=8x3I4xI4x8xQ8xQ48x")
-_XFS_FACTS = ("group_blocks", "groups", "log_blocks", "inode_bytes", "realtime_blocks", "log_start")
+# struct xfs_fsop_geom_v4: agblocks, agcount, logblocks, inodesize, rtblocks, logstart and flags.
+_XFS_GEOMETRY = struct.Struct("=8x3I4xI4x8xQ8xQ28xI16x")
+_XFS_FACTS = (
+    "group_blocks",
+    "groups",
+    "log_blocks",
+    "inode_bytes",
+    "realtime_blocks",
+    "log_start",
+    "flags",
+)
+_XFS_REFLINK = 1 << 20
 _XFS_REALTIME_FILE = 0x1
 _XFS_FSGEOMETRY_V4 = ioctl_number("read", "X", 124, _XFS_GEOMETRY.size)
 _XFS_GETBMAPX = 0xC0205838
@@ -68,7 +77,7 @@ class LinuxMapper(Mapper):
         count = reply[0]
         if count == 1:
             return (reply[1:],)
-        return _all_extents(fd) if count else ()
+        return all_extents(fd) if count else ()
 
     def directory_extents(self, fd: int, status: os.stat_result) -> Sequence[Sequence[int]]:
         if not self._xfs:
@@ -80,7 +89,7 @@ class LinuxMapper(Mapper):
     def attribute_extents(self, fd: int) -> Sequence[Sequence[int]]:
         # If some attributes lie in the inode, ext4 reports only those, and hides its block.
         try:
-            extents = _all_extents(fd, _FIEMAP_XATTR)
+            extents = all_extents(fd, _FIEMAP_XATTR)
         except OSError:
             return ()
         return [
@@ -108,7 +117,10 @@ class LinuxMapper(Mapper):
         return os.fstat(self.root).st_dev
 
     def facts(self) -> Mapping[str, object]:
-        facts, device = dict(self._xfs), self._device()
+        facts: dict[str, object] = dict(self._xfs)
+        if self._xfs and not self._xfs["flags"] & _XFS_REFLINK:
+            facts["features"] = ["no_reflink"]
+        device = self._device()
         name = os.path.realpath(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}")
         disk = os.path.dirname(name) if os.path.exists(f"{name}/partition") else name
         settings = {
@@ -143,22 +155,24 @@ class LinuxMapper(Mapper):
             low = records[-_FSMAP.size :]
 
 
-def _all_extents(fd: int, request_flags: int = 0) -> list[Sequence[int]]:
+def all_extents(
+    fd: int, request_flags: int = 0, start: int = 0, end: int = _MAX
+) -> list[Sequence[int]]:
+    """Return (logical, offset, length, FiemapFlag) of the extents that touch `start` to `end`."""
     extents: list[Sequence[int]] = []
-    start = 0
     while True:
         reply = bytearray(_FIEMAP_HEAD.size + _FIEMAP_ROOM * _FIEMAP_EXTENT.size)
-        _FIEMAP_HEAD.pack_into(reply, 0, start, _MAX - start, request_flags, 0, _FIEMAP_ROOM)
+        _FIEMAP_HEAD.pack_into(reply, 0, start, end - start, request_flags, 0, _FIEMAP_ROOM)
         ioctl(fd, _FIEMAP, reply)
         (mapped,) = _FIEMAP_MAPPED.unpack_from(reply)
-        end = _FIEMAP_HEAD.size + mapped * _FIEMAP_EXTENT.size
-        extents += _FIEMAP_EXTENT.iter_unpack(reply[_FIEMAP_HEAD.size : end])
+        records = reply[_FIEMAP_HEAD.size :][: mapped * _FIEMAP_EXTENT.size]
+        extents += _FIEMAP_EXTENT.iter_unpack(records)
         if mapped < _FIEMAP_ROOM:
             return extents
         logical, _, length, flags = extents[-1]
-        if flags & FiemapFlag.LAST:
-            return extents
         start = logical + length
+        if flags & FiemapFlag.LAST or start >= end:
+            return extents
 
 
 def _xfs_geometry(fd: int) -> dict[str, int]:

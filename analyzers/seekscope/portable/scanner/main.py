@@ -9,11 +9,12 @@ import gc
 import importlib
 import json
 import os
-import resource
 import signal
 import sys
 from collections.abc import Iterator
+from typing import Any
 
+from ..limits import allow_open_files, yield_to_others
 from ..writers import open_for_writing
 from .btrfs import BtrfsMapper
 from .btrfs_calls import is_btrfs
@@ -25,27 +26,26 @@ from .workers import widen
 _MAX_WORKERS = 8
 
 
-def main(
-    path: bytes, *, mapped: bool, space: bool, idle: bool, rate: int | None, max_depth: int
-) -> None:
+def main(path: bytes, *, mapped: bool, space: bool, idle: bool, **walking: Any) -> None:
     """Scan `path`, a tree or one file, and write the frames to stdout.
 
-    Extents are read if `mapped`, and the map of the whole file system if `space`.
+    Extents are read if `mapped`, and the map of the whole file system if `space`. `walking` has
+    the rate, max_depth and prefetch of a Walker.
     """
     for number in (signal.SIGINT, signal.SIGPIPE):
         signal.signal(number, signal.SIG_DFL)
     gc.disable()  # Nothing here makes cycles, and a collection would walk every name.
-    _allow_open_files()
+    allow_open_files()
     if idle:
-        _yield_to_others()
+        yield_to_others()
     widen(sys.stdout.fileno())
     with open(sys.stdout.fileno(), "wb", closefd=False) as output:
         try:
-            for frames in _scan(os.fsdecode(path), mapped, space, idle, rate, max_depth):
+            for frames in _scan(os.fsdecode(path), mapped, space, idle, walking):
                 output.write(frames)
                 output.flush()
         except TooDeepError:
-            problem = f"it is deeper than the limit of {max_depth:,} levels"
+            problem = f"it is deeper than the limit of {walking['max_depth']:,} levels"
             output.write(_json(Tag.ERROR, [problem, "Scan a part of it."]))
         except OSError as error:
             output.write(_json(Tag.ERROR, [error.strerror or str(error), ""]))
@@ -54,7 +54,7 @@ def main(
 
 
 def _scan(
-    path: str, mapped: bool, space: bool, idle: bool, rate: int | None, max_depth: int
+    path: str, mapped: bool, space: bool, idle: bool, walking: dict[str, Any]
 ) -> Iterator[bytes]:
     only = None
     if mapped and os.path.isfile(path):
@@ -67,9 +67,8 @@ def _scan(
         system if mapped else Mapper(root),
         mounts,
         workers=1 if idle else min(_cores(), _MAX_WORKERS),
-        rate=rate,
-        max_depth=max_depth,
         only=only,
+        **walking,
     )
     written, written_in_tree = _written_inodes(root), set()
     for frames in walker.frames():
@@ -122,18 +121,3 @@ def _cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
-
-
-def _allow_open_files() -> None:
-    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with contextlib.suppress(OSError, ValueError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
-
-
-def _yield_to_others() -> None:
-    import subprocess
-
-    os.nice(19)
-    # Python has no ioprio_set. Where ionice is missing too, as on FreeBSD, the rate limit remains.
-    with contextlib.suppress(OSError):
-        subprocess.run(["ionice", "-c", "3", "-p", str(os.getpid())], capture_output=True)

@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Final
 
 from .mapper import Mapper
+from .prefetch import fetch_directories, fetch_inodes
 from .wire import EntryKind, Tag, VisitState, frame, pack
 
 if TYPE_CHECKING:
@@ -111,7 +112,8 @@ class Visitor:
 
     `directories` holds their ancestors by key. Paths in `mounts` ("./a/b") are not entered. A batch
     of directories with more than `max_files` files leaves them all for `map_files`. With
-    `only`, the root is taken to hold just the file of that name.
+    `only`, the root is taken to hold just the file of that name. With `prefetch`, each step of a
+    batch has several reads in flight.
     """
 
     def __init__(
@@ -121,6 +123,7 @@ class Visitor:
         mounts: set[str],
         max_files: int,
         only: str | None,
+        prefetch: bool,
     ) -> None:
         self._mapper = mapper
         self._directories = directories
@@ -128,6 +131,7 @@ class Visitor:
         self._mount_names = {os.path.basename(path) for path in mounts}
         self._max_files = max_files
         self._only = only
+        self._prefetch = prefetch
         self._device = os.fstat(mapper.root).st_dev
         self._block_bytes = os.fstatvfs(mapper.root).f_frsize
         self._current, self._current_fd = 0, os.dup(mapper.root)
@@ -135,7 +139,10 @@ class Visitor:
     def list_directories(self, batch: list[Entry], first_key: int) -> Visit:
         """Open the directories of `batch`, list them in disk order, and map their files."""
         rows = _Rows(first_key)
+        self._fetch_inodes(batch)
         opened = sorted(self._open_directories(batch, rows))
+        if self._prefetch:
+            fetch_directories([fd for _, _, fd, _, _ in opened])
         fds = {}
         for _, key, fd, state, status in opened:
             if not rows.read_directory(key, fd, self._only):
@@ -144,6 +151,7 @@ class Visitor:
             fds[key] = fd
         now, later = ([], rows.files) if len(rows.files) > self._max_files else (rows.files, [])
         files = self._without_mounts(sorted(now), rows)
+        self._fetch_inodes(files)
         self._map_each([(key, name, fds[parent]) for _, key, parent, name in files], rows)
         for fd in fds.values():
             os.close(fd)
@@ -152,8 +160,14 @@ class Visitor:
     def map_files(self, batch: list[Entry]) -> Visit:
         """Read the inodes and extents of files that were left for later."""
         rows = _Rows()
+        self._fetch_inodes(batch)
         self._map_each(self._with_parents(batch, rows), rows)
         return rows.frames(), 0, [], []
+
+    def _fetch_inodes(self, entries: list[Entry]) -> None:
+        if self._prefetch:
+            local = self._without_mounts(entries, _Rows())
+            fetch_inodes(self._mapper.root, ((each[0], each) for each in local), self._path)
 
     def _open_directories(
         self, batch: list[Entry], rows: _Rows

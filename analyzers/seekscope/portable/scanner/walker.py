@@ -50,12 +50,13 @@ class Walker:
         rate: int | None,
         max_depth: int,
         only: str | None = None,
+        prefetch: bool = False,
     ) -> None:
         self._root: Entry = (os.fstat(mapper.root).st_ino, 0, 0, ".")
         self._directories = {0: self._root}
         # The most entries in one batch. Pauses, and sharing among workers, come between batches.
         self._burst = max(1, rate // _PAUSES_PER_SECOND) if rate else 4 * _BATCH_FILES
-        self._visitor = Visitor(mapper, self._directories, mounts, self._burst, only)
+        self._visitor = Visitor(mapper, self._directories, mounts, self._burst, only, prefetch)
         self._workers = 1 if rate else workers
         self._rate = rate
         self._max_depth = max_depth

@@ -30,6 +30,8 @@ class ScanOptions:
     host: str | None = None
     rate: int | None = None  # The most files and directories a second.
     idle: bool = False  # One process, at idle I/O priority.
+    prefetch: bool = False  # Keep several reads in flight.
+    as_root: bool = False  # On a host, through sudo or doas if they need no password.
     space: bool = True  # Also map the whole file system's free space and metadata.
 
 
@@ -55,9 +57,12 @@ def run_scanner(
         "space": mapped and options.space,
         "idle": options.idle,
         "rate": options.rate,
+        "prefetch": options.prefetch,
         "max_depth": MAX_DEPTH,
     }
-    with PortableProgram("scanner.main", arguments, options.host) as scanner:
+    with PortableProgram(
+        "scanner.main", arguments, options.host, as_root=options.as_root
+    ) as scanner:
         try:
             return read_output(io.BufferedReader(scanner.stdout), printable(path), progress)
         except EOFError:

@@ -70,9 +70,11 @@ def _no_layout(path: Path, reason: str) -> SeekscopeError:
     )
 
 
-def list_tree(path: Path, *, progress: Progress | None = None) -> TreeListing:
+def list_tree(
+    path: Path, *, progress: Progress | None = None, prefetch: bool = False
+) -> TreeListing:
     """List a tree for a backup. Unlike a scan, it keeps mount points and needs no disk layout."""
-    options = ScanOptions(space=False)
+    options = ScanOptions(space=False, prefetch=prefetch)
     manifest = describe(path, None)
     reason = filesystem_of(manifest).why_unmapped()
     output = run_scanner(path, options, progress, mapped=not reason)
@@ -119,6 +121,7 @@ def _capture(
     if not filesystem_of(manifest).logical_addresses:
         manifest.filesystem.size = max([manifest.filesystem.size or 0, *ends]) or None
     manifest.filesystem.segments += chunk_segments(output.facts)
+    manifest.filesystem.features += output.facts.get("features", ())
     inodes = filesystem_of(manifest).map_inodes(output.facts, regions)
     if writing := output.facts.get("open_for_writing"):
         manifest.settings[OPEN_FOR_WRITING] = str(writing)
