@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Ageing a tree, as months of edits beside other work would."""
 
+import contextlib
+import itertools
 import os
 import random
 from pathlib import Path
@@ -29,3 +31,17 @@ def age_tree(tree: TreePlan, under: Path, seed: int = 0) -> None:
         run_tool(["sync", "--file-system", under])
         for _ in range(_OTHER_FILES // 2):
             others.pop(draw.randrange(len(others))).unlink()
+
+
+def break_free_space(under: Path, most_bytes: int, seed: int = 0) -> None:
+    """Fill a file system with files of up to `most_bytes`, and remove a random half of them."""
+    draw, names = random.Random(f"breaking {seed}"), list[Path]()
+    with contextlib.suppress(OSError):  # It ends when the disk is full.
+        for number in itertools.count():
+            names.append(under / f"filler-{number // 500}" / str(number))
+            names[-1].parent.mkdir(exist_ok=True)
+            with names[-1].open("wb") as file:
+                os.posix_fallocate(file.fileno(), 0, draw.randint(1, most_bytes))
+    for name in draw.sample(names, len(names) // 2):
+        name.unlink(missing_ok=True)
+    run_tool(["sync", "--file-system", under])

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from seekscope.fix.trial import Replica
+from seekscope.fix.replica import Replica
 from seekscope.lab.scratch import scratch_filesystem
 from seekscope.lab.trees import ports_tree, write_tree
 from tests.support.benches import side_file

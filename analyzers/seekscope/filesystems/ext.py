@@ -142,6 +142,14 @@ class ExtFileSystem(_ExtFormat):
             *(() if self.pools_inode_tables else ("-O", "^flex_bg")),
         ]
 
+    def clone_script(self) -> str:
+        # A clone would look for the original's journal. e2fsck gives 1 if it has repaired.
+        return """
+            if dumpe2fs -h "$1" 2>/dev/null | grep -q '^Journal UUID'; then
+                echo "its journal is on another device" >&2; exit 1
+            fi
+            e2image -rf "$1" "$2" && { e2fsck -fy "$2" || [ $? = 1 ]; }"""
+
     def subdirectory_limit_with(self, mkfs_options: Sequence[str]) -> int | None:
         features = {*",".join(word.removeprefix("-O") for word in mkfs_options).split(",")}
         lifted = self.name == "ext4" or "dir_nlink" in features

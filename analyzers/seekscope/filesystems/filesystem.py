@@ -46,6 +46,7 @@ class FileSystem:
     copies_on_write: ClassVar[bool] = False  # Even a block that is not shared moves when written.
     shares_extents: ClassVar[bool] = True  # Reflinks or snapshots may share a file's blocks.
     defragmenting_trims_files: ClassVar[bool] = False  # It frees space reserved past their ends.
+    has_inode_tables: ClassVar[bool] = True  # Otherwise inodes lie among the data.
     root_inode: ClassVar[int | None] = None
     lists_in_hash_order: ClassVar[bool] = False  # Otherwise readdir keeps the order of creation.
     prefetches_inodes: ClassVar[bool] = False  # Listing a directory fetches those of its entries.
@@ -236,6 +237,13 @@ class FileSystem:
     def replica_mkfs_options(self, groups: int | None) -> list[str]:
         """Return the mkfs options for a file system like this one, or with so many `groups`."""
         return []
+
+    def clone_script(self) -> str | None:
+        """Return a sh script that copies the metadata on the device $1 to a sparse image $2.
+
+        It repairs the image, which may be torn, so that it is safe to mount.
+        """
+        return None
 
     def subdirectory_limit_with(self, mkfs_options: Sequence[str]) -> int | None:
         """Return the limit on subdirectories that these options give, if it can be foreseen."""

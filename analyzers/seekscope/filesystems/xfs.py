@@ -29,6 +29,7 @@ class XfsFileSystem(FileSystem):
 
     types = scratch_types = ("xfs",)
     defragmenting_trims_files = True
+    has_inode_tables = False
     relayout_method = "dedupe"
 
     @property
@@ -82,6 +83,10 @@ class XfsFileSystem(FileSystem):
     @property
     def scratch_mount_options(self) -> list[str]:
         return ["nouuid"]  # Scratch file systems with one seed share a UUID.
+
+    def clone_script(self) -> str:
+        # xfs_metadump would refuse a mounted device. What is only in the log is lost.
+        return 'xfs_db -r -c "metadump -o -a -" "$1" | xfs_mdrestore - "$2" && xfs_repair -fL "$2"'
 
     def replica_mkfs_options(self, groups: int | None) -> list[str]:
         groups = groups or (self.geometry.groups if self.geometry else None)

@@ -85,6 +85,7 @@ def _document(proposal: Proposal, trial: Trial | None) -> dict[str, object]:
             "error": trial.error,
             "confirmed": trial.confirmed,
             "faithful": trial.faithful,
+            "why_not_aged": trial.why_not_aged,
         },
     }
 
@@ -105,6 +106,8 @@ def _proposal(rank: int, proposal: Proposal, trial: Trial | None) -> Section:
         rows.append(("Not predicted", f"at most the {bound} that its finding costs"))
     if trial:
         rows += [("Traced", _gain(trial.traced)), ("Verdict", _verdict(trial))]
+    if trial and trial.why_not_aged:
+        rows.append(("Replica", Span(f"new, not aged, as {trial.why_not_aged}", "warning")))
     if remedy.new_files_only:
         rows.append(("Helps", "new files only; what is there stays where it is"))
     if remedy.settings():

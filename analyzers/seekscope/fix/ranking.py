@@ -22,6 +22,7 @@ from seekscope.remedies import (
     mkfs_groups,
     no_sync,
     noatime,
+    relayout,
     soft_updates,
     split_directory,
     tunefs,
@@ -32,7 +33,7 @@ from seekscope.remedies.remedy import Forecast, Remedy
 # These are priced whether or not a finding suggests them.
 _PRICED = (
     clear_top_directories, deeper, disk_order, fresh_copy, inode_order, mkfs_groups,
-    no_sync, noatime, soft_updates, split_directory, tunefs,
+    no_sync, noatime, relayout, soft_updates, split_directory, tunefs,
 )  # fmt: skip
 
 

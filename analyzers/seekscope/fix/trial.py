@@ -1,38 +1,40 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""`fix --try`: tracing a tree's shape on scratch file systems, without a fix and with it."""
+"""`fix --try`: tracing a replica of a tree on scratch file systems, without a fix and with it."""
 
+import contextlib
 import os
+import platform
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import polars as pl
-
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io
 from seekscope.base.directories import temporary_directory, work_directory
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.escape import printable
+from seekscope.base.escape import from_printable, printable
 from seekscope.base.programs import run_tool
 from seekscope.base.units import format_bytes
 from seekscope.capture.reader import open_capture
-from seekscope.capture.schema import FileFlag
-from seekscope.capture.tree import Tree
+from seekscope.copy.copier import copy_tree
 from seekscope.filesystems.known import loop_types
 from seekscope.fix.ranking import Proposal
-from seekscope.lab.scratch import Scratch, check_scratch, scratch_filesystem
+from seekscope.fix.replica import Replica, read_file
+from seekscope.lab.scratch import Scratch, check_scratch, cloned_filesystem, scratch_filesystem
 from seekscope.order.disk_order import analyse_order
-from seekscope.portable.inode_flags import InodeFlag, set_flag
+from seekscope.relayout.moves import Relayout
+from seekscope.remedies.actions import mounted_path
 from seekscope.remedies.predictor import Predictor
 from seekscope.remedies.remedy import Gain, Setup, Task
 from seekscope.render.console import notice
 from seekscope.sources.agent.script import RecordOptions
 from seekscope.sources.record.session import recording
-from seekscope.sources.scan.scan import list_tree
+from seekscope.sources.scan.scan import list_tree, scan_tree
 
 _TOLERANCE = 0.25
+_LEAST_SHARE_CLONED = 0.98
 _LEAST_BYTES = 320 << 20  # What mkfs.xfs needs.
 _MOST_BYTES = 2 << 40
 _BYTES_PER_ENTRY = 8192  # An inode, a name and the unused end of a block, with room to spare.
@@ -45,6 +47,7 @@ class Trial:
 
     predicted: Gain
     traced: Gain
+    why_not_aged: str | None = None  # Why it ran on a new file system, and not on a clone.
 
     @property
     def error(self) -> float | None:
@@ -76,7 +79,8 @@ def try_fixes(
     }
     if named and (untried := [p.remedy.id for p in proposals if p.remedy.id not in experiments]):
         raise SeekscopeError(f"{untried[0]} cannot be tried on a scratch file system")
-    return {name: _run_trial(predictor, name, *each) for name, each in experiments.items()}
+    bench = _Bench(predictor)
+    return {name: bench.run(name, *each) for name, each in experiments.items()}
 
 
 def _check_trial(predictor: Predictor) -> None:
@@ -99,30 +103,110 @@ def _check_trial(predictor: Predictor) -> None:
         )
 
 
-def _run_trial(predictor: Predictor, name: str, gain: Gain, experiment: Sequence[Setup]) -> Trial:
-    seconds = []
-    for side, setup in zip(("without", "with"), experiment, strict=True):
-        notice(f"Tracing a replica {side} {name}...")
-        seconds.append(_traced_seconds(predictor, setup, gain.task))
-    return Trial(gain, Gain(gain.task, *seconds))
+class _Bench:
+    """Runs experiments: on clones of the real file system, or else on new ones."""
+
+    def __init__(self, predictor: Predictor) -> None:
+        self._predictor = predictor
+        self._why_no_clone = _why_no_clone(predictor)
+        self._seconds: dict[tuple[int, Task], float] = {}  # Fixes share the side without them.
+
+    def run(self, name: str, gain: Gain, experiment: Sequence[Setup]) -> Trial:
+        """Trace both sides of the experiment of the fix `name`."""
+        why_new, seconds = self._why_no_clone, []
+        for side, setup in zip(("without", "with"), experiment, strict=True):
+            if (id(setup), gain.task) not in self._seconds:
+                notice(f"Tracing a replica {side} {name}...")
+                self._seconds[id(setup), gain.task] = self._traced_seconds(setup, gain.task)
+            seconds.append(self._seconds[id(setup), gain.task])
+        if why_new != self._why_no_clone:  # Both sides must be on one kind.
+            self._seconds.clear()
+            return self.run(name, gain, experiment)
+        return Trial(gain, Gain(gain.task, *seconds), None if experiment[0].groups else why_new)
+
+    def _traced_seconds(self, setup: Setup, task: Task) -> float:
+        """Build `setup` on a scratch file system, and return the modelled time of `task`."""
+        with contextlib.ExitStack() as stack:
+            scratch, top = self._clone(setup, stack) or self._new(setup, stack)
+            replica = None if top.exists() and setup.is_existing else Replica(setup, top)
+            if replica and task == "create":
+                work = replica.create
+            else:
+                if replica:
+                    replica.create()
+                top = _changed(setup, top, self._predictor)
+                is_plain = setup.reader == "walk" and not setup.change
+                work = replica.read if replica and is_plain else lambda: _read(setup, top)
+            scratch.remount()
+            return _trace(self._predictor, scratch, work)
+
+    def _clone(self, setup: Setup, stack: contextlib.ExitStack) -> tuple[Scratch, Path] | None:
+        """Return a clone and the place of the setup's tree in it, or None if there can be none."""
+        if self._why_no_clone or setup.groups:
+            return None
+        filesystem, actual = self._predictor.filesystem, self._predictor.actual
+        path = os.path.relpath(self._predictor.manifest.path or "", filesystem.info.mount_point)
+        try:
+            scratch = stack.enter_context(cloned_filesystem(filesystem, setup.mount_options))
+            top = scratch.path / os.fsdecode(from_printable(path))
+            if not (actual and top.is_dir() and top.resolve() == top and _lies_as(actual, top)):
+                raise SeekscopeError("the tree has changed since its scan, or in the last minute")
+        except (SeekscopeError, OSError) as error:
+            self._why_no_clone = str(getattr(error, "problem", error))
+            return None
+        beside = top if top == scratch.path else top.parent
+        return scratch, top if setup.is_existing else beside / f"replica-{os.getpid()}"
+
+    def _new(self, setup: Setup, stack: contextlib.ExitStack) -> tuple[Scratch, Path]:
+        scenario, filesystem = self._predictor.scenario, self._predictor.filesystem
+        assert scenario
+        scratch = stack.enter_context(
+            scratch_filesystem(
+                filesystem.name,
+                min(max(scenario.shape.size, _LEAST_BYTES), _MOST_BYTES),
+                mkfs_options=filesystem.replica_mkfs_options(setup.groups),
+                mount_options=setup.mount_options,
+            )
+        )
+        depth = min(max(scenario.workload.depth, 1), _MOST_LEVELS)
+        return scratch, scratch.path.joinpath(*["d"] * depth)
 
 
-def _traced_seconds(predictor: Predictor, setup: Setup, task: Task) -> float:
-    """Build `setup` on a scratch file system, and return the modelled time of the traced `task`."""
-    assert predictor.scenario
-    size = min(max(predictor.scenario.shape.size, _LEAST_BYTES), _MOST_BYTES)
-    levels = ["d"] * min(predictor.scenario.workload.depth, _MOST_LEVELS)
-    with scratch_filesystem(
-        predictor.filesystem.name,
-        size,
-        mkfs_options=predictor.filesystem.replica_mkfs_options(setup.groups),
-        mount_options=setup.mount_options,
-    ) as scratch:
-        replica = Replica(setup, scratch.path.joinpath(*levels))
-        if task == "read":
-            replica.create()
-        scratch.remount()
-        return _trace(predictor, scratch, replica.read if task == "read" else replica.create)
+def _why_no_clone(predictor: Predictor) -> str | None:
+    manifest = predictor.manifest
+    if mounted_path(manifest) is None or manifest.host.name != platform.node():
+        return "the tree is not mounted on this machine"
+    return "the input has no scan" if predictor.scenario and predictor.scenario.recorded else None
+
+
+def _lies_as(scan: Assessment, top: Path) -> bool:
+    """Return whether nearly all of the scan's extents are in the tree at `top`."""
+    ours, theirs = (each.table("extents")["offset"] for each in (scan.capture, scan_tree(top)))
+    return bool(ours.is_in(theirs.implode()).sum() >= _LEAST_SHARE_CLONED * len(ours))
+
+
+def _changed(setup: Setup, top: Path, predictor: Predictor) -> Path:
+    """Carry out the setup's change, and return where the tree is then."""
+    if setup.change == "copy":
+        copy_tree(os.fspath(top), f"{top}.new-{os.getpid()}", None, lambda *_: None)
+        return Path(f"{top}.new-{os.getpid()}")
+    if setup.change == "relayout":
+        job = Relayout(path=top, rate=None)
+        job.move(job.plan(Assessment(job.scan().capture, predictor.model)), lambda *_: None)
+    return top
+
+
+def _read(setup: Setup, top: Path) -> None:
+    if setup.reader != "disk-order":
+        sort = "--sort=inode" if setup.reader == "inode-order" else "--sort=none"
+        # tar would not read the files for /dev/null.
+        run_tool(["tar", sort, "--ignore-failed-read", "-C", top, "-Scf", "/dev/zero", "."])
+        return
+    assessment = Assessment(list_tree(top).capture)
+    order = assessment.of(analyse_order)
+    regular = order.filter(assessment.tree.files["kind"].gather(order) == "file")
+    for path in assessment.tree.paths(regular, os.fsencode(top)):
+        read_file(path)
 
 
 def _trace(predictor: Predictor, scratch: Scratch, work: Callable[[], None]) -> float:
@@ -132,8 +216,8 @@ def _trace(predictor: Predictor, scratch: Scratch, work: Callable[[], None]) -> 
         path = directory / "trial.seek"
         with recording(scratch.path, path, options):
             work()
-            # Delayed writes belong to the work. Unlike sync(2), this leaves other disks alone.
-            run_tool(["sync", "--file-system", scratch.path])
+            # Delayed writes belong to the work. A sync would leave XFS's in its log.
+            run_tool(["mount", "-o", "remount,ro", scratch.path])
         with open_capture(path) as capture:
             io = Assessment(capture, predictor.model).of(analyse_io)
             if io is None or not capture.manifest.complete:
@@ -143,71 +227,3 @@ def _trace(predictor: Predictor, scratch: Scratch, work: Callable[[], None]) -> 
                     "Try again when the machine is idle.",
                 )
             return io.modelled_seconds
-
-
-_CHUNK_BYTES = 1 << 20
-_MAX_NAME_BYTES = 255
-_INODE_FLAGS = {FileFlag.TOP_DIRECTORY: InodeFlag.TOP_DIRECTORY, FileFlag.SYNC: InodeFlag.SYNC}
-
-
-class Replica:
-    """The tree of `setup` at `top`. Whatever is neither a file nor a directory is an empty file."""
-
-    def __init__(self, setup: Setup, top: Path) -> None:
-        self._setup = setup
-        self._top = top
-        tree = setup.tree
-        self._is_dir: list[bool] = (tree["kind"] == "dir").to_list()
-        # Only a name's length is kept, so nothing in a capture can point outside `top`.
-        names = [
-            (b"%x" % row).ljust(min(len(name), _MAX_NAME_BYTES), b"_")
-            for row, name in enumerate(tree["name"])
-        ]
-        renamed = Tree(tree.with_columns(name=pl.Series(names)))
-        self._paths = list(renamed.paths(range(tree.height), os.fsencode(top)))
-
-    def create(self) -> None:
-        """Make the tree, in the order of its setup."""
-        tree, order = self._setup.tree, self._setup.order
-        sizes = (tree["size"] * (tree["kind"] == "file")).to_list()
-        flags = tree["flags"].to_list()
-        self._top.mkdir(parents=True, exist_ok=True)
-        for row in range(tree.height) if order is None else order.tolist():
-            if self._is_dir[row] and row:
-                os.mkdir(self._paths[row])
-            how = os.O_RDONLY if self._is_dir[row] else os.O_WRONLY | os.O_CREAT | os.O_EXCL
-            descriptor = os.open(self._paths[row], how, 0o600)
-            try:
-                for flag, inode_flag in _INODE_FLAGS.items():
-                    if flags[row] & flag:
-                        set_flag(descriptor, inode_flag)
-                left = sizes[row]
-                while left > 0:
-                    left -= os.write(descriptor, bytes(min(left, _CHUNK_BYTES)))
-            finally:
-                os.close(descriptor)
-
-    def read(self) -> None:
-        """Read the whole tree: as the original would be walked, or in disk order."""
-        if self._setup.in_disk_order:
-            self._read_in_disk_order()
-            return
-        # The rows have the original's readdir order, which other names and hash seeds would lose.
-        for path, is_dir in zip(self._paths, self._is_dir, strict=True):
-            if is_dir:
-                os.listdir(path)
-            else:
-                _read_file(path)
-
-    def _read_in_disk_order(self) -> None:
-        assessment = Assessment(list_tree(self._top).capture)
-        order = assessment.of(analyse_order)
-        regular = order.filter(assessment.tree.files["kind"].gather(order) == "file")
-        for path in assessment.tree.paths(regular, self._paths[0]):
-            _read_file(path)
-
-
-def _read_file(path: bytes) -> None:
-    with open(path, "rb", buffering=0) as file:
-        while file.read(_CHUNK_BYTES):
-            pass

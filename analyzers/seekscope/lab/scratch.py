@@ -15,10 +15,11 @@ from pathlib import Path
 
 from seekscope.base.directories import work_directory
 from seekscope.base.errors import SeekscopeError
+from seekscope.base.escape import from_printable
 from seekscope.base.output import write_error
 from seekscope.base.programs import find_tool, run_tool
 from seekscope.base.units import SECTOR, format_bytes
-from seekscope.filesystems.filesystem import DEFAULT_TYPE
+from seekscope.filesystems.filesystem import DEFAULT_TYPE, FileSystem
 from seekscope.filesystems.known import filesystem_named, loop_types
 
 SECOND_PARTITION_OFFSET = 65 << 20
@@ -136,6 +137,40 @@ def scratch_filesystem(
         scratch.path.mkdir()
         scratch.mount()
         yield scratch
+
+
+@contextlib.contextmanager
+def cloned_filesystem(original: FileSystem, mount_options: Sequence[str]) -> Iterator[Scratch]:
+    """Yield a scratch file system with the metadata of a mounted one, and zeros for all data.
+
+    It only reads the original's device. What was changing meanwhile may be missing.
+    """
+    check_scratch()
+    with _self_cleaning_directory(None) as (home, cleaner_pipe):
+        image = home / "image"
+        _copy_metadata(original, image, cleaner_pipe)
+        attach = ["losetup", "--find", "--show", str(image)]
+        disk = Path(run_tool(attach, pass_fds=[cleaner_pipe]).strip())
+        scratch = Scratch(
+            original.name, home / "mnt", disk, disk, image, mount_options, cleaner_pipe
+        )
+        scratch.path.mkdir()
+        scratch.mount()
+        yield scratch
+
+
+def _copy_metadata(original: FileSystem, image: Path, cleaner_pipe: int) -> None:
+    script, info = original.clone_script(), original.info
+    if not (script and info.device and info.mount_point):
+        raise SeekscopeError(f"no tool copies the metadata of this {original.name}")
+    device, mount_point = (
+        os.fsdecode(from_printable(each)) for each in (info.device, info.mount_point)
+    )
+    run_tool(["sync", "--file-system", mount_point])
+    with open(device, "rb") as file:  # XFS writes past the device's own cache.
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    command = ["sh", "-c", f"PATH=$PATH:/usr/sbin:/sbin; {script}", "sh", device, str(image)]
+    run_tool(command, pass_fds=[cleaner_pipe])
 
 
 @contextlib.contextmanager

@@ -8,6 +8,7 @@ from typing import Self
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.units import SECTOR, format_bytes
+from seekscope.capture.addresses import Integers
 from seekscope.capture.manifest import Manifest
 from seekscope.filesystems.known import filesystem_of
 
@@ -37,8 +38,11 @@ class Shape:
     flex: int = 1  # How many groups pool their inode tables and act as one, as on ext4.
     inode_tables: bool = True  # False: chunks of inodes are allocated among the data, as on XFS.
     indirect_blocks: bool = True  # False: files are mapped by extents.
+    inline_directory_bytes: int = 0  # A directory of up to this size lies in its inode.
     disk_bytes: int = 0  # The size of the disk, if larger than the file system.
     disk_offset: int = 0
+    # The real free space, in place of a solid `fill`: the starts and ends of its runs, in order.
+    free: tuple[Integers, Integers] | None = dataclasses.field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if problem := self._problem():
@@ -92,7 +96,11 @@ class Shape:
         inodes_per_group: int | None = None,
         fill: float | None = None,
     ) -> Self:
-        """Return a copy with the given values. Inodes and fragments scale with what holds them."""
+        """Return a copy with the given values. Inodes and fragments scale with what holds them.
+
+        Any of them makes it another file system, without the real free space.
+        """
+        given = (size, groups, block_bytes, fragment_bytes, inodes_per_group, fill)
         size = self.size if size is None else size
         block = self.block_bytes if block_bytes is None else block_bytes
         if fragment_bytes is None:
@@ -109,6 +117,7 @@ class Shape:
             block_bytes=block,
             fragment_bytes=fragment_bytes,
             fill=self.fill if fill is None else fill,
+            free=self.free if all(value is None for value in given) else None,
             metaspace=self.metaspace * group_bytes // self.group_bytes,
         )
 

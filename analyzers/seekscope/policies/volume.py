@@ -4,18 +4,16 @@
 
 import array
 import heapq
-import re
 from collections.abc import Iterator
 
 import numpy as np
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.capture.addresses import Integers
+from seekscope.policies.block_maps import BlockMaps
 from seekscope.policies.shape import Shape
 
 __all__ = ["DoesNotFitError", "Volume"]
-
-_FREE_RUN = re.compile(rb"\0+")
 
 
 class DoesNotFitError(SeekscopeError):
@@ -38,7 +36,9 @@ class Volume:
         starts = np.arange(self.groups) * self.blocks_per_group
         ends = np.minimum(starts + self.blocks_per_group, shape.size // shape.block_bytes)
         room = np.maximum(ends - starts - shape.metadata_blocks, 0)
-        blocks = room - (room * shape.fill).astype(np.int64)
+        firsts = ends - room + (0 if shape.free else (room * shape.fill).astype(np.int64))
+        self._maps = BlockMaps(firsts, ends, _whole_blocks(shape))
+        blocks = self._maps.free_at_first()
         self._first_inode = int(self.inodes_per_group * shape.fill)
         inodes = np.where(room > 0, self.inodes_per_group - self._first_inode, 0)
 
@@ -49,11 +49,8 @@ class Volume:
         self.total_free_inodes = int(inodes.sum())
         self.total_dirs = 0
 
-        self._starts: list[int] = (ends - blocks).tolist()
+        self._starts: list[int] = firsts.tolist()
         self._ends: list[int] = ends.tolist()
-        # One byte per block from the group's start on, 0 if free. All beyond its end is free too,
-        # so that a large, empty file system takes no memory.
-        self._maps = [bytearray() for _ in range(self.groups)]
         # By group and kind of search, the index in the map below which it is known to fail. The
         # kind is the run's length, negated if it must be aligned.
         self._hints: list[dict[int, int]] = [{} for _ in range(self.groups)]
@@ -175,12 +172,15 @@ class Volume:
 
     def free_runs(self) -> Iterator[tuple[int, int]]:
         """Yield the first block and the length of each run of free blocks, in order."""
-        for start, end, used in zip(self._starts, self._ends, self._maps, strict=True):
-            top = used.rfind(1) + 1
-            for run in _FREE_RUN.finditer(used, 0, top):
-                yield start + run.start(), run.end() - run.start()
-            if start + top < end:
-                yield start + top, end - start - top
+        return self._maps.free_runs()
+
+
+def _whole_blocks(shape: Shape) -> tuple[Integers, Integers] | None:
+    """Return the real free runs in blocks. Loose fragments are left out."""
+    if shape.free is None:
+        return None
+    starts, ends = -(-shape.free[0] // shape.block_bytes), shape.free[1] // shape.block_bytes
+    return starts[starts < ends], ends[starts < ends]
 
 
 def _counters(values: Integers) -> tuple["array.array[int]", Integers]:

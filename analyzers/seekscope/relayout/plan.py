@@ -29,7 +29,7 @@ _LONG_RUN_BYTES = 4 << 20
 _BATCH_BYTES = 64 << 20
 _BATCH_PIECES = 2000  # On btrfs each may need a descriptor.
 _LEAST_BATCH_BYTES = 1 << 20
-_LEAST_SHARE, _LEAST_SECONDS = 0.1, 0.02  # What a batch must save.
+_LEAST_SHARE, _LEAST_SECONDS = 0.25, 0.02  # What a batch must save of its own files' time.
 # Boot loaders may keep the addresses of these, at the top of a file system.
 _BOOT_NAME = re.compile(rb"boot|grub2?|(ext|sys)linux|(ldlinux\.|vmlinu|initr).*")
 

@@ -7,9 +7,9 @@ import dataclasses
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.units import format_count
 from seekscope.remedies.actions import mounted_path, path_word
-from seekscope.remedies.fresh_copy import copy_remedy
+from seekscope.remedies.fresh_copy import copy_remedy, predict_copy
 from seekscope.remedies.predictor import Predictor
-from seekscope.remedies.remedy import Forecast, Gain, Remedy, Setup
+from seekscope.remedies.remedy import Forecast, Gain, Remedy
 from seekscope.replay.workload import depth_of
 
 
@@ -34,26 +34,34 @@ def offer(assessment: Assessment) -> Remedy | None:
         id="deeper",
         summary=f"Make the next such tree {how}",
         new_files_only=True,
-        predict=lambda: _predict(assessment.of(Predictor), levels),
+        predict=lambda: _predict_next(assessment.of(Predictor), levels),
     )
     tree, below = mounted_path(manifest), ".deep" + "/d" * levels
     copy = copy_remedy(
         assessment,
         path_word(tree and tree.rstrip("/") + below, f"TREE{below}"),
-        dataclasses.replace(advice, summary=f"Copy the tree {how}", new_files_only=False),
+        Remedy(
+            id="deeper",
+            summary=f"Copy the tree {how}",
+            predict=lambda: _predict_copy(assessment.of(Predictor), levels),
+        ),
     )
     if copy.obstacle:
         return dataclasses.replace(advice, caveat=f"This one cannot be copied. {copy.obstacle}")
     return copy
 
 
-def _predict(predictor: Predictor, levels: int) -> Forecast | None:
-    """Price a tree like this one at its own depth, and `levels` further down."""
+def _predict_copy(predictor: Predictor, levels: int) -> Forecast | None:
+    gain = predict_copy(predictor, depth_of(predictor.manifest) + levels)
+    return Forecast(gain) if gain else _predict_next(predictor, levels)
+
+
+def _predict_next(predictor: Predictor, levels: int) -> Forecast | None:
+    """Price a tree that is made as this one was, at its own depth and `levels` further down."""
     if not (predictor.policy and predictor.scenario):
         return None
-    workload = predictor.scenario.workload
     before, after = (
-        predictor.read_seconds(Setup(workload.tree), depth)
-        for depth in (workload.depth, workload.depth + levels)
+        predictor.recorded_seconds(predictor.policy, depth)
+        for depth in (None, predictor.scenario.workload.depth + levels)
     )
     return Forecast(Gain("read", before, after))

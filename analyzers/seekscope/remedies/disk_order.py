@@ -2,8 +2,6 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Reading the tree in the order in which it lies, which changes nothing on the disk."""
 
-import dataclasses
-
 from seekscope.analyses.assessment import Assessment
 from seekscope.capture.manifest import OTHER_MOUNTS
 from seekscope.order.disk_order import analyse_gain
@@ -36,8 +34,7 @@ def _predict(predictor: Predictor) -> Forecast | None:
     gain = predictor.actual and predictor.actual.of(analyse_gain)
     if not gain:
         return None
-    plain = predictor.current_layout
     return Forecast(
         Gain("read", gain.plain_seconds, gain.ordered_seconds),
-        (plain, dataclasses.replace(plain, in_disk_order=True)),
+        predictor.on_the_tree(reader="disk-order"),
     )

@@ -13,7 +13,7 @@ from seekscope.base.units import format_bytes
 from seekscope.capture.manifest import ONLY_FILE, OPEN_FOR_WRITING
 from seekscope.remedies.actions import RunCommand, mounted_path, path_word, tree_word
 from seekscope.remedies.predictor import Predictor
-from seekscope.remedies.remedy import Forecast, Gain, Remedy
+from seekscope.remedies.remedy import Forecast, Gain, Remedy, Setup
 from seekscope.remedies.snapshots import snapshot_cost
 
 # A copy also needs directories and inodes, and an allocator needs room to choose.
@@ -81,13 +81,19 @@ def _obstacle(assessment: Assessment, needed: int | None) -> str | None:
     return None
 
 
-def _predict(predictor: Predictor) -> Forecast | None:
-    """Price a copy in readdir order. It gets its chattr flags only once it is filled."""
+def predict_copy(predictor: Predictor, depth: int | None = None) -> Gain | None:
+    """Price the tree as it lies, and a copy in readdir order, beside it or at another `depth`."""
     # A recording does not show the order of a walk.
     scanned = predictor.scenario and not predictor.scenario.recorded
     if not (scanned and predictor.policy and predictor.actual):
         return None
-    old = predictor.current_layout
-    new = dataclasses.replace(old, tree=old.tree.with_columns(flags=0), order=None)
-    gain = Gain("read", walk_seconds(predictor.actual), predictor.read_seconds(new))
-    return Forecast(gain, (old, new))
+    if not predictor.filesystem.has_inode_tables:  # It would reuse free inodes, wherever they are.
+        return None
+    # It gets its chattr flags only once it is filled.
+    copy = Setup(predictor.current_layout.tree.with_columns(flags=0))
+    return Gain("read", walk_seconds(predictor.actual), predictor.read_seconds(copy, depth))
+
+
+def _predict(predictor: Predictor) -> Forecast | None:
+    gain = predict_copy(predictor)
+    return Forecast(gain, predictor.on_the_tree(change="copy")) if gain else None

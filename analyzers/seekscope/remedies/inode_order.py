@@ -5,6 +5,7 @@
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.readers import reader_seconds
 from seekscope.remedies.actions import RunCommand, tree_word
+from seekscope.remedies.predictor import Predictor
 from seekscope.remedies.remedy import Forecast, Gain, Remedy
 
 
@@ -23,5 +24,5 @@ def offer(assessment: Assessment) -> Remedy | None:
         id="inode-order",
         summary="Have tar read each directory in the order of its inodes.",
         action=RunCommand(f"(set -C; {tar} >backup.tar)"),
-        predict=lambda: Forecast(gain),
+        predict=lambda: Forecast(gain, assessment.of(Predictor).on_the_tree(reader="inode-order")),
     )

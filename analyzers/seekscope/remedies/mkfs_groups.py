@@ -20,7 +20,7 @@ def offer(assessment: Assessment) -> Remedy | None:
     if better is None:
         return None
     groups, how = better
-    old = predictor.fresh_untar
+    old = dataclasses.replace(predictor.fresh_untar, groups=shape.groups)  # Both are new.
     return Remedy(
         id="mkfs-groups",
         summary=f"Give the next such file system {format_count(groups, 'group')} "

@@ -2,7 +2,9 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Predicting a remedy's gain, by replaying the tree on a model of its own allocator."""
 
+import dataclasses
 import functools
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -72,12 +74,16 @@ class Predictor:
         assert self.actual
         tree = self._workload.tree
         if "id" not in tree.columns or not self.filesystem.lists_in_hash_order:
-            return Setup(tree)
+            return Setup(tree, is_existing=True)
         starts = (
             self.actual.capture.table("extents").filter(role="data").unique("file", keep="first")
         )
         rows = tree.join(starts, left_on="id", right_on="file", how="left", maintain_order="left")
-        return Setup(tree, _parents_first(rows))
+        return Setup(tree, _parents_first(rows), is_existing=True)
+
+    def on_the_tree(self, **changes: Any) -> tuple[Setup, Setup]:
+        """Return an experiment on the tree as it lies: without these `changes`, and with them."""
+        return self.current_layout, dataclasses.replace(self.current_layout, **changes)
 
     @functools.cached_property
     def fresh_untar(self) -> Setup:
@@ -99,9 +105,11 @@ class Predictor:
         """Return the predicted walk times of two setups, which are also the experiment."""
         return Forecast(Gain("read", self.read_seconds(old), self.read_seconds(new)), (old, new))
 
-    def recorded_seconds(self, policy: TunedPolicy) -> float:
-        """Return the predicted walk time of the scenario's own steps under `policy`."""
-        return walk_seconds(self._replayed(policy, self._workload))
+    def recorded_seconds(self, policy: TunedPolicy, depth: int | None = None) -> float:
+        """Return the predicted walk time of the steps that made the tree, under `policy`."""
+        assert self.scenario
+        workload = self.scenario.reordered(dirs_first=False, writers=1, depth=depth).workload
+        return walk_seconds(self._replayed(policy, workload))
 
     def _replayed(
         self, policy: TunedPolicy, workload: Workload, groups: int | None = None

@@ -52,8 +52,11 @@ class Setup:
     tree: pl.DataFrame  # As in a Workload. A walk takes its rows in order.
     order: Integers | None = None  # The order in which its rows are created, if it is another.
     mount_options: Sequence[str] = ("noatime",)
-    groups: int | None = None  # None for as many as the real file system has.
-    in_disk_order: bool = False
+    groups: int | None = None  # For a new file system. None is the real one, as aged as it is.
+    # It is the user's own tree. Only where that cannot be cloned is it built from `tree`.
+    is_existing: bool = False
+    change: Literal["copy", "relayout"] | None = None  # The command that is run on it first.
+    reader: Literal["walk", "disk-order", "inode-order"] = "walk"
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,7 @@ class Replay:
         )
         self._fragments = Fragments(self.volume)
         self._fragment_bytes = shape.fragment_bytes
+        self._inline_bytes = shape.inline_directory_bytes
         self._per_block = shape.block_bytes // shape.fragment_bytes
         self._pointers_per_block = (
             shape.block_bytes // _POINTER_BYTES if shape.indirect_blocks else 0
@@ -92,7 +93,7 @@ class Replay:
         before, unit = parent.size, self._fragment_bytes
         parent.size += self._entry_bytes[node]
         self._entry_bytes[node] = 0
-        if (parent.size - 1) // unit > (before - 1) // unit:
+        if before <= self._inline_bytes or (parent.size - 1) // unit > (before - 1) // unit:
             self._grow(parent)
             self.policy.close(parent)
 
@@ -141,6 +142,8 @@ class Replay:
 
     def _grow(self, inode: Inode) -> None:
         """Allocate the whole blocks and the tail of fragments that `inode.size` needs."""
+        if inode.is_dir and inode.size <= self._inline_bytes:
+            return
         blocks, tail = divmod(-(-inode.size // self._fragment_bytes), self._per_block)
         if tail and blocks >= _DIRECT_BLOCKS:  # Only a small file may end in fragments.
             blocks, tail = blocks + 1, 0

@@ -17,6 +17,10 @@ from seekscope.policies.builtin.ext4 import Ext4
 from seekscope.policies.shape import Shape, shape_of
 from seekscope.replay.workload import Workload, depth_of, scanned_tree
 
+_ROOM_FACTOR = 1.1
+_MOST_MAPPED = 1 << 29  # A replay takes a byte for each block of each group that it uses.
+_SOLID_FILL = "A replay takes it to be in one piece in each group, so it may be too hopeful."
+
 
 @dataclass(frozen=True)
 class Scenario:
@@ -65,7 +69,29 @@ def scanned_scenario(capture: Capture) -> Scenario:
     """Return a scenario that copies the scanned tree of `capture`, in the order of a walk."""
     workload = Workload.of_tree(scanned_tree(capture), depth_of(capture.manifest))
     own_bytes = capture.table("extents", ["length"]).select(pl.sum("length")).item()
-    return Scenario(workload, shape_of(capture.manifest, own_bytes), actual=capture)
+    shape, free = shape_of(capture.manifest, own_bytes), capture.table("free")
+    if free["length"].sum() < _ROOM_FACTOR * own_bytes:  # The copy takes the tree's place.
+        free = free.vstack(capture.table("extents", ["offset", "length"]))
+    shape, warnings = _with_free_space(shape, capture, free)
+    return Scenario(workload, shape, capture, warnings=tuple(warnings))
+
+
+def _with_free_space(shape: Shape, capture: Capture, free: pl.DataFrame) -> tuple[Shape, list[str]]:
+    """Return `shape` with the runs `free`, or else as it is, and a warning that says why."""
+    filesystem = filesystem_of(capture.manifest)
+    if capture.manifest.source == "replay" or not filesystem.geometry:
+        return shape, []
+    if "free" not in capture.tables:
+        return shape, [f"The input has no map of free space. {_SOLID_FILL}"]
+    if filesystem.spreads_directories == "all" and shape.size > _MOST_MAPPED * shape.block_bytes:
+        return shape, [f"The file system is too large to replay all of its groups. {_SOLID_FILL}"]
+    runs = free.drop_nulls().sort("offset").with_columns(end=pl.col("offset") + pl.col("length"))
+    begins = (pl.col("offset") > pl.col("end").cum_max().shift()).fill_null(value=True)
+    joined = runs.group_by(run=begins.cum_sum(), maintain_order=True).agg(
+        pl.min("offset"), pl.max("end")
+    )
+    bounds = (joined["offset"].to_numpy(), joined["end"].to_numpy())
+    return dataclasses.replace(shape, free=bounds), []
 
 
 def recorded_scenario(capture: Capture, history: History) -> Scenario:
@@ -73,7 +99,10 @@ def recorded_scenario(capture: Capture, history: History) -> Scenario:
     # Free space was measured before the first event, so all used space belongs to other files.
     shape = shape_of(capture.manifest)
     pooled = filesystem_of(capture.manifest).pools_inode_tables
-    warnings = []
+    actual = history.layout(Ext4.adapt(shape) if pooled else shape)
+    # A scan comes after the events, so what they took was free before.
+    taken = [actual.table("extents", ["offset", "length"])] if actual else []
+    shape, warnings = _with_free_space(shape, capture, pl.concat([capture.table("free"), *taken]))
     if history.unowned:
         count = format_count(history.unowned, "allocation")
         warnings.append(f"Not replayed: {count} for files that the recording did not see made.")
@@ -83,7 +112,6 @@ def recorded_scenario(capture: Capture, history: History) -> Scenario:
         warnings.append(
             "Most files were empty at the end. If they should not be, record a sync too."
         )
-    actual = history.layout(Ext4.adapt(shape) if pooled else shape)
     if actual:
         warnings.append(
             "The actual layout is rebuilt from events: inode places are estimated, and "

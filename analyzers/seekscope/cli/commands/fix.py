@@ -14,9 +14,7 @@ def command(
     ],
     trying: Annotated[
         bool,
-        option(
-            "--try", "Trace the tree's shape on scratch file systems, without and with each fix."
-        ),
+        option("--try", "Trace a replica on scratch file systems, without and with each fix."),
     ] = False,
     apply: Annotated[
         bool, option("--apply", "Change the reversible settings, after asking.")

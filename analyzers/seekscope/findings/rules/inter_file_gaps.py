@@ -11,7 +11,7 @@ from seekscope.analyses.tree_source import walked_tree
 from seekscope.base.units import format_share
 from seekscope.findings import evidence
 from seekscope.findings.finding import FEWEST_GAPS, Finding, gap_severity
-from seekscope.remedies import fresh_copy
+from seekscope.remedies import fresh_copy, relayout
 from seekscope.remedies.remedy import Remedy
 
 TITLE = "gaps between the files of a directory"
@@ -46,4 +46,4 @@ def check(assessment: Assessment) -> Finding | None:
 
 def remedies(assessment: Assessment) -> list[Remedy | None]:
     """Return the way to lay the files side by side."""
-    return [fresh_copy.offer(assessment)]
+    return [relayout.offer(assessment) or fresh_copy.offer(assessment)]

@@ -12,7 +12,7 @@ from seekscope.analyses.tree_source import walked_tree
 from seekscope.base.units import format_share
 from seekscope.findings import evidence
 from seekscope.findings.finding import HUGE_DIRECTORY_ENTRIES, Finding, severity_of
-from seekscope.remedies import disk_order, inode_order
+from seekscope.remedies import disk_order, inode_order, relayout
 from seekscope.remedies.remedy import Remedy
 
 TITLE = "files that lie in another order than they are read in"
@@ -57,5 +57,5 @@ def check(assessment: Assessment) -> Finding | None:
 
 
 def remedies(assessment: Assessment) -> list[Remedy | None]:
-    """Return the readers that follow the disk."""
-    return [inode_order.offer(assessment), disk_order.offer(assessment)]
+    """Return the way to make the disk follow the reader, and the readers that follow the disk."""
+    return [relayout.offer(assessment), inode_order.offer(assessment), disk_order.offer(assessment)]

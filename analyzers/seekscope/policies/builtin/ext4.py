@@ -42,9 +42,15 @@ class Ext4(Policy):
         reserved = volume.blocks_per_group // volume.shape.flex if volume.shape.flex > 1 else 0
         cursor, end = self._runs.get(group, (volume.start(group) + reserved,) * 2)
         if file.is_dir or file.size > _SMALL_BLOCKS * volume.shape.block_bytes:
-            return end, count
+            return volume.find(end, count) or end, count
         if cursor + count > end:
-            cursor = volume.find(end, _RUN_BLOCKS) or end
-            end = cursor + _RUN_BLOCKS
+            cursor, end = self._next_run(end, count)
         self._runs[group] = cursor + count, end
         return cursor, count
+
+    def _next_run(self, goal: int, least: int) -> tuple[int, int]:
+        """Return the start and end of a run for small files: a whole one, or the best there is."""
+        blocks = _RUN_BLOCKS
+        while (start := self.volume.find(goal, blocks)) is None and blocks > least:
+            blocks = max(blocks // 2, least)
+        return (goal, goal + least) if start is None else (start, start + blocks)

@@ -9,6 +9,8 @@ from seekscope.policies.policy import Inode, Policy
 from seekscope.policies.shape import Shape
 from seekscope.policies.volume import Volume
 
+_INODE_CORE_BYTES = 176
+
 
 class Xfs(Policy):
     """Linux XFS: each directory in the next group in turn, and inodes among the data."""
@@ -26,7 +28,13 @@ class Xfs(Policy):
             inodes_per_group=chunks * shape.inode_chunk_bytes // shape.inode_bytes,
             inode_tables=False,
             indirect_blocks=False,
+            inline_directory_bytes=max(shape.inode_bytes - _INODE_CORE_BYTES, 0),
         )
 
     def place_directory(self, parent: Inode) -> int:
         return next(self._rotor)
+
+    def place_blocks(self, file: Inode, count: int) -> tuple[int, int]:
+        # Allocation is delayed, so it looks for a run that holds the whole write.
+        goal, _ = super().place_blocks(file, count)
+        return self.volume.find(goal, count) or goal, count
