@@ -5,6 +5,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from seekscope.analyses.assessment import Assessment
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.bench.results import TIMES, Run, values_by_metric, why_runs_incomplete
@@ -25,6 +26,7 @@ class Sample:
     # Metrics that are shown but never judged, such as wall time under emulation.
     advisory: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
+    scan: Assessment | None = None  # If it is one scan, and nothing else.
 
 
 def sample_of_runs(runs: Sequence[Run], name: str) -> Sample:

@@ -164,15 +164,19 @@ def _read_bench(text: str, name: str) -> Sample:
 
 def _price(found: _Runs, options: ReadOptions, least_span: int) -> Sample:
     """Return the figures of the runs. As in `bench`, noisy latencies do not choose their models."""
-    name, runs, layouts = found.name, [], []
+    name, runs, layouts, scan = found.name, [], [], None
     for capture in found.captures:
         model = select_model(capture.manifest, options.disk, options.span, least_span=least_span)
         assessment = Assessment(capture, model)
         runs.append(_run_of_capture(assessment))
         layouts.append(assessment.of(analyse_layout))
+        if len(found.manifests) == 1 and capture.manifest.probes == ["layout"]:
+            tables = {name: capture.table(name) for name in capture.tables}  # It will be closed.
+            scan = Assessment(Capture.from_tables(capture.manifest, tables, capture.name), model)
     if not runs:
         raise SeekscopeError(f"{name} holds no *.seek capture")
     sample = sample_of_runs(runs, name)
+    sample.scan = scan
     sample.metrics = {key.lstrip("."): values for key, values in sample.metrics.items()}
     for figure in _LAYOUT_FIGURES:
         values = [getattr(layout, figure) for layout in layouts if layout]

@@ -6,8 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
+from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.decay import subtree_changes
 from seekscope.compare import ministat
 from seekscope.compare.comparison import ComparedMetric, Sample, SampleComparison
+from seekscope.compare.scans import scan_blocks
 from seekscope.compare.statistics import MIN_RUNS, pooled_deviation, summarise
 from seekscope.render.blocks import Cell, Listing, Paragraph, Span, Stack
 from seekscope.render.console import notice, print_json
@@ -55,10 +58,19 @@ def show_sample(sample: Sample, *, as_json: bool) -> None:
     _warn(sample.warnings)
 
 
-def show_comparison(comparison: SampleComparison, *, as_json: bool) -> None:
-    """Print ministat's plot and figures for each metric, or one table if there are many."""
+def show_comparison(
+    comparison: SampleComparison, scans: Sequence[Assessment] = (), *, as_json: bool
+) -> None:
+    """Print ministat's plot and figures for each metric, or one table if there are many.
+
+    If the two sides are `scans`, print their difference by subtree instead.
+    """
+    changes = subtree_changes(scans[0], scans[1]) if len(scans) == 2 else None
     if as_json:
-        print_json({"schema": 1, **msgspec.to_builtins(comparison)})
+        print_json({"schema": 1, **msgspec.to_builtins(comparison), "subtrees": changes})
+        return
+    if changes:
+        print_blocks(scan_blocks(scans[0], scans[1], changes))
         return
     for symbol, name in zip(ministat.SYMBOLS, (comparison.a, comparison.b), strict=True):
         print(symbol, name)

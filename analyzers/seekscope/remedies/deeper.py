@@ -53,15 +53,15 @@ def offer(assessment: Assessment) -> Remedy | None:
 
 def _predict_copy(predictor: Predictor, levels: int) -> Forecast | None:
     gain = predict_copy(predictor, depth_of(predictor.manifest) + levels)
-    return Forecast(gain) if gain else _predict_next(predictor, levels)
+    return Forecast(gain) if gain else None
 
 
 def _predict_next(predictor: Predictor, levels: int) -> Forecast | None:
     """Price a tree that is made as this one was, at its own depth and `levels` further down."""
-    if not (predictor.policy and predictor.scenario):
+    if not (predictor.policy and predictor.creation):
         return None
     before, after = (
         predictor.recorded_seconds(predictor.policy, depth)
-        for depth in (None, predictor.scenario.workload.depth + levels)
+        for depth in (None, predictor.creation.workload.depth + levels)
     )
     return Forecast(Gain("read", before, after))

@@ -83,11 +83,12 @@ def _obstacle(assessment: Assessment, needed: int | None) -> str | None:
 
 def predict_copy(predictor: Predictor, depth: int | None = None) -> Gain | None:
     """Price the tree as it lies, and a copy in readdir order, beside it or at another `depth`."""
-    # A recording does not show the order of a walk.
-    scanned = predictor.scenario and not predictor.scenario.recorded
-    if not (scanned and predictor.policy and predictor.actual):
+    filesystem, scenario = predictor.filesystem, predictor.scenario
+    if not (scenario and predictor.policy and predictor.actual):
         return None
-    if not predictor.filesystem.has_inode_tables:  # It would reuse free inodes, wherever they are.
+    if scenario.recorded and filesystem.lists_in_hash_order:  # A walk's order is then unknown.
+        return None
+    if not filesystem.has_inode_tables:  # It would reuse free inodes, and no scan finds those.
         return None
     # It gets its chattr flags only once it is filled.
     copy = Setup(predictor.current_layout.tree.with_columns(flags=0))

@@ -36,6 +36,7 @@ class Predictor:
         self.scenario: Scenario | None = None
         self.actual: Assessment | None = None
         self.model = assessment.model
+        self._capture = assessment.capture
         if "files" in assessment.capture.tables:
             self.scenario, self.actual = scanned_scenario(assessment.capture), assessment
         elif (history := History(assessment.capture)).survivors:
@@ -43,6 +44,14 @@ class Predictor:
             self.actual = (
                 Assessment(self.scenario.actual, self.model) if self.scenario.actual else None
             )
+
+    @functools.cached_property
+    def creation(self) -> Scenario | None:
+        """The steps that made the tree, if they were recorded, or else `scenario`."""
+        if self.scenario and not self.scenario.recorded:
+            history = History(self._capture)
+            return recorded_scenario(self._capture, history) if history.survivors else self.scenario
+        return self.scenario
 
     @functools.cached_property
     def write_cost(self) -> WriteCost | None:
@@ -107,9 +116,10 @@ class Predictor:
 
     def recorded_seconds(self, policy: TunedPolicy, depth: int | None = None) -> float:
         """Return the predicted walk time of the steps that made the tree, under `policy`."""
-        assert self.scenario
-        workload = self.scenario.reordered(dirs_first=False, writers=1, depth=depth).workload
-        return walk_seconds(self._replayed(policy, workload))
+        assert self.creation
+        workload = self.creation.reordered(dirs_first=False, writers=1, depth=depth).workload
+        replay = policy.replay(workload, self.creation.shape)
+        return walk_seconds(Assessment(capture_of(replay, policy.name), self.model))
 
     def _replayed(
         self, policy: TunedPolicy, workload: Workload, groups: int | None = None

@@ -15,7 +15,7 @@ from seekscope.remedies.remedy import Forecast, Gain, Remedy
 def offer(assessment: Assessment) -> Remedy | None:
     """Return the remedy that sets both to what the recorded workload really made."""
     predictor = assessment.of(Predictor)
-    policy, scenario = predictor.policy, predictor.scenario
+    policy, scenario = predictor.policy, predictor.creation
     if not (policy and scenario and scenario.recorded) or "avgfpdir" not in policy.tunables:
         return None
     files = scenario.workload.tree.filter(kind="file")

@@ -62,6 +62,8 @@ def scenario_of(capture: Capture) -> Scenario:
         warnings.append(f"The replay may lack files, as {reason}.")
     if not (capture.manifest.filesystem and capture.manifest.filesystem.geometry):
         warnings.append("The input does not give its groups; the geometry shown is assumed.")
+    if not filesystem_of(capture.manifest).has_inode_tables:
+        warnings.append("Replays reuse no free inodes, so on an aged file system they are hopeful.")
     return dataclasses.replace(scenario, warnings=tuple(warnings))
 
 

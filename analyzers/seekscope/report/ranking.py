@@ -5,6 +5,7 @@
 from collections.abc import Sequence
 
 from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.decay import trend
 from seekscope.analyses.headline import all_notices, disk_time
 from seekscope.analyses.io import analyse_io
 from seekscope.analyses.layout import analyse_layout
@@ -16,18 +17,27 @@ from seekscope.render.console import print_json
 from seekscope.render.terminal import print_blocks
 from seekscope.report.report import SCHEMA, report_document
 from seekscope.report.sections.source import format_lost
+from seekscope.report.trend import trend_section
 from seekscope.report.verdict import verdict
 
 _NEARLY_ALL = 0.99
 
 
 def show_ranking(assessments: Sequence[Assessment], *, as_json: bool = False) -> None:
-    """Print the ranking on stdout. As JSON, it holds each capture's whole report."""
+    """Print the ranking, or the trend of one tree. As JSON, it holds each whole report."""
     # A model that the user chose asks how they would rank on that disk.
     measured = all(each.model.basis in ("default", "latencies") for each in assessments)
     ranked = sorted(assessments, key=lambda each: _trouble(each, measured=measured), reverse=True)
+    points = trend(assessments)
     if as_json:
-        print_json({"schema": SCHEMA, "reports": [report_document(each) for each in ranked]})
+        reports = [report_document(each) for each in ranked]
+        print_json({"schema": SCHEMA, "reports": reports, "trend": points or None})
+        return
+    if points:
+        latest = next(each for each in assessments if each.capture.name == points[-1].name)
+        print_blocks(
+            [trend_section(points), Section(f"The latest, {_name(latest)}", [_notes(latest)])]
+        )
         return
     headings = ["#", "Capture", "Seeks", "Disk time", "Lost", "Top finding"]
     rows = [
@@ -35,19 +45,16 @@ def show_ranking(assessments: Sequence[Assessment], *, as_json: bool = False) ->
     ]
     blocks = [Section("Ranked by disk time", [Listing(headings, rows, names=1)])]
     for rank, each in enumerate(ranked, start=1):
-        share = each.of(_own_share)
-        shared = (
-            [f"{format_share(share)} of its disks' requests were its own."]
-            if share < _NEARLY_ALL
-            else []
-        )
-        notes = [
-            verdict(each),
-            *shared,
-            *(f"Warning: {notice.text}" for notice in all_notices(each)),
-        ]
-        blocks.append(Section(f"{rank}. {_name(each)}", [Stack(list(map(Paragraph, notes)))]))
+        blocks.append(Section(f"{rank}. {_name(each)}", [_notes(each)]))
     print_blocks(blocks)
+
+
+def _notes(assessment: Assessment) -> Stack:
+    notes, share = [verdict(assessment)], assessment.of(_own_share)
+    if share < _NEARLY_ALL:
+        notes.append(f"{format_share(share)} of its disks' requests were its own.")
+    notes += [f"Warning: {notice.text}" for notice in all_notices(assessment)]
+    return Stack(list(map(Paragraph, notes)))
 
 
 def _disk_seconds(assessment: Assessment, *, measured: bool) -> tuple[float | None, str]:

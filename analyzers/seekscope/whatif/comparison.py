@@ -78,6 +78,7 @@ class PolicyComparison:
     scenario: Scenario
     model: DiskModel
     actual: LayoutCosts | None
+    baseline: LayoutCosts | None = None  # The same replay under the file system's own policy.
     policies: list[LayoutCosts] = field(default_factory=list)
     sweeps: list[Sweep] = field(default_factory=list)
     not_replayed: dict[str, str] = field(default_factory=dict)  # The reason, by policy.
@@ -209,10 +210,11 @@ def compare_policies(
     policies: Sequence[TunedPolicy],
     outputs: dict[str, Path],
     *,
+    own: TunedPolicy | None = None,
     sweep: bool,
     force: bool,
 ) -> PolicyComparison:
-    """Replay each of `policies`. One that does not fit is left out, unless none fits."""
+    """Replay `policies`, and the `own` one. One that does not fit is left out, unless none fits."""
     comparison = PolicyComparison(replayer.scenario, replayer.model, replayer.actual())
     failure = None
     with progress_bar("Replaying") as progress:
@@ -232,4 +234,10 @@ def compare_policies(
                 failure = error
     if failure and not comparison.policies:
         raise failure
+    if own:
+        listed = next((each for each in comparison.policies if each.name == own.name), None)
+        try:
+            comparison.baseline = listed or replayer.costs(own)
+        except DoesNotFitError as error:
+            comparison.not_replayed[own.name] = error.problem
     return comparison

@@ -2,14 +2,16 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The result of `whatif`, for the terminal and as JSON."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 
 from seekscope.base.units import format_bytes, format_count, format_seconds, format_share
-from seekscope.render.blocks import Block, Cell, Facts, Listing, Paragraph, Section, Span
+from seekscope.render.blocks import Block, Cell, Facts, Listing, Paragraph, Section, Span, Stack
 from seekscope.render.console import print_json
 from seekscope.render.terminal import print_blocks
 from seekscope.replay.write_cost import MODES
 from seekscope.whatif.comparison import LayoutCosts, PolicyComparison, Sweep
+from seekscope.whatif.conclusion import conclude
 
 
 def show_policies(comparison: PolicyComparison, *, as_json: bool) -> None:
@@ -17,14 +19,18 @@ def show_policies(comparison: PolicyComparison, *, as_json: bool) -> None:
     if as_json:
         print_json(_document(comparison))
         return
-    all_costs = [*filter(None, [comparison.actual]), *comparison.policies]
+    own = comparison.baseline
+    all_costs = [each for each in comparison.policies if each is not own]
+    if own:
+        all_costs.insert(0, dataclasses.replace(own, name=f"{own.name} (its own)"))
     parts = [
         _scenario_section(comparison),
-        _read_section(all_costs),
+        _read_section(all_costs, comparison.actual),
         _write_section("Creating the tree", all_costs, lambda costs: costs.create_seconds),
         _write_section("Removing the tree", all_costs, lambda costs: costs.remove_seconds),
         _free_space_section(all_costs),
         *map(_sweep_section, comparison.sweeps),
+        Section("Conclusion", [Stack([Paragraph(each) for each in conclude(comparison)])]),
     ]
     print_blocks(parts)
 
@@ -38,7 +44,9 @@ def _document(comparison: PolicyComparison) -> dict[str, object]:
         "geometry": {key: getattr(shape, key) for key in (*keys, "fill")},
         "workload": "recorded" if comparison.scenario.recorded else "copy",
         "actual": comparison.actual,
+        "baseline": comparison.baseline,
         "policies": comparison.policies,
+        "conclusion": " ".join(conclude(comparison)),
         "sweeps": comparison.sweeps,
         "not_replayed": comparison.not_replayed,
         "warnings": comparison.scenario.warnings,
@@ -61,6 +69,10 @@ def _scenario_section(comparison: PolicyComparison) -> Block:
         geometry += f", fragments of {format_bytes(shape.fragment_bytes)}"
     disk = f"{model.name} over {format_bytes(model.span_bytes)}; all times are modelled"
     rows: list[tuple[str, Cell]] = [("Tree", tree), ("File system", geometry), ("Disk", disk)]
+    if shape.free:
+        rows.append(
+            ("Free space", f"the real one, in {format_count(len(shape.free[0]), 'extent')}")
+        )
     rows += [("Not replayed", f"{name}: {why}") for name, why in comparison.not_replayed.items()]
     rows += [("Warning", Span(warning, "warning")) for warning in scenario.warnings]
     return Section("Replay", [Facts(rows)])
@@ -79,8 +91,11 @@ def _figure(value: float | None, style: str) -> str:
     return "-" if value is None else format(value, style)
 
 
-def _read_section(all_costs: list[LayoutCosts]) -> Block:
+def _read_section(all_costs: list[LayoutCosts], actual: LayoutCosts | None) -> Block:
     times = _time_cells([costs.layout.walk_seconds for costs in all_costs])
+    if actual:  # It has another history than the replays, so it is not ranked with them.
+        all_costs = [*all_costs, actual]
+        times.append(Span(format_seconds(actual.layout.walk_seconds), "plain"))
     rows = [
         (
             costs.name,

@@ -41,6 +41,7 @@ def command(
 
     A set is a result of bench, a capture or a directory of them, a column of numbers, the output
     of time, or hyperfine's JSON. Differences are B minus A. A single set is only summarised.
+    Two scans of a tree get their exact difference, by subtree.
     """
     from seekscope.compare.comparison import compare_samples, select_metrics
     from seekscope.compare.inputs import ReadOptions, read_samples
@@ -56,4 +57,5 @@ def command(
         show_sample(samples[0], as_json=as_json)
     else:
         comparison = compare_samples(samples[0], samples[1], test.value, confidence)
-        show_comparison(comparison, as_json=as_json)
+        scans = [] if metric else [sample.scan for sample in samples if sample.scan]
+        show_comparison(comparison, scans, as_json=as_json)

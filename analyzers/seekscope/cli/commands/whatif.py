@@ -65,10 +65,12 @@ def command(
 ) -> None:
     """Replay a tree on other allocation policies.
 
-    It prints the modelled time to read, create and remove the tree under each, beside the actual
-    layout. The geometry is the input's, except where a flag changes it.
+    It prints the modelled time to read, create and remove the tree under each, beside the file
+    system's own policy and the actual layout. The geometry is the input's, except where a flag
+    changes it.
     """
     from seekscope.analyses.assessment import Assessment
+    from seekscope.remedies.predictor import Predictor
     from seekscope.replay.scenario import scenario_of
     from seekscope.replay.tuned_policy import DEFAULT_POLICIES, choose_policy
     from seekscope.sources.open import open_tree_or_input
@@ -96,7 +98,10 @@ def command(
         usual = (assessment.on_spinning_disk or assessment).model
         replayer = Replayer(replace(scenario, shape=shape), disk, span, cache_bytes, seed, usual)
         policies = [policy.on(capture.manifest) for policy in policies]
-        comparison = compare_policies(replayer, policies, outputs, sweep=sweep, force=force)
+        own = assessment.of(Predictor).policy
+        comparison = compare_policies(
+            replayer, policies, outputs, own=own, sweep=sweep, force=force
+        )
     show_policies(comparison, as_json=as_json)
 
 

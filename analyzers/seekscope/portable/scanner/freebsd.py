@@ -10,11 +10,12 @@ from __future__ import annotations
 import errno
 import os
 import struct
-from collections.abc import Sequence
+import subprocess
+from collections.abc import Iterator, Sequence
 from fcntl import ioctl
 
 from .mapper import Mapper
-from .wire import FiemapFlag
+from .wire import FiemapFlag, SpaceOwner
 
 _FIOBMAP2 = 0xC0106663
 # struct fiobmap2_arg. It takes a logical block, and returns its sector and how many contiguous
@@ -49,6 +50,20 @@ class FreeBSDMapper(Mapper):
             _append_merged(extents, logical, sector * _SECTOR, length)
             logical += length
         return extents
+
+    def space(self) -> Iterator[list[int]]:
+        """Yield UFS's free fragments, as dumpfs reads them from the device."""
+        script = """exec /sbin/dumpfs -f "$(df . | awk 'NR == 2 { print $1 }')" """
+        listed = subprocess.run(
+            ["sh", "-c", script], capture_output=True, preexec_fn=lambda: os.fchdir(self.root)
+        )
+        if listed.returncode:
+            raise OSError("dumpfs cannot read its device")
+        words: list[int] = []
+        for line in listed.stdout.split():  # FIRST-LAST, or one number.
+            first, last = int(line.partition(b"-")[0]), int(line.rpartition(b"-")[2])
+            words += (first * self._fragment, (last - first + 1) * self._fragment, SpaceOwner.FREE)
+        yield words
 
     def _allocated_end(self, size: int) -> int:
         # Only a file that needs no indirect block may end in fragments.

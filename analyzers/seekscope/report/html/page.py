@@ -13,6 +13,7 @@ import jinja2
 from plotly.offline import get_plotlyjs
 
 from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.decay import trend
 from seekscope.analyses.headline import model_notices
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.units import format_bytes, format_count, format_seconds, format_share
@@ -22,6 +23,7 @@ from seekscope.heatmap.input import HeatmapNote, capture_notes
 from seekscope.render.blocks import Block, Cell, inlines
 from seekscope.report.html.figures import PageData
 from seekscope.report.report import SECTIONS, finding_body, report_document, value_at
+from seekscope.report.trend import TrendPicture, trend_section
 from seekscope.report.verdict import verdict
 
 MAX_PAGE_BYTES = 10_000_000
@@ -31,9 +33,14 @@ _SCRIPTS = ("common.js", "grid.js", "decor.js", "heatmap.js", "treemap.js", "mai
 
 def write_page(assessments: Sequence[Assessment], file: BinaryIO) -> None:
     """Write the page. It loads nothing from elsewhere, and stays under MAX_PAGE_BYTES."""
-    if len(assessments) > 2:
+    points = trend(assessments) if len(assessments) > 2 else []
+    if points:  # The first and the last are the page's before and after.
+        by_name = {each.capture.name: each for each in assessments}
+        assessments = [by_name[points[0].name], by_name[points[-1].name]]
+    elif len(assessments) > 2:
         raise SeekscopeError(
-            f"a page shows one input or two, not {len(assessments)}", "Give BEFORE and AFTER."
+            f"a page shows one input or two, not {len(assessments)}",
+            "Give BEFORE and AFTER, or only scans of one tree.",
         )
     figures = PageData(assessments)
     scripts = [get_plotlyjs(), "\n".join(map(_asset, _SCRIPTS))]
@@ -58,6 +65,7 @@ def write_page(assessments: Sequence[Assessment], file: BinaryIO) -> None:
         "sides": [_side(assessment) for assessment in assessments],
         "headlines": headlines([report_document(assessment) for assessment in assessments]),
         "finding_titles": titles(),
+        "trend": points and (trend_section(points), TrendPicture.of(points)),
         "figures": figures,
         "panels": list(_panels(assessments)),
     }

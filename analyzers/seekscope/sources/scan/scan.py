@@ -3,6 +3,7 @@
 """Turning a scan of a mounted tree into a capture."""
 
 import dataclasses
+import datetime
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -107,6 +108,7 @@ def _capture(
 ) -> Capture:
     assert manifest.filesystem
     manifest.source, manifest.probes, manifest.skipped = "scan", ["layout"], tree.skipped
+    manifest.started = f"{datetime.datetime.now(datetime.UTC):%Y-%m-%dT%H:%M:%SZ}"
     if output.facts.get("only_file"):
         manifest.settings[ONLY_FILE] = "yes"
         tree = _without_root(tree)
