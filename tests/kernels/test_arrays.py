@@ -44,7 +44,7 @@ def boot(directory):
         *(f"make_array {name} {count} {options}" for name, (count, _, options) in ARRAYS.items()),
         "scan_and_trace",
     ]
-    run_job("\n".join(job), directory, timeout=3000)
+    run_job("\n".join(job), directory, timeout=3000, hardware=["-cpu", "max"])  # For Polars.
 
 
 @pytest.fixture

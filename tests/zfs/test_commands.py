@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The commands, and the fixes that they print, on pools of a FreeBSD machine that ssh reaches."""
 
-import json
 import re
 from pathlib import Path
 
@@ -56,7 +55,6 @@ def test_zfs_rewrite_joins_a_file_and_takes_the_space_that_it_says(cli):
     fix = fixes_of(before, "cow-fragmentation")["rewrite-files"]
     on_machine(fix["command"])
     after = score(cli, TABLE)
-    print(before["layout"]["walk_seconds"], after["layout"]["walk_seconds"])
     assert after["findings"] == []
     assert after["layout"]["walk_seconds"] < before["layout"]["walk_seconds"] / 1.5
     said = float(re.search(r"up to ([\d.]+) MiB", fix["caveat"])[1])
@@ -102,12 +100,13 @@ def test_gang_blocks_and_other_datasets_are_accounted_for():
     assert own.filter(role="indirect").height == 11 + 1
 
 
-def test_a_review_sees_that_compression_was_switched_off(cli, tmp_path):
+def test_a_review_counts_the_second_copy_of_each_block(cli, tmp_path):
     sides = [
         side_file(tmp_path / f"{name}.toml", "zfs", host=host(), size="1G", mkfs_options=options)
         for name, options in [("base", ["-O", "copies=1"]), ("candidate", ["-O", "copies=2"])]
     ]
     flags = ["--workload", "srctree", "--scale", "0.01", "--runs", "3", "--json"]
     result = cli("review", "--base", sides[0], "--candidate", sides[1], *flags).json
-    print(json.dumps(result))
+    extents = next(each for each in result["metrics"] if each["name"] == "srctree.alloc.extents")
+    assert (result["complete"], extents["percent"]) == (True, 100)
     assert b"seekscope-" not in on_machine("zpool list -H")

@@ -14,6 +14,7 @@ from seekscope.analyses.blame import analyse_blame
 from seekscope.analyses.free_space import analyse_free
 from seekscope.analyses.io import analyse_io
 from seekscope.analyses.walk import walk_seconds
+from seekscope.capture.writer import save_capture
 from seekscope.findings.diagnose import diagnose
 from seekscope.sources.open import open_input
 from tests.support.phases import phase
@@ -150,12 +151,13 @@ def test_a_file_that_is_overwritten_at_random_gets_both_causes(results, monkeypa
     assert finding.fixes[0].command == "zfs set recordsize=8K seekscope-test/data"  # As was run.
     assert "large-records" not in [each.id for each in small.of(diagnose)]
     before, after = large.of(analyse_io), small.of(analyse_io)
-    print(
-        finding,
-        before.modelled_seconds,
-        after.modelled_seconds,
-        before.write_bytes,
-        after.write_bytes,
-    )
     assert after.write_bytes + after.read_bytes < (before.write_bytes + before.read_bytes) / 3
     assert after.modelled_seconds < before.modelled_seconds
+
+
+@pytest.mark.parametrize("command", ["fix", "whatif", "heatmap", "report"])
+def test_other_commands_take_a_scan(results, monkeypatch, cli, tmp_path, command):
+    scan = scanned(results("mirror"), "fresh", "src", monkeypatch, space=True)
+    save_capture(scan.capture, tmp_path / "scan.seek")
+    outcome = cli(command, tmp_path / "scan.seek")
+    assert (outcome.status, bool(outcome.out)) == (0, True), outcome.err

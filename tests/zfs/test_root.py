@@ -32,7 +32,7 @@ def _zfs_root():
 def test_doctor_finds_every_probe(cli):
     probes = cli("doctor", "/", "--host", host(), "--json").json["probes"]
     working = {probe["name"] for probe in probes if probe["status"] in ("ok", "partial")}
-    assert working == {"io", "alloc", "names", "arc"}
+    assert working == {"io", "alloc", "names", "arc", "layout"}
 
 
 def test_top_counts_a_known_workload():

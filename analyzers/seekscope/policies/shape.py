@@ -122,6 +122,8 @@ def shape_of(manifest: Manifest, own_bytes: int = 0) -> Shape:
     info, block = filesystem.info, filesystem.block_bytes
     if not info.size:
         return Shape()
+    if filesystem.has_records:  # A record is no unit of allocation.
+        block = filesystem.fragment_bytes
     shape = Shape().changed(
         size=info.size, block_bytes=block, fragment_bytes=filesystem.fragment_bytes
     )

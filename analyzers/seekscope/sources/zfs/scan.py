@@ -11,6 +11,7 @@ import polars as pl
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import from_printable, printable
 from seekscope.base.programs import Program
+from seekscope.base.units import SECTOR
 from seekscope.capture.manifest import OTHER_MOUNTS, Manifest
 from seekscope.capture.schema import Table
 from seekscope.sources.scan.program import Progress, ScannerOutput, ScanOptions
@@ -52,7 +53,10 @@ def scan_zfs(
             "A recording still ties its requests to files.",
         )
     name = os.fsdecode(from_printable(manifest.filesystem.device or ""))
-    dataset = Dataset(name, options.host, int(manifest.settings.get("zfs.last_snapshot_txg", 0)))
+    last_snapshot = int(manifest.settings.get("zfs.last_snapshot_txg", 0))
+    dataset = Dataset(
+        name, options.host, last_snapshot, manifest.filesystem.fragment_bytes or SECTOR
+    )
     mounts, *file, root = _prepare(path, dataset)
     output = list_dataset(dataset, root, file[0] if file else None, progress)
     tree = build_tree(output)

@@ -39,11 +39,12 @@ _STORED = FiemapFlag.ENCODED | FiemapFlag.STORED_LENGTH
 class Dataset:
     """A dataset, as it was when its pool last synced. `last_snapshot` is a transaction group."""
 
-    def __init__(self, name: str, host: str | None, last_snapshot: int) -> None:
+    def __init__(self, name: str, host: str | None, last_snapshot: int, sector_bytes: int) -> None:
         self.pool = name.partition("/")[0].partition("@")[0]
         self._name = name if name != self.pool else f"{name}/"  # Else zdb shows the pool's own.
         self.host = host
         self.last_snapshot = last_snapshot
+        self.sector_bytes = sector_bytes
 
     def objects(self, inos: Sequence[int]) -> Iterator[Header | Entry | Block]:
         """Yield the headers, entries and blocks of these objects."""
@@ -71,26 +72,31 @@ class _Extents:
         older = FiemapFlag.OLDER * (follows_data and block.birth < self._birth)
         self._birth = self._birth if block.level else block.birth
         touches_last = is_same_file and words[-3] + words[-2] == block.offset
-        row = (key, block.logical, block.offset, block.length)
         if block.is_gang:
             self._gangs.append((len(words) // _COLUMNS, key, flags, block))
-            words.extend((*row, flags | FiemapFlag.INDIRECT))
+            words.extend(self._row(key, block, flags))
         elif touches_last and words[-1] & ~FiemapFlag.OLDER == flags:
             words[-2] += block.length
         else:
-            words.extend((*row, flags | older))
+            words.extend(self._row(key, block, flags | older))
+
+    def _row(self, key: int, block: Block, flags: int) -> tuple[int, ...]:
+        if block.is_gang:  # Its pointer has the length of all its members too.
+            header = self._dataset.sector_bytes
+            return key, block.logical, block.offset or 0, header, flags | FiemapFlag.INDIRECT
+        return key, block.logical, block.offset or 0, block.length, flags
 
     def rows(self) -> bytes:
         """Return them, with the members of each gang after its header."""
-        after, members, gangs = [], [], self._gangs
+        after, members, gangs, dataset = [], [], self._gangs, self._dataset
         while gangs:
             batch, gangs = gangs[:_GANGS_AT_ONCE], gangs[_GANGS_AT_ONCE:]
-            found = read_gangs(self._dataset.pool, [gang[-1] for gang in batch], self._dataset.host)
+            headers = [gang[-1] for gang in batch]
+            found = read_gangs(dataset.pool, headers, dataset.sector_bytes, dataset.host)
             for (row, key, flags, _), blocks in zip(batch, found, strict=False):
                 for block in blocks:
                     after.append(row + 1)
-                    role = FiemapFlag.INDIRECT * block.is_gang
-                    members.append((key, block.logical, block.offset, block.length, flags | role))
+                    members.append(self._row(key, block, flags))
                     gangs += [(row, key, flags, block)] * block.is_gang
         rows = np.frombuffer(self._words, np.int64).reshape(-1, _COLUMNS)
         added = np.array(members, np.int64).reshape(-1, _COLUMNS)

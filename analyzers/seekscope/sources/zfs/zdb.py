@@ -16,8 +16,9 @@ _ATTRIBUTE = re.compile(rb"\t(size|links|mode)\t(\d+)\n")
 _ENTRY = re.compile(rb"\t\t(.+) = (\d+) \(type: ([\w ]+)\)\n", re.DOTALL)
 _BLOCK = re.compile(rb" *([0-9a-f]+) +L([0-9a-f]) +(?=DVA|EMBEDDED)")
 _POINTER = re.compile(
-    rb"DVA\[0\]=<(\d+):(\w+):(\w+)>.* (gang|contiguous) .*size=(\w+)L/\w+P birth=(\d+)L"
+    rb"DVA\[0\]=<(\d+):(\w+):(\w+)>.* (gang|contiguous) .*size=\w+L/(\w+)P birth=(\d+)L"
 )
+_POINTERS = (b"DVA", b"HOLE", b"EMBEDDED")
 _HEADING = b"    Object  lvl"
 
 
@@ -28,7 +29,7 @@ class Block(NamedTuple):
     level: int
     offset: int | None  # None if it is embedded in its pointer.
     length: int  # On its vdev, with any parity.
-    contents: int  # The bytes that it stands for.
+    stored: int  # After compression, and without parity.
     birth: int  # Its transaction group.
     is_gang: bool  # It is only a header, which points to the real blocks.
 
@@ -92,16 +93,22 @@ def _continued(pending: bytes, line: bytes) -> bytes:
     return pending + line
 
 
-def read_gangs(pool: str, gangs: Sequence[Block], host: str | None) -> list[list[Block]]:
+def read_gangs(
+    pool: str, gangs: Sequence[Block], header_bytes: int, host: str | None
+) -> list[list[Block]]:
     """Return the blocks that each of these gang headers points to."""
     places = (divmod(gang.offset or 0, VDEV_BYTES) for gang in gangs)
-    members: list[list[Block]] = []
-    for line in run_zdb(["-R", pool, *(f"{vdev}:{at:x}:200:g" for vdev, at in places)], host):
-        if line.startswith(b"Found vdev"):
-            members.append([])
-        elif line.startswith(b"DVA") and members:
-            gang = gangs[len(members) - 1]
-            members[-1].append(parse_block(line, gang.logical, gang.level))
+    reads = (f"{vdev}:{at:x}:{header_bytes:x}:g" for vdev, at in places)
+    lines = [line for line in run_zdb(["-R", pool, *reads], host) if line.startswith(_POINTERS)]
+    each, members = len(lines) // len(gangs), []
+    for index, gang in enumerate(gangs):
+        # An older header has three pointers, and what follows them means nothing.
+        blocks, missing = [], gang.stored
+        for line in lines[index * each : (index + 1) * each]:
+            if missing > 0 and (block := parse_block(line, gang.logical, gang.level)).stored:
+                blocks.append(block)
+                missing -= block.stored
+        members.append(blocks)
     return members
 
 
@@ -110,5 +117,5 @@ def parse_block(line: bytes, logical: int, level: int) -> Block:
     if not (match := _POINTER.search(line)):
         return Block(logical, level, None, 0, 0, 0, is_gang=False)
     offset = int(match[1]) * VDEV_BYTES + int(match[2], 16)
-    length, contents = int(match[3], 16), int(match[5], 16)
-    return Block(logical, level, offset, length, contents, int(match[6]), match[4] == b"gang")
+    length, stored = int(match[3], 16), int(match[5], 16)
+    return Block(logical, level, offset, length, stored, int(match[6]), match[4] == b"gang")
