@@ -43,6 +43,11 @@ def recipe(tool):
     return re.search(rf"^    (seekscope order .*\| {tool} .*)$", text, re.MULTILINE)[1]
 
 
+def recipe_with(words):
+    blocks = re.findall(r"(?m)(?:^    .*\n)+", (REPOSITORY / "docs/disk-order.md").read_text())
+    return next(block for block in blocks if words in block)
+
+
 @pytest.mark.parametrize(
     ("tool", "before", "restore"),
     [
@@ -62,6 +67,30 @@ def test_a_recipe_restores_an_identical_tree(tmp_path, tool, before, restore):
     top = awkward_tree(tmp_path / "tree")
     shell(f"{before}\n{recipe(tool)}\nmkdir out; cd out; {restore}", tmp_path)
     assert snapshot(tmp_path / "out/tree") == snapshot(top)
+
+
+@pytest.mark.parametrize(
+    ("tool", "before", "restore"),
+    [
+        ("rsync", "", "mv backup out"),
+        pytest.param(
+            "restic",
+            "export RESTIC_REPOSITORY=repo RESTIC_PASSWORD=x RESTIC_CACHE_DIR=cache; restic init",
+            "restic restore latest --target out",
+            marks=pytest.mark.extended,
+        ),
+    ],
+)
+def test_so_does_one_for_a_tool_that_has_its_own_order(tmp_path, tool, before, restore):
+    need_tools(tool)
+    top = awkward_tree(tmp_path / "tree")
+    shell(f"{before}\n{recipe_with(f'{tool} ')}\n{restore}", tmp_path)
+    assert snapshot(tmp_path / "out/tree") == snapshot(top)
+
+
+def test_the_recipe_for_du_prints_only_its_total(tmp_path):
+    awkward_tree(tmp_path / "tree")
+    assert shell(recipe_with("du "), tmp_path) == shell("du -s tree", tmp_path)
 
 
 @pytest.mark.parametrize("path", ["./tree/", "link"])

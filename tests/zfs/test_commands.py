@@ -62,6 +62,29 @@ def test_zfs_rewrite_joins_a_file_and_takes_the_space_that_it_says(cli):
 
 
 @pytest.mark.usefixtures("pool")
+def test_relayout_rewrites_a_scattered_tree_and_changes_nothing_else(cli):
+    script = f"""cd {TOP} && mkdir d0 d1 d2 d3 d4 && ln -s d0 link
+        for step in $(seq 300); do
+            dd if=/dev/urandom of="d$((step % 5))/file $step" bs=12k count=1
+            [ $((step % 10)) != 0 ] || dd if=/dev/urandom of=../{POOL}/other$step bs=2m count=1
+            [ $((step % 10)) != 0 ] || zpool sync {POOL}
+        done; rm other*"""
+    listing = (
+        f"cd {TOP} && find -s . -type f -exec stat -f '%i %l %Fm %Fc %p %N' {{}} + -exec md5 {{}} +"
+    )
+    on_machine(script)
+    before, command = (
+        on_machine(listing),
+        ("relayout", TOP, "--host", host(), "--disk", "hdd", "--json"),
+    )
+    result = cli(*command, "--yes").json
+    print(result, cli(*command, "--dry-run").json["planned"])
+    assert (result["moved"]["files"], result["left_alone"]) == (300, {})
+    assert result["moved"]["gain"] == pytest.approx(result["planned"]["gain"], rel=0.25)
+    assert on_machine(listing) == before
+
+
+@pytest.mark.usefixtures("pool")
 def test_atime_is_switched_off_by_its_property(cli, tmp_path):
     on_machine(f"zfs set atime=on relatime=off {POOL}/data; cp -R /etc/rc.d {TOP}")
     cli("score", TOP, "--host", host(), "-o", tmp_path / "scan.seek")

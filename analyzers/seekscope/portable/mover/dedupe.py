@@ -14,7 +14,7 @@ from ..inode_flags import InodeFlag, ioctl_number, read_flags, write_flags
 from ..scanner.linux import all_extents
 from ..scanner.wire import FiemapFlag
 from .donors import Donors, Job, OneDonor, check_unchanged, spans_of
-from .files import Item, Reason, SkipError, Span, Top
+from .files import Item, Reason, SkipError, Span, Top, count_jumps
 
 _DEDUPE_RANGE = 0xC0189436
 # The source's offset, the length, one target; the target and its offset; bytes done, and status.
@@ -38,9 +38,9 @@ class Dedupe(OneDonor):
             _copy(fd, span, self._donor, self._starts[job.item, span.logical]) for span in job.spans
         )
 
-    def places(self) -> list[Span]:
+    def breaks(self) -> int:
         os.fsync(self._donor)
-        return super().places()
+        return super().breaks()
 
     def in_turn(self, jobs: list[Job]) -> list[Job]:
         return jobs[::-1]
@@ -104,8 +104,9 @@ class DedupeEach(Donors):
             os.pread(donor, 1, 0)  # The allocator sees only extents that are in memory.
         return donor
 
-    def places(self) -> list[Span]:
-        return [span for donor in self._donors.values() for span in spans_of(donor, self._block)]
+    def breaks(self) -> int:
+        donors = self._donors.values()
+        return count_jumps([span for donor in donors for span in spans_of(donor, self._block)])
 
     def give(self, job: Job, fd: int) -> int:
         check_unchanged(job, fd)

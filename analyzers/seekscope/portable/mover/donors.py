@@ -22,7 +22,7 @@ class Job(NamedTuple):
 
 
 class Donors:
-    """The new blocks of a batch. Call `fill` for each job, `places`, `give` for each, `close`."""
+    """The new blocks of a batch. Call `fill` for each job, `breaks`, `give` for each, `close`."""
 
     def __init__(self, top: Top, jobs: Sequence[Job]) -> None:
         self._top = top
@@ -37,8 +37,8 @@ class Donors:
         """Prepare the blocks of `job`, whose file is `fd`. Return how many bytes were copied."""
         return 0
 
-    def places(self) -> list[Span]:
-        """Return where the new blocks lie, in reading order."""
+    def breaks(self) -> int:
+        """Return how often the new blocks do not follow one another."""
         raise NotImplementedError
 
     def in_turn(self, jobs: list[Job]) -> list[Job]:
@@ -76,8 +76,8 @@ class OneDonor(Donors):
     def _padding(self, end: int, span: Span) -> int:
         return -end % self._block
 
-    def places(self) -> list[Span]:
-        return spans_of(self._donor)
+    def breaks(self) -> int:
+        return len(spans_of(self._donor)) - 1
 
 
 def spans_of(donor: int, start: int = 0) -> list[Span]:

@@ -40,10 +40,7 @@ def main(
     rate: int | None,
 ) -> None:
     """Move `items` below `path` at up to `rate` bytes a second. With no `method`, only check."""
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGIO])  # It says that a lease is wanted.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Commit on the way out.
-    allow_open_files()
-    yield_to_others()
+    _prepare_process()
     try:
         batch = _Batch(Top(path), [Item(*each) for each in items], rate)
         jobs = batch.check(unshare=unshare)
@@ -53,6 +50,13 @@ def main(
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
         _say("stopped", NO_ROOM if is_full else f"the file system failed: {error.strerror}")
     _say("done")
+
+
+def _prepare_process() -> None:
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGIO])  # It says that a lease is wanted.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Commit on the way out.
+    allow_open_files()
+    yield_to_others()
 
 
 class _Batch:
@@ -82,7 +86,7 @@ class _Batch:
             return NO_ROOM
         with contextlib.closing(_METHODS[method](self._top, jobs)) as donors:
             filled = list(self._each(jobs, donors, donors.fill))
-            if not is_worth_taking(count_jumps(donors.places()), count_jumps(old)):
+            if not is_worth_taking(donors.breaks(), count_jumps(old)):
                 return BROKEN_SPACE
             for job in self._each(donors.in_turn(filled), donors, donors.give):
                 size = sum(span.length + -span.length % volume.f_frsize for span in job.spans)
@@ -113,9 +117,9 @@ class _Batch:
         self._burst_began, self._burst_bytes = time.monotonic(), 0
 
 
-def is_worth_taking(new_jumps: int, old_jumps: int) -> bool:
-    """Return whether new places, with so many jumps between them, are clearly better."""
-    return new_jumps <= max(old_jumps // 2, 1)
+def is_worth_taking(new_breaks: int, old_jumps: int) -> bool:
+    """Return whether new places, with so many breaks, are clearly better than the old."""
+    return new_breaks <= max(old_jumps // 2, 1)
 
 
 def _say(*words: object) -> None:
