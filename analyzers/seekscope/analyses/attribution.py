@@ -163,7 +163,7 @@ class Labeller:
             if rows.height < _MAX_EVENTS:
                 rows = rows.vstack(part.drop_nulls(["time", "offset", "length"]))
         dataset, role = pl.col("dataset").cast(pl.String), pl.col("role").cast(pl.String)
-        is_own = dataset == settings.get("zfs.objsetid")
+        is_own = dataset == settings.get("zfs.objsetid", "")
         names = {
             key.removeprefix(DATASET_NAMES): name
             for key, name in settings.items()
