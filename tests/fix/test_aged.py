@@ -1,6 +1,6 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""On aged file systems, each recommended fix is carried out as printed, and a cold tar is traced."""
+"""On aged file systems, each recommended fix is run as printed, and a cold tar is traced."""
 
 import os
 import shlex
@@ -84,7 +84,8 @@ def test_each_saves_within_a_quarter_of_its_prediction(cli, tmp_path, fs, kind, 
     assert ratios == pytest.approx(dict.fromkeys(ratios, 1), abs=0.25)
 
 
-@pytest.mark.parametrize("fs", ["ext4", pytest.param("xfs", marks=pytest.mark.extended)])
+@pytest.mark.extended
+@pytest.mark.parametrize("fs", ["ext4", "xfs"])
 def test_a_trial_runs_on_a_clone_or_says_why_not(cli, tmp_path, fs):
     with scratch_filesystem(fs, 512 << 20, mount_options=["noatime"]) as scratch:
         break_free_space(scratch.path, 1 << 20)

@@ -45,9 +45,9 @@ def on_one_cpu():
         os.sched_setaffinity(0, allowed)
 
 
-def on_a_real(fs, plan, scatter=False, disk=None, **settings):
+def on_a_real(fs, plan, scatter=False, disk=None, size=4 << 30, **settings):
     """The ranking for a tree that the kernel has laid out."""
-    with scratch_filesystem(fs, 4 << 30, mount_options=["noatime"], **settings) as scratch:
+    with scratch_filesystem(fs, size, mount_options=["noatime"], **settings) as scratch:
         with on_one_cpu():
             top = write_tree(plan, scratch.path, scatter=scatter)
         scratch.remount()
@@ -65,7 +65,7 @@ def test_a_tidy_tree_needs_no_fix():
 @pytest.mark.live
 def test_scatter_by_chattr_is_ranked_and_each_flag_can_be_cleared():
     plan = ports_tree(0.2)
-    ranking = on_a_real("ext4", plan, scatter=True)
+    ranking = on_a_real("ext4", plan, scatter=True, size=64 << 30)
     saved = [proposal.forecast.gain.seconds for proposal in ranking.recommended]
     assert set(ids(ranking.recommended)) == {
         "disk-order",
@@ -98,10 +98,10 @@ def test_xfs_gains_from_more_groups_but_not_from_a_copy():
         "xfs", ports_tree(0.03), disk="hdd-uncached", mkfs_options=["-d", "agcount=4"]
     )
     assert "fresh-copy" in rejected(ranking)
-    assert ids(ranking.recommended)[:2] == ["disk-order", "mkfs-groups"]
-    assert ranking.recommended[1].remedy.fix().command is None, (
-        "a command that destroys data is never offered"
-    )
+    assert ids(ranking.recommended)[:2] == ["disk-order", "relayout"]
+    (groups,) = ranking.named(["mkfs-groups"])
+    assert groups.forecast.gain.worthwhile
+    assert groups.remedy.fix().command is None, "a command that destroys data is never offered"
 
 
 def test_giving_up_sync_is_applied_only_by_name():

@@ -25,7 +25,10 @@ AGE = f"""set -e; cd {POINT}; tar -xf -
     for round in 2 3 5 7 4; do
         find src -type f | awk "NR % $round == 0" | sort -R >/tmp/aged.list
         tar -cf /tmp/aged.tar -T /tmp/aged.list && xargs rm </tmp/aged.list && sync
-        for part in src/*/; do dd if=/dev/zero of=$part/other bs=64k count=$round; mv $part/other $(mktemp other.XXXXXX); done
+        for part in src/*/; do
+            dd if=/dev/zero of=$part/other bs=64k count=$round
+            mv $part/other $(mktemp other.XXXXXX)
+        done
         tar -xf /tmp/aged.tar
     done; rm /tmp/aged.*"""
 

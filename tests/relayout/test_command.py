@@ -68,6 +68,7 @@ def test_it_shows_the_plan_and_asks(cli, monkeypatch):
         assert re.search(r"Moved +6.\d+ MiB of 300 files", cli(*command).out)
 
 
+@pytest.mark.extended
 def test_the_order_of_names_and_that_of_a_recording(cli, tmp_path):
     with scattered("ext4") as (scratch, top, paths):
         cli("relayout", top, "--order", "name", *MOVE)

@@ -23,6 +23,7 @@ from seekscope.lab.scratch import scratch_filesystem
 from seekscope.lab.trees import ports_tree, source_tree, write_tree
 from seekscope.remedies import defragment, preallocate
 from seekscope.sources.open import open_tree
+from tests.support.aged import first_blocks, scatter
 from tests.support.awkward import MOUNT_POINT, awkward_tree, mounted, snapshot, without_mounts
 from tests.support.needs import REPOSITORY
 
@@ -109,6 +110,14 @@ def test_a_fresh_copy_is_faithful_and_lies_beside_the_tree(cli, shell, fs):
         copy = top.with_name(f"{NAME}.new")
         assert without_mounts(snapshot(copy), before) == before == snapshot(top)
         assert list((copy / MOUNT_POINT).iterdir()) == []
+
+
+def test_relayout_asks_and_then_changes_nothing_but_places(cli, shell):
+    with tree_on() as top:
+        paths = scatter(top / "many", files=1000)
+        before, places = snapshot(top), first_blocks(paths)
+        shell("echo y | " + printed(cli, top, "relayout")["command"])
+        assert (snapshot(top), first_blocks(paths) != places) == (before, True)
 
 
 def test_no_copy_is_offered_for_a_mount_point_an_open_database_or_a_full_disk(cli):

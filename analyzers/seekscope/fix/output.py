@@ -15,6 +15,7 @@ from seekscope.render.console import print_json
 from seekscope.render.terminal import print_blocks
 
 _TASKS = {"read": "a cold read", "create": "creating the tree"}
+_UNSURE = ", which is within the error of a replay"
 
 
 def show_fixes(
@@ -50,9 +51,9 @@ def show_fixes(
         if each.remedy.obstacle and (each.wanted or not each.forecast)
     ]
     too_little = [
-        (each.remedy.id, _gain(each.forecast.gain))
+        (each.remedy.id, _gain(each.forecast.gain) + _UNSURE * each.forecast.gain.worthwhile)
         for each in rejected
-        if each.forecast and not each.forecast.gain.worthwhile
+        if each.forecast and not each.forecast.worthwhile
     ]
     print_blocks(
         [

@@ -53,7 +53,7 @@ class Proposal:
     @property
     def wanted(self) -> bool:
         """Whether it is predicted to gain enough or, with no forecast, answers a finding."""
-        return self.forecast.gain.worthwhile if self.forecast else self.finding is not None
+        return self.forecast.worthwhile if self.forecast else self.finding is not None
 
     @property
     def recommended(self) -> bool:

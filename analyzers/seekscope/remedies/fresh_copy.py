@@ -97,4 +97,6 @@ def predict_copy(predictor: Predictor, depth: int | None = None) -> Gain | None:
 
 def _predict(predictor: Predictor) -> Forecast | None:
     gain = predict_copy(predictor)
-    return Forecast(gain, predictor.on_the_tree(change="copy")) if gain else None
+    if gain is None:
+        return None
+    return Forecast(gain, predictor.on_the_tree(change="copy"), is_replayed=True)

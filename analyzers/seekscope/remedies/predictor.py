@@ -112,7 +112,10 @@ class Predictor:
 
     def compare_reads(self, old: Setup, new: Setup) -> Forecast:
         """Return the predicted walk times of two setups, which are also the experiment."""
-        return Forecast(Gain("read", self.read_seconds(old), self.read_seconds(new)), (old, new))
+        assert self.actual
+        # The tree itself was made in the old way, and has only aged since.
+        before = min(self.read_seconds(old), walk_seconds(self.actual))
+        return Forecast(Gain("read", before, self.read_seconds(new)), (old, new), is_replayed=True)
 
     def recorded_seconds(self, policy: TunedPolicy, depth: int | None = None) -> float:
         """Return the predicted walk time of the steps that made the tree, under `policy`."""

@@ -19,6 +19,7 @@ Task = Literal["read", "create"]
 # Below either of these, a predicted gain is within the model's error or not worth the trouble.
 _LEAST_SHARE = 0.05
 _LEAST_SECONDS = 0.05  # A few seeks.
+_LEAST_REPLAYED_SHARE = 0.25  # A replay's walk can be a tenth away from a real allocator's.
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,13 @@ class Forecast:
 
     gain: Gain
     experiment: tuple[Setup, Setup] | None = None  # Without the remedy, and with it.
+    is_replayed: bool = False  # It rests on a model of the allocator.
+
+    @property
+    def worthwhile(self) -> bool:
+        """Whether the gain is enough, and beyond the prediction's own error."""
+        is_clear = not self.is_replayed or self.gain.share >= _LEAST_REPLAYED_SHARE
+        return self.gain.worthwhile and is_clear
 
 
 class Fix(Struct, kw_only=True):
