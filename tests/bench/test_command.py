@@ -48,7 +48,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(path))
     yield path
     assert not list(path.glob("seekscope-*"))
-    assert str(path) not in Path("/proc/mounts").read_text()
+    assert str(path) not in Path("/proc/mounts").read_text(errors="replace")
     assert str(path) not in subprocess.getoutput("losetup --all")
 
 

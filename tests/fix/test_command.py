@@ -59,7 +59,7 @@ def test_undo_without_apply(cli, tmp_path):
 
 
 def settings(scratch):
-    with open("/proc/self/mountinfo") as table:
+    with open("/proc/self/mountinfo", errors="replace") as table:
         (mount,) = [line for line in table if f" {scratch.path} " in line]
     command = ["find", scratch.path, "-type", "d", "-exec", "lsattr", "-d", "{}", "+"]
     flags = subprocess.run(command, capture_output=True, check=True).stdout

@@ -15,6 +15,7 @@ make_array() {
 	for _ in $(seq "$count"); do
 		member=$(losetup -f)
 		truncate -s 64M "${member##*/}.img" && losetup "$member" "${member##*/}.img"
+		echo 1 >"/sys/block/${member##*/}/queue/rotational" # md picks a mirror's member by it.
 		members="$members $member"
 	done
 	if [ "${name%%-*}" = md ]; then
