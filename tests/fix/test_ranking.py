@@ -69,7 +69,7 @@ def test_scatter_by_chattr_is_ranked_and_each_flag_can_be_cleared():
     saved = [proposal.forecast.gain.seconds for proposal in ranking.recommended]
     assert set(ids(ranking.recommended)) == {
         "disk-order",
-        "inode-order",
+        "relayout",
         "fresh-copy",
         "clear-top-directories",
     }

@@ -125,7 +125,7 @@ def test_no_copy_is_offered_for_a_mount_point_an_open_database_or_a_full_disk(cl
         top = write_tree(ports_tree(0.02), scratch.path, scatter=True)
         scratch.remount()
         options = ("--json", "--disk", "hdd-uncached")  # A cache would hold so small a tree.
-        assert "fresh-copy" in [fix["id"] for fix in cli("fix", top, *options).json["fixes"]]
+        assert printed(cli, top, "fresh-copy")["command"]
 
         def assert_withheld(path, phrase):
             ranking = cli("fix", path, *options).json
