@@ -103,5 +103,7 @@ def test_a_trial_runs_on_a_clone_or_says_why_not(cli, tmp_path, fs):
 
         top.rename(scratch.path / "elsewhere")
         scratch.remount()
-        (fix,) = cli("fix", tmp_path / "scan.seek", *trial).json["fixes"]
-        assert "has changed" in fix["trial"]["why_not_aged"]
+        outcome = cli("fix", tmp_path / "scan.seek", "--only", "disk-order", *trial)
+        ordered, relaid = (fix["trial"] for fix in outcome.json["fixes"])
+        assert ("has changed" in ordered["why_not_aged"], relaid) == (True, None)
+        assert "relayout was not tried" in outcome.err

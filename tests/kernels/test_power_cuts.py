@@ -53,7 +53,7 @@ def check(fs, directory, before, contents):
     """Mount what the cut left, and return where the files lie."""
     image, top = directory / f"{fs}.img", directory / "mnt/tree"
     acknowledged = dict(line.split() for line in (directory / f"{fs}.written").open())
-    with mounted("-o", "loop", image, top.parent):
+    with mounted("-o", "loop,noatime", image, top.parent):
         after = identity(top)
         for name, old in contents.items():
             data, key = (top / name).read_bytes(), b"./" + os.fsencode(name)

@@ -144,6 +144,29 @@ def test_btrfs_keeps_compression_and_leaves_snapshots_alone(cli):
         assert identity(top) == before
 
 
+def test_btrfs_loses_no_space_to_a_table_that_is_partly_scattered(cli):
+    with scratch_filesystem("btrfs", 1 << 30) as scratch:
+        path, draw = scratch.path / "table", random.Random(1)
+        with path.open("wb", buffering=0) as file:
+            file.write(bytes(40 << 20))
+            os.fsync(file)
+            for block in draw.sample(range(8000), 200):
+                os.pwrite(file.fileno(), b"x" * 4096, block * 4096)
+        sync(path)
+        free = shutil.disk_usage(path).free
+        cli("relayout", path, *MOVE)
+        scratch.remount()
+        assert shutil.disk_usage(path).free >= free - (1 << 20)
+
+
+def test_a_mode_that_only_the_superblock_names_is_seen(cli):
+    with scattered("ext4", 64 << 20, files=5) as (scratch, top, _):
+        scratch.unmount()
+        subprocess.run(["tune2fs", "-o", "journal_data_writeback", scratch.device], check=True)
+        scratch.mount()
+        cli("relayout", top).assert_refused("data=writeback")
+
+
 def test_the_pieces_of_one_file_are_joined_on_small_blocks(cli):
     with scratch_filesystem("ext4", 256 << 20, mkfs_options=["-b", "1024"]) as scratch:
         path, draw = scratch.path / "table", random.Random(1)
@@ -170,7 +193,7 @@ def test_it_keeps_to_its_rate(monkeypatch, capsys):
         plan = job.plan(job.scan())
         (items,) = plan.batches()
         monkeypatch.setattr(mover.time, "monotonic", lambda: 0)
-        monkeypatch.setattr(mover.time, "sleep", slept.append)
+        monkeypatch.setattr(mover, "_sleep", slept.append)
         monkeypatch.setattr(mover, "_prepare_process", lambda: None)
         mover.main(os.fsencode(top), list(items), "exchange", unshare=False, rate=1 << 20)
         assert sum(slept) == pytest.approx(sum(item.size for item in items) / 2**20)

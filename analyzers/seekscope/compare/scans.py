@@ -14,7 +14,7 @@ from seekscope.render.blocks import Block, Cell, Facts, Listing, Paragraph, Sect
 def scan_blocks(a: Assessment, b: Assessment, changes: Sequence[SubtreeChange]) -> list[Block]:
     """Return the whole tree's change, and then that of each subtree."""
     before, after = walk_seconds(a), walk_seconds(b)
-    share = f" ({after / before - 1:+.1%})" if before and after != before else ""
+    share = f" ({after / before - 1:+.1%})" if abs(after - before) >= before / 2000 > 0 else ""
     change = f"{format_seconds(before)} to {format_seconds(after)}{share}"
     rows: list[tuple[str, Cell]] = [
         ("A", _describe(a)),
@@ -25,13 +25,13 @@ def scan_blocks(a: Assessment, b: Assessment, changes: Sequence[SubtreeChange]) 
         ),
     ]
     if a.manifest.path != b.manifest.path:
-        rows.append(("Note", "The two have other tops. Subtrees are matched by their paths below."))
+        rows.append(("Note", "A and B have different paths. Subtrees are matched by name."))
     for side, scan in (("A", a), ("B", b)):
         rows += [
             ("Warning", Span(f"In {side}: {each}", "warning")) for each in scan.manifest.warnings
         ]
     table = Listing(
-        ("Subtree", "Files", "Change", "Walk in A", "In B", "Change"), list(map(_row, changes))
+        ("Subtree", "Files", "Added", "Walk in A", "In B", "Change"), list(map(_row, changes))
     )
     body = table if len(changes) > 1 else Paragraph("No subdirectory's walk has changed.")
     return [Section("Two scans", [Facts(rows)]), Section("By subtree", [body])]

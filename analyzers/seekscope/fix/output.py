@@ -9,13 +9,12 @@ import msgspec
 from seekscope.base.units import format_bytes, format_seconds, format_share
 from seekscope.fix.ranking import Proposal, Ranking
 from seekscope.fix.trial import Trial
-from seekscope.remedies.remedy import Gain, fix_blocks
+from seekscope.remedies.remedy import Forecast, Gain, fix_blocks
 from seekscope.render.blocks import Cell, Facts, Paragraph, Section, Span, Stack
 from seekscope.render.console import print_json
 from seekscope.render.terminal import print_blocks
 
 _TASKS = {"read": "a cold read", "create": "creating the tree"}
-_UNSURE = ", which is within the error of a replay"
 
 
 def show_fixes(
@@ -51,7 +50,7 @@ def show_fixes(
         if each.remedy.obstacle and (each.wanted or not each.forecast)
     ]
     too_little = [
-        (each.remedy.id, _gain(each.forecast.gain) + _UNSURE * each.forecast.gain.worthwhile)
+        (each.remedy.id, _too_little(each.forecast))
         for each in rejected
         if each.forecast and not each.forecast.worthwhile
     ]
@@ -96,6 +95,12 @@ def _gain(gain: Gain) -> str:
     share = format_share(abs(gain.share))
     change = f"saves {share} of" if gain.share >= 0 else f"adds {share} to"
     return f"{change} {_TASKS[gain.task]}: {times}"
+
+
+def _too_little(forecast: Forecast) -> str:
+    if forecast.gain.worthwhile:
+        return f"{_gain(forecast.gain)}, which is within the error of a replay"
+    return _gain(forecast.gain) + (f", as {forecast.obstacle}" if forecast.obstacle else "")
 
 
 def _proposal(rank: int, proposal: Proposal, trial: Trial | None) -> Section:

@@ -80,7 +80,8 @@ def try_fixes(
     if named and (untried := [p.remedy.id for p in proposals if p.remedy.id not in experiments]):
         raise SeekscopeError(f"{untried[0]} cannot be tried on a scratch file system")
     bench = _Bench(predictor)
-    return {name: bench.run(name, *each) for name, each in experiments.items()}
+    trials = {name: bench.run(name, *each) for name, each in experiments.items()}
+    return {name: trial for name, trial in trials.items() if trial}
 
 
 def _check_trial(predictor: Predictor) -> None:
@@ -111,10 +112,15 @@ class _Bench:
         self._why_no_clone = _why_no_clone(predictor)
         self._seconds: dict[tuple[int, Task], float] = {}  # Fixes share the side without them.
 
-    def run(self, name: str, gain: Gain, experiment: Sequence[Setup]) -> Trial:
+    def run(self, name: str, gain: Gain, experiment: Sequence[Setup]) -> Trial | None:
         """Trace both sides of the experiment of the fix `name`."""
         why_new, seconds = self._why_no_clone, []
+        if why_new and experiment[1].change == "relayout":
+            notice(f"{name} was not tried: it needs an aged replica, and {why_new}.")
+            return None
         for side, setup in zip(("without", "with"), experiment, strict=True):
+            if why_new != self._why_no_clone:
+                break
             if (id(setup), gain.task) not in self._seconds:
                 notice(f"Tracing a replica {side} {name}...")
                 self._seconds[id(setup), gain.task] = self._traced_seconds(setup, gain.task)

@@ -20,6 +20,7 @@ from seekscope.base.programs import Program
 from seekscope.capture.manifest import ONLY_FILE
 from seekscope.filesystems.known import filesystem_of
 from seekscope.portable.mover.files import Item, Reason
+from seekscope.portable.mover.main import BROKEN_SPACE
 from seekscope.relayout.plan import MovePlan, plan_moves
 from seekscope.relayout.readers import Reader
 from seekscope.sources.agent.connection import describe
@@ -27,17 +28,19 @@ from seekscope.sources.scan.program import Progress, ScanOptions
 from seekscope.sources.scan.scan import scan_tree
 
 DEFAULT_RATE = 64 << 20
+INTERRUPTED = "it was interrupted"
 
+_MOST_BROKEN_BATCHES = 3
 # ZFS orders the blocks of one transaction group as it likes, so each gets only a few.
 _GROUP_BYTES = 2 << 20
 # Takes the top, the pool, and then INODE START LENGTH PATH for each item.
 _REWRITE = """
 PATH=$PATH:/usr/sbin:/sbin pool=$2
-cd "$1" || exit
+cd -P "$1" || exit
 shift 2
 while [ $# -gt 0 ]; do
     found=$(ls -di "./$4" 2>/dev/null) found=${found%% ./*}
-    if [ "${found##* }" != "$1" ]; then echo changed
+    if [ "${found##* }" != "$1" ] || [ "$(realpath "./$4")" != "${PWD%/}/$4" ]; then echo changed
     elif nice zfs rewrite -x -o "$2" -l "$3" "./$4" 2>/dev/null; then echo moved
     else echo refused; fi
     shift 4
@@ -72,6 +75,8 @@ class Relayout:
         with Program(["id", "-u"], self.host, as_root=True) as program:
             if program.stdout.readall().strip() != b"0":
                 raise SeekscopeError("relayout needs root", "Run it with sudo or doas.")
+        if not (self.host or self.path.is_dir() or self.path.is_file()):
+            raise SeekscopeError(f"{printable(self.path)} is no directory or ordinary file")
         manifest = describe(self.path, self.host)
         filesystem = filesystem_of(manifest)
         if filesystem.relayout_method == "rewrite" and "zfs.rewrite" not in manifest.settings:
@@ -114,7 +119,7 @@ class Relayout:
         try:
             self._run(plan, moved, plan.scan.filesystem.relayout_method, progress)
         except KeyboardInterrupt:
-            moved.stopped = "it was interrupted"
+            moved.stopped = INTERRUPTED
         return moved
 
     def _run(
@@ -123,6 +128,7 @@ class Relayout:
         manifest, done, total = plan.scan.manifest, 0, plan.size
         top = from_printable(manifest.path or "")
         top = os.path.dirname(top) if ONLY_FILE in manifest.settings else top
+        broken = 0  # Batches in a row that found no better place.
         for batch in plan.batches():
             items, files = list(batch), list(batch.values())
             events = (
@@ -132,13 +138,16 @@ class Relayout:
             )
             for event, *details in events:
                 if event == "moved":
-                    moved.sizes[files[details[0]]] += details[1]
-                    progress(done := done + details[1], total)
+                    file, size = files[details[0]]
+                    moved.sizes[file] += size
+                    progress(done := done + size, total)
+                    broken = 0
                 elif event == "skipped":
-                    moved.left_alone[files[details[0]]] = Reason(details[1])
+                    moved.left_alone[files[details[0]][0]] = Reason(details[1])
                 else:
                     moved.stopped = printable(details[0])
-            if moved.stopped:
+                    broken += 1
+            if moved.stopped not in (None, BROKEN_SPACE) or broken == _MOST_BROKEN_BATCHES:
                 return
 
     def _mover(self, top: bytes, items: list[Item], method: str | None) -> Iterator[list[Any]]:
@@ -170,9 +179,8 @@ class Relayout:
                 if program.wait():
                     yield ["stopped", program.failure("zfs rewrite").problem]
                     return
-            for (index, item), outcome in zip(group.items(), outcomes, strict=True):
-                size = item.end - item.start
-                yield ["moved", index, size] if outcome == "moved" else ["skipped", index, outcome]
+            for index, outcome in zip(group, outcomes, strict=True):
+                yield ["moved", index] if outcome == "moved" else ["skipped", index, outcome]
             if self.rate:
                 time.sleep(max(began + _GROUP_BYTES / self.rate - time.monotonic(), 0))
 

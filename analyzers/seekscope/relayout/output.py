@@ -9,10 +9,11 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.units import format_bytes, format_count, format_seconds, format_share
 from seekscope.portable.mover.files import Reason
-from seekscope.relayout.moves import Moved, Relayout
+from seekscope.portable.mover.main import BROKEN_SPACE, NO_ROOM
+from seekscope.relayout.moves import INTERRUPTED, Moved, Relayout
 from seekscope.relayout.plan import MovePlan
 from seekscope.render.blocks import Cell, Facts, Paragraph, Section, Span
-from seekscope.render.console import agreed, print_json, progress_bar
+from seekscope.render.console import agreed, notice, print_json, progress_bar
 from seekscope.render.terminal import print_blocks
 
 _ORDERS = {"walk": "that of a walk, as by tar", "name": "that of a walk by name"}
@@ -40,8 +41,11 @@ def run_relayout(job: Relayout, *, dry_run: bool, yes: bool, as_json: bool) -> N
     moved = after = None
     question = f"Move {format_bytes(plan.size)} of {format_count(plan.files, 'file')}?"
     if plan.size and not dry_run and (yes or agreed(question)):
-        with progress_bar("Moving (KiB)") as progress:
+        with progress_bar(f"Moving {plan.size >> 10:,} KiB") as progress:
             moved = job.move(plan, lambda done, total: progress(done >> 10, total >> 10))
+        if moved.stopped == INTERRUPTED:
+            notice(f"Moved {format_bytes(moved.sizes.total())}. A later run goes on from here.")
+            raise KeyboardInterrupt
         with progress_bar("Scanning") as progress:
             after = job.reader.walk(job.scan(progress)).seconds()
     if as_json:
@@ -53,8 +57,10 @@ def run_relayout(job: Relayout, *, dry_run: bool, yes: bool, as_json: bool) -> N
         print("Nothing was moved.")
     if why := (moved and moved.stopped) or (not dry_run and plan.obstacle):
         raise SeekscopeError(
-            f"not all was moved, as {why}",
-            "No file was harmed. A later run goes on from here, once that has changed.",
+            f"{'not all' if moved and moved.sizes else 'nothing'} was moved, as {why}",
+            "No file was harmed. It needs up to 128 MiB free, in long pieces."
+            if why in (NO_ROOM, BROKEN_SPACE)
+            else "A later run goes on from here.",
         )
 
 
@@ -98,7 +104,7 @@ def _plan_section(job: Relayout, plan: MovePlan) -> Section:
         cost = f"{format_bytes(plan.shared_bytes)} more space, as shared blocks become copies"
         rows.append(("Costs", Span(cost, "warning")))
     if plan.obstacle:
-        rows.append(("Not planned", Span(f"the rest, as {plan.obstacle}", "warning")))
+        rows.append(("Not planned", Span(f"some scattered data, as {plan.obstacle}", "warning")))
     rows += _left_alone(plan, plan.left_alone)
     rows += [("Warning", Span(each, "warning")) for each in scan.manifest.warnings]
     return Section("Plan", [Facts(rows), None if plan.size or plan.obstacle else _no_gain(plan)])
@@ -108,7 +114,9 @@ def _no_gain(plan: MovePlan) -> Paragraph:
     model = plan.scan.model
     why = "" if model.rotates else " The place of a block hardly matters on such a device."
     time = f"A cold read takes {format_seconds(plan.before_seconds)}, modelled on {model.name}."
-    return Paragraph(f"Nothing {'else ' if plan.left_alone else ''}is worth moving. {time}{why}")
+    return Paragraph(
+        f"Nothing {'that may move ' if plan.left_alone else ''}is worth moving. {time}{why}"
+    )
 
 
 def _result_section(plan: MovePlan, moved: Moved, after: float) -> Section:

@@ -31,7 +31,9 @@ _BATCH_PIECES = 2000  # On btrfs each may need a descriptor.
 _LEAST_BATCH_BYTES = 1 << 20
 _LEAST_SHARE, _LEAST_SECONDS = 0.25, 0.02  # What a batch must save of its own files' time.
 # Boot loaders may keep the addresses of these, at the top of a file system.
-_BOOT_NAME = re.compile(rb"boot|grub2?|(ext|sys)linux|(ldlinux\.|vmlinu|initr).*")
+_BOOT_NAME = re.compile(
+    rb"boot|grub2?|(ext|sys)linux|(ldlinux|vmlinu[xz]|initrd|initramfs)([-.].*)?"
+)
 
 _OFFSET, _LENGTH = pl.col("offset"), pl.col("length")
 _FOLLOWS = _OFFSET.is_between(_OFFSET.shift(), (_OFFSET + _LENGTH).shift() + MOST_GAP_BYTES)
@@ -67,8 +69,8 @@ class MovePlan:
         """How many of them are shared now, and will take space twice."""
         return int(self.pieces.filter(has_flag(ExtentFlag.SHARED))["length"].sum())
 
-    def batches(self) -> Iterator[dict[Item, int]]:
-        """Yield each batch's items in reading order, with the id of each one's file."""
+    def batches(self) -> Iterator[dict[Item, tuple[int, int]]]:
+        """Yield each batch's items in reading order, with each one's file and bytes on the disk."""
         step = (_LENGTH.cum_sum() - _LENGTH) // _LONG_RUN_BYTES
         continues = pl.all_horizontal(
             pl.col("file", "batch", "step") == pl.col("file", "batch", "step").shift(),
@@ -77,14 +79,14 @@ class MovePlan:
         items = (
             self.pieces.with_columns(step=step)
             .group_by(item=(~continues.fill_null(value=False)).cum_sum(), maintain_order=True)
-            .agg(pl.first("batch", "file", "logical"), pl.last("end"))
+            .agg(pl.first("batch", "file", "logical"), pl.last("end"), pl.sum("length"))
         )
         tree = self.scan.tree
         items = items.hstack(tree.files["ino", "size"][items["file"]])
         paths = (path[2:] for path in tree.paths(items["file"], b"."))
         for rows in items.partition_by("batch"):
-            columns = rows["file", "ino", "size", "logical", "end"].iter_rows()
-            yield {Item(next(paths), *rest): file for file, *rest in columns}
+            columns = rows["file", "length", "ino", "size", "logical", "end"].iter_rows()
+            yield {Item(next(paths), *rest): (file, length) for file, length, *rest in columns}
 
 
 def plan_moves(
@@ -93,10 +95,10 @@ def plan_moves(
     """Return the plan that speeds up `walk`. It leaves out the `refused` files."""
     scan = walk.assessment
     extents = _in_reading_order(walk)
-    scattered = extents.filter(role="data")
-    if scan.filesystem.relayout_method == "dedupe-each":  # A larger extent cannot join the others.
-        scattered = scattered.filter((_LENGTH <= SMALL_EXTENT_BYTES) | (pl.len().over("file") > 1))
+    data = extents.filter(role="data")
+    scattered = _without_lone_large_extents(scan, data)
     scattered = scattered.filter(_LENGTH.sum().over(_JUMPS.cum_sum()) < _LONG_RUN_BYTES)
+    scattered = _without_parts(scan, scattered, data)
     left_alone = {**_forbidden(scan, scattered, unshare=unshare), **(refused or {})}
     pieces = _in_batches(scan, scattered.filter(~pl.col("file").is_in(list(left_alone))))
 
@@ -105,6 +107,7 @@ def plan_moves(
     ideal = pieces.with_columns(new=pl.col("offset").min() + _LENGTH.cum_sum() - _LENGTH)
     pieces = _worthwhile(pieces, before, _seconds_by_file(_moved(walk, extents, ideal)))
     placed, obstacle = _placed(scan, pieces)
+    placed = _without_parts(scan, placed, data)
     after = _seconds_by_file(_moved(walk, extents, placed))
     if before.sum() - after.sum() < _LEAST_SECONDS:
         placed, after = placed.clear(), before
@@ -119,6 +122,24 @@ def _in_reading_order(walk: Walk) -> pl.DataFrame:
     end = pl.col("logical").shift(-1).over("file", "role").fill_null(size)
     turn = pl.lit(pl.Series(walk.turns)).gather(pl.col("file"))
     return extents.with_row_index("row").with_columns(end=end).sort(turn, "row")
+
+
+def _without_lone_large_extents(scan: Assessment, pieces: pl.DataFrame) -> pl.DataFrame:
+    """btrfs would not put such a file beside its neighbours."""
+    if scan.filesystem.relayout_method != "dedupe-each":
+        return pieces
+    return pieces.filter((_LENGTH <= SMALL_EXTENT_BYTES) | (pl.len().over("file") > 1))
+
+
+def _without_parts(scan: Assessment, pieces: pl.DataFrame, data: pl.DataFrame) -> pl.DataFrame:
+    """On btrfs, return only whole files. A part that stayed could keep all the old blocks."""
+    if scan.filesystem.relayout_method != "dedupe-each":
+        return pieces
+    staying = data.join(pieces, on="row", how="anti")["file"]
+    reserves = scan.tree.files.select(has_flag(FileFlag.PREALLOCATED)).to_series()
+    return pieces.filter(
+        ~pl.col("file").is_in(staying.implode()), ~pl.lit(reserves).gather(pl.col("file"))
+    )
 
 
 def _forbidden(scan: Assessment, pieces: pl.DataFrame, *, unshare: bool) -> dict[int, Reason]:
@@ -150,7 +171,9 @@ def _in_batches(scan: Assessment, pieces: pl.DataFrame) -> pl.DataFrame:
     free = scan.filesystem.info.free
     most = _BATCH_BYTES if free is None else min(max(free // 8, _LEAST_BATCH_BYTES), _BATCH_BYTES)
     # Each piece takes its share of the limit that it comes closer to.
-    load = pl.max_horizontal(_LENGTH / most, 1 / _BATCH_PIECES)
+    copied = pl.when(has_flag(ExtentFlag.ENCODED)).then(pl.col("end") - pl.col("logical"))
+    size = copied.clip(upper_bound=SMALL_EXTENT_BYTES).fill_null(_LENGTH)
+    load = pl.max_horizontal(size / most, 1 / _BATCH_PIECES)
     total = float(pieces.select(load.sum()).item())
     even = np.ceil(total) / total if total else 1  # No last batch is too small to be worth it.
     return pieces.with_columns(batch=((load.cum_sum() - load) * even).cast(pl.Int64))

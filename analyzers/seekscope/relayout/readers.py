@@ -14,8 +14,9 @@ from seekscope.analyses.readers import by_name
 from seekscope.analyses.walk import Walk
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
+from seekscope.base.streams import open_stream
 from seekscope.capture.views import view_holding
-from seekscope.sources.open import open_input
+from seekscope.sources.open import is_stored, open_input
 
 _WALKS = {"walk": Walk.of_tar, "name": by_name}
 _RECORD_AGAIN = "Record a cold run of the workload with `record --mode full --scan`."
@@ -56,6 +57,9 @@ class Reader:
 
 def _inodes_read(path: Path, scan: Assessment) -> pl.Series:
     """Return the inodes whose data a recording reads, in the order of their first reads."""
+    with open_stream(path) as stream:
+        if not is_stored(stream):
+            raise SeekscopeError(f"{printable(path)} is no recording of seekscope's", _RECORD_AGAIN)
     with open_input(path) as capture:
         if capture.manifest.filesystems:
             capture = view_holding(capture, scan.manifest.path or "/")

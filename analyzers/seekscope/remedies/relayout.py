@@ -14,14 +14,15 @@ def offer(assessment: Assessment) -> Remedy | None:
     """Return the remedy if the file system can move blocks safely."""
     if assessment.filesystem.why_no_relayout():
         return None
-    shared = assessment.filesystem.shares_extents
+    shared = (
+        " Shared blocks stay too, so it takes no lasting space."
+        * assessment.filesystem.shares_extents
+    )
     return Remedy(
         id="relayout",
         summary="Move the files' data into reading order, while the tree stays in use.",
         action=RunCommand(f"seekscope relayout {tree_word(assessment.manifest)}"),
-        caveat="It leaves alone what reflinks or snapshots share, so it takes no lasting space."
-        if shared
-        else None,
+        caveat=f"Files that are immutable or open for writing stay, and gain nothing.{shared}",
         predict=lambda: _predict(assessment),
     )
 
@@ -33,4 +34,5 @@ def _predict(assessment: Assessment) -> Forecast | None:
     return Forecast(
         Gain("read", plan.before_seconds, plan.after_seconds),
         assessment.of(Predictor).on_the_tree(change="relayout"),
+        obstacle=plan.obstacle,
     )

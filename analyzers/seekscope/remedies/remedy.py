@@ -67,6 +67,7 @@ class Forecast:
     gain: Gain
     experiment: tuple[Setup, Setup] | None = None  # Without the remedy, and with it.
     is_replayed: bool = False  # It rests on a model of the allocator.
+    obstacle: str | None = None  # What keeps the gain from being larger: "the disk is full".
 
     @property
     def worthwhile(self) -> bool:

@@ -9,7 +9,7 @@ from seekscope.analyses.decay import TrendPoint
 from seekscope.base.units import format_count, format_seconds, format_share
 from seekscope.render.blocks import Bar, Cell, Listing, Paragraph, Section
 
-_STEADY = 0.05
+_STEADY = 0.02
 
 
 def trend_section(points: Sequence[TrendPoint]) -> Section:
@@ -40,15 +40,13 @@ def _summary(first: TrendPoint, last: TrendPoint) -> str:
     days = (last.date - first.date).days
     span = f"In {format_count(days, 'day')}" if days else "In under a day"
     walk, layout = last.walk_seconds / first.walk_seconds, last.slowdown / first.slowdown
-    cause = (
-        "The slowdown, which leaves out the tree's size, has hardly changed."
-        if abs(layout - 1) < _STEADY
-        else f"The slowdown, which leaves out the tree's size, {_went(layout)}."
-    )
+    cause = f"The slowdown, which leaves out the tree's size, {_went(layout)}."
     return f"{span} the walk's time {_went(walk)}. {cause}"
 
 
 def _went(ratio: float) -> str:
+    if abs(ratio - 1) < _STEADY:
+        return "hardly changed"
     return f"{'rose' if ratio >= 1 else 'fell'} by {format_share(abs(ratio - 1))}"
 
 

@@ -8,9 +8,11 @@ import contextlib
 import fcntl
 import os
 import struct
+import subprocess
 from collections.abc import Sequence
 
 from ..inode_flags import InodeFlag, ioctl_number, read_flags, write_flags
+from ..scanner.btrfs_calls import unallocated_share
 from ..scanner.linux import all_extents
 from ..scanner.wire import FiemapFlag
 from .donors import Donors, Job, OneDonor, check_unchanged, spans_of
@@ -27,6 +29,8 @@ _STORAGE_FLAGS = InodeFlag.COMPRESS | InodeFlag.NO_COMPRESS | InodeFlag.NO_COW
 # Since Linux 6.3, btrfs keeps extents of up to this size in block groups of their own.
 SMALL_EXTENT_BYTES = 128 << 10
 _MOST_PROBES = 1 << 15
+_FEWEST_TO_ANCHOR = 64
+_LEAST_UNALLOCATED = 0.25
 _SEARCH_BYTES = 128 << 20  # It searches for space from up to this far before the place it wants.
 
 
@@ -43,7 +47,7 @@ class Dedupe(OneDonor):
         return super().breaks()
 
     def in_turn(self, jobs: list[Job]) -> list[Job]:
-        return jobs[::-1]
+        return jobs[::-1]  # `give` truncates the donor.
 
     def give(self, job: Job, fd: int) -> int:
         check_unchanged(job, fd)
@@ -66,7 +70,7 @@ class DedupeEach(Donors):
         super().__init__(top, jobs)
         self._donors: dict[Item, int] = {}
         self._probes = self._new_file(top.fd)
-        self._anchor = self._new_anchor()
+        self._anchor = self._new_anchor() if len(jobs) >= _FEWEST_TO_ANCHOR else 0
 
     def _new_anchor(self) -> int:
         """Allocate until a long stretch has no hole. Return where it ends in the probes' file."""
@@ -74,6 +78,8 @@ class DedupeEach(Donors):
         most = min(volume.f_bavail * volume.f_frsize // 2, _MOST_PROBES * SMALL_EXTENT_BYTES)
         in_a_row, end, start = 0, None, 0
         for start in range(0, most, SMALL_EXTENT_BYTES):
+            if unallocated_share(self._probes) < _LEAST_UNALLOCATED:
+                return max(start - SMALL_EXTENT_BYTES, 0)
             os.posix_fallocate(self._probes, start, SMALL_EXTENT_BYTES)
             logical, offset, length, _ = all_extents(self._probes, start=start)[-1]
             in_a_row = in_a_row + 1 if offset + start - logical == end else 1
@@ -97,7 +103,8 @@ class DedupeEach(Donors):
         if not flags & _STORAGE_FLAGS and any(bits & FiemapFlag.ENCODED for *_, bits in extents):
             flags = InodeFlag.COMPRESS
         write_flags(donor, read_flags(donor) & ~int(_STORAGE_FLAGS) | flags & _STORAGE_FLAGS)
-        with contextlib.suppress(OSError):  # Only one of the two may have checksums.
+        # This fails if there is no anchor, or if only one of the two has checksums.
+        with contextlib.suppress(OSError):
             fcntl.ioctl(
                 donor, _CLONE_RANGE, _CLONE.pack(self._probes, self._anchor, self._block, 0)
             )
@@ -113,6 +120,11 @@ class DedupeEach(Donors):
         for span in job.spans:
             _dedupe(self._donors[job.item], self._block + span.logical, fd, span)
         return 0
+
+    def close(self) -> None:
+        super().close()
+        # Until a commit, the next batch could not use the freed space, and would take new chunks.
+        subprocess.run(["sync", "--file-system", f"/proc/{os.getpid()}/fd/{self._top.fd}"])
 
 
 def _copy(fd: int, span: Span, donor: int, start: int) -> int:

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The mover's entry point. Each line that it prints is a JSON list:
 
-["moved", ITEM, BYTES]     ITEM is an index into the batch
+["moved", ITEM]            ITEM is an index into the batch
 ["skipped", ITEM, REASON]
 ["stopped", WHY]           nothing more can be moved
 ["done"]
@@ -14,7 +14,9 @@ import contextlib
 import errno
 import json
 import os
+import select
 import signal
+import sys
 import time
 from collections.abc import Callable, Iterator
 
@@ -31,6 +33,10 @@ _BURST_BYTES = 4 << 20
 _METHODS = {"exchange": Exchange, "dedupe": Dedupe, "dedupe-each": DedupeEach}
 
 
+class _StopError(Exception):
+    """This batch cannot be moved."""
+
+
 def main(
     path: bytes,
     items: list[tuple[bytes, int, int, int, int]],
@@ -44,11 +50,13 @@ def main(
     try:
         batch = _Batch(Top(path), [Item(*each) for each in items], rate)
         jobs = batch.check(unshare=unshare)
-        if why := method and jobs and batch.move(method, jobs):
-            _say("stopped", why)
+        if method and jobs:
+            batch.move(method, jobs)
+    except _StopError as error:
+        _say("stopped", str(error))
     except OSError as error:
-        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-        _say("stopped", NO_ROOM if is_full else f"the file system failed: {error.strerror}")
+        failure = f"the file system answered: {error.strerror}"
+        _say("stopped", NO_ROOM if error.errno == errno.ENOSPC else failure)
     _say("done")
 
 
@@ -78,20 +86,18 @@ class _Batch:
                 _say("skipped", self._indexes[item], reason_for(error))
         return [job for job in jobs if job.spans]
 
-    def move(self, method: str, jobs: list[Job]) -> str | None:
-        """Move them, or return why that would be of no use."""
+    def move(self, method: str, jobs: list[Job]) -> None:
+        """Move them, or raise _StopError if that would be of no use."""
         old, volume = [span for job in jobs for span in job.spans], os.fstatvfs(self._top.fd)
         # Other programs must not find the disk full on its account.
         if volume.f_bavail * volume.f_frsize < 2 * sum(span.length for span in old):
-            return NO_ROOM
+            raise _StopError(NO_ROOM)
         with contextlib.closing(_METHODS[method](self._top, jobs)) as donors:
             filled = list(self._each(jobs, donors, donors.fill))
             if not is_worth_taking(donors.breaks(), count_jumps(old)):
-                return BROKEN_SPACE
+                raise _StopError(BROKEN_SPACE)
             for job in self._each(donors.in_turn(filled), donors, donors.give):
-                size = sum(span.length + -span.length % volume.f_frsize for span in job.spans)
-                _say("moved", self._indexes[job.item], size)
-        return None
+                _say("moved", self._indexes[job.item])
 
     def _each(
         self, jobs: list[Job], donors: Donors, step: Callable[[Job, int], int]
@@ -111,15 +117,22 @@ class _Batch:
 
     def _pause(self, donors: Donors) -> None:
         donors.settle()
-        if self._rate:
-            due = self._burst_began + self._burst_bytes / self._rate
-            time.sleep(max(due - time.monotonic(), 0))
+        due = self._burst_began + (self._burst_bytes / self._rate if self._rate else 0)
+        _sleep(max(due - time.monotonic(), 0))
         self._burst_began, self._burst_bytes = time.monotonic(), 0
 
 
 def is_worth_taking(new_breaks: int, old_jumps: int) -> bool:
     """Return whether new places, with so many breaks, are clearly better than the old."""
     return new_breaks <= max(old_jumps // 2, 1)
+
+
+def _sleep(seconds: float) -> None:
+    """Sleep, but exit as soon as the program that reads stdout has gone."""
+    gone = select.poll()
+    gone.register(sys.stdout, select.POLLERR)
+    if gone.poll(seconds * 1000):
+        raise SystemExit(1)
 
 
 def _say(*words: object) -> None:

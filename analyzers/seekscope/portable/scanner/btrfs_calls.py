@@ -21,7 +21,7 @@ ANY = (1 << 64) - 1
 TOP_INODE = 256  # That of each subvolume's top directory.
 
 _FS_INFO = struct.Struct("=Q24xII984x")  # The highest device ID, a node's bytes, a sector's bytes.
-_DEV_INFO = struct.Struct("=Q3064x1024s")  # ID, path.
+_DEV_INFO = struct.Struct("=Q16xQQ3032x1024s")  # ID, bytes in chunks, all bytes, path.
 _INO_LOOKUP = struct.Struct("=QQ4080x")  # Tree, inode.
 # Tree; the least and most object ID, offset, transaction and type; items; the buffer's size.
 _SEARCH = struct.Struct("=7Q3I36xQ")
@@ -94,15 +94,24 @@ def block_sizes(fd: int) -> tuple[int, int]:
     return _fs_info(fd)[1:]
 
 
-def device_paths(fd: int) -> dict[int, bytes]:
-    """Return the path of each device that is present, by its ID."""
-    paths = {}
+def _devices(fd: int) -> Iterator[tuple[int, int, int, bytes]]:
     for device in range(1, _fs_info(fd)[0] + 1):
-        reply = bytearray(_DEV_INFO.pack(device, b""))
+        reply = bytearray(_DEV_INFO.pack(device, 0, 0, b""))
         with contextlib.suppress(OSError):  # It has been removed.
             ioctl(fd, _number(30, _DEV_INFO.size), reply)
-            paths[device] = _DEV_INFO.unpack(reply)[1].partition(b"\0")[0]
+            yield _DEV_INFO.unpack(reply)
+
+
+def device_paths(fd: int) -> dict[int, bytes]:
+    """Return the path of each device that is present, by its ID."""
+    paths = {device: path.partition(b"\0")[0] for device, _, _, path in _devices(fd)}
     return {device: path for device, path in paths.items() if os.path.exists(path)}
+
+
+def unallocated_share(fd: int) -> float:
+    """Return how much of the devices belongs to no chunk, so that metadata can still grow."""
+    devices = list(_devices(fd))
+    return 1 - sum(used for _, used, _, _ in devices) / sum(size for _, _, size, _ in devices)
 
 
 def subvolume_of(fd: int) -> int:

@@ -130,6 +130,10 @@ class LinuxMapper(Mapper):
         for fact, setting in settings.items():
             with contextlib.suppress(OSError, ValueError), open(setting) as file:
                 facts[fact] = int(file.read())
+        # The table of mounts leaves out a mode that is the superblock's default.
+        options = f"/proc/fs/ext4/{os.path.basename(name)}/options"
+        with contextlib.suppress(OSError), open(options) as file:
+            facts["options"] = list({"data=journal", "data=writeback"} & {*file.read().split()})
         return facts
 
     def space(self) -> Iterator[list[int]]:

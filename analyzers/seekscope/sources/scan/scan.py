@@ -124,6 +124,8 @@ def _capture(
         manifest.filesystem.size = max([manifest.filesystem.size or 0, *ends]) or None
     manifest.filesystem.segments += chunk_segments(output.facts)
     manifest.filesystem.features += output.facts.get("features", ())
+    hidden_options = {*output.facts.get("options", ())} - {*manifest.filesystem.options}
+    manifest.filesystem.options += hidden_options
     inodes = filesystem_of(manifest).map_inodes(output.facts, regions)
     if writing := output.facts.get("open_for_writing"):
         manifest.settings[OPEN_FOR_WRITING] = str(writing)
