@@ -18,6 +18,7 @@
 #include "alloc.h"
 
 #define BTRFS_DROP_DELAYED_REF 2
+#define BTRFS_ADD_DELAYED_EXTENT 3
 // These tracepoints have no device, so the file system is matched by the start of its UUID.
 #define IS_TRACED(uuid) (((u32)uuid[0] << 24 | uuid[1] << 16 | uuid[2] << 8 | uuid[3]) == FSID)
 
@@ -28,9 +29,24 @@ EVENT(btrfs, btrfs_inode_new)
     return 0;
 }
 
+// A reflink, a split or a snapshot also adds references. Only the head tells that of a new extent.
+BPF_HASH(new_extents, u64, u8);
+
+EVENT(btrfs, add_delayed_ref_head)
+{
+    u64 extent = args->bytenr;
+    u8 yes = 1;
+    if (IS_TRACED(args->fsid) && args->is_data && args->action == BTRFS_ADD_DELAYED_EXTENT)
+        new_extents.update(&extent, &yes);
+    return 0;
+}
+
 EVENT(btrfs, add_delayed_data_ref)
 {
+    u64 extent = args->bytenr;
     if (!IS_TRACED(args->fsid))
+        return 0;
+    if (args->action != BTRFS_DROP_DELAYED_REF && new_extents.delete(&extent))
         return 0;
     struct record record;
     begin(&record, args->action == BTRFS_DROP_DELAYED_REF ? FREED_BLOCKS : NEW_BLOCKS);

@@ -106,6 +106,10 @@ io:::start
 	/* On FreeBSD 15 v_type is one byte, but D reads four. */
 	this->type = this->vp ? this->vp->v_type & 0xff : VNON;
 	this->step = this->type == VREG ? this->vp : NULL;
+	/* A string of over 255 bytes is an error, so a longer path loses its upper directories. */
+	this->top = this->step ? stringof(this->vp->v_mount->mnt_stat.f_mntonname) : "";
+	this->top = strlen(this->top) < 200 ? this->top : "/...";
+	this->room = 250 - (int)strlen(this->top);
 	this->path = this->writer = "";
 	this->writer_pid = 0;
 	this->prison = curthread->td_ucred->cr_prison;
@@ -118,6 +122,7 @@ io:::start
 	this->step = created_in[this->slot];
 	this->step = this->step &&
 	    created[this->slot] == ((uint64_t)this->vp->v_hash << 32 | this->step->v_hash) ? this->step : NULL;
+	this->step = (int)strlen(created_as[this->slot]) < this->room ? this->step : NULL;
 	this->path = this->step ? strjoin("/", created_as[this->slot]) : "";
 }
 
@@ -130,6 +135,9 @@ io:::start, io:::start, io:::start, io:::start, io:::start, io:::start, io:::sta
 {
 	this->entry = this->step == this->vp ? this->vp->v_cache_dst.tqh_first : this->step->v_cache_dd;
 	this->entry = this->entry && !(this->entry->nc_flag & NCF_ISDOTDOT) ? this->entry : NULL;
+	this->entry = this->entry &&
+	    (int)(strlen(stringof(&this->entry->nc_name[0])) + strlen(this->path)) < this->room ?
+	    this->entry : NULL;
 	this->path = this->entry ?
 	    strjoin(strjoin("/", stringof(&this->entry->nc_name[0])), this->path) : this->path;
 	this->step = this->entry ? this->entry->nc_dvp : NULL;
@@ -138,7 +146,6 @@ io:::start, io:::start, io:::start, io:::start, io:::start, io:::start, io:::sta
 io:::start
 /this->traced && this->type == VREG/
 {
-	this->top = stringof(this->vp->v_mount->mnt_stat.f_mntonname);
 	this->path = strjoin(this->top == "/" ? "" : this->top,
 	    this->path == "" ? strjoin(strjoin("/<inode ", lltostr(this->vp->v_hash)), ">") :
 	    this->step && (this->step->v_vflag & VV_ROOT) ? this->path : strjoin("/...", this->path));

@@ -71,7 +71,10 @@ def test_each_copy_of_a_file_lies_where_the_map_says(played, name):
 @pytest.mark.parametrize("name", TRACED)
 def test_a_cold_read_is_predicted_and_its_requests_have_owners(played, name):
     with open_input(played / f"{name}.seek") as capture:
-        trace = Assessment.on_disk(capture, "hdd", None)
+        # Soon after a mount, ext4 and md also write and flush their superblocks.
+        tables = {name: capture.table(name) for name in capture.tables}
+        tables["io"] = tables["io"].filter(op="read")
+        trace = Assessment.on_disk(capture.from_tables(capture.manifest, tables), "hdd", None)
         predicted, traced = walk_seconds(trace), trace.of(analyse_io).modelled_seconds
         print(name, predicted, traced)
         assert trace.of(analyse_blame).unknown_share <= 0.05

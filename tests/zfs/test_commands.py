@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from seekscope.analyses.assessment import Assessment
+from seekscope.remedies.snapshots import shared_bytes
 from seekscope.sources.scan.program import ScanOptions
 from seekscope.sources.scan.scan import scan_tree
 from tests.support.benches import side_file
@@ -59,6 +61,15 @@ def test_zfs_rewrite_joins_a_file_and_takes_the_space_that_it_says(cli):
     assert after["layout"]["walk_seconds"] < before["layout"]["walk_seconds"] / 1.5
     said = float(re.search(r"up to ([\d.]+) MiB", fix["caveat"])[1])
     assert used_by_snapshots() == pytest.approx(said * (1 << 20), rel=0.02)
+
+
+@pytest.mark.usefixtures("pool")
+def test_a_clone_shares_its_origin_and_a_snapshot_is_refused(cli):
+    on_machine(f"""dd if=/dev/urandom of={TOP}/file bs=128k count=3; zfs snapshot {POOL}/data@origin
+        zfs clone -o mountpoint={TOP}/clone {POOL}/data@origin {POOL}/clone""")
+    with scan_tree(Path(TOP, "clone"), ScanOptions(host=host(), space=False)) as scan:
+        assert shared_bytes(Assessment(scan)) >= 3 << 17
+    cli("score", f"{TOP}/.zfs/snapshot/origin", "--host", host()).assert_refused("ZFS snapshot")
 
 
 @pytest.mark.usefixtures("pool")

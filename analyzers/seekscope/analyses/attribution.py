@@ -65,7 +65,9 @@ class Labeller:
         self._regions = _Ranges(capture.table("regions"))
         self._blocks = self._pool_blocks(assessment)
         self._nodes = _Ranges(capture.table("nodes").unique("offset"))
-        self._is_pool = assessment.filesystem.logical_addresses
+        self._has_members = assessment.filesystem.logical_addresses
+        has_labels = assessment.filesystem.is_scanned_by_zdb
+        self._outside_label = "labels and caches" if has_labels else "superblocks and parity"
         # Each subvolume has the same inode numbers, so there an address says more.
         self._trusts_inodes = capture.table("files", ["subvolume"])["subvolume"].n_unique() <= 1
         inodes = assessment.tree.files.select("inode_offset").with_row_index("file")
@@ -93,7 +95,7 @@ class Labeller:
         )
         offsets = self._addresses.offsets(*places)
         rows = rows.hstack(self._holders(offsets, rows["time"])).with_columns(
-            inside=self._addresses.holds(*places) if self._is_pool else offsets >= 0,
+            inside=self._addresses.holds(*places) if self._has_members else offsets >= 0,
             node=self._nodes.at(offsets, "role")["role"].cast(pl.String),
             region=self._regions.at(offsets, "label")["label"],
             inode=self._inodes.at(offsets, "offset")["offset"].is_not_null(),
@@ -118,7 +120,7 @@ class Labeller:
             # GETFSMAP does not mark ext4's journal. Its thread writes little else.
             pl.when(pl.col("comm").bin.starts_with(b"jbd2/")).then(pl.lit("journal")),
             pl.when(has_flag(IoFlag.METADATA)).then(pl.lit("other metadata")),
-            pl.when(pl.lit(pl.Series(offsets < 0))).then(pl.lit("labels and caches")),
+            pl.when(pl.lit(pl.Series(offsets < 0))).then(pl.lit(self._outside_label)),
             pl.lit(UNKNOWN),
         )
         labelled = rows.select("file", label=label)

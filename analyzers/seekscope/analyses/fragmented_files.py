@@ -29,11 +29,12 @@ class FragmentedFile:
 
 def worth_defragmenting(assessment: Assessment) -> list[FragmentedFile]:
     """Return the files that would gain most, the worst first."""
-    return list(assessment.of(fragmented_by_id).values())
+    files = assessment.of(fragmented_by_id).values()
+    return [each for each in files if each.seek_seconds >= _LEAST_SECONDS]
 
 
 def fragmented_by_id(assessment: Assessment) -> dict[int, FragmentedFile]:
-    """Return the same, by each file's row in the tree."""
+    """Return the same, and those that lose as large a share of a shorter time, by file."""
     walk, tree = assessment.of(analyse_walk), assessment.tree
     if walk is None:
         return {}
@@ -49,7 +50,7 @@ def fragmented_by_id(assessment: Assessment) -> dict[int, FragmentedFile]:
             seek_seconds=pl.col("positioning").filter(is_gap).sum(),
         )
         .with_columns(seconds=pl.col("transfer") + seeking)
-        .filter(seeking >= _LEAST_SECONDS, seeking >= _LEAST_SHARE * pl.col("seconds"))
+        .filter(seeking > 0, seeking >= _LEAST_SHARE * pl.col("seconds"))
         .sort(seeking, "file", descending=[True, False])
     )
     return {

@@ -63,9 +63,10 @@ def analyse_free(assessment: Assessment) -> FreeSpace | None:
     offsets, lengths = free["offset"].to_numpy(), free["length"].to_numpy().clip(min=0)
     total = int(lengths.sum())
     is_logical = assessment.filesystem.logical_addresses
-    size = max(
-        filesystem.size or 1, total if is_logical else int((offsets + lengths).max(initial=0))
-    )
+    end = int((offsets + lengths).max(initial=0))
+    size = max(filesystem.size or 1, total if is_logical else end)
+    if is_logical and filesystem.segments:  # statfs counts parity in the size, but not as free.
+        size = min(size, max(end - min(each.offset for each in filesystem.segments), total, 1))
     small_share = int(lengths[lengths < SMALL_BYTES].sum()) / total if total else 0.0
     fill = _group_fill(filesystem, size, offsets, lengths)
     return FreeSpace(

@@ -38,6 +38,11 @@ def parse_size(text: str) -> int:
     return int(Decimal(match[1]) * _BYTES[match[2].lower()])
 
 
+def power_of_two_below(number: int) -> int:
+    """Return the largest power of two up to `number`, or 0 if there is none."""
+    return 1 << number.bit_length() - 1 if number > 0 else 0
+
+
 def _three_digits(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 

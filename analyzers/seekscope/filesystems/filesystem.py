@@ -49,6 +49,7 @@ class FileSystem:
     root_inode: ClassVar[int | None] = None
     lists_in_hash_order: ClassVar[bool] = False  # Otherwise readdir keeps the order of creation.
     prefetches_inodes: ClassVar[bool] = False  # Listing a directory fetches those of its entries.
+    is_scanned_by_zdb: ClassVar[bool] = False
     # It reads and writes files in whole records, and flags no request as metadata.
     has_records: ClassVar[bool] = False
     # The share of each group that is kept for directories and indirect blocks.

@@ -18,6 +18,7 @@ class ZfsFileSystem(FileSystem):
     logical_addresses = True
     copies_on_write = True
     has_records = True
+    is_scanned_by_zdb = True
     lists_in_hash_order = True
     prefetches_inodes = True
 

@@ -5,6 +5,7 @@
 import os
 
 from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.fragmented_files import fragmented_by_id
 from seekscope.analyses.gaps import gaps_inside_files
 from seekscope.analyses.tree_source import walked_tree
 from seekscope.base.escape import from_printable, shell_word
@@ -28,7 +29,7 @@ def offer(assessment: Assessment, cause: str = "overwritten") -> Remedy | None:
         new_files_only=True,
         caveat="Such files have no checksums and no compression, and a crash can leave a write "
         "half done. Each snapshot still makes the next write to a block move it. "
-        + snapshot_cost(assessment, "The copies"),
+        + snapshot_cost(assessment, "The copies", assessment.of(fragmented_by_id) or None),
     )
 
 

@@ -4,6 +4,7 @@
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.overwrites import amplified_files
+from seekscope.base.units import power_of_two_below
 from seekscope.remedies.actions import RunCommand, device_word
 from seekscope.remedies.remedy import Remedy
 from seekscope.remedies.snapshots import snapshot_cost
@@ -16,7 +17,7 @@ def offer(assessment: Assessment) -> Remedy | None:
     files = assessment.of(amplified_files)
     if not files.height:
         return None
-    kib = max(1 << (files["written"][0] // files["writes"][0] >> 10).bit_length() >> 1, _LEAST_KIB)
+    kib = max(power_of_two_below(files["written"][0] // files["writes"][0] // 1024), _LEAST_KIB)
     return Remedy(
         id="record-size",
         summary=f"Use records of {kib} KiB. Then stop the program, and replace each file by a "

@@ -18,7 +18,7 @@ def shared_bytes(assessment: Assessment, files: Collection[int] | None = None) -
     extents = assessment.capture.table("extents").filter(has_flag(ExtentFlag.SHARED))
     if files is not None:
         extents = extents.filter(pl.col("file").is_in(files))
-    return int(extents["length"].cast(pl.Float64).sum())
+    return int(extents.unique(["offset", "length"])["length"].cast(pl.Float64).sum())
 
 
 def snapshot_cost(assessment: Assessment, what: str, files: Collection[int] | None = None) -> str:

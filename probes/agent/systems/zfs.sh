@@ -19,12 +19,19 @@ zfs_describe() {
 		while read -r name value; do fact "settings.zfs.pool.$name" "$value"; done
 	zfs list -Hpr -t filesystem,volume -o objsetid,name "$pool" | head -n 1000 |
 		while read -r value name; do fact "settings.zfs.dataset.$value" "$name"; done
-	fact settings.zfs.last_snapshot_txg \
-		"$(zfs list -Hp -d 1 -t snapshot -o createtxg "$mount_source" 2>/dev/null | sort -n | tail -n 1)"
+	fact settings.zfs.last_snapshot_txg "$(zfs_snapshot_groups 2>/dev/null | sort -n | tail -n 1)"
 	! zfs --help 2>&1 | grep -q '^.rewrite ' || fact settings.zfs.rewrite yes
 	block_bytes=$(zfs get -Hp -o value recordsize "$mount_source")
 	zfs_describe_vdevs
 	[ -n "$disks" ] || why_untraceable="has a pool that lies on files${NEWLINE}Record their file system."
+}
+
+# Print the transaction group of each snapshot that holds blocks of the dataset. A clone's origin does.
+zfs_snapshot_groups() {
+	zfs list -Hp -d 1 -t snapshot -o createtxg "$mount_source"
+	zfs get -Hp -o value origin "$mount_source" | grep -vx -- - | while read -r origin; do
+		zfs get -Hp -o value createtxg "$origin"
+	done
 }
 
 # Print CLASS KIND DEVICE... for each top-level vdev. A device that is missing reads "-", and one

@@ -13,6 +13,7 @@ import pytest
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.blame import analyse_blame
 from seekscope.analyses.io import analyse_io
+from seekscope.lab.scratch import scratch_filesystem
 from seekscope.lab.trees import ports_tree, source_tree, write_tree
 from seekscope.order.disk_order import analyse_gain
 from seekscope.sources.scan.scan import scan_tree
@@ -142,3 +143,22 @@ def test_compressed_extents_and_free_space_are_those_of_btrfs_own_account(cli):
     stored = sum(extent["length"] for extent in text["extents"])
     assert (stored, text["flags"]) == (int(re.search(r"Data.*used=(\d+)", usage)[1]), 0)
     assert free["free_bytes"] == available.f_bavail * available.f_frsize
+
+
+def test_new_metadata_counts_before_any_sync(cli):
+    with scratch_filesystem("btrfs", 256 << 20) as scratch:
+        shell("seq 2000 | xargs touch", scratch.path)
+        at_once = cli("score", scratch.path, "--json").json["layout"]["walk_seconds"]
+        scratch.remount()
+        later = cli("score", scratch.path, "--json").json["layout"]["walk_seconds"]
+        assert at_once == pytest.approx(later, rel=0.5)
+
+
+@pytest.mark.parametrize("backend", ["bpftrace", extended("bcc")])
+def test_references_to_old_extents_are_no_allocations(cli, tmp_path, backend):
+    with scratch_filesystem("btrfs", 256 << 20) as scratch:
+        shell("head -c 8M /dev/urandom >old; btrfs -q subvolume snapshot . snapshot", scratch.path)
+        work = f"cd {scratch.path}; cp --reflink old twin; head -c 1M /dev/urandom >new; sync -f ."
+        flags = ["--probes", "alloc", "--backend", backend, "-o", tmp_path / "x.seek"]
+        assert cli("record", scratch.path, *flags, "--", "sh", "-c", work).status == 0
+    assert cli("report", tmp_path / "x.seek", "--json").json["alloc"]["bytes"] == 1 << 20

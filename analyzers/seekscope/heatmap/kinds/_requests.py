@@ -104,7 +104,9 @@ def _counted(input_: HeatmapInput) -> Iterator[pl.DataFrame]:
 def _caption(input_: HeatmapInput, totals: Mapping[str, float]) -> list[str]:
     facts = [format_count(int(totals[f"{noun}s"]), noun) for noun in ("request", "seek")]
     if seconds := totals["seconds"]:
-        facts.append(f"{format_seconds(seconds)} modelled on {input_.assessment.model.name}")
+        disks = len(input_.assessment.manifest.disks)
+        added = f", added over {disks} disks" if disks > 1 else ""
+        facts.append(f"{format_seconds(seconds)} modelled on {input_.assessment.model.name}{added}")
     return [at_least(input_.assessment.undercounts("io")) + fact for fact in facts]
 
 

@@ -77,6 +77,7 @@ class BtrfsMapper(LinuxMapper):
     def metadata(self) -> Iterator[bytes]:
         if not self._chunks:
             return
+        btrfs_calls.commit(self.root)  # The devices have only the trees of the last commit.
         node_bytes, _ = btrfs_calls.block_sizes(self.root)
         reader = NodeReader(self.root, self._chunks, self._devices, node_bytes)
         trees = dict.fromkeys(self._subvolumes, self._inodes)

@@ -105,6 +105,13 @@ def device_paths(fd: int) -> dict[int, bytes]:
     return {device: path for device, path in paths.items() if os.path.exists(path)}
 
 
+def commit(fd: int) -> None:
+    """Write out the running transaction, without waiting for any file's data."""
+    with contextlib.suppress(OSError):  # It is read-only.
+        transaction = ioctl(fd, ioctl_number("read", "\x94", 24, 8), bytes(8))
+        ioctl(fd, ioctl_number("write", "\x94", 22, 8), transaction)
+
+
 def subvolume_of(fd: int) -> int:
     """Return the ID of the subvolume that holds an open file."""
     reply = bytearray(_INO_LOOKUP.pack(0, TOP_INODE))

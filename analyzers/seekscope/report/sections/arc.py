@@ -22,7 +22,10 @@ def section(assessment: Assessment) -> Section | None:
         return None
     least = at_least(assessment.undercounts("arc"))
     rows = [
-        ("Misses", f"{least}{arc.misses:,} in the pool ({format_bytes(arc.bytes)})"),
+        (
+            "Misses",
+            f"{least}{arc.misses:,} in the pool ({format_bytes(arc.bytes)} with any parity)",
+        ),
         ("Of metadata", format_share(1 - arc.data_misses / arc.misses)),
         ("Of this dataset", format_share(arc.dataset_misses / arc.misses)),
     ]

@@ -28,9 +28,10 @@ def section(assessment: Assessment) -> Section | None:
     if free is None:
         return None
     amount = f"{format_bytes(free.free_bytes)} ({format_share(free.free_share)})"
+    raw = " of the pool, parity included," if "metaslabs" in assessment.capture.tables else ""
     rows: list[tuple[str, Cell]] = [
         ("Condition", _CONDITIONS[free.condition]),
-        ("Free", f"{amount} in {format_count(free.extents, 'extent')}"),
+        ("Free", f"{amount}{raw} in {format_count(free.extents, 'extent')}"),
     ]
     if free.extents:
         median, largest = format_bytes(free.median_bytes), format_bytes(free.largest_bytes)

@@ -106,6 +106,9 @@ def _modelled(assessment: Assessment, io: Io) -> list[tuple[str, str]]:
         f"of which {format_seconds(io.modelled_seek_seconds)} seeking"
         + (f" and {format_seconds(flushing)} flushing" if flushing else ""),
     ))  # fmt: skip
+    if len(io.devices) > 1:
+        total = format_seconds(sum(each.modelled_seconds for each in io.devices))
+        rows.append(("Added over disks", f"{total}, which the tables and pictures divide up"))
     rows += range_facts(assessment, assessment.of(modelled_range), "calibrate narrows it")
     if io.dynamic_layout_score is not None:
         rows.append(("Dynamic score", f"{io.dynamic_layout_score:.3f} (1 is a sequential read)"))

@@ -91,8 +91,11 @@ def _facts(assessment: Assessment, layout: Layout) -> list[tuple[str, str]]:
         advice = "score --measure times it" if measurable else "calibrate narrows it"
         rows += range_facts(assessment, assessment.of(walk_range), advice)
     readers = assessment.of(reader_seconds)
-    others = (f"{format_seconds(readers[name])} {how}" for name, how in _READERS.items())
-    rows.append(("Other readers", f"{', '.join(others)} (modelled)"))
+    others = (
+        f"{format_seconds(readers[name])} {how}" for name, how in _READERS.items() if readers[name]
+    )
+    if listed := ", ".join(others):
+        rows.append(("Other readers", f"{listed} (modelled)"))
     if layout.slowdown is not None:
         rows.append(("Slowdown", f"{layout.slowdown:,.1f}x the same bytes laid end to end"))
     return [

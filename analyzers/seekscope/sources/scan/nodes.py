@@ -11,7 +11,7 @@ from seekscope.base.arrays import expand_counts
 
 
 def on_the_way(blocks: pl.DataFrame, ranges: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """Yield the file, offset and length of the `blocks` each level, from the root down.
+    """Yield the file, offset and length of the `blocks` that each needs, a level at a time.
 
     Each has a level, and the position at which it begins. `ranges` has the first and last position
     of each file. An inner block goes only to the first file that needs it.

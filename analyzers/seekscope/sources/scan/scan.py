@@ -53,7 +53,9 @@ def scan_tree(
     manifest = describe(path, options.host)
     if reason := filesystem_of(manifest).why_no_layout():
         raise _no_layout(path, reason)
-    if filesystem_of(manifest).why_unmapped():
+    if manifest.filesystem is None:
+        raise _no_layout(path, "no mount is listed for it, as for a ZFS snapshot")
+    if filesystem_of(manifest).is_scanned_by_zdb:
         zfs = scan_zfs(path, manifest, options, progress)
         return _capture(path, options, manifest, zfs.output, zfs.tree, zfs.tables)
     output = run_scanner(path, options, progress)
@@ -177,7 +179,8 @@ def _warn_of_unplaced_inodes(
     manifest.not_recorded["layout.dir_locality"] = f"{name} has no groups of inodes"
     if not has_nodes:
         manifest.not_recorded["layout.causes.inodes"] = f"{name} does not tell where its inodes are"
-        remedy = f" Scan as root ({error})." if (error := facts.get("metadata_error")) else ""
+        error = facts.get("metadata_error")
+        remedy = f" They need root, and the scan got: {error}." if error else ""
         manifest.warn(
             NoticeCode.APPROXIMATE,
             f"The walk time leaves out inodes, so it is too low.{printable(remedy)}",

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from seekscope.base.units import power_of_two_below
 from seekscope.capture.schema import conform
 from seekscope.filesystems.zfs import VDEV_BYTES
 
@@ -38,7 +39,7 @@ def read_metaslabs(lines: Iterable[bytes], log: Iterable[bytes]) -> pl.DataFrame
         (slab.vdev, slab.offset, max(slab.free, 0), *size_class)
         for slab in slabs
         # One that was never used has no histogram.
-        for size_class in slab.classes or [(1 << max(slab.free, 0).bit_length() >> 1, 1)]
+        for size_class in slab.classes or [(power_of_two_below(slab.free), 1)]
     ]
     table = pl.DataFrame(rows, dict.fromkeys(_COLUMNS, pl.Int64), orient="row")
     length = pl.col("offset").unique().sort().diff().min().over("vdev")

@@ -65,18 +65,20 @@ class _Extents:
         if block.offset is None:
             words.extend((key, block.logical, 0, 0, FiemapFlag.INLINE | flags))
             return
-        is_same_file = bool(words) and words[-5] == key
-        flags |= FiemapFlag.INDIRECT * (block.level > 0)
-        flags |= FiemapFlag.SHARED * (block.birth <= self._dataset.last_snapshot)
-        follows_data = is_same_file and not block.level and block.logical > 0
-        older = FiemapFlag.OLDER * (follows_data and block.birth < self._birth)
+        last_key, _, last_offset, last_length, last_flags = words[-_COLUMNS:] or (-1, 0, 0, 0, 0)
+        if block.level:
+            flags |= FiemapFlag.INDIRECT
+        if block.birth <= self._dataset.last_snapshot:
+            flags |= FiemapFlag.SHARED
+        follows_data = last_key == key and not block.level and block.logical > 0
+        older = FiemapFlag.OLDER if follows_data and block.birth < self._birth else 0
         self._birth = self._birth if block.level else block.birth
-        touches_last = is_same_file and words[-3] + words[-2] == block.offset
+        touches_last = (last_key, last_offset + last_length) == (key, block.offset)
         if block.is_gang:
             self._gangs.append((len(words) // _COLUMNS, key, flags, block))
             words.extend(self._row(key, block, flags))
-        elif touches_last and words[-1] & ~FiemapFlag.OLDER == flags:
-            words[-2] += block.length
+        elif touches_last and last_flags & ~FiemapFlag.OLDER == flags:
+            words[-2] = last_length + block.length
         else:
             words.extend(self._row(key, block, flags | older))
 
