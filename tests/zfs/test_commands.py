@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from seekscope.analyses.assessment import Assessment
+from seekscope.remedies.snapshots import shared_bytes
 from seekscope.sources.scan.program import ScanOptions
 from seekscope.sources.scan.scan import scan_tree
 from tests.support.benches import side_file
@@ -66,7 +68,7 @@ def test_relayout_rewrites_a_scattered_tree_and_changes_nothing_else(cli):
     script = f"""cd {TOP} && mkdir d0 d1 d2 d3 d4 && ln -s d0 link
         for step in $(seq 300); do
             dd if=/dev/urandom of="d$((step % 5))/file $step" bs=12k count=1
-            [ $((step % 10)) != 0 ] || dd if=/dev/urandom of=../{POOL}/other$step bs=2m count=1
+            [ $((step % 10)) != 0 ] || dd if=/dev/urandom of=other$step bs=2m count=1
             [ $((step % 10)) != 0 ] || zpool sync {POOL}
         done; rm other*"""
     listing = (
@@ -82,6 +84,15 @@ def test_relayout_rewrites_a_scattered_tree_and_changes_nothing_else(cli):
     assert (result["moved"]["files"], result["left_alone"]) == (300, {})
     assert result["moved"]["gain"] == pytest.approx(result["planned"]["gain"], rel=0.25)
     assert on_machine(listing) == before
+
+
+@pytest.mark.usefixtures("pool")
+def test_a_clone_shares_its_origin_and_a_snapshot_is_refused(cli):
+    on_machine(f"""dd if=/dev/urandom of={TOP}/file bs=128k count=3; zfs snapshot {POOL}/data@origin
+        zfs clone -o mountpoint={TOP}/clone {POOL}/data@origin {POOL}/clone""")
+    with scan_tree(Path(TOP, "clone"), ScanOptions(host=host(), space=False)) as scan:
+        assert shared_bytes(Assessment(scan)) >= 3 << 17
+    cli("score", f"{TOP}/.zfs/snapshot/origin", "--host", host()).assert_refused("ZFS snapshot")
 
 
 @pytest.mark.usefixtures("pool")

@@ -114,6 +114,13 @@ def unallocated_share(fd: int) -> float:
     return 1 - sum(used for _, used, _, _ in devices) / sum(size for _, _, size, _ in devices)
 
 
+def commit(fd: int) -> None:
+    """Write out the running transaction, without waiting for any file's data."""
+    with contextlib.suppress(OSError):  # It is read-only.
+        transaction = ioctl(fd, ioctl_number("read", "\x94", 24, 8), bytes(8))
+        ioctl(fd, ioctl_number("write", "\x94", 22, 8), transaction)
+
+
 def subvolume_of(fd: int) -> int:
     """Return the ID of the subvolume that holds an open file."""
     reply = bytearray(_INO_LOOKUP.pack(0, TOP_INODE))
