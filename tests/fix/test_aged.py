@@ -18,6 +18,7 @@ from seekscope.lab.trees import ports_tree, source_tree, write_tree
 from seekscope.sources.agent.script import RecordOptions
 from seekscope.sources.record.session import recording
 from standin.ageing import age_tree, break_free_space
+from tests.support.aged import scatter
 
 pytestmark = [pytest.mark.live, pytest.mark.timeout(900)]
 
@@ -89,7 +90,7 @@ def test_each_saves_within_a_quarter_of_its_prediction(cli, tmp_path, fs, kind, 
 def test_a_trial_runs_on_a_clone_or_says_why_not(cli, tmp_path, fs):
     with scratch_filesystem(fs, 512 << 20, mount_options=["noatime"]) as scratch:
         break_free_space(scratch.path, 1 << 20)
-        top = write_tree(source_tree(0.05), scratch.path)
+        scatter(top := scratch.path / "tree")
         scratch.remount()
         cli("score", top, "-o", tmp_path / "scan.seek")
         trial = ("--only", "relayout", "--try", "--disk", "hdd-uncached", "--json")

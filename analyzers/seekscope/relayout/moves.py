@@ -39,7 +39,8 @@ PATH=$PATH:/usr/sbin:/sbin pool=$2
 cd -P "$1" || exit
 shift 2
 while [ $# -gt 0 ]; do
-    found=$(ls -di "./$4" 2>/dev/null) found=${found%% ./*}
+    found=$(ls -di "./$4" 2>/dev/null)
+    found=${found%% ./*}
     if [ "${found##* }" != "$1" ] || [ "$(realpath "./$4")" != "${PWD%/}/$4" ]; then echo changed
     elif nice zfs rewrite -x -o "$2" -l "$3" "./$4" 2>/dev/null; then echo moved
     else echo refused; fi
