@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """On an aged UFS, each recommended fix is carried out as printed, and a cold tar is traced."""
 
+import random
 import shlex
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from tests.support.freebsd import host, on_machine, tar_of
 pytestmark = [pytest.mark.freebsd, pytest.mark.extended, pytest.mark.timeout(3600)]
 
 POINT, TOP = "/tmp/aged", "/tmp/aged/src"
-AGE = f"""set -e; cd {POINT}; tar -xf -
+AGE = f"""set -e; cd {POINT}; tar -xf -; find src -name "*.gone" -delete
     for round in 2 3 5 7 4; do
         find src -type f | awk "NR % $round == 0" | sort -R >/tmp/aged.list
         tar -cf /tmp/aged.tar -T /tmp/aged.list && xargs rm </tmp/aged.list && sync
@@ -57,6 +58,17 @@ def traced(device, output, work, options="noatime", first=":"):
         return Assessment.on_disk(capture, "hdd", None).of(analyse_io).modelled_seconds
 
 
+def made_in_turns(entries):
+    """A tar file with the directories first, and then the files in no order, among others."""
+    members = {entry.path: None for entry in entries if entry.is_dir}
+    files = [entry for entry in entries if not entry.is_dir]
+    for number, entry in enumerate(random.Random(7).sample(files, len(files))):
+        members[entry.path] = b"x" * entry.size
+        if number % 4 == 0:
+            members[f"{entry.path}.gone"] = bytes(256 << 10)
+    return tar_of(members)
+
+
 def tar(path):
     return lambda: on_machine(f"tar -cf - {path} | cat >/dev/null")
 
@@ -70,8 +82,8 @@ def in_disk_order(command):
 
 
 def test_each_saves_within_a_quarter_of_its_prediction(cli, device, tmp_path):
-    entries, output = source_tree(0.2, seed=7).entries, tmp_path / "x.seek"
-    on_machine(AGE, data=tar_of({e.path: None if e.is_dir else b"x" * e.size for e in entries}))
+    output = tmp_path / "x.seek"
+    on_machine(AGE, data=made_in_turns(source_tree(0.2, seed=7).entries))
     on_machine(f"umount {POINT} && mount {device} {POINT}")
     cli("score", TOP, "--host", host(), "-o", tmp_path / "scan.seek")
     ranking = cli("fix", tmp_path / "scan.seek", "--disk", "hdd", "--json").json

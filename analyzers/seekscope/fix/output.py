@@ -99,7 +99,7 @@ def _gain(gain: Gain) -> str:
 
 def _too_little(forecast: Forecast) -> str:
     if forecast.gain.worthwhile:
-        return f"{_gain(forecast.gain)}, which is within the error of a replay"
+        return f"{_gain(forecast.gain)}, which is too little for so rough a prediction"
     return _gain(forecast.gain) + (f", as {forecast.obstacle}" if forecast.obstacle else "")
 
 

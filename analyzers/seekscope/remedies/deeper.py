@@ -53,7 +53,7 @@ def offer(assessment: Assessment) -> Remedy | None:
 
 def _predict_copy(predictor: Predictor, levels: int) -> Forecast | None:
     gain = predict_copy(predictor, depth_of(predictor.manifest) + levels)
-    return Forecast(gain, is_replayed=True) if gain else None
+    return Forecast(gain, is_rough=True) if gain else None
 
 
 def _predict_next(predictor: Predictor, levels: int) -> Forecast | None:
@@ -64,4 +64,4 @@ def _predict_next(predictor: Predictor, levels: int) -> Forecast | None:
         predictor.recorded_seconds(predictor.policy, depth)
         for depth in (None, predictor.creation.workload.depth + levels)
     )
-    return Forecast(Gain("read", before, after), is_replayed=True)
+    return Forecast(Gain("read", before, after), is_rough=True)

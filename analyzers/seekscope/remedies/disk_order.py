@@ -4,6 +4,7 @@
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.capture.manifest import OTHER_MOUNTS
+from seekscope.filesystems.systems import FREEBSD
 from seekscope.order.disk_order import analyse_gain
 from seekscope.remedies.actions import RunCommand, tree_word
 from seekscope.remedies.predictor import Predictor
@@ -37,4 +38,5 @@ def _predict(predictor: Predictor) -> Forecast | None:
     return Forecast(
         Gain("read", gain.plain_seconds, gain.ordered_seconds),
         predictor.on_the_tree(reader="disk-order"),
+        is_rough=predictor.filesystem.system is FREEBSD,  # So is the walk there.
     )

@@ -99,4 +99,4 @@ def _predict(predictor: Predictor) -> Forecast | None:
     gain = predict_copy(predictor)
     if gain is None:
         return None
-    return Forecast(gain, predictor.on_the_tree(change="copy"), is_replayed=True)
+    return Forecast(gain, predictor.on_the_tree(change="copy"), is_rough=True)

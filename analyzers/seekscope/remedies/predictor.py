@@ -115,7 +115,7 @@ class Predictor:
         assert self.actual
         # The tree itself was made in the old way, and has only aged since.
         before = min(self.read_seconds(old), walk_seconds(self.actual))
-        return Forecast(Gain("read", before, self.read_seconds(new)), (old, new), is_replayed=True)
+        return Forecast(Gain("read", before, self.read_seconds(new)), (old, new), is_rough=True)
 
     def recorded_seconds(self, policy: TunedPolicy, depth: int | None = None) -> float:
         """Return the predicted walk time of the steps that made the tree, under `policy`."""

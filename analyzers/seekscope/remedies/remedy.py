@@ -19,7 +19,7 @@ Task = Literal["read", "create"]
 # Below either of these, a predicted gain is within the model's error or not worth the trouble.
 _LEAST_SHARE = 0.05
 _LEAST_SECONDS = 0.05  # A few seeks.
-_LEAST_REPLAYED_SHARE = 0.25  # A replay's walk can be a tenth away from a real allocator's.
+_LEAST_ROUGH_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -66,13 +66,13 @@ class Forecast:
 
     gain: Gain
     experiment: tuple[Setup, Setup] | None = None  # Without the remedy, and with it.
-    is_replayed: bool = False  # It rests on a model of the allocator.
+    is_rough: bool = False  # It may be a tenth of the time off, as a replay of an allocator is.
     obstacle: str | None = None  # What keeps the gain from being larger: "the disk is full".
 
     @property
     def worthwhile(self) -> bool:
         """Whether the gain is enough, and beyond the prediction's own error."""
-        is_clear = not self.is_replayed or self.gain.share >= _LEAST_REPLAYED_SHARE
+        is_clear = not self.is_rough or self.gain.share >= _LEAST_ROUGH_SHARE
         return self.gain.worthwhile and is_clear
 
 

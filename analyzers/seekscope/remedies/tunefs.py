@@ -33,6 +33,6 @@ def offer(assessment: Assessment) -> Remedy | None:
         new_files_only=True,
         predict=lambda: Forecast(
             Gain("read", predictor.recorded_seconds(policy), predictor.recorded_seconds(tuned)),
-            is_replayed=True,
+            is_rough=True,
         ),
     )

@@ -13,13 +13,14 @@ import time
 from array import array
 from collections.abc import Iterator
 
+from ..descriptors import closing
 from ..inode_flags import InodeFlag
 from ..scanner.linux import LinuxMapper
 from ..writers import open_for_writing
 from . import inode
 from .inode import LOCKS, NotKeptError, flags_of, libc, replace_flags
 from .places import enter_own_mount_namespace, nearest_parent, path_of, read_only_view
-from .walk import READ, CopyError, Entry, closing, reopen, step, walk
+from .walk import READ, CopyError, Entry, reopen, step, walk
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 _ACLS = {"system.posix_acl_access", "system.posix_acl_default"}

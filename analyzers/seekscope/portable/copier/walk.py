@@ -4,11 +4,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
+
+from ..descriptors import closing
 
 # O_NONBLOCK, in case a FIFO has taken a file's name since it was listed.
 READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
@@ -41,15 +42,6 @@ class Entry:
     def error(self, kind: str, detail: object = "") -> CopyError:
         """Return an error that names this entry."""
         return CopyError(kind, "/".join(self.names()), detail)
-
-
-@contextlib.contextmanager
-def closing(fd: int) -> Iterator[int]:
-    """Yield `fd`, and close it afterwards."""
-    try:
-        yield fd
-    finally:
-        os.close(fd)
 
 
 def step(directory: int, name: str) -> int:

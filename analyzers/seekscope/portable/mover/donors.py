@@ -9,8 +9,9 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..descriptors import closing
 from ..scanner.linux import FIEMAP_SYNC, all_extents
-from .files import Item, Reason, SkipError, Span, Top, check_no_writer, closing
+from .files import Item, Reason, SkipError, Span, Top, check_no_writer
 
 
 class Job(NamedTuple):

@@ -12,8 +12,9 @@ import signal
 import struct
 from collections.abc import Sequence
 
+from ..descriptors import closing
 from .donors import Job, OneDonor, check_unchanged
-from .files import Reason, SkipError, Span, Top, closing, reopen
+from .files import Reason, SkipError, Span, Top, reopen
 
 _MOVE_EXT = 0xC028660F
 _MOVE = struct.Struct("=4xIQQQQ")  # The donor; the file's block and its own; blocks asked, moved.

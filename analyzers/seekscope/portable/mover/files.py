@@ -13,6 +13,7 @@ import stat
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ..descriptors import closing
 from ..inode_flags import InodeFlag, read_flags
 from ..scanner.linux import all_extents
 from ..scanner.wire import FiemapFlag
@@ -130,15 +131,6 @@ class Top:
                 raise SkipError(Reason.CHANGED)
             with closing(reopen(handle, os.O_RDONLY)) as fd:
                 yield fd
-
-
-@contextlib.contextmanager
-def closing(fd: int) -> Iterator[int]:
-    """Yield `fd`, and then close it."""
-    try:
-        yield fd
-    finally:
-        os.close(fd)
 
 
 def reopen(fd: int, mode: int) -> int:
