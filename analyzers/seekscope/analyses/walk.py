@@ -15,7 +15,7 @@ import polars as pl
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.file_reads import READ_ROLE, file_reads, stored_extents, waits_for
 from seekscope.capture.addresses import Integers
-from seekscope.capture.tree import Rows, depth_first_order
+from seekscope.capture.tree import Rows, Tree, depth_first_order
 from seekscope.disk.models import DiskModel
 from seekscope.disk.simulator import Simulator
 from seekscope.filesystems.filesystem import FileSystem
@@ -40,8 +40,7 @@ class Walk:
         walk = cls(assessment, files, file_reads(assessment, assessment.of(stored_extents)), None)
         if not assessment.filesystem.stats_entries_before_descending:
             return walk
-        rows = np.arange(len(tree))
-        return walk.sorted_by(np.where(tree.is_directory, 2 * len(tree) - rows, rows))
+        return walk.sorted_by(files_first_keys(tree))
 
     @property
     def turns(self) -> Integers:
@@ -76,6 +75,12 @@ class Walk:
     def seconds(self, model: DiskModel | None = None) -> float:
         """Return its modelled time."""
         return float(price_reads(self.assessment, self.reads(), model)["seconds"].sum())
+
+
+def files_first_keys(tree: Tree) -> Integers:
+    """Return keys for FreeBSD's tar: a directory's files, then its subdirectories from the last."""
+    rows = np.arange(len(tree))
+    return np.where(tree.is_directory, 2 * len(tree) - rows, rows)
 
 
 def inode_reads(filesystem: FileSystem, files: pl.DataFrame, *kept: str) -> pl.DataFrame:

@@ -21,7 +21,7 @@ from seekscope.capture.manifest import ONLY_FILE
 from seekscope.filesystems.known import filesystem_of
 from seekscope.portable.mover.files import Item, Reason
 from seekscope.portable.mover.main import BROKEN_SPACE
-from seekscope.relayout.plan import MovePlan, plan_moves
+from seekscope.relayout.plan import GROUP_BYTES, MovePlan, plan_moves
 from seekscope.relayout.readers import Reader
 from seekscope.sources.agent.connection import describe
 from seekscope.sources.scan.program import Progress, ScanOptions
@@ -31,8 +31,6 @@ DEFAULT_RATE = 64 << 20
 INTERRUPTED = "it was interrupted"
 
 _MOST_BROKEN_BATCHES = 3
-# ZFS orders the blocks of one transaction group as it likes, so each gets only a few.
-_GROUP_BYTES = 2 << 20
 # Takes the top, the pool, and then INODE START LENGTH PATH for each item.
 _REWRITE = """
 PATH=$PATH:/usr/sbin:/sbin pool=$2
@@ -183,7 +181,7 @@ class Relayout:
             for index, outcome in zip(group, outcomes, strict=True):
                 yield ["moved", index] if outcome == "moved" else ["skipped", index, outcome]
             if self.rate:
-                time.sleep(max(began + _GROUP_BYTES / self.rate - time.monotonic(), 0))
+                time.sleep(max(began + GROUP_BYTES / self.rate - time.monotonic(), 0))
 
 
 def _groups(items: list[Item]) -> Iterator[dict[int, Item]]:
@@ -192,6 +190,6 @@ def _groups(items: list[Item]) -> Iterator[dict[int, Item]]:
     for index, item in enumerate(items):
         group[index] = item
         size += max(item.end - item.start, 64 * len(item.path))
-        if size >= _GROUP_BYTES or index == len(items) - 1:
+        if size >= GROUP_BYTES or index == len(items) - 1:
             yield group
             group, size = {}, 0

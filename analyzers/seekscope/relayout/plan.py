@@ -24,6 +24,9 @@ from seekscope.portable.mover.files import MOST_GAP_BYTES, Item, Reason
 from seekscope.portable.mover.main import BROKEN_SPACE, NO_ROOM, is_worth_taking
 from seekscope.relayout.free_runs import FreeRuns
 
+# ZFS orders the blocks of one transaction group as it likes, so each gets only so many.
+GROUP_BYTES = 2 << 20
+
 # A run this long takes more time to read than the seeks to it and from it, so it stays.
 _LONG_RUN_BYTES = 4 << 20
 _BATCH_BYTES = 64 << 20
@@ -104,7 +107,9 @@ def plan_moves(
 
     before = _seconds_by_file(walk)
     # First see what each batch would save in ideal free space, then give those the real one.
-    ideal = pieces.with_columns(new=pl.col("offset").min() + _LENGTH.cum_sum() - _LENGTH)
+    ideal = _as_written(scan, pieces).with_columns(
+        new=pl.col("offset").min() + _LENGTH.cum_sum() - _LENGTH
+    )
     pieces = _worthwhile(pieces, before, _seconds_by_file(_moved(walk, extents, ideal)))
     placed, obstacle = _placed(scan, pieces)
     placed = _without_parts(scan, placed, data)
@@ -179,6 +184,15 @@ def _in_batches(scan: Assessment, pieces: pl.DataFrame) -> pl.DataFrame:
     return pieces.with_columns(batch=((load.cum_sum() - load) * even).cast(pl.Int64))
 
 
+def _as_written(scan: Assessment, pieces: pl.DataFrame) -> pl.DataFrame:
+    """Return them in the order of their new places. ZFS writes a transaction group by inode."""
+    if scan.filesystem.relayout_method != "rewrite":
+        return pieces
+    group = ((_LENGTH.cum_sum() - _LENGTH) // GROUP_BYTES).over("batch")
+    ino = pl.lit(scan.tree.files["ino"]).gather(pl.col("file"))
+    return pieces.sort("batch", group, ino, maintain_order=True)
+
+
 def _seconds_by_file(walk: Walk) -> Seconds:
     reads = price_reads(walk.assessment, walk.reads())
     return np.bincount(reads["file"], reads["seconds"], len(walk.files)).astype(np.float64)
@@ -213,7 +227,8 @@ def _placed(scan: Assessment, pieces: pl.DataFrame) -> tuple[pl.DataFrame, str |
     free, room = FreeRuns(scan), scan.filesystem.info.free
     placed, obstacles = [pieces.clear().with_columns(new=_OFFSET)], collections.Counter[str]()
     for batch in pieces.partition_by("batch"):
-        lengths = batch["length"].to_numpy()
+        written = _as_written(scan, batch)
+        lengths = written["length"].to_numpy()
         offsets, runs = free.take(lengths)
         if room is not None and room < 2 * lengths.sum():
             obstacles[NO_ROOM] += 1
@@ -222,5 +237,7 @@ def _placed(scan: Assessment, pieces: pl.DataFrame) -> tuple[pl.DataFrame, str |
         ):
             obstacles[BROKEN_SPACE] += 1
         else:
-            placed.append(batch.with_columns(new=offsets))
+            placed.append(
+                batch.join(written.select("row", new=offsets), on="row", maintain_order="left")
+            )
     return pl.concat(placed), next(iter(obstacles), None)

@@ -15,6 +15,7 @@ from seekscope.remedies.actions import RunCommand, mounted_path, path_word, tree
 from seekscope.remedies.predictor import Predictor
 from seekscope.remedies.remedy import Forecast, Gain, Remedy, Setup
 from seekscope.remedies.snapshots import snapshot_cost
+from seekscope.replay.workload import copying_order
 
 # A copy also needs directories and inodes, and an allocator needs room to choose.
 _ROOM_FACTOR = 1.1
@@ -82,7 +83,7 @@ def _obstacle(assessment: Assessment, needed: int | None) -> str | None:
 
 
 def predict_copy(predictor: Predictor, depth: int | None = None) -> Gain | None:
-    """Price the tree as it lies, and a copy in readdir order, beside it or at another `depth`."""
+    """Price the tree as it lies, and a copy in walk order, beside it or at another `depth`."""
     filesystem, scenario = predictor.filesystem, predictor.scenario
     if not (scenario and predictor.policy and predictor.actual):
         return None
@@ -91,7 +92,8 @@ def predict_copy(predictor: Predictor, depth: int | None = None) -> Gain | None:
     if not filesystem.has_inode_tables:  # It would reuse free inodes, and no scan finds those.
         return None
     # It gets its chattr flags only once it is filled.
-    copy = Setup(predictor.current_layout.tree.with_columns(flags=0))
+    tree = predictor.current_layout.tree.with_columns(flags=0)
+    copy = Setup(tree, copying_order(tree, filesystem))
     return Gain("read", walk_seconds(predictor.actual), predictor.read_seconds(copy, depth))
 
 

@@ -15,7 +15,7 @@ from seekscope.capture.reader import Capture
 from seekscope.filesystems.known import filesystem_of
 from seekscope.policies.builtin.ext4 import Ext4
 from seekscope.policies.shape import Shape, shape_of
-from seekscope.replay.workload import Workload, depth_of, scanned_tree
+from seekscope.replay.workload import Workload, copying_order, depth_of, scanned_tree
 
 _ROOM_FACTOR = 1.1
 _MOST_MAPPED = 1 << 29  # A replay takes a byte for each block of each group that it uses.
@@ -69,7 +69,9 @@ def scenario_of(capture: Capture) -> Scenario:
 
 def scanned_scenario(capture: Capture) -> Scenario:
     """Return a scenario that copies the scanned tree of `capture`, in the order of a walk."""
-    workload = Workload.of_tree(scanned_tree(capture), depth_of(capture.manifest))
+    tree = scanned_tree(capture)
+    order = copying_order(tree, filesystem_of(capture.manifest))
+    workload = Workload.of_tree(tree, depth_of(capture.manifest), order)
     own_bytes = capture.table("extents", ["length"]).select(pl.sum("length")).item()
     shape, free = shape_of(capture.manifest, own_bytes), capture.table("free")
     if free["length"].sum() < _ROOM_FACTOR * own_bytes:  # The copy takes the tree's place.

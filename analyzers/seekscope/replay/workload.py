@@ -12,12 +12,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from seekscope.analyses.history import CREATE, DELETE, History, Steps
+from seekscope.analyses.walk import files_first_keys
 from seekscope.base.arrays import expand_counts
 from seekscope.base.errors import SeekscopeError
 from seekscope.capture.addresses import Integers
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import FileFlag, has_flag
+from seekscope.capture.tree import Tree, depth_first_order
+from seekscope.filesystems.filesystem import FileSystem
 
 _WRITE_BYTES = 64 << 10
 # A very large file gets larger writes, so that it takes no more turns than this.
@@ -95,6 +98,14 @@ class Workload:
 def _data_bytes(tree: pl.DataFrame) -> Integers:
     size = pl.when(pl.col("kind") == "file").then(pl.col("size")).otherwise(0)
     return tree.select(size.fill_null(0).cast(pl.Int64)).to_series().to_numpy()
+
+
+def copying_order(tree: pl.DataFrame, filesystem: FileSystem) -> Integers | None:
+    """Return the order in which its system's tar would create the rows, if not in their own."""
+    if not filesystem.stats_entries_before_descending:
+        return None
+    shape = Tree(tree)
+    return depth_first_order(shape.parents, files_first_keys(shape))
 
 
 def depth_of(manifest: Manifest) -> int:
