@@ -122,6 +122,7 @@ def test_without_a_scan_names_come_from_the_tracer(capsys):
 def test_no_blame_where_addresses_cannot_be_matched(capsys):
     assessment = made_up(TREE, io=[request(1, 2000)])
     assessment.manifest.filesystem.type = "btrfs"
+    assessment.manifest.filesystem.segments = []
     assert assessment.of(analyse_blame) is None
     show_report(assessment)
-    assert "logical addresses" in capsys.readouterr().out
+    assert "where btrfs's chunks lie" in " ".join(capsys.readouterr().out.split())

@@ -100,7 +100,7 @@ def test_the_example_sides_are_valid(path):
         (["nonesuch"], "no workload nonesuch"),
         (["ports", "--scale", "0"], "scale 0"),
         (["ports", "--scale", "nan"], "scale nan"),
-        (["ports", "--fs", "zfs"], "no file system 'zfs'"),
+        (["ports", "--fs", "ntfs"], "no file system 'ntfs'"),
         (["ports", "--set", "writers=2"], "no parameter writers"),
         (["writers", "--set", "writers=17"], "<= 16"),
         (["writers", "--set", "writers"], "NAME=VALUE"),

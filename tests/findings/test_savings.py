@@ -103,7 +103,7 @@ def test_a_few_broken_logs_are_not_blamed_for_a_tree_that_is_read_out_of_order(s
     assert "the main cause is files that lie in another order" in report["verdict"]
     assert first["share"] == pytest.approx(first["cost_seconds"] / report["seconds"])
     assert first["cost_seconds"] == pytest.approx(readers["readdir"] - readers["inode"], rel=0.25)
-    assert [fix["id"] for fix in first["fixes"]] == ["inode-order", "disk-order"]
+    assert [fix["id"] for fix in first["fixes"]] == ["relayout", "inode-order", "disk-order"]
 
 
 @LIVE

@@ -87,7 +87,7 @@ def test_what_cannot_be_measured_is_refused(cli, tmp_path):
     cli("score", tmp_path, "--budget=5s").assert_refused("--measure")
     cli("score", tmp_path, "--measure", "--budget=0").assert_refused("from 1s to 1h")
     with scratch_filesystem("btrfs") as scratch:
-        cli("score", scratch.path, "--measure").assert_refused("logical addresses", "calibrate")
+        cli("score", scratch.path, "--measure").assert_refused("addresses of its own", "calibrate")
     with scratch_filesystem() as scratch:
         scratch.path.parent.chmod(0o755)
         assert b"run it as root" in as_nobody("score", scratch.path, "--measure").stderr

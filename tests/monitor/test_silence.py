@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from seekscope.fix.replica import Replica
+from seekscope.fix import trial
 from seekscope.lab.scratch import scratch_filesystem
 from seekscope.lab.trees import ports_tree, write_tree
 from tests.support.benches import side_file
@@ -152,14 +152,14 @@ def test_a_review_with_a_dead_tracer_is_inconclusive(tmp_path):
 
 
 def test_a_trial_with_a_dead_tracer_gives_no_figure(cli, monkeypatch):
-    read = Replica.read
+    read = trial._read
 
-    def read_after_a_kill(replica):
+    def read_after_a_kill(setup, top):
         for pid in below(os.getpid(), "|".join(TRACERS.values())):
             os.kill(pid, signal.SIGKILL)
-        read(replica)
+        read(setup, top)
 
-    monkeypatch.setattr(Replica, "read", read_after_a_kill)
+    monkeypatch.setattr(trial, "_read", read_after_a_kill)
     with scratch_filesystem(size=512 << 20) as made:
         top = write_tree(ports_tree(0.01), made.path)
         made.remount()

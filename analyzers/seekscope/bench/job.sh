@@ -110,7 +110,6 @@ restore_settings() {
 
 # make_pool OPTION...: make a ZFS pool. Like any file system here, it starts out unmounted.
 make_pool() {
-	[ -e /dev/zfs ] || [ "$system" != Linux ] || modprobe zfs
 	zpool create -f -o cachefile=none -m legacy "$@" "${home##*/}" "$device" && zpool export "${home##*/}"
 }
 
@@ -122,7 +121,13 @@ mount_pool() {
 	mount -t zfs -o "$1" "${home##*/}" "$mnt"
 }
 
+need_zfs() {
+	[ -e /dev/zfs ] || [ "$system" != Linux ] || modprobe zfs || return
+	command -v zpool
+}
+
 format() {
+	[ "$fs" != zfs ] || must "loading ZFS" "Install OpenZFS, or name a --host that has it." need_zfs
 	# wipefs opens the device exclusively, so it also refuses a member of md, LVM or dm-crypt.
 	[ "$system" != Linux ] || must "wiping $device" "Stop what uses it." wipefs --all "$device"
 	must mkfs "Check the mkfs options, the size, and that the program is there." make_filesystem

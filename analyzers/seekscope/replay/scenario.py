@@ -106,7 +106,8 @@ def recorded_scenario(capture: Capture, history: History) -> Scenario:
     actual = history.layout(Ext4.adapt(shape) if pooled else shape)
     # A scan comes after the events, so what they took was free before.
     taken = [actual.table("extents", ["offset", "length"])] if actual else []
-    shape, warnings = _with_free_space(shape, capture, pl.concat([capture.table("free"), *taken]))
+    shape, on_space = _with_free_space(shape, capture, pl.concat([capture.table("free"), *taken]))
+    warnings = []
     if history.unowned:
         count = format_count(history.unowned, "allocation")
         warnings.append(f"Not replayed: {count} for files that the recording did not see made.")
@@ -121,4 +122,4 @@ def recorded_scenario(capture: Capture, history: History) -> Scenario:
             "The actual layout is rebuilt from events: inode places are estimated, and "
             "directories are read in order of creation. A scan has the true figures."
         )
-    return Scenario(workload, shape, actual, True, tuple(warnings))
+    return Scenario(workload, shape, actual, True, (*warnings, *on_space))

@@ -28,6 +28,7 @@ zfs_describe() {
 
 # Print the transaction group of each snapshot that holds blocks of the dataset. A clone's origin does.
 zfs_snapshot_groups() {
+	local origin
 	zfs list -Hp -d 1 -t snapshot -o createtxg "$mount_source"
 	zfs get -Hp -o value origin "$mount_source" | grep -vx -- - | while read -r origin; do
 		zfs get -Hp -o value createtxg "$origin"

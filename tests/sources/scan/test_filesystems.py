@@ -222,14 +222,14 @@ def test_other_mounts_and_unreadable_entries_are_skipped_and_counted():
     assert b"the list is incomplete: 1 directory could not be read (shut)" in ordered.stderr
 
 
-def test_btrfs_is_scored_with_its_gaps_named(cli):
+def test_a_compressed_file_on_btrfs_is_scored_with_its_inode_and_the_free_space(cli):
     need_tools("mkfs.btrfs")
     with scratch_filesystem("btrfs", 300 << 20, mount_options=["compress-force"]) as scratch:
         (scratch.path / "text").write_bytes(b"text" * (1 << 18))
         scratch.remount()
         report = cli("score", "--json", scratch.path).json
     layout = report["layout"]
-    assert (layout["files"], layout["dir_locality"], layout["causes"]["inodes"]) == (1, None, None)
-    assert report["free"] is None
-    assert {"free", "layout.dir_locality"} <= set(report["not_recorded"])
-    assert any("logical addresses" in line for line in report["warnings"])
+    assert layout["files"] == 1
+    assert layout["causes"]["inodes"] is not None
+    assert report["free"] is not None
+    assert not any("logical addresses" in line for line in report["warnings"])

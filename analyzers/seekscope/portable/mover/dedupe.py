@@ -16,7 +16,7 @@ from ..scanner.btrfs_calls import unallocated_share
 from ..scanner.linux import all_extents
 from ..scanner.wire import FiemapFlag
 from .donors import Donors, Job, OneDonor, check_unchanged, spans_of
-from .files import Item, Reason, SkipError, Span, Top, count_jumps
+from .files import FileSpan, Item, Reason, SkipError, TreeTop, count_jumps
 
 _DEDUPE_RANGE = 0xC0189436
 # The source's offset, the length, one target; the target and its offset; bytes done, and status.
@@ -66,7 +66,7 @@ class DedupeEach(Donors):
     ones. So each donor starts with a clone of one block, the anchor, that lies before free space.
     """
 
-    def __init__(self, top: Top, jobs: Sequence[Job]) -> None:
+    def __init__(self, top: TreeTop, jobs: Sequence[Job]) -> None:
         super().__init__(top, jobs)
         self._donors: dict[Item, int] = {}
         self._probes = self._new_file(top.fd)
@@ -127,7 +127,7 @@ class DedupeEach(Donors):
         subprocess.run(["sync", "--file-system", f"/proc/{os.getpid()}/fd/{self._top.fd}"])
 
 
-def _copy(fd: int, span: Span, donor: int, start: int) -> int:
+def _copy(fd: int, span: FileSpan, donor: int, start: int) -> int:
     """Copy with read and write, as copy_file_range would only share the old blocks."""
     rest = memoryview(os.pread(fd, span.length, span.logical))
     if len(rest) < span.length:
@@ -137,7 +137,7 @@ def _copy(fd: int, span: Span, donor: int, start: int) -> int:
     return span.length
 
 
-def _dedupe(donor: int, start: int, fd: int, span: Span) -> None:
+def _dedupe(donor: int, start: int, fd: int, span: FileSpan) -> None:
     request = bytearray(_DEDUPE.pack(start, span.length, 1, fd, span.logical, 0, 0))
     fcntl.ioctl(donor, _DEDUPE_RANGE, request)
     status = _DEDUPE.unpack(request)[-1]

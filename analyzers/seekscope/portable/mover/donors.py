@@ -11,21 +11,21 @@ from typing import NamedTuple
 
 from ..descriptors import closing
 from ..scanner.linux import FIEMAP_SYNC, all_extents
-from .files import Item, Reason, SkipError, Span, Top, check_no_writer
+from .files import FileSpan, Item, Reason, SkipError, TreeTop, check_no_writer
 
 
 class Job(NamedTuple):
     """An item that has passed the checks."""
 
     item: Item
-    spans: list[Span]
+    spans: list[FileSpan]
     changed_ns: int  # Its ctime then.
 
 
 class Donors:
     """The new blocks of a batch. Call `fill` for each job, `breaks`, `give` for each, `close`."""
 
-    def __init__(self, top: Top, jobs: Sequence[Job]) -> None:
+    def __init__(self, top: TreeTop, jobs: Sequence[Job]) -> None:
         self._top = top
         self._block = os.fstatvfs(top.fd).f_frsize
         self._files = contextlib.ExitStack()
@@ -62,7 +62,7 @@ class Donors:
 class OneDonor(Donors):
     """One donor for the whole batch, allocated at once so that it is in few pieces."""
 
-    def __init__(self, top: Top, jobs: Sequence[Job]) -> None:
+    def __init__(self, top: TreeTop, jobs: Sequence[Job]) -> None:
         super().__init__(top, jobs)
         self._starts: dict[tuple[Item, int], int] = {}
         end = 0
@@ -74,16 +74,16 @@ class OneDonor(Donors):
         self._donor = self._new_file(top.fd)
         os.posix_fallocate(self._donor, 0, end + -end % self._block)
 
-    def _padding(self, end: int, span: Span) -> int:
+    def _padding(self, end: int, span: FileSpan) -> int:
         return -end % self._block
 
     def breaks(self) -> int:
         return len(spans_of(self._donor)) - 1
 
 
-def spans_of(donor: int, start: int = 0) -> list[Span]:
+def spans_of(donor: int, start: int = 0) -> list[FileSpan]:
     """Return where a donor's blocks lie, from `start` on."""
-    return [Span(*place) for *place, _ in all_extents(donor, FIEMAP_SYNC, start)]
+    return [FileSpan(*place) for *place, _ in all_extents(donor, FIEMAP_SYNC, start)]
 
 
 def check_unchanged(job: Job, fd: int) -> None:

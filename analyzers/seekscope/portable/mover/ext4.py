@@ -14,7 +14,7 @@ from collections.abc import Sequence
 
 from ..descriptors import closing
 from .donors import Job, OneDonor, check_unchanged
-from .files import Reason, SkipError, Span, Top, reopen
+from .files import FileSpan, Reason, SkipError, TreeTop, reopen
 
 _MOVE_EXT = 0xC028660F
 _MOVE = struct.Struct("=4xIQQQQ")  # The donor; the file's block and its own; blocks asked, moved.
@@ -29,12 +29,12 @@ class Exchange(OneDonor):
     holds up anyone who opens it for writing, until then.
     """
 
-    def __init__(self, top: Top, jobs: Sequence[Job]) -> None:
+    def __init__(self, top: TreeTop, jobs: Sequence[Job]) -> None:
         super().__init__(top, jobs)
         self._leases: dict[int, int] = {}  # Descriptors, by inode number.
         self._is_pending = False
 
-    def _padding(self, end: int, span: Span) -> int:
+    def _padding(self, end: int, span: FileSpan) -> int:
         return (span.logical - end) % mmap.PAGESIZE  # Both must start at one place in a page.
 
     def give(self, job: Job, fd: int) -> int:
@@ -56,7 +56,7 @@ class Exchange(OneDonor):
             raise
         return sum(span.length for span in job.spans)
 
-    def _swap(self, fd: int, span: Span, start: int) -> None:
+    def _swap(self, fd: int, span: FileSpan, start: int) -> None:
         blocks = -(-span.length // self._block)
         request = bytearray(
             _MOVE.pack(self._donor, span.logical // self._block, start // self._block, blocks, 0)

@@ -80,7 +80,7 @@ class Item(NamedTuple):
     end: int
 
 
-class Span(NamedTuple):
+class FileSpan(NamedTuple):
     """Written bytes of a file, and where they lie."""
 
     logical: int
@@ -88,7 +88,7 @@ class Span(NamedTuple):
     length: int
 
 
-def count_jumps(spans: Sequence[Span]) -> int:
+def count_jumps(spans: Sequence[FileSpan]) -> int:
     """Return how often a reader of `spans` must seek."""
     # A compressed span is shorter than its length, so the next may seem to overlap it.
     return sum(
@@ -97,7 +97,7 @@ def count_jumps(spans: Sequence[Span]) -> int:
     )
 
 
-class Top:
+class TreeTop:
     """The top of the tree. Nothing below it is reached through a symbolic link."""
 
     def __init__(self, path: bytes) -> None:
@@ -159,7 +159,7 @@ def check_no_writer(fd: int) -> None:
     fcntl.fcntl(fd, fcntl.F_SETLEASE, fcntl.F_UNLCK)
 
 
-def written_spans(fd: int, item: Item, *, unshare: bool) -> list[Span]:
+def written_spans(fd: int, item: Item, *, unshare: bool) -> list[FileSpan]:
     """Return what there is to move of `item`. Holes and preallocated space stay as they are."""
     spans = []
     for logical, offset, length, flags in all_extents(fd, start=item.start, end=item.end):
@@ -169,5 +169,5 @@ def written_spans(fd: int, item: Item, *, unshare: bool) -> list[Span]:
             raise SkipError(Reason.SHARED)
         start, end = max(logical, item.start), min(logical + length, item.end, item.size)
         for at in () if flags & _NOT_WRITTEN else range(start, end, _MOST_SPAN_BYTES):
-            spans.append(Span(at, offset + at - logical, min(end - at, _MOST_SPAN_BYTES)))
+            spans.append(FileSpan(at, offset + at - logical, min(end - at, _MOST_SPAN_BYTES)))
     return spans

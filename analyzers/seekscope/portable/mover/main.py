@@ -24,7 +24,7 @@ from ..limits import allow_open_files, yield_to_others
 from .dedupe import Dedupe, DedupeEach
 from .donors import Donors, Job
 from .ext4 import Exchange
-from .files import Item, SkipError, Top, check_movable, count_jumps, reason_for, written_spans
+from .files import Item, SkipError, TreeTop, check_movable, count_jumps, reason_for, written_spans
 
 NO_ROOM = "there is too little free space"
 BROKEN_SPACE = "the free space is too broken up to help"
@@ -48,7 +48,7 @@ def main(
     """Move `items` below `path` at up to `rate` bytes a second. With no `method`, only check."""
     _prepare_process()
     try:
-        batch = _Batch(Top(path), [Item(*each) for each in items], rate)
+        batch = _Batch(TreeTop(path), [Item(*each) for each in items], rate)
         jobs = batch.check(unshare=unshare)
         if method and jobs:
             batch.move(method, jobs)
@@ -68,7 +68,7 @@ def _prepare_process() -> None:
 
 
 class _Batch:
-    def __init__(self, top: Top, items: list[Item], rate: int | None) -> None:
+    def __init__(self, top: TreeTop, items: list[Item], rate: int | None) -> None:
         self._top, self._rate = top, rate
         self._indexes = {item: index for index, item in enumerate(items)}
         self._burst_began, self._burst_bytes = time.monotonic(), 0

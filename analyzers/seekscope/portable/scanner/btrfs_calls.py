@@ -42,7 +42,7 @@ def _number(command: int, size: int) -> int:
     )
 
 
-class Item(NamedTuple):
+class TreeItem(NamedTuple):
     """An item of a tree, with the three parts of its key."""
 
     objectid: int
@@ -129,7 +129,7 @@ def subvolume_of(fd: int) -> int:
     return tree
 
 
-def search(fd: int, tree: int, first: tuple[int, int], last: tuple[int, int]) -> Iterator[Item]:
+def search(fd: int, tree: int, first: tuple[int, int], last: tuple[int, int]) -> Iterator[TreeItem]:
     """Yield the items from the `first` object ID and type to the `last`. Tree 0 is that of `fd`."""
     objectid, kind, offset = *first, 0
     reply = bytearray(_SEARCH.size + _SEARCH_BYTES)
@@ -144,7 +144,7 @@ def search(fd: int, tree: int, first: tuple[int, int], last: tuple[int, int]) ->
         for _ in range(count):
             objectid, offset, kind, length = _SEARCH_HEADER.unpack_from(reply, at)
             at += _SEARCH_HEADER.size + length
-            yield Item(objectid, kind, offset, bytes(reply[at - length : at]))
+            yield TreeItem(objectid, kind, offset, bytes(reply[at - length : at]))
         offset += 1
 
 

@@ -22,7 +22,14 @@ from seekscope.portable.scanner.wire import (
 )
 from seekscope.sources.scan.nodes import on_the_way
 from seekscope.sources.scan.program import ScannerOutput
-from seekscope.sources.zfs.zdb import Block, Entry, Header, read_gangs, read_objects, run_zdb
+from seekscope.sources.zfs.zdb import (
+    Block,
+    DirectoryEntry,
+    Header,
+    read_gangs,
+    read_objects,
+    run_zdb,
+)
 
 _OBJECTS_AT_ONCE = 8192  # Their numbers must fit on a command line.
 _GANGS_AT_ONCE = 2048
@@ -46,7 +53,7 @@ class Dataset:
         self.last_snapshot = last_snapshot
         self.sector_bytes = sector_bytes
 
-    def objects(self, inos: Sequence[int]) -> Iterator[Header | Entry | Block]:
+    def objects(self, inos: Sequence[int]) -> Iterator[Header | DirectoryEntry | Block]:
         """Yield the headers, entries and blocks of these objects."""
         return read_objects(run_zdb(["-ddddd", "-bbbbbb", self._name, *map(str, inos)], self.host))
 
@@ -117,7 +124,7 @@ def list_dataset(
     )
     extents, keys = _Extents(dataset), itertools.count()
 
-    def add_entry(parent: int, entry: Entry) -> tuple[int, int]:
+    def add_entry(parent: int, entry: DirectoryEntry) -> tuple[int, int]:
         key = next(keys)
         output.tables[Tag.ENTRIES] += pack(
             (key, parent, entry.ino, _KINDS.get(entry.type, EntryKind.OTHER))
@@ -125,7 +132,7 @@ def list_dataset(
         output.tables[Tag.NAMES] += entry.name + b"\0"
         return entry.ino, key
 
-    level, done = [add_entry(0, Entry(b"", root, b"Directory"))], 0
+    level, done = [add_entry(0, DirectoryEntry(b"", root, b"Directory"))], 0
     for _ in range(MAX_DEPTH + 2):
         below: list[tuple[int, int]] = []
         level.sort()
@@ -148,7 +155,7 @@ def list_dataset(
 
 def _visit(
     dataset: Dataset, batch: list[tuple[int, int]], output: ScannerOutput, extents: _Extents
-) -> Iterator[tuple[int, Entry]]:
+) -> Iterator[tuple[int, DirectoryEntry]]:
     """Add the status and extents of each (inode, key). Yield the entries, with those keys."""
     names: dict[int, list[int]] = {}
     for ino, key in batch:
@@ -158,7 +165,7 @@ def _visit(
     for item in dataset.objects(list(names)):
         if isinstance(item, Header):
             header = headers[item.ino] = item
-        elif isinstance(item, Entry):
+        elif isinstance(item, DirectoryEntry):
             yield names[header.ino][0], item
         else:
             # Extents with no STORED_LENGTH that fall short of a file's size mark it as sparse.

@@ -34,7 +34,7 @@ class Block(NamedTuple):
     is_gang: bool  # It is only a header, which points to the real blocks.
 
 
-class Entry(NamedTuple):
+class DirectoryEntry(NamedTuple):
     """A name in a directory."""
 
     name: bytes
@@ -63,7 +63,7 @@ def run_zdb(arguments: Sequence[str], host: str | None) -> Iterator[bytes]:
             raise program.failure("zdb")
 
 
-def read_objects(lines: Iterable[bytes]) -> Iterator[Header | Entry | Block]:
+def read_objects(lines: Iterable[bytes]) -> Iterator[Header | DirectoryEntry | Block]:
     """Yield each object of `zdb -ddddd -bbbbbb -P`: its header, its entries, and then its blocks.
 
     A header is complete by the time that anything else is yielded.
@@ -73,7 +73,7 @@ def read_objects(lines: Iterable[bytes]) -> Iterator[Header | Entry | Block]:
         if pending or (line.startswith(b"\t\t") and header and header.mode >> 12 == 4):
             pending = _continued(pending, line)
             if match := _ENTRY.fullmatch(pending):
-                yield Entry(match[1], int(match[2]), match[3])
+                yield DirectoryEntry(match[1], int(match[2]), match[3])
                 pending = b""
         elif follows_heading and (match := _OBJECT.match(line)):
             yield (header := Header(int(match[1]), float(match[2]) < 100))
