@@ -12,7 +12,8 @@ from seekscope.base.plugins import modules_of
 
 
 def _figure(value: float, unit: str) -> str:
-    return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
+    number = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    return f"{number}x" if unit == "x" else f"{number} {unit}"
 
 
 def _line(row: Row) -> str:
@@ -26,7 +27,7 @@ def _line(row: Row) -> str:
         _figure(row.bounded_figure, "x") if row.theirs else "",
         target if row.met else f"{target}: **missed**",
     )
-    return f"| {' | '.join(cells)} |".replace(" x", "x")
+    return f"| {' | '.join(cells)} |"
 
 
 def main() -> int:

@@ -1,13 +1,16 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""A cold `order --prefetch | tar` against plain tar on timed stand-ins, start-up included."""
+"""A cold `order --prefetch | tar` against plain tar on timed stand-ins, start-up included.
+
+The cores are not kept awake: the scan and the stand-in need them, and spinning slows both.
+"""
 
 import secrets
 import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks._standins import cores_awake, require_standins
+from benchmarks._standins import require_standins
 from benchmarks.harness import SEEKSCOPE, Row
 from seekscope.lab.scratch import Scratch, scratch_filesystem
 from seekscope.lab.trees import ports_tree, write_tree
@@ -27,7 +30,7 @@ def run(work: Path, scale: float) -> Iterator[Row]:
     require_standins()
     for size, targets, runs in _CASES:
         tree = ports_tree(size * scale)
-        with scratch_filesystem("ext4", 16 << 30, mount_options=["noatime"]) as disk, cores_awake():
+        with scratch_filesystem("ext4", 16 << 30, mount_options=["noatime"]) as disk:
             write_tree(tree, disk.path)
             for kind, target in targets.items():
                 pairs = [_times(disk, kind, tree.name) for _ in range(runs)]

@@ -101,7 +101,6 @@ def test_each_saves_within_a_quarter_of_its_prediction(cli, device, tmp_path):
             assert cli(*arguments, "--host", host()).status == 0
             after = traced(device, output, tar(arguments[-1]))
             on_machine(f"rm -rf {TOP}.*")
-        print(fix["id"], fix["predicted"], before, after)
         ratios[fix["id"]] = round((before - after) / fix["predicted"]["saved_seconds"], 2)
     print(f"Saved, traced over predicted: {ratios}")
     assert ratios
