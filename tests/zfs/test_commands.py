@@ -80,7 +80,6 @@ def test_relayout_rewrites_a_scattered_tree_and_changes_nothing_else(cli):
         ("relayout", TOP, "--host", host(), "--disk", "hdd", "--json"),
     )
     result = cli(*command, "--yes").json
-    print(result, cli(*command, "--dry-run").json["planned"])
     assert (result["moved"]["files"], result["left_alone"]) == (300, {})
     assert result["moved"]["gain"] == pytest.approx(result["planned"]["gain"], rel=0.25)
     assert on_machine(listing) == before
