@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from scripts.standin.ageing import age_tree, break_free_space
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io
 from seekscope.capture.reader import open_capture
@@ -17,7 +18,6 @@ from seekscope.lab.scratch import scratch_filesystem
 from seekscope.lab.trees import ports_tree, source_tree, write_tree
 from seekscope.sources.agent.script import RecordOptions
 from seekscope.sources.record.session import recording
-from standin.ageing import age_tree, break_free_space
 from tests.support.aged import scatter
 
 pytestmark = [pytest.mark.live, pytest.mark.timeout(900)]

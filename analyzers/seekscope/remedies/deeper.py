@@ -52,8 +52,13 @@ def offer(assessment: Assessment) -> Remedy | None:
 
 
 def _predict_copy(predictor: Predictor, levels: int) -> Forecast | None:
-    gain = predict_copy(predictor, depth_of(predictor.manifest) + levels)
-    return Forecast(gain, is_rough=True) if gain else None
+    """Price the deeper copy. If one beside the tree does about as well, price only the depth."""
+    beside = predict_copy(predictor)
+    deep = predict_copy(predictor, depth_of(predictor.manifest) + levels)
+    if not (beside and deep):
+        return None
+    of_depth = Gain("read", beside.after_seconds, deep.after_seconds)
+    return Forecast(deep if of_depth.worthwhile else of_depth, is_rough=True)
 
 
 def _predict_next(predictor: Predictor, levels: int) -> Forecast | None:
