@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from seekscope.lab.guest import GuestError
+from seekscope.lab.qemu import GuestError
 from tests.support.aged import METHODS, assert_sound, first_blocks, identity, items_of, scattered
 from tests.support.awkward import mounted
 from tests.support.guests import debian_guest

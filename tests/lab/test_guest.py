@@ -10,9 +10,9 @@ import pytest
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.lab import guest as guest_module
-from seekscope.lab.guest import GuestError
 from seekscope.lab.initramfs import read_modules
 from seekscope.lab.kernels import open_kernel
+from seekscope.lab.qemu import GuestError
 from tests.support.guests import debian_guest, kernel_tree
 
 pytestmark = pytest.mark.guest
@@ -60,7 +60,7 @@ def test_a_job_can_be_cancelled(tmp_path):
 
 @pytest.mark.extended
 def test_a_crash_is_told_apart_from_a_failed_job_even_after_kvm_was_tried(tmp_path, monkeypatch):
-    monkeypatch.setattr(guest_module, "_kvm_offered", lambda: True)
+    monkeypatch.setattr(guest_module, "kvm_offered", lambda: True)
     with debian_guest() as guest, pytest.raises(GuestError, match="during the job") as caught:
         guest.run("echo so far; echo c >/proc/sysrq-trigger", tmp_path)
     assert "Kernel panic" in str(caught.value)

@@ -8,9 +8,9 @@ import subprocess
 import sys
 
 import pytest
+from seekscope.review.comment import comment_text
 
 from seekscope.findings.finding import Finding
-from seekscope.review.comment import comment_text
 from seekscope.review.output import show_review
 from seekscope.review.runs import Review
 from seekscope.review.verdict import PairedResults, VerdictRules, judge_runs

@@ -5,14 +5,14 @@
 import contextlib
 import fcntl
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from seekscope.lab.guest import Guest
 from seekscope.lab.kernels import open_kernel
+from seekscope.lab.qemu import Hardware, kvm_offered
 from tests.support.needs import need, need_tools
 
+SCRATCH_DISK = "/dev/vda"
 CACHE = Path(
     os.environ.get("SEEKSCOPE_TEST_CACHE")
     or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "seekscope"
@@ -44,22 +44,17 @@ def use_bpftrace(suite):
     return f"PATH='{launcher(suite)}':$PATH\n"
 
 
-@dataclass(kw_only=True)
-class _DebianGuest(Guest):
-    # Under emulation, count a nanosecond for each instruction instead of following the host's
-    # clock. Otherwise, on a busy host, timers and polling loops leave the job no time.
-    own_clock: bool = False
-    hardware: Sequence[str] = ()  # More arguments for QEMU.
-
-    def _command(self, *arguments, emulated):
-        clock = ["-icount", "shift=0"] if emulated and self.own_clock else []
-        return [*super()._command(*arguments, emulated=emulated), *clock, *self.hardware]
-
-
 @contextlib.contextmanager
-def debian_guest(suite="stock", **settings):
+def debian_guest(suite="stock", *, disk_size=2 << 30, own_clock=False, hardware=(), **settings):
+    """A guest with more `hardware`, given as arguments for QEMU.
+
+    With `own_clock`, an emulated one counts a nanosecond for each instruction. Otherwise, on a busy
+    host, timers and polling loops leave the job no time.
+    """
+    clock = ["-icount", "shift=0"] if own_clock and not kvm_offered() else []
     with open_kernel(kernel_tree(suite)) as kernel:
-        yield _DebianGuest(kernel=kernel, **settings)
+        disks = Hardware(disk_sizes=[disk_size])
+        yield Guest(kernel=kernel, hardware=disks, more_arguments=[*clock, *hardware], **settings)
 
 
 def run_job(script, shared, suite="stock", *, timeout=800, **settings):

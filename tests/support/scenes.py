@@ -8,9 +8,8 @@ import shutil
 from collections import Counter
 
 from seekscope.filesystems.known import filesystem_named, loop_types
-from seekscope.lab.guest import SCRATCH_DISK
 from seekscope.sources.agent.script import agent_script
-from tests.support.guests import run_job, use_bpftrace
+from tests.support.guests import SCRATCH_DISK, run_job, use_bpftrace
 from tests.support.needs import REPOSITORY, need_tools
 
 ODD_NAME = b"\xff\\n\n\t\x1b[red], " + b"%0242d" % 7

@@ -1,229 +1,250 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The three places where job.sh runs: this machine, a host over ssh, and a guest."""
+"""Where relay.sh runs, and how words and files reach it: here, over ssh, or in a guest."""
 
 import contextlib
 import io
 import math
-import shutil
+import select
+import shlex
+import socket
+import string
 import sys
 import tarfile
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
-from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, NamedTuple, Protocol
+from typing import IO, NamedTuple
 
+from seekscope.base.directories import temporary_directory, work_directory
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable, shell_word
 from seekscope.base.programs import Program, last_message
 from seekscope.base.units import format_seconds
+from seekscope.bench.binaries import freebsd_binaries, linux_binaries
+from seekscope.bench.job import script
 from seekscope.bench.side import Side
-from seekscope.lab.guest import SCRATCH_DISK, Guest, GuestResult
+from seekscope.lab import freebsd_guest
+from seekscope.lab.guest import SHARED, Guest
 from seekscope.lab.kernels import open_kernel
+from seekscope.lab.qemu import Hardware
+from seekscope.render.console import notice
 
 _POLL_SECONDS = 0.1
-# A guest's time limit for one run: it catches a hung kernel, but allows for slow emulation.
-_TURN_SECONDS, _TURN_SECONDS_AT_FULL_SCALE = 1200, 7200
-
-# Runs on a host: reads the job directory from stdin as a tar file of $1 bytes, runs job.sh, then
-# prints "ended" and a tar file of the results.
-_HOST_SCRIPT = """
-job=$(mktemp -d "${TMPDIR:-/var/tmp}/seekscope-XXXXXX") || exit
-trap 'rm -rf "$job"' EXIT
-trap 'exit 1' HUP INT PIPE TERM
-head -c "$1" | (cd "$job" && tar -xof - && cat >/dev/null) || exit
-sh "$job/job.sh"
-status=$?
-echo ended
-(cd "$job/out" && tar -cf - .)
-exit $status
-"""
-
-# Runs in a guest, which has no stdin: each "ready" of job.sh becomes a file ready-N in the shared
-# directory, and each file go-N becomes the line that it waits for.
-_GUEST_SCRIPT = """
-turn=0
-mkfifo /run/turns
-exec 7<>/run/turns
-{ sh job.sh <&7; echo $? >/run/status; } | while read -r _; do
-    : >"ready-$turn"
-    until [ -e "go-$turn" ]; do sleep 1; done
-    echo >&7
-    turn=$((turn + 1))
-done
-exit "$(cat /run/status)"
-"""
+_NOTICE_SECONDS = 30
+_RELAY = script("relay.sh").decode()
+# The port forgets its settings when it is closed, so it is opened first.
+_ON_SERIAL_PORT = "exec <>{port} >&0; stty raw -echo clocal 115200; sh -c {relay} sh {mailbox}"
+# Keeps the kernel's writing on the CPU to which job.sh pins a phase.
+_PIN_WRITEBACK = "echo 1 >/sys/bus/workqueue/devices/writeback/cpumask\n"
 
 
-class JobResult(NamedTuple):
-    """How a job ended. Its results are in its directory."""
-
-    failure: SeekscopeError | None
-    emulated: bool = False
-    root_refusal: str = ""  # Why sudo and doas did not make it root on a host.
+class HangError(SeekscopeError):
+    """A machine did not answer in time."""
 
 
-class RunningJob(Protocol):
-    """A job.sh that has been started."""
+class Answer(NamedTuple):
+    """What the relay sent."""
 
-    def wait(self) -> bool:
-        """Wait until it prints "ready". Return False if it ends instead."""
-
-    def go(self) -> None:
-        """Let it do its next run, or finish if there is none."""
-
-    def end(self) -> JobResult:
-        """Wait for its end."""
+    job_runs: bool
+    files: dict[str, bytes]
 
 
-class Machine(Protocol):
-    """Somewhere to run jobs."""
+class Machine:
+    """One side's machine. Each `send` gets one answer, and so does its start."""
 
-    device: str | None  # The disk to format, or None for an image that the job makes.
+    root_refusal = ""  # Why sudo and doas did not make it root on a host.
+    binaries: dict[str, Path]  # A guest's kernel and modules, by name.
 
-    def start(
-        self, directory: Path, *, size: int, scale: float
-    ) -> AbstractContextManager[RunningJob]:
-        """Start the job in `directory`. Leaving the block stops it, if it has not ended."""
+    @property
+    def emulated(self) -> bool:
+        """Whether its times say little about a real machine."""
+        return False
 
+    def device_for(self, size: int) -> str | None:
+        """Return the disk to format, or None for an image that the job makes."""
+        raise NotImplementedError
 
-class _PipedJob:
-    """A job that prints "ready" on stdout, and gets its turns on stdin."""
+    def send(self, word: str, directory: Path | None = None) -> None:
+        """Send `word`, and the files in `directory`."""
+        raise NotImplementedError
 
-    def __init__(self, program: Program, out: Path) -> None:
-        self._program = program
-        self._output = io.BufferedReader(program.stdout)
-        self._out = out
-        self._ready = True
-
-    def wait(self) -> bool:
-        self._ready = self._output.readline() == b"ready\n"
-        return self._ready
-
-    def go(self) -> None:
-        self._program.send(b"\n")
-
-    def end(self) -> JobResult:
-        while self._ready:
-            self.wait()
-        if self._program.host:
-            # If the archive is cut, the exit status says why.
-            with contextlib.suppress(tarfile.TarError):
-                _unpack(self._output, self._out)
-        self._output.read()
-        failure = self._program.failure("the run") if self._program.wait() else None
-        return JobResult(failure, root_refusal=self._program.root_refusal)
-
-
-def _unpack(stream: IO[bytes], out: Path) -> None:
-    """Extract a tar stream's files into `out` by base name: the host may not choose paths."""
-    with tarfile.open(fileobj=stream, mode="r|") as archive:
-        for member in archive:
-            if member.isfile() and (content := archive.extractfile(member)):
-                with (out / Path(member.name).name).open("wb") as copy:
-                    shutil.copyfileobj(content, copy)
-
-
-class _GuestJob:
-    def __init__(self, result: "futures.Future[GuestResult]", shared: Path, limit: float) -> None:
-        self._result = result
-        self._shared = shared
-        self._limit = limit
-        self._turn = 0
-
-    def wait(self) -> bool:
-        deadline = time.monotonic() + self._limit
-        while not (self._shared / f"ready-{self._turn}").exists():
-            if futures.wait([self._result], _POLL_SECONDS).done:
-                return False
-            if time.monotonic() > deadline:
-                raise SeekscopeError(
-                    f"the guest did not finish a run in {format_seconds(self._limit)}",
-                    "Suspect its kernel, or lower --scale.",
+    def receive(self, doing: str, limit: float) -> Answer:
+        """Wait up to `limit` seconds for the answer, and say now and then what it is `doing`."""
+        started, notices = time.monotonic(), 0
+        while not self._has_answer():
+            waited = time.monotonic() - started
+            if waited > limit:
+                raise HangError(
+                    f"it was still {doing} after {format_seconds(limit)}",
+                    "Suspect its kernel, lower --scale or raise --timeout.",
                 )
-        return True
+            if waited // _NOTICE_SECONDS > notices:
+                notices += 1
+                notice(f"  still {doing}, after {format_seconds(notices * _NOTICE_SECONDS)}")
+        return self._read_answer()
 
-    def go(self) -> None:
-        (self._shared / f"go-{self._turn}").touch()
-        self._turn += 1
+    def _has_answer(self) -> bool:
+        """Wait briefly, and return whether an answer has begun to come."""
+        raise NotImplementedError
 
-    def end(self) -> JobResult:
-        self.wait()
-        result = self._result.result()
-        failure = SeekscopeError(f"the run failed: {last_message(result.output)}")
-        return JobResult(failure if result.status else None, result.emulated)
-
-
-class _LocalMachine:
-    def __init__(self, device: str | None) -> None:
-        self.device = device
-
-    @contextlib.contextmanager
-    def start(self, directory: Path, *, size: int, scale: float) -> Iterator[RunningJob]:
-        with Program(["sh", str(directory / "job.sh")]) as program:
-            yield _PipedJob(program, directory / "out")
+    def _read_answer(self) -> Answer:
+        raise NotImplementedError
 
 
-class _HostMachine:
-    def __init__(self, host: str, device: str | None) -> None:
-        self._host = host
-        self.device = device
-
-    @contextlib.contextmanager
-    def start(self, directory: Path, *, size: int, scale: float) -> Iterator[RunningJob]:
-        with tempfile.TemporaryFile(dir=directory) as file:
-            with tarfile.open(fileobj=file, mode="w", format=tarfile.GNU_FORMAT) as archive:
-                for path in directory.iterdir():
-                    archive.add(path, path.name)
-            command = ["sh", "-c", _HOST_SCRIPT, "sh", str(file.tell())]
-            with Program(command, self._host, as_root=True) as program:
-                file.seek(0)
-                while chunk := file.read(1 << 20):
-                    program.send(chunk)
-                yield _PipedJob(program, directory / "out")
+def _pack(directory: Path, file: IO[bytes]) -> None:
+    with tarfile.open(fileobj=file, mode="w", format=tarfile.GNU_FORMAT) as archive:
+        for path in directory.iterdir():
+            archive.add(path, path.name)
 
 
-class GuestMachine:
-    """A guest that boots once for each job."""
+def _unpack(file: IO[bytes]) -> dict[str, bytes]:
+    with tarfile.open(fileobj=file, mode="r|") as archive:
+        contents = ((member, archive.extractfile(member)) for member in archive if member.isfile())
+        return {Path(member.name).name: each.read() for member, each in contents if each}
 
-    device: str | None = SCRATCH_DISK
 
-    def __init__(self, guest: Guest) -> None:
-        self.guest = guest
+class _PipedMachine(Machine):
+    """This machine or a host, where the files follow each line."""
 
-    @contextlib.contextmanager
-    def start(self, directory: Path, *, size: int, scale: float) -> Iterator[RunningJob]:
-        """Boot with a disk of `size`, and allow each turn as much time as `scale` may need."""
-        self.guest.disk_size = size
-        cancel = threading.Event()
-        with futures.ThreadPoolExecutor(1) as thread:
-            result = thread.submit(
-                self.guest.run, _GUEST_SCRIPT, directory, timeout=math.inf, cancel=cancel
-            )
-            try:
-                limit = max(_TURN_SECONDS, _TURN_SECONDS_AT_FULL_SCALE * scale)
-                yield _GuestJob(result, directory, limit)
-            finally:
-                cancel.set()
+    def __init__(self, relay: Program, device: str | None) -> None:
+        self.root_refusal = relay.root_refusal
+        self.binaries = {}
+        self._relay = relay
+        self._device = device
+        self._output = io.BufferedReader(relay.stdout)
+
+    def device_for(self, size: int) -> str | None:
+        return self._device
+
+    def send(self, word: str, directory: Path | None = None) -> None:
+        with tempfile.TemporaryFile(dir=work_directory()) as file:
+            if directory:
+                _pack(directory, file)
+            self._relay.send(f"{word} {file.tell()}\n".encode())
+            file.seek(0)
+            while chunk := file.read(1 << 20):
+                self._relay.send(chunk)
+
+    def _has_answer(self) -> bool:
+        return bool(select.select([self._output], [], [], _POLL_SECONDS)[0])
+
+    def _read_answer(self) -> Answer:
+        try:
+            word, size = self._output.readline().split()
+            return Answer(word == b"ready", _unpack(io.BytesIO(self._output.read(int(size)))))
+        except (ValueError, tarfile.TarError):
+            raise self._relay.failure("the run") from None
+
+
+@dataclass
+class _GuestMachine(Machine):
+    """A guest, where the lines go over a serial port, and the files through a mailbox."""
+
+    guest: Guest | freebsd_guest.FreeBSDGuest
+    running: "futures.Future[None]"
+    line: socket.socket
+    mailbox: Path
+    devices: dict[int, str]  # By size.
+    binaries: dict[str, Path]
+
+    @property
+    def emulated(self) -> bool:
+        return bool(self.guest.emulated)
+
+    def device_for(self, size: int) -> str:
+        return self.devices[size]
+
+    def send(self, word: str, directory: Path | None = None) -> None:
+        if directory:
+            with self.mailbox.open("r+b") as file:
+                _pack(directory, file)
+        self.line.sendall(f"{word} {int(bool(directory))}\n".encode())
+
+    def _has_answer(self) -> bool:
+        if self.running.done():
+            self.running.result()  # It raises why the guest ended.
+        return bool(select.select([self.line], [], [], _POLL_SECONDS)[0])
+
+    def _read_answer(self) -> Answer:
+        with self.line.makefile("rb") as port:
+            line = port.readline()
+        with self.mailbox.open("rb") as file:
+            return Answer(b"ready" in line, _unpack(file))
 
 
 @contextlib.contextmanager
-def open_machine(side: Side, device: str | None = None) -> Iterator[Machine]:
-    """Yield the machine that `side` names. `device` is a real one, which every run will erase."""
-    if side.kernel:
-        with open_kernel(Path(side.kernel)) as kernel:
-            yield GuestMachine(Guest(kernel=kernel, modules=side.module_paths))
-    else:
-        yield _HostMachine(side.host, device) if side.host else _LocalMachine(device)
+def open_machine(side: Side, hardware: Hardware, device: str | None = None) -> Iterator[Machine]:
+    """Start the machine that `side` names, and yield it without waiting.
+
+    Only a guest gets `hardware`. `device` is a real one, which every run will erase.
+    """
+    if not side.in_guest:
+        with Program(["sh", "-c", _RELAY, "sh"], side.host, as_root=True) as relay:
+            yield _PipedMachine(relay, device)
+        return
+    line, guests_line = socket.socketpair()
+    cancel = threading.Event()
+    with line, guests_line, temporary_directory() as shared, contextlib.ExitStack() as stack:
+        mailbox, hardware = shared / "mailbox", replace(hardware, line=guests_line)
+        mailbox.touch()
+        open_guest = _freebsd_guest if side.image else _linux_guest
+        guest, serve, devices, binaries = stack.enter_context(open_guest(side, hardware))
+        running = stack.enter_context(futures.ThreadPoolExecutor(1)).submit(serve, mailbox, cancel)
+        stack.callback(cancel.set)
+        by_size = dict(zip(hardware.disk_sizes, devices, strict=False))
+        yield _GuestMachine(guest, running, line, mailbox, by_size, binaries)
+
+
+class _PreparedGuest(NamedTuple):
+    guest: Guest | freebsd_guest.FreeBSDGuest
+    serve: Callable[[Path, threading.Event], None]  # Runs the relay, given the mailbox.
+    devices: Sequence[str]  # The names of its scratch disks.
+    binaries: dict[str, Path]
+
+
+def _relay_on(port: str, mailbox: str) -> str:
+    return _ON_SERIAL_PORT.format(port=port, relay=shlex.quote(_RELAY), mailbox=mailbox)
+
+
+@contextlib.contextmanager
+def _linux_guest(side: Side, hardware: Hardware) -> Iterator[_PreparedGuest]:
+    with open_kernel(Path(side.kernel or "")) as kernel:
+        guest = Guest(kernel=kernel, modules=side.module_paths, hardware=hardware)
+
+        def serve(mailbox: Path, cancel: threading.Event) -> None:
+            job = _PIN_WRITEBACK + _relay_on("/dev/ttyS1", f"{SHARED}/{mailbox.name}")
+            result = guest.run(job, mailbox.parent, timeout=math.inf, cancel=cancel)
+            raise SeekscopeError(f"the run failed: {last_message(result.output)}")
+
+        devices = [f"/dev/vd{letter}" for letter in string.ascii_lowercase]
+        yield _PreparedGuest(guest, serve, devices, linux_binaries(side, kernel))
+
+
+@contextlib.contextmanager
+def _freebsd_guest(side: Side, hardware: Hardware) -> Iterator[_PreparedGuest]:
+    binaries = freebsd_binaries(side)
+    guest = freebsd_guest.FreeBSDGuest(
+        image=Path(side.image or ""),
+        kernel=Path(side.kernel) if side.kernel else None,
+        modules=side.module_paths,
+        hardware=hardware,
+    )
+
+    def serve(mailbox: Path, cancel: threading.Event) -> None:
+        guest.serve(_relay_on("/dev/cuau1", freebsd_guest.MAILBOX), mailbox, cancel)
+
+    devices = [f"/dev/vtbd{2 + number}" for number in range(len(hardware.disk_sizes))]
+    yield _PreparedGuest(guest, serve, devices, binaries)
 
 
 def confirm_erasure(device: str, confirmation: str | None, side: Side) -> None:
     """Refuse `device` unless its path is repeated, in `confirmation` or else at a prompt."""
-    if side.kernel or side.size:
+    if side.in_guest or side.size:
         raise SeekscopeError("a real device goes with neither a guest nor a size", "Drop one.")
     if not device.startswith("/"):
         raise SeekscopeError(f"{printable(device)} is not a full path", "Write it like /dev/sdb1.")

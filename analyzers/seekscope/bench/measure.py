@@ -1,87 +1,118 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Cutting a job's recording into runs and phases, and measuring them."""
+"""Measuring a run and its phases."""
 
-import itertools
-from collections.abc import Iterator
+import os
+from collections.abc import Mapping
 
 import polars as pl
 from msgspec.structs import replace
 
+from seekscope.analyses.accumulators import Totals
 from seekscope.analyses.allocations import analyse_alloc
 from seekscope.analyses.assessment import Assessment
+from seekscope.analyses.attribution import COLUMNS, UNKNOWN, Labeller, analyse_labels
 from seekscope.analyses.io import analyse_io, modelled_range
-from seekscope.base.errors import SeekscopeError
-from seekscope.bench.results import AllocationFigures, PhaseFigures
-from seekscope.capture.manifest import Manifest
-from seekscope.capture.reader import Capture
-from seekscope.capture.schema import PROBE_TABLES, is_phase_mark
-from seekscope.capture.writer import CaptureWriter, temporary_capture
+from seekscope.base.units import SECTOR
+from seekscope.bench.plans import RunPlan
+from seekscope.bench.results import AllocationFigures, PartFigures, PhaseFigures, Run
+from seekscope.bench.trace import cut_phases
+from seekscope.capture.schema import PROBE_TABLES, IoFlag, has_flag
+from seekscope.findings.diagnose import diagnose
+from seekscope.sources.time_output import read_times
+
+# The part of the file system that each label of a request belongs to. A run is traced from mkfs on,
+# so metadata that no file holds is an inode or a bitmap, or one of the few superblocks.
+_PARTS = {
+    "file data": "data",
+    "directories": "directories",
+    "indirect blocks": "block maps",
+    "inodes": "inodes",
+    "other metadata": "inodes",
+    "journal": "journal",
+    "intent log": "journal",
+}
 
 
-def cut_run(recording: Capture, run: int) -> Capture:
-    """Return run number `run` of a job's recording, as a capture of its own."""
-    marks = {label: time for time, label in recording.table("marks").drop_nulls().rows()}
-    start, end = marks.get(f"(run {run})"), marks.get(f"(end {run})")
-    manifest = recording.manifest
-    if start is None or end is None or manifest.end is None or manifest.end < end:
-        raise SeekscopeError(
-            "the trace ends before the workload does",
-            " ".join(manifest.warnings) or "Check that `seekscope record` works there.",
-        )
-    return _cut(recording, start, end)
-
-
-def cut_phases(run: Capture) -> Iterator[tuple[str, Capture]]:
-    """Yield the name of each phase of `run`, and a capture of its events up to the next mark."""
-    for (start, label), (end, _) in itertools.pairwise(run.table("marks").drop_nulls().rows()):
-        if is_phase_mark(label):
-            with _cut(run, start, end) as phase:
-                yield label, phase
-
-
-def _cut(whole: Capture, start: int, end: int) -> Capture:
-    """Return the events of `whole` from `start` up to `end`, as a temporary capture."""
-    losses = whole.table("losses")
-    elsewhere = ((pl.col("end") < start) | (pl.col("time") >= end)).fill_null(False)
-
-    def produce(writer: CaptureWriter) -> Manifest:
-        for table in whole.tables:
-            inside = pl.col("time").is_between(start, end, closed="left")
-            for part in whole.parts(table):
-                writer.add(table, part.filter(~elsewhere if table == "losses" else inside))
-        # A loss counts against this stretch unless it is known to lie outside.
-        lost = whole.manifest.lost_events - int(losses.filter(elsewhere)["count"].sum())
-        return replace(
-            whole.manifest,
-            start=start,
-            end=end,
-            lost_events=max(lost, 0),
-            command=None,
-            tracer_cpu_seconds=None,
-        )
-
-    return temporary_capture(produce, whole.name)
+def measure_run(whole: Assessment, seed: int, plan: RunPlan, files: Mapping[str, bytes]) -> Run:
+    """Return the figures of a run. `files` are those of job.sh, which has timed each phase."""
+    manifest, measured = whole.manifest, [phase.name for phase in plan.phases if phase.measured]
+    labeller = None if whole.why_not_recorded("alloc") else whole.of(analyse_labels)
+    phases = []
+    for name, capture in cut_phases(whole.capture):
+        if name in measured:
+            phase = Assessment(capture, whole.model)
+            times = read_times(os.fsdecode(files.get(f"{name}.time", b"")), name)
+            figures = replace(measure_phase(phase, name), **times[0].by_name() if times else {})
+            figures.parts = _parts(phase, labeller) if labeller else None
+            phases.append(figures)
+    flush = whole.model.flush_seconds
+    flushes = [flush, *(end.flush_seconds for end in whole.model.ends)]
+    return Run(
+        seed=seed,
+        phases=phases,
+        alloc=measure_allocations(whole),
+        model=whole.model.name,
+        flush_seconds=(min(flushes), flush, max(flushes)),
+        kernel=manifest.host.kernel,
+        lost_events=manifest.lost_events,
+        not_recorded=manifest.not_recorded,
+        warnings=manifest.warnings,
+        notices=manifest.notices,
+        findings=diagnose(whole),
+    )
 
 
 def measure_phase(assessment: Assessment, name: str) -> PhaseFigures:
-    """Return the figures of a phase that come from its trace, which are all but the times."""
+    """Return the figures that a phase's own events give: all but its times and its parts."""
     io = assessment.of(analyse_io)
+    figures = PhaseFigures(name=name, modelled_seconds_range=assessment.of(modelled_range))
+    if io:
+        figures.modelled_seconds, figures.flushes = io.modelled_seconds, io.flushes
+        figures.requests, figures.seeks = io.requests, io.seeks
+        figures.read_bytes, figures.write_bytes = io.read_bytes, io.write_bytes
+    miss_kind = (
+        pl.when(pl.col("name") == b"..").then(pl.lit('".."'))
+        .when(ino=0).then(pl.lit("absent names"))
+        .otherwise(pl.lit("existing names"))
+    )  # fmt: skip
+    if (misses := _count_kinds(assessment, "names", miss_kind)) is not None:
+        figures.name_misses, figures.misses_by_kind = sum(misses.values()), misses
+    if (rpcs := _count_kinds(assessment, "nfs", pl.col("op").fill_null("unknown"))) is not None:
+        figures.rpcs, figures.rpcs_by_op = sum(rpcs.values()), rpcs
+    return figures
 
-    def count(probe: str) -> int | None:
-        if assessment.why_not_recorded(probe):
-            return None
-        return assessment.capture.row_count(PROBE_TABLES[probe])
 
-    return PhaseFigures(
-        name=name,
-        modelled_seconds=io.modelled_seconds if io else None,
-        modelled_seconds_range=assessment.of(modelled_range),
-        requests=io.requests if io else None,
-        seeks=io.seeks if io else None,
-        name_misses=count("names"),
-        rpcs=count("nfs"),
+def _count_kinds(assessment: Assessment, probe: str, kind: pl.Expr) -> dict[str, int] | None:
+    if assessment.why_not_recorded(probe):
+        return None
+    counts = Totals("kind", count=pl.len())
+    for rows in assessment.capture.parts(PROBE_TABLES[probe]):
+        counts.add(rows.select(kind=kind))
+    return dict(sorted(counts.table.iter_rows()))
+
+
+def _parts(phase: Assessment, labeller: Labeller) -> dict[str, PartFigures]:
+    """Return a phase's requests by what they went to. The seconds add up to its modelled time."""
+    # ext4 flags neither the inodes that it reads ahead nor all that it writes back.
+    unflagged = {UNKNOWN: "inodes"} if phase.filesystem.has_inode_tables else {}
+    part = pl.col("label").replace_strict(_PARTS | unflagged, default="other")
+    if phase.filesystem.syncs_only_its_journal:
+        is_journal = (part == "inodes") & (pl.col("op") == "write") & has_flag(IoFlag.SYNC)
+        part = pl.when(is_journal).then(pl.lit("journal")).otherwise(part)
+    totals = Totals(
+        "part",
+        seconds=pl.sum("seconds"),
+        requests=pl.len(),
+        seeks=(pl.col("distance") != 0).sum(),
+        bytes=pl.col("sectors").cast(pl.Int64).sum() * SECTOR,
     )
+    for rows in phase.requests.parts(COLUMNS):
+        totals.add(labeller.label(rows).with_columns(part=part))
+    parts = {name: PartFigures(*figures) for name, *figures in sorted(totals.table.iter_rows())}
+    if (io := phase.of(analyse_io)) and io.flushes:
+        parts["flushes"] = PartFigures(io.modelled_flush_seconds or 0, io.flushes, 0, 0)
+    return parts
 
 
 def measure_allocations(assessment: Assessment) -> AllocationFigures:

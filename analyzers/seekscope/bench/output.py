@@ -82,6 +82,10 @@ def _facts(bench: BenchResult, means: dict[str, float]) -> Iterator[tuple[str, s
         yield "Finding", f"{finding.id}: {finding.evidence}"
     if reason := why_runs_incomplete(bench.runs):
         yield "Incomplete", f"{reason}, so the trace's figures are too low"
+    for fault in dict.fromkeys(fault for run in bench.runs for fault in run.faults):
+        yield "Fault", fault
+    for why in first.unchecked:
+        yield "Not checked", why
     for key, why in first.not_recorded.items():
         yield "Not recorded", f"{key}: {why}"
     for warning in dict.fromkeys(warning for run in bench.runs for warning in run.warnings):

@@ -1,69 +1,21 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The standard workloads, each a `Planner` of the phases and the data of a run.
-
-Phases are POSIX sh, so they run alike on Linux, on FreeBSD and where Python is slow or absent.
-"""
+"""The standard workloads that make, search and read trees, and the list of all of them."""
 
 import math
 import random
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 import msgspec
 
+from seekscope.bench.plans import DEFAULT_SIZE, Phase, Planner, RunPlan, as_lines, digest, tar_phase
+from seekscope.bench.stress_planners import (
+    FsyncPlanner,
+    NearlyFullPlanner,
+    ParallelPlanner,
+    WritersPlanner,
+)
 from seekscope.lab.trees import PlannedEntry, TreePlan, ports_tree, source_tree
-
-# Eight of ext4's flexible groups: with fewer, an allocator has nowhere to scatter to.
-_DEFAULT_SIZE = 16 << 30
-
-
-@dataclass(frozen=True)
-class Phase:
-    """Commands for `sh -e`, run with cold caches at the root of the file system.
-
-    They see $DATA (the plan's files), $SEED, $SCALE, and $SYNC, which flushes that file system.
-    """
-
-    name: str
-    run: str
-    measured: bool = True
-
-
-@dataclass(frozen=True)
-class RunPlan:
-    """One run's phases, and the files for $DATA: a tree becomes a tar file, a path is copied."""
-
-    phases: Sequence[Phase]
-    data: Mapping[str, TreePlan | str | Path] = field(default_factory=dict)
-    probes: Sequence[str] = ("io", "alloc")
-    size: int = _DEFAULT_SIZE
-    subdirectories: int = 0  # The most in any one directory, to check against the link limit.
-
-
-class Planner(msgspec.Struct):
-    """A workload's definition. --set changes its fields; --list shows its summary line."""
-
-    # A regular expression for the "file:function" names of the kernel code that it exercises.
-    exercises: ClassVar[str]
-
-    def plan(self, scale: float, seed: int) -> RunPlan:
-        """Return the phases and data of one run."""
-        raise NotImplementedError
-
-
-def as_lines(items: Iterable[str]) -> str:
-    """Return `items` as the text of a file."""
-    return "".join(f"{item}\n" for item in items)
-
-
-def _tar_phase(name: str, top: str) -> Phase:
-    """Return a phase that reads all of `top` with tar."""
-    # GNU tar notices an archive of /dev/null, and then reads no contents.
-    return Phase(name, f"tar -cf /dev/zero {top}")
-
 
 # Freed blocks can be used again only once the removal is on the disk.
 _CHURN = """for gone in "$DATA"/gone-*; do
@@ -90,13 +42,16 @@ class AgingPlanner(Planner):
         tree = source_tree(scale, seed)
         files = [entry for entry in tree.entries if not entry.is_dir]
         data: dict[str, TreePlan | str] = {"src.tar": tree}
+        latest = {entry.path: entry for entry in files}
         for number in range(self.rounds):
             replaced = rng.sample(files, max(1, round(len(files) * self.churn)))
             data[f"gone-{number:04d}"] = as_lines(entry.path for entry in replaced)
             resized = [entry._replace(size=rng.choice(files).size) for entry in replaced]
             data[f"new-{number:04d}.tar"] = TreePlan(resized)
+            latest |= {entry.path: entry for entry in resized}
         fill = Phase("fill", 'tar -xf "$DATA/src.tar"', measured=False)
-        return RunPlan([fill, Phase("churn", _CHURN), _tar_phase("read", "src")], data)
+        churn = Phase("churn", _CHURN, leaves=TreePlan(list(latest.values())))
+        return RunPlan([fill, churn, tar_phase("read", "src")], data)
 
 
 class DirsFirstPlanner(Planner):
@@ -109,13 +64,13 @@ class DirsFirstPlanner(Planner):
 
     def plan(self, scale: float, seed: int) -> RunPlan:
         entries = source_tree(scale, seed).entries
+        files = TreePlan([entry for entry in entries if not entry.is_dir])
         phases = [
             Phase("mkdir", 'xargs mkdir <"$DATA/dirs"'),
-            Phase("fill", 'tar -xf "$DATA/files.tar"'),
-            _tar_phase("read", "src"),
+            Phase("fill", 'tar -xf "$DATA/files.tar"', leaves=files),
+            tar_phase("read", "src"),
         ]
         directories = as_lines(entry.path for entry in entries if entry.is_dir)
-        files = TreePlan([entry for entry in entries if not entry.is_dir])
         return RunPlan(phases, {"dirs": directories, "files.tar": files})
 
 
@@ -169,7 +124,7 @@ class DotdotPlanner(Planner):
         return RunPlan(
             [Phase("prepare", prepare, measured=False), Phase("build", _BUILD)],
             {"sys.tar": TreePlan(entries), "sources": as_lines([search, *sources])},
-            probes=("io", "names"),
+            probes=("io", "alloc", "names"),
         )
 
 
@@ -182,13 +137,14 @@ class PortsPlanner(Planner):
     exercises = r"ialloc|orlov|dirpref|dialloc|valloc|new_inode|find_group|mkdir|atime|readdir"
 
     def plan(self, scale: float, seed: int) -> RunPlan:
+        tree = ports_tree(scale, seed)
         phases = [
-            Phase("untar", 'tar -xf "$DATA/ports.tar"'),
-            _tar_phase("tar", "ports"),
+            Phase("untar", 'tar -xf "$DATA/ports.tar"', leaves=tree),
+            tar_phase("tar", "ports"),
             Phase("find", "find ports >/dev/null"),
             Phase("rm", "rm -rf ports"),
         ]
-        return RunPlan(phases, {"ports.tar": ports_tree(scale, seed)})
+        return RunPlan(phases, {"ports.tar": tree})
 
 
 class SrctreePlanner(Planner):
@@ -203,8 +159,9 @@ class SrctreePlanner(Planner):
     )
 
     def plan(self, scale: float, seed: int) -> RunPlan:
-        phases = [Phase("copy", 'tar -xf "$DATA/src.tar"'), _tar_phase("read", "src")]
-        return RunPlan(phases, {"src.tar": source_tree(scale, seed)})
+        tree = source_tree(scale, seed)
+        phases = [Phase("copy", 'tar -xf "$DATA/src.tar"', leaves=tree), tar_phase("read", "src")]
+        return RunPlan(phases, {"src.tar": tree})
 
 
 _DIRECTORIES, _FILES = 150_000, 100_000
@@ -230,53 +187,25 @@ class SubdirsPlanner(Planner):
             leaves = [f"top/{number // width}/{number % width}" for number in range(count)]
         files = max(4, round(_FILES * scale))
         file_dirs = random.Random(f"subdirs {seed}").choices(leaves, k=files)
-        data = {
-            "dirs": as_lines(["top", *parents, *leaves]),
-            "files": as_lines(f"{leaf}/f{number}" for number, leaf in enumerate(file_dirs)),
-        }
+        paths = [f"{leaf}/f{number}" for number, leaf in enumerate(file_dirs)]
+        data = {"dirs": as_lines(["top", *parents, *leaves]), "files": as_lines(paths)}
+        written = {path: digest([f"{path}\n".encode()]) for path in paths}
         phases = [
             Phase("mkdir", 'xargs mkdir <"$DATA/dirs"'),
-            Phase("write", """awk '{ print $0 > $0; close($0) }' "$DATA/files\""""),
+            Phase("write", """awk '{ print $0 > $0; close($0) }' "$DATA/files\"""", leaves=written),
             Phase("read", 'xargs cat <"$DATA/files" >/dev/null'),
             Phase("rm", "rm -rf top"),
         ]
-        return RunPlan(phases, data, size=_DEFAULT_SIZE * math.ceil(scale), subdirectories=width)
-
-
-_APPENDS = 4096  # Of 64 KiB each.
-
-# The writers take turns in a seeded order. Processes that raced would never repeat a run.
-_WRITE = """mkdir logs
-while read -r name; do
-    dd if=/dev/zero bs=64k count=1 status=none {conversion} >>"logs/$name"
-done <"$DATA/turns\""""
-
-
-class WritersPlanner(Planner):
-    """Grow 1 to 16 files side by side, then read them one after another.
-
-    At scale 1, the files total 256 MiB, however many `writers` there are.
-    With `fsync`, each append is allocated at once, as a log's or a database's is.
-    """
-
-    exercises = r"prealloc|reserv|rsv|realloc|_pa$|normalize|delalloc|writepages|iomap"
-    writers: Annotated[int, msgspec.Meta(ge=1, le=16)] = 4
-    fsync: bool = True
-
-    def plan(self, scale: float, seed: int) -> RunPlan:
-        rng = random.Random(f"writers {seed}")
-        names = [f"log{number:02d}" for number in range(self.writers)]
-        rounds = max(2, round(_APPENDS * scale / len(names)))
-        turns = [name for _ in range(rounds) for name in rng.sample(names, len(names))]
-        write = _WRITE.format(conversion="conv=fsync" if self.fsync else "")
-        phases = [Phase("write", write), Phase("read", "cat logs/* >/dev/null")]
-        return RunPlan(phases, {"turns": as_lines(turns)})
+        return RunPlan(phases, data, size=DEFAULT_SIZE * math.ceil(scale), subdirectories=width)
 
 
 STANDARD_PLANNERS: dict[str, type[Planner]] = {
     "aging": AgingPlanner,
     "dirs-first": DirsFirstPlanner,
     "dotdot": DotdotPlanner,
+    "fsync": FsyncPlanner,
+    "nearly-full": NearlyFullPlanner,
+    "parallel": ParallelPlanner,
     "ports": PortsPlanner,
     "srctree": SrctreePlanner,
     "subdirs": SubdirsPlanner,

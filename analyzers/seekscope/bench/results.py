@@ -19,6 +19,15 @@ _Bounded = Annotated[float, Meta(ge=-LARGEST, le=LARGEST)]
 _Count = Annotated[int, Meta(ge=0, le=1 << 62)]
 
 
+class PartFigures(Struct):
+    """The requests of a phase that went to one part of the file system, such as its journal."""
+
+    seconds: _Bounded  # Modelled.
+    requests: _Count
+    seeks: _Count
+    bytes: _Count
+
+
 class PhaseFigures(Struct, kw_only=True):
     """One phase, or one whole capture. The four times are measured seconds."""
 
@@ -33,6 +42,12 @@ class PhaseFigures(Struct, kw_only=True):
     seeks: _Count | None = None
     name_misses: _Count | None = None
     rpcs: _Count | None = None
+    flushes: _Count | None = None
+    read_bytes: _Count | None = None
+    write_bytes: _Count | None = None
+    parts: dict[str, PartFigures] | None = None
+    misses_by_kind: dict[str, _Count] | None = None
+    rpcs_by_op: dict[str, _Count] | None = None
 
 
 class AllocationFigures(Struct, kw_only=True):
@@ -50,6 +65,7 @@ class Run(Struct, kw_only=True):
     phases: list[PhaseFigures]
     alloc: AllocationFigures = field(default_factory=AllocationFigures)
     model: str
+    flush_seconds: tuple[_Bounded, _Bounded, _Bounded] | None = None  # One's: low, best and high.
     kernel: str | None = None
     emulated: bool = False
     lost_events: _Count = 0
@@ -57,6 +73,8 @@ class Run(Struct, kw_only=True):
     warnings: list[str] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)  # The warnings, with their codes.
     findings: list[Finding] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)  # Kernel warnings, fsck's and wrong contents.
+    unchecked: list[str] = field(default_factory=list)  # Why any of those was not looked for.
 
     def __post_init__(self) -> None:
         self.notices = self.notices or [Notice.of_warning(each) for each in self.warnings]

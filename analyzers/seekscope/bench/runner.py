@@ -1,39 +1,50 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Running workloads on one side, and measuring each run."""
+"""Running workloads on one side, a run at a time."""
 
 import contextlib
+import math
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-
-import msgspec
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.directories import temporary_directory
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.output import check_output
-from seekscope.base.programs import with_refusal
-from seekscope.base.text import read_text
-from seekscope.bench.binaries import binaries_of, build_ids, check_build_ids, running_build_ids
-from seekscope.bench.job import check_subdirectory_limit, probes_for, write_job
-from seekscope.bench.machines import GuestMachine, JobResult, Machine, RunningJob, open_machine
-from seekscope.bench.measure import cut_phases, cut_run, measure_allocations, measure_phase
-from seekscope.bench.planners import RunPlan
-from seekscope.bench.results import BenchResult, PhaseFigures, Run
+from seekscope.base.programs import last_message, with_refusal
+from seekscope.bench.binaries import build_ids, check_build_ids, running_build_ids
+from seekscope.bench.health import faults_in, unchecked_in
+from seekscope.bench.job import JobFiles, check_subdirectory_limit, probes_for
+from seekscope.bench.machines import Machine, open_machine
+from seekscope.bench.measure import measure_run
+from seekscope.bench.plans import RunPlan
+from seekscope.bench.results import BenchResult, Run
 from seekscope.bench.side import Side
+from seekscope.bench.trace import JobTrace
 from seekscope.bench.workload import BenchWorkload, ParameterValue, check_parameters
 from seekscope.capture.manifest import Manifest
-from seekscope.capture.reader import Capture
 from seekscope.capture.writer import save_capture
 from seekscope.disk.choice import select_model
 from seekscope.filesystems.systems import LINUX
-from seekscope.findings.diagnose import diagnose
+from seekscope.lab.qemu import Hardware
 from seekscope.lab.scratch import check_scratch
 from seekscope.render.console import notice
-from seekscope.sources.spool.parser import open_spool
-from seekscope.sources.time_output import read_times
+
+# A guest's time limit for one step: it catches a hung kernel, but allows for slow emulation.
+_STEP_SECONDS, _STEP_SECONDS_AT_FULL_SCALE = 1200, 7200
+_TRACE_POLL_SECONDS = 0.15
+_LEAST_GUEST_GIB = 2
+
+
+class WorkloadError(SeekscopeError):
+    """A run failed after its set-up had worked. `faults` are those that were seen before."""
+
+    def __init__(self, problem: str, remedy: str, faults: Sequence[str]) -> None:
+        super().__init__(problem + "".join(f"; {fault}" for fault in faults), remedy)
+        self.faults = faults
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +55,7 @@ class BenchOptions:
     parameters: Mapping[str, ParameterValue] = field(default_factory=dict)
     disk: str | None = None
     span: str | None = None
+    timeout: float | None = None  # Seconds for a boot or a run.
 
     def plan(self, workload: BenchWorkload, side: Side, seed: int) -> RunPlan:
         """Return the plan of one run. A side's own parameters override the shared ones."""
@@ -56,7 +68,7 @@ def check_runs(workloads: Sequence[BenchWorkload], side: Side, options: BenchOpt
     select_model(Manifest(source="record"), options.disk, options.span)
     for workload in workloads:
         check_subdirectory_limit(side, options.plan(workload, side, 0))
-    if side.filesystem.system is LINUX and not (side.kernel or side.host):
+    if side.filesystem.system is LINUX and not (side.in_guest or side.host):
         check_scratch()
 
 
@@ -73,137 +85,167 @@ def capture_paths(
     return paths
 
 
+@dataclass
+class _Job:
+    """A running job.sh."""
+
+    files: JobFiles
+    trace: JobTrace = field(default_factory=JobTrace)
+    runs: list[Run] = field(default_factory=list)
+    # What it has sent besides the trace, since the last run was measured.
+    received: dict[str, bytes] = field(default_factory=dict)
+    faults: list[str] = field(default_factory=list)
+    attached: bool = False
+
+
 class SideRunner:
-    """Starts workloads on one side's machine. Only a guest's `binaries` are known up front."""
+    """One side's machine, which is started once.
 
-    def __init__(self, side: Side, options: BenchOptions, machine: Machine) -> None:
+    For each workload call `prepare` and `wait`, and for each of its runs `run` and `measure`. Each
+    is a step of its own, so that one side works while the other is waited for. End with `finish`.
+    """
+
+    def __init__(
+        self, side: Side, options: BenchOptions, machine: Machine, plans: Mapping[str, RunPlan]
+    ) -> None:
         self.side = side
-        self.options = options
+        self.binaries = machine.binaries
+        self._named_ids = build_ids(self.binaries)
+        self.build_ids = dict(self._named_ids)  # `wait` adds those of the running kernel.
+        self._options = options
         self._machine = machine
-        guest = machine.guest if isinstance(machine, GuestMachine) else None
-        self.binaries = binaries_of(side, guest.kernel) if guest else {}
-        self.build_ids = build_ids(self.binaries)
+        self._plans = plans  # A sample for each workload.
+        self._job: _Job | None = None
+        self._booted = False
+        scaled = max(_STEP_SECONDS, _STEP_SECONDS_AT_FULL_SCALE * options.scale)
+        self._limit = options.timeout or (scaled if side.in_guest else math.inf)
 
-    @contextlib.contextmanager
-    def start(self, workload: BenchWorkload, seeds: Sequence[int]) -> Iterator["RunSeries"]:
-        """Start a job with one run for each seed, and yield it without waiting for its set-up."""
-        options, side = self.options, self.side
-        plans = {seed: options.plan(workload, side, seed) for seed in seeds}
+    def prepare(self, workload: BenchWorkload) -> None:
+        """Start a job that suits `workload`, unless one is running."""
+        size = _size(self.side, self._plans[workload.name])
+        if self._job and self._job.files.size == size:
+            return
+        self.finish()
+        if not self._booted:
+            self._machine.receive("booting", self._limit)
+            self._booted = True
+        self._job = _Job(JobFiles(self.side, size, self._machine.device_for(size)))
+        plans = [plan for plan in self._plans.values() if _size(self.side, plan) == size]
         with temporary_directory() as directory:
-            write_job(directory, side, plans, scale=options.scale, device=self._machine.device)
-            size = side.size_bytes or plans[seeds[0]].size
-            with self._machine.start(directory, size=size, scale=options.scale) as job:
-                yield RunSeries(self, workload, plans, job, directory / "out")
-
-
-@dataclass(frozen=True)
-class RunSeries:
-    """One workload's runs on one side. Call `wait`, then `run` for each seed, then `finish`."""
-
-    runner: SideRunner
-    workload: BenchWorkload
-    plans: Mapping[int, RunPlan]  # By seed.
-    job: RunningJob
-    out: Path  # Where job.sh leaves its results.
+            self._job.files.write_job(directory, plans, self._options.scale)
+            self._machine.send("start", directory)
 
     def wait(self) -> None:
         """Wait until the side is idle, with its tracers attached."""
-        if not self.job.wait():
-            raise self._failure(self.job.end())
-        if named := self.runner.build_ids:
-            check_build_ids(named, running_build_ids(self.out / "build-ids"))
+        assert self._job
+        if not self._job.attached:
+            self._receive("starting the tracers")
+            self._job.attached = True
+            running = running_build_ids(self._job.received["build-ids"])
+            check_build_ids(self._named_ids, running)
+            self.build_ids = {**running, **{k: v for k, v in self._named_ids.items() if v}}
 
-    def run(self) -> None:
-        """Run the next seed, on a new file system."""
-        self.job.go()
-        self.wait()
+    def run(self, workload: BenchWorkload, seed: int) -> None:
+        """Run `workload` on a new file system."""
+        assert self._job
+        with temporary_directory() as directory:
+            self._job.files.write_run(
+                directory, self._options.plan(workload, self.side, seed), seed
+            )
+            self._machine.send("run", directory)
+        self._receive(f"running {workload.name}")
+        self._job.trace.note_end_of_run()
 
-    def finish(self, keep: Mapping[int, Path]) -> BenchResult:
-        """End the recording and measure it. Save the captures of the seeds in `keep`."""
-        self.job.go()
-        result = self.job.end()
-        if result.failure:
-            raise self._failure(result)
-        side, options = self.runner.side, self.runner.options
-        runs = []
-        with (self.out / "trace").open("rb") as file, open_spool(file, "the trace") as recording:
-            for number, seed in enumerate(self.plans):
-                with cut_run(recording, number) as capture:
-                    if seed in keep:
-                        save_capture(capture, keep[seed], force=True)
-                    runs.append(self._measure(capture, number, seed, emulated=result.emulated))
+    def measure(self, workload: BenchWorkload, seed: int, keep: Path | None) -> Run:
+        """Return the figures of the last run, and save its capture at `keep`."""
+        job, options, plan = self._job, self._options, self._plans[workload.name]
+        assert job
+        while not job.trace.caught_up:
+            self._machine.send("trace")
+            self._receive("printing its trace")
+            time.sleep(0 if job.trace.caught_up else _TRACE_POLL_SECONDS)
+        capture = job.trace.take_run(probes_for(self.side, plan))
+        if keep:
+            save_capture(capture, keep, force=True)
+        model = select_model(capture.manifest, options.disk, options.span)
+        run = measure_run(Assessment(capture, model), seed, plan, job.received)
+        run.emulated, run.faults = self._machine.emulated, job.faults
+        run.unchecked = unchecked_in(job.received)
+        job.received, job.faults = {}, []
+        job.runs.append(run)
+        return run
+
+    def finish(self) -> None:
+        """End the job. Events that prove only now to have been lost count against all its runs."""
+        if self._job:
+            self._machine.send("end")
+            self._receive("ending the recording")
+            lost = self._job.trace.finish()
+            for run in self._job.runs:
+                run.lost_events += lost
+            self._job = None
+
+    def result(self, workload: BenchWorkload, runs: list[Run]) -> BenchResult:
+        """Return `runs` with the facts of this side."""
         return BenchResult(
-            workload=self.workload.name,
-            scale=options.scale,
-            parameters=self.workload.parameters({**options.parameters, **side.parameters}),
-            side=side,
-            build_ids=self.runner.build_ids or running_build_ids(self.out / "build-ids"),
+            workload=workload.name,
+            scale=self._options.scale,
+            parameters=workload.parameters({**self._options.parameters, **self.side.parameters}),
+            side=self.side,
+            build_ids=self.build_ids,
             runs=runs,
         )
 
-    def _measure(self, capture: Capture, number: int, seed: int, *, emulated: bool) -> Run:
-        manifest, options, plan = capture.manifest, self.runner.options, self.plans[seed]
-        model = select_model(manifest, options.disk, options.span)
-        whole = Assessment(capture, model)
-        measured = [phase.name for phase in plan.phases if phase.measured]
-        phases = [
-            _with_times(measure_phase(Assessment(part, model), name), self.out, number)
-            for name, part in cut_phases(capture)
-            if name in measured
-        ]
-        probes = probes_for(self.runner.side, plan)
-        return Run(
-            seed=seed,
-            phases=phases,
-            alloc=measure_allocations(whole),
-            model=model.name,
-            kernel=manifest.host.kernel,
-            emulated=emulated,
-            lost_events=manifest.lost_events,
-            not_recorded={
-                key: why
-                for key, why in manifest.not_recorded.items()
-                if key.partition(".")[0] in probes
-            },
-            warnings=manifest.warnings,
-            notices=manifest.notices,
-            findings=diagnose(whole),
-        )
+    def _receive(self, doing: str) -> None:
+        """Take the job's next answer, or raise the error with which it has ended."""
+        job = self._job
+        assert job
+        job_runs, files = self._machine.receive(doing, self._limit)
+        job.trace.feed(files.pop("trace", b""))
+        job.faults += faults_in(files)
+        job.received |= files
+        if job_runs or "done" in files:
+            return
+        self._job = None
+        if "error" not in files:
+            raise SeekscopeError(f"the run failed: {last_message(files.get('stderr', b''))}")
+        stage, problem, *rest = files["error"].splitlines()
+        remedy = with_refusal(printable(b" ".join(rest)), self._machine.root_refusal)
+        if stage == b"setup":
+            raise SeekscopeError(printable(problem.rstrip(b". ")), remedy)
+        raise WorkloadError(printable(problem.rstrip(b". ")), remedy, job.faults)
 
-    def _failure(self, result: JobResult) -> SeekscopeError:
-        """Return the error that job.sh wrote down, or else the machine's own."""
-        report = self.out / "error"
-        if lines := report.read_bytes().splitlines() if report.exists() else []:
-            problem, *rest = lines
-            remedy = with_refusal(printable(b" ".join(rest)), result.root_refusal)
-            return SeekscopeError(printable(problem.rstrip(b". ")), remedy)
-        return result.failure or SeekscopeError("the run ended early")
+
+def _size(side: Side, plan: RunPlan) -> int:
+    return side.size_bytes or plan.size
 
 
 @contextlib.contextmanager
 def open_runner(
-    side: Side, options: BenchOptions, device: str | None = None
+    side: Side, workloads: Sequence[BenchWorkload], options: BenchOptions, device: str | None = None
 ) -> Iterator[SideRunner]:
-    """Yield a runner for `side`. `device` is a real one, which every run erases."""
-    with open_machine(side, device) as machine:
-        yield SideRunner(side, options, machine)
+    """Yield a runner of `workloads` on `side`. `device` is a real one, which every run erases."""
+    plans = {workload.name: options.plan(workload, side, 0) for workload in workloads}
+    hardware = Hardware(
+        disk_sizes=list(dict.fromkeys(_size(side, plan) for plan in plans.values())),
+        cpus=max(plan.cpus or 1 for plan in plans.values()),
+        memory=max(_LEAST_GUEST_GIB, math.ceil(options.scale)) << 30,  # It holds a run's data.
+    )
+    with open_machine(side, hardware, device) as machine:
+        yield SideRunner(side, options, machine, plans)
 
 
 def run_bench(
     runner: SideRunner, workload: BenchWorkload, seeds: Sequence[int], keep: Mapping[int, Path]
 ) -> BenchResult:
     """Run `workload` once for each seed. Save the captures of the seeds in `keep`."""
-    with runner.start(workload, seeds) as series:
-        notice(f"Starting {workload.name} on {runner.side.fs}")
-        series.wait()
-        for number, seed in enumerate(seeds, start=1):
-            notice(f"Run {number} of {len(seeds)}, with seed {seed}")
-            series.run()
-        return series.finish(keep)
-
-
-def _with_times(figures: PhaseFigures, out: Path, run: int) -> PhaseFigures:
-    """Return `figures` with the times that job.sh saved for that phase, if it did."""
-    path = out / f"{run}-{figures.name}.time"
-    times = read_times(read_text(path), path.name) if path.exists() else []
-    return msgspec.structs.replace(figures, **times[0].by_name()) if times else figures
+    notice(f"Starting {workload.name} on {runner.side.fs}")
+    runner.prepare(workload)
+    runner.wait()
+    runs = []
+    for number, seed in enumerate(seeds, start=1):
+        notice(f"Run {number} of {len(seeds)}, with seed {seed}")
+        runner.run(workload, seed)
+        runs.append(runner.measure(workload, seed, keep.get(seed)))
+    runner.finish()
+    return runner.result(workload, runs)

@@ -17,6 +17,7 @@ from seekscope.base.units import parse_duration, parse_size
 from seekscope.bench.workload import ParameterValue
 from seekscope.filesystems.filesystem import DEFAULT_TYPE, FileSystem
 from seekscope.filesystems.known import filesystem_named, scratch_types
+from seekscope.filesystems.systems import FREEBSD
 
 _Words = str | list[str]
 
@@ -35,6 +36,13 @@ class Side(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, omit_defaul
     kernel: str | None = None
     modules: _Words = []
     host: str | None = None
+    image: str | None = None  # A FreeBSD disk image. The kernel and the modules are put into it.
+    command: str | None = None  # What the workload `application` runs.
+
+    @property
+    def in_guest(self) -> bool:
+        """Whether it runs in a virtual machine of its own."""
+        return bool(self.kernel or self.image)
 
     @property
     def filesystem(self) -> FileSystem:
@@ -78,12 +86,14 @@ def _as_list(words: _Words) -> list[str]:
 
 
 def read_side(path: Path) -> Side:
-    """Return the side in a TOML file. The paths of its kernel and modules are relative to it."""
+    """Return the side in a TOML file. Its kernel, modules and image are relative to that."""
     side = read_toml(
         path, Side, f"A side has fs, and may have {', '.join(Side.__struct_fields__[1:])}."
     )
     if side.kernel:
         side.kernel = str(path.parent / Path(side.kernel).expanduser())
+    if side.image:
+        side.image = str(path.parent / Path(side.image).expanduser())
     side.modules = [str(path.parent / module.expanduser()) for module in side.module_paths]
     try:
         _check_side(side)
@@ -106,12 +116,14 @@ def _check_side(side: Side) -> None:
         raise SeekscopeError(
             f"no file system {side.fs!r}", f"Choose one of {', '.join(scratch_types())}."
         )
-    if "" in (side.kernel, side.host):
-        raise SeekscopeError("the kernel or the host is empty", "Leave it out to run here.")
-    if side.kernel and side.host:
-        raise SeekscopeError("a side has both a kernel and a host", "A kernel boots here, in QEMU.")
-    if side.module_paths and not side.kernel:
+    if "" in (side.kernel, side.host, side.image):
+        raise SeekscopeError("the kernel, image or host is empty", "Leave it out to run here.")
+    if side.in_guest and side.host:
+        raise SeekscopeError("a side has both a guest and a host", "A guest boots here, in QEMU.")
+    if side.module_paths and not side.in_guest:
         raise SeekscopeError("modules load only in a guest", "Name the kernel they were built for.")
+    if side.in_guest and not side.filesystem.has_records:
+        _check_system(side)
     if side.filesystem.remote and not side.kernel:
         raise SeekscopeError(
             "NFS runs only in a guest, since it starts a server and slows the loopback",
@@ -124,12 +136,23 @@ def _check_side(side: Side) -> None:
     _check_words(side)
 
 
+def _check_system(side: Side) -> None:
+    if side.image and side.filesystem.system is not FREEBSD:
+        raise SeekscopeError(
+            f"an image is FreeBSD's, and there is no scratch {side.fs} there",
+            "Choose the file system ufs, ext2fs or zfs.",
+        )
+    if not side.image and side.filesystem.system is FREEBSD:
+        raise SeekscopeError(f"{side.fs} needs FreeBSD", "Name an image to put the kernel into.")
+
+
 def _check_words(side: Side) -> None:
     try:
         words = [*side.mkfs_words, *side.mount_words, side.setup_script]
     except ValueError as error:
         raise SeekscopeError(f"bad mkfs options: {error}", "Quote them as in a shell.") from error
     words += [str(value) for value in (*side.settings.values(), side.kernel, side.host)]
+    words += [side.image or "", side.command or ""]
     if any("\0" in word for word in [*words, *map(str, side.module_paths)]):
         raise SeekscopeError("a side holds a NUL character", "Remove it.")
     for name in side.settings:

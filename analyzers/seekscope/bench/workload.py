@@ -13,7 +13,8 @@ import msgspec
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.text import read_toml
-from seekscope.bench.planners import STANDARD_PLANNERS, Phase, Planner, RunPlan
+from seekscope.bench.planners import STANDARD_PLANNERS
+from seekscope.bench.plans import Phase, Planner, RunPlan, tar_phase
 from seekscope.lab.trees import TreePlan, ports_tree, source_tree
 
 ParameterValue = str | int | float | bool
@@ -51,6 +52,18 @@ class BenchWorkload:
             ) from error
 
 
+class _ApplicationPlanner(Planner):
+    """Runs a side's command, and then reads all that is on the file system."""
+
+    cpus: Annotated[int, msgspec.Meta(ge=1, le=64)] | None = None
+
+    def plan(self, scale: float, seed: int) -> RunPlan:
+        return RunPlan([Phase("run", 'eval "$COMMAND"'), tar_phase("read", ".")], cpus=self.cpus)
+
+
+APPLICATION = BenchWorkload("application", _ApplicationPlanner)
+
+
 def find_workload(name: str) -> BenchWorkload:
     """Return the standard workload `name`, or the one in the TOML file of that name."""
     if name in STANDARD_PLANNERS:
@@ -67,7 +80,7 @@ def workloads_for(file: str, function: str | None) -> list[str]:
     """Return the names of the standard workloads that exercise this part of a kernel's source."""
     place = f"{file}:{function or ''}"
     planners = STANDARD_PLANNERS.items()
-    return [name for name, planner in planners if re.search(planner.exercises, place)]
+    return [name for name, each in planners if each.exercises and re.search(each.exercises, place)]
 
 
 def parse_assignments(assignments: Sequence[str]) -> dict[str, ParameterValue]:
@@ -101,6 +114,7 @@ class _WorkloadFile(msgspec.Struct, forbid_unknown_fields=True):
     tree: Literal["ports", "source"] | None = None
     files: list[str] = []
     probes: tuple[Literal["io", "alloc", "names"], ...] = ("io", "alloc")
+    cpus: Annotated[int, msgspec.Meta(ge=1, le=64)] | None = None
 
     def __post_init__(self) -> None:
         if not any(phase.measured for phase in self.phase):
@@ -127,6 +141,6 @@ def _read_workload(path: Path) -> BenchWorkload:
             if spec.tree:
                 make_tree = ports_tree if spec.tree == "ports" else source_tree
                 data["tree.tar"] = make_tree(scale, seed)
-            return RunPlan(phases, data, spec.probes)
+            return RunPlan(phases, data, spec.probes, cpus=spec.cpus)
 
     return BenchWorkload(printable(path.stem), FilePlanner)

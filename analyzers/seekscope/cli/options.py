@@ -63,6 +63,9 @@ SeedOption = Annotated[int, option("--seed N", "The first run's seed. Each run h
 SetOption = Annotated[
     list[str] | None, option("--set NAME=VALUE", "A workload's parameter. May be repeated.")
 ]
+TimeoutOption = Annotated[
+    str | None, option("--timeout TIME", "The longest that a boot or one run may take.")
+]
 CapturesOption = Annotated[
     Path | None, option("--captures DIR", "Keep each run's capture in this directory.")
 ]

@@ -51,7 +51,7 @@ class _Runs:
 
 
 def read_samples(paths: Sequence[Path], options: ReadOptions) -> list[Sample]:
-    """Return one sample or two. A single hyperfine file of two commands gives two."""
+    """Return the sets of runs. A review gives two, and a single hyperfine file one a command."""
     with contextlib.ExitStack() as stack:
         found = [_read_file(path, options, stack) for path in paths]
         span = shared_span(
@@ -60,15 +60,14 @@ def read_samples(paths: Sequence[Path], options: ReadOptions) -> list[Sample]:
         files = [
             [_price(each, options, span)] if isinstance(each, _Runs) else each for each in found
         ]
-    if len(files) == 2 and len(files[0]) == len(files[1]) > 1:
+    if len(files) > 1 and len({len(samples) for samples in files}) == 1 and len(files[0]) > 1:
         return [_join_commands(samples, path) for samples, path in zip(files, paths, strict=True)]
-    samples = [sample for file in files for sample in file]
-    if len(samples) > 2:
+    if len(files) > 1 and any(len(samples) > 1 for samples in files):
         raise SeekscopeError(
-            f"there are {len(samples)} commands to compare",
-            "Give one hyperfine file of two commands, or two files of as many commands each.",
+            f"the files hold {' and '.join(str(len(samples)) for samples in files)} sets of runs",
+            "Give one file of several sets, or files of as many each.",
         )
-    return samples
+    return [sample for file in files for sample in file]
 
 
 def _read_file(
@@ -86,7 +85,10 @@ def _read_file(
     if not text.lstrip().startswith("{"):
         times = None if options.column else read_time_output(text, name)
         return [times or read_columns(text, name, options.column, options.delimiter)]
-    return [_read_bench(text, name)] if _is_bench(text) else read_hyperfine(text, name)
+    keys = _json_keys(text)
+    if "verdict" in keys:
+        return _read_review(text, name)
+    return [_read_bench(text, name)] if "workload" in keys else read_hyperfine(text, name)
 
 
 def _open_in_turn(files: Sequence[Path]) -> Iterator[Capture]:
@@ -95,16 +97,17 @@ def _open_in_turn(files: Sequence[Path]) -> Iterator[Capture]:
             yield capture
 
 
-def _is_bench(text: str) -> bool:
+def _json_keys(text: str) -> list[str]:
     try:
-        return "workload" in json.loads(text)
+        return list(json.loads(text))
     except (ValueError, RecursionError):
-        return False
+        return []
 
 
 def _join_commands(commands: list[Sample], path: Path) -> Sample:
-    """Return a hyperfine file's commands as one sample, with the metrics 1.real, 2.real..."""
-    metrics = {f"{n}.real": command.metrics["real"] for n, command in enumerate(commands, 1)}
+    """Return a file's sets as one sample. For hyperfine, it has the metrics 1.real, 2.real..."""
+    numbered = enumerate(commands, 1)
+    metrics = {f"{n}.{key}": runs for n, each in numbered for key, runs in each.metrics.items()}
     warnings = [warning for command in commands for warning in command.warnings]
     return Sample(printable(path), metrics, warnings=warnings)
 
@@ -160,6 +163,37 @@ def _read_bench(text: str, name: str) -> Sample:
     sample.conditions |= {"workload": bench.workload, "scale": f"{bench.scale:g}"}
     sample.conditions = {fact: printable(value) for fact, value in sample.conditions.items()}
     return sample
+
+
+class _SavedPairing(msgspec.Struct):
+    base: BenchResult
+    candidate: BenchResult
+
+
+class _SavedReview(msgspec.Struct):
+    workloads: Annotated[list[_SavedPairing], msgspec.Meta(min_length=1)]
+
+
+def _read_review(text: str, name: str) -> list[Sample]:
+    """Return the base's and the candidate's runs in the JSON of `review -o`."""
+    try:
+        pairings = msgspec.json.decode(text, type=_SavedReview).workloads
+    except msgspec.MsgspecError as error:
+        raise SeekscopeError(
+            f"{name} is not a review with runs that this release reads ({error})",
+            "Make it again with `seekscope review -o FILE`.",
+        ) from error
+    samples = []
+    for side in _SavedPairing.__struct_fields__:
+        benches: list[BenchResult] = [getattr(pairing, side) for pairing in pairings]
+        sample = sample_of_runs([run for bench in benches for run in bench.runs], f"{name}: {side}")
+        sample.metrics, sample.advisory = {}, set()
+        for bench in benches:
+            own, prefix = sample_of_runs(bench.runs, ""), f"{bench.workload}."
+            sample.metrics |= {printable(prefix + key): runs for key, runs in own.metrics.items()}
+            sample.advisory |= {printable(prefix + key) for key in own.advisory}
+        samples.append(sample)
+    return samples
 
 
 def _price(found: _Runs, options: ReadOptions, least_span: int) -> Sample:

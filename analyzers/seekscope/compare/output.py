@@ -58,20 +58,27 @@ def show_sample(sample: Sample, *, as_json: bool) -> None:
     _warn(sample.warnings)
 
 
-def show_comparison(
-    comparison: SampleComparison, scans: Sequence[Assessment] = (), *, as_json: bool
+def show_comparisons(
+    comparisons: Sequence[SampleComparison], scans: Sequence[Sequence[Assessment]], *, as_json: bool
 ) -> None:
-    """Print ministat's plot and figures for each metric, or one table if there are many.
-
-    If the two sides are `scans`, print their difference by subtree instead.
-    """
-    changes = subtree_changes(scans[0], scans[1]) if len(scans) == 2 else None
+    """Print each comparison. If its two sides are `scans`, print their difference by subtree."""
+    documents = []
+    for number, (comparison, pair) in enumerate(zip(comparisons, scans, strict=True)):
+        changes = subtree_changes(pair[0], pair[1]) if len(pair) == 2 else None
+        if as_json:
+            documents.append({"schema": 1, **msgspec.to_builtins(comparison), "subtrees": changes})
+            continue
+        _print([""] if number else [])
+        if changes:
+            print_blocks(scan_blocks(pair[0], pair[1], changes))
+        else:
+            _print_comparison(comparison)
     if as_json:
-        print_json({"schema": 1, **msgspec.to_builtins(comparison), "subtrees": changes})
-        return
-    if changes:
-        print_blocks(scan_blocks(scans[0], scans[1], changes))
-        return
+        print_json({"schema": 1, "comparisons": documents} if documents[1:] else documents[0])
+
+
+def _print_comparison(comparison: SampleComparison) -> None:
+    """Print ministat's plot and figures for each metric, or one table if there are many."""
     for symbol, name in zip(ministat.SYMBOLS, (comparison.a, comparison.b), strict=True):
         print(symbol, name)
     metrics = comparison.metrics

@@ -15,6 +15,7 @@ class BtrfsFileSystem(FileSystem):
     types = scratch_types = ("btrfs",)
     logical_addresses = True
     copies_on_write = True
+    kernel_options = ("BTRFS_FS=m", "BTRFS_FS_POSIX_ACL=y")
     relayout_method = "dedupe-each"
 
     def why_unmatched(self) -> str | None:
@@ -28,6 +29,9 @@ class BtrfsFileSystem(FileSystem):
 
     def defragment_command(self, tree: str) -> str:
         return f"btrfs filesystem defragment -r {tree}"
+
+    def fsck_command(self, device: str) -> list[str]:
+        return ["btrfs", "check", "--readonly", device]
 
     def mkfs_command(self, device: str, options: Sequence[str] = (), seed: int = 0) -> list[str]:
         # The kernel takes two devices with one UUID for one file system, so it is not seeded.

@@ -34,6 +34,9 @@ class _ExtFormat(FileSystem):
     shares_extents = False
     root_inode = 2
 
+    def fsck_command(self, device: str) -> list[str]:
+        return ["e2fsck", "-fn", device]
+
     def _has_feature(self, feature: str) -> bool:
         """Return whether it has one of ext4's default features. Only root can read the list."""
         return feature in self.info.features if self.info.features else self.name == "ext4"
@@ -79,6 +82,7 @@ class ExtFileSystem(_ExtFormat):
     types = scratch_types = ("ext2", "ext3", "ext4")
     lists_in_hash_order = True
     relayout_method = "exchange"
+    kernel_options = ("EXT4_FS=m", "EXT4_USE_FOR_EXT2=y", "EXT4_FS_POSIX_ACL=y")
 
     @property
     def preallocation(self) -> Literal["fallocate"] | None:

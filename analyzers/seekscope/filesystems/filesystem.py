@@ -53,6 +53,10 @@ class FileSystem:
     is_scanned_by_zdb: ClassVar[bool] = False
     # It reads and writes files in whole records, and flags no request as metadata.
     has_records: ClassVar[bool] = False
+    # Of its writes of metadata, only those to its journal are flagged as synchronous.
+    syncs_only_its_journal: ClassVar[bool] = False
+    # What a Linux kernel needs for it, as lines of a configuration without their CONFIG_.
+    kernel_options: ClassVar[tuple[str, ...]] = ()
     # How `relayout` gives a file new blocks.
     relayout_method: ClassVar[Literal["exchange", "dedupe", "dedupe-each", "rewrite"] | None] = None
     # The share of each group that is kept for directories and indirect blocks.
@@ -203,6 +207,10 @@ class FileSystem:
     def mkfs_command(self, device: str, options: Sequence[str] = (), seed: int = 0) -> list[str]:
         """Return the command that formats `device`. One `seed` always gives one layout."""
         raise SeekscopeError(f"cannot make a file system of type {self.name!r}")
+
+    def fsck_command(self, device: str) -> list[str] | None:
+        """Return a command that fails if it is damaged, and changes nothing."""
+        return None
 
     def mount_command(self, device: str, path: str, options: Sequence[str] = ()) -> list[str]:
         """Return the command that mounts it with no background reads or writes of metadata."""

@@ -2,10 +2,12 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Finding the class for a type of file system."""
 
+from collections.abc import Sequence
+
 from seekscope.capture.manifest import FileSystemInfo, Host, Manifest
 from seekscope.filesystems.btrfs import BtrfsFileSystem
 from seekscope.filesystems.ext import Ext2fsFileSystem, ExtFileSystem
-from seekscope.filesystems.filesystem import FileSystem
+from seekscope.filesystems.filesystem import DEFAULT_TYPE, FileSystem
 from seekscope.filesystems.nfs import NfsFileSystem
 from seekscope.filesystems.systems import LINUX
 from seekscope.filesystems.ufs import UfsFileSystem
@@ -37,6 +39,16 @@ def filesystem_of(manifest: Manifest) -> FileSystem:
 def filesystem_named(name: str) -> FileSystem:
     """Return a file system of the type `name`, of which nothing else is known."""
     return _BY_TYPE.get(name, FileSystem)(FileSystemInfo(type=name), Host())
+
+
+def type_for_source(paths: Sequence[str]) -> str:
+    """Return the type whose driver has most of these files of Linux's source, or the default."""
+
+    def files_of(name: str) -> int:
+        return sum(path.startswith(f"fs/{filesystem_named(name).driver}/") for path in paths)
+
+    built = [name for name in scratch_types() if filesystem_named(name).kernel_options]
+    return max([DEFAULT_TYPE, *built], key=files_of)
 
 
 def known_types() -> list[str]:

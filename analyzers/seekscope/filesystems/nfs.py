@@ -20,6 +20,10 @@ class NfsFileSystem(FileSystem):
     types = ("nfs", "nfs4")
     scratch_types = ("nfs",)
     remote = True
+    kernel_options = (
+        *("NETWORK_FILESYSTEMS=y", "NFS_FS=y", "NFS_V3=y", "NFS_V4=y", "NFSD=y", "NFSD_V4=y"),
+        *("EXT4_FS=m", "NET_SCHED=y", "NET_SCH_NETEM=y"),
+    )
 
     def why_no_layout(self) -> str:
         # FreeBSD's client answers FIOBMAP2 with invented addresses.

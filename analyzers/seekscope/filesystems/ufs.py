@@ -97,6 +97,9 @@ class UfsFileSystem(FileSystem):
         default = _default_groups(size, self.block_bytes, self.fragment_bytes)
         return (default, "newfs, without -c") if default < groups * 0.8 else None
 
+    def fsck_command(self, device: str) -> list[str]:
+        return ["check_ufs"]  # A function of bench's health.sh.
+
     def mkfs_command(self, device: str, options: Sequence[str] = (), seed: int = 0) -> list[str]:
         return ["newfs", *options, device]
 

@@ -30,6 +30,8 @@ class XfsFileSystem(FileSystem):
     types = scratch_types = ("xfs",)
     defragmenting_trims_files = True
     has_inode_tables = False
+    syncs_only_its_journal = True
+    kernel_options = ("XFS_FS=m", "XFS_POSIX_ACL=y")
     relayout_method = "dedupe"
 
     @property
@@ -74,6 +76,9 @@ class XfsFileSystem(FileSystem):
         if "no_reflink" in self.info.features:
             return "this XFS was made without reflink, which a verified move needs"
         return super().why_no_relayout()
+
+    def fsck_command(self, device: str) -> list[str]:
+        return ["xfs_repair", "-n", device]
 
     def mkfs_command(self, device: str, options: Sequence[str] = (), seed: int = 0) -> list[str]:
         named = any("uuid=" in option for option in options)

@@ -36,8 +36,11 @@ class ZfsFileSystem(FileSystem):
             return None
         return "the places of the pool's blocks take root, and no dRAID, expanded or removed vdev"
 
+    def fsck_command(self, device: str) -> list[str]:
+        return ["check_pool"]  # This and the next two are functions of bench's scripts.
+
     def mkfs_command(self, device: str, options: Sequence[str] = (), seed: int = 0) -> list[str]:
-        return ["make_pool", *options]  # This and the next are functions of bench's job.sh.
+        return ["make_pool", *options]
 
     def mount_commands(
         self, device: str, path: str, options: Sequence[str] = ()

@@ -6,7 +6,7 @@ The job runs as root and sees:
 
     /            this machine's root, read-only, under an overlay in memory
     /mnt/shared  a directory of the caller's, writable; the job starts there
-    /dev/vda     a blank scratch disk, gone afterwards
+    /dev/vda     the first blank scratch disk, gone afterwards
 
 It has no network but its own loopback. It can read what the caller can, so it is no sandbox.
 """
@@ -14,14 +14,13 @@ It has no network but its own loopback. It can read what the caller can, so it i
 import os
 import re
 import subprocess
-import tempfile
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from seekscope.base.directories import temporary_directory, work_directory
+from seekscope.base.directories import temporary_directory
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.output import write_error
@@ -29,8 +28,8 @@ from seekscope.base.programs import find_tool
 from seekscope.base.units import format_seconds
 from seekscope.lab.initramfs import read_modules, write_initramfs
 from seekscope.lab.kernels import Kernel
+from seekscope.lab.qemu import GuestError, Hardware, kvm_offered, quoted
 
-SCRATCH_DISK = "/dev/vda"
 SHARED = "/mnt/shared"
 
 # Where KVM works, a guest boots in a second or two.
@@ -51,13 +50,8 @@ class GuestResult:
     emulated: bool  # Times taken under emulation say little about a real machine.
 
 
-class GuestError(SeekscopeError):
-    """The guest did not boot, crashed or ran out of time, so the job has no status."""
-
-    def __init__(self, problem: str, remedy: str, output: str, console: str) -> None:
-        super().__init__(problem, remedy)
-        self.output = output
-        self.console = console
+class ModuleError(GuestError):
+    """The kernel did not load a module that was to replace one of its own."""
 
 
 @dataclass
@@ -78,7 +72,8 @@ class Guest:
 
     kernel: Kernel
     modules: Sequence[Path] = ()  # Loaded in place of the kernel's own of the same name.
-    disk_size: int = 2 << 30
+    hardware: Hardware = field(default_factory=Hardware)
+    more_arguments: Sequence[str] = ()  # For QEMU.
     emulated: bool | None = None  # None: try KVM, and remember whether it worked.
 
     def run(
@@ -102,7 +97,7 @@ class Guest:
                 self._prepare(script, job.work)
             except OSError as error:
                 raise write_error(job.work.parent, error) from error
-            if self.emulated is None and _kvm_offered():
+            if self.emulated is None and kvm_offered():
                 # /dev/kvm can open and yet run no guest, as in some nested virtual machines.
                 in_time = self._boot(job, min(_KVM_BOOT_SECONDS, timeout), emulated=False)
                 if job.booted:
@@ -123,16 +118,15 @@ class Guest:
         """Run QEMU. Return False if it had to be killed, after a time-out or a cancellation."""
         started = time.monotonic()
         with (
-            tempfile.TemporaryFile(dir=work_directory()) as disk,  # Unnamed, so never left behind.
+            self.hardware.command(self._arguments(job), emulated=emulated) as (command, inherited),
             (job.work / "console").open("wb") as console,
         ):
-            disk.truncate(self.disk_size)
             qemu = subprocess.Popen(
-                self._command(job.work, job.shared, disk.fileno(), emulated=emulated),
+                [*command, *self.more_arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=console,
                 stderr=console,
-                pass_fds=[disk.fileno()],
+                pass_fds=inherited,
             )
         try:
             while qemu.poll() is None:
@@ -144,22 +138,14 @@ class Guest:
             qemu.kill()
             qemu.wait()
 
-    def _command(self, work: Path, shared: Path, disk: int, *, emulated: bool) -> list[str]:
-        processor = (
-            ["-accel", "tcg", "-cpu", "qemu64"] if emulated else ["-enable-kvm", "-cpu", "host"]
-        )
+    def _arguments(self, job: _GuestRun) -> list[str]:
         modules = self.kernel.modules
         return [
-            # setpriv kills QEMU when this process ends, even by kill -9.
-            find_tool("setpriv"), "--pdeathsig", "KILL", find_tool("qemu-system-x86_64"),
-            *processor, "-smp", "1", "-m", "2048M",
-            "-nodefaults", "-display", "none", "-nic", "none", "-no-reboot", "-serial", "stdio",
-            "-kernel", str(self.kernel.image), "-initrd", str(work / "initramfs.cpio"),
-            "-append", _KERNEL_ARGUMENTS,
-            "-drive", f"file=/dev/fd/{disk},format=raw,if=virtio,cache=unsafe,discard=unmap",
+            "-no-reboot", "-append", _KERNEL_ARGUMENTS,
+            "-kernel", str(self.kernel.image), "-initrd", str(job.work / "initramfs.cpio"),
             *_share_arguments("root", Path("/"), ",readonly=on"),
-            *_share_arguments("control", work / "control"),
-            *_share_arguments("shared", shared),
+            *_share_arguments("control", job.work / "control"),
+            *_share_arguments("shared", job.shared),
             *(_share_arguments("modules", modules, ",readonly=on") if modules else []),
         ]  # fmt: skip
 
@@ -181,24 +167,17 @@ class Guest:
         if (job.work / "control/output").exists():
             problem, remedy = "stopped during the job", "Suspect the kernel or its modules."
         elif job.booted:
-            problem, remedy = "refused a module", "Build modules against this very kernel."
+            remedy = "Build modules against this very kernel."
+            raise ModuleError(f"{guest} refused a module ({reason})", remedy, output, console)
         else:
             problem = "did not boot"
             remedy = "It needs virtio, 9p and overlayfs, built in or as modules beside the image."
         raise GuestError(f"{guest} {problem} ({reason})", remedy, output, console)
 
 
-def _kvm_offered() -> bool:
-    """Return whether KVM is worth trying: without VT-x or AMD-V it cannot run a stock kernel."""
-    if not os.access("/dev/kvm", os.R_OK | os.W_OK):
-        return False
-    return bool(re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text()))
-
-
 def _share_arguments(tag: str, path: Path, options: str = "") -> list[str]:
-    quoted = str(path.resolve()).replace(",", ",,")
     model = "security_model=none,multidevs=remap"
-    return ["-virtfs", f"local,path={quoted},mount_tag={tag},{model}{options}"]
+    return ["-virtfs", f"local,path={quoted(path.resolve())},mount_tag={tag},{model}{options}"]
 
 
 def _read_log(path: Path) -> str:

@@ -20,7 +20,10 @@ if [ "${1:-}" = job ]; then
             if grep -q "^$needed " /proc/modules; then
                 continue
             elif [ -e "/run/guest/modules/$needed.ko" ]; then
-                insmod "/run/guest/modules/$needed.ko"
+                insmod "/run/guest/modules/$needed.ko" 2>/dev/null || {
+                    echo "seekscope: $(dmesg -t | tail -n 1)"
+                    exit 1
+                }
             else
                 insmod "$path" 2>/dev/null || true # A softdep may not suit this processor.
             fi
@@ -49,7 +52,7 @@ share() {
     mount -t 9p -o "trans=virtio,version=9p2000.L,msize=512000$3" "$1" "$2"
 }
 share root /host ,ro,cache=loose
-mount -t tmpfs memory /memory
+mount -t tmpfs -o size=90% memory /memory
 mkdir /memory/upper /memory/work
 mount -t overlay -o lowerdir=/host,upperdir=/memory/upper,workdir=/memory/work root /new
 mount -t proc proc /new/proc

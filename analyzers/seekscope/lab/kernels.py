@@ -39,6 +39,16 @@ class Kernel:
         """The directory of its modules."""
         return self.prefix / "lib/modules" / self.release if self.prefix else None
 
+    def filesystem_modules(self, driver: str) -> list[Path]:
+        """Return the module `driver` and those below fs/ that it needs. None if it is built in."""
+        if not self.modules:
+            return []
+        for line in (self.modules / "modules.dep").read_text().splitlines():
+            if line.startswith(f"kernel/fs/{driver}/{driver}.ko"):
+                paths = reversed(line.replace(":", "").split())
+                return [self.modules / path for path in paths if path.startswith("kernel/fs/")]
+        return []
+
 
 @contextlib.contextmanager
 def open_kernel(path: Path) -> Iterator[Kernel]:

@@ -26,6 +26,13 @@ def markdown_lines(block: Facts | Listing) -> list[str]:
     return [_row(block.headings), f"|{'|'.join(rule)}|", *map(_row, block.rows)]
 
 
+def markdown_code(lines: Sequence[str], language: str) -> list[str]:
+    """Return `lines` as a block of code, with a fence that none of them can close."""
+    longest = max((len(run) for line in lines for run in re.findall("`+", line)), default=0)
+    fence = "`" * max(3, longest + 1)
+    return [fence + language, *lines, fence]
+
+
 def _row(cells: Sequence[Cell]) -> str:
     return f"| {' | '.join(map(markdown_text, cells))} |"
 

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Drawing blocks on a terminal."""
 
+import io
 from collections.abc import Iterable, Iterator
 
 import rich.console
@@ -41,7 +42,17 @@ _LABEL_COLUMNS = 16
 
 def print_blocks(blocks: Iterable[Block | None]) -> None:
     """Print `blocks` on stdout, a blank line apart. None is skipped."""
-    console = results()
+    _print_on(results(), blocks)
+
+
+def plain_text(blocks: Iterable[Block | None], columns: int) -> str:
+    """Return `blocks` as text with no colour, and no blanks at the ends of lines."""
+    text = io.StringIO()
+    _print_on(rich.console.Console(file=text, width=columns, color_system=None), blocks)
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+
+
+def _print_on(console: rich.console.Console, blocks: Iterable[Block | None]) -> None:
     for index, block in enumerate(block for block in blocks if block is not None):
         if index:
             console.print()

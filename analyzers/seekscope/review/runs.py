@@ -1,80 +1,48 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Running both sides in turn, and putting the review together."""
+"""Building and running both sides in turn, and putting the review together."""
 
 import contextlib
-import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from seekscope.base.directories import temporary_directory
 from seekscope.base.errors import SeekscopeError
-from seekscope.bench.results import BenchResult
-from seekscope.bench.runner import BenchOptions, SideRunner, capture_paths, check_runs, open_runner
-from seekscope.bench.side import Side
-from seekscope.bench.workload import BenchWorkload, find_workload, workloads_for
+from seekscope.bench.machines import HangError
+from seekscope.bench.results import Run
+from seekscope.bench.runner import SideRunner, WorkloadError, capture_paths, open_runner
+from seekscope.bench.workload import BenchWorkload
+from seekscope.lab.guest import ModuleError
+from seekscope.lab.qemu import GuestError
 from seekscope.render.console import notice
+from seekscope.review.pairs import PairedResults
 from seekscope.review.patch_check import CheckedChange, check_changes, patch_doubts, patch_warnings
-from seekscope.review.verdict import Judgement, PairedResults, VerdictRules, judge_runs
-from seekscope.sources.kernel.patch import PatchedFunction
+from seekscope.review.plan import ReviewPlan
+from seekscope.review.sequence import SIDES, is_decided, order_of_pair
+from seekscope.review.verdict import Judgement, judge_runs
 
-SIDES = ("base", "candidate")
 # Where captures are saved: by side and workload, then by seed.
 CapturePaths = Mapping[tuple[str, str], Mapping[int, Path]]
 
+_CODE_KEYS = {"kernel", "modules", "image"}
+
 
 class UntestableError(SeekscopeError):
-    """A side did not boot, mount or run. Its status makes `git bisect run` skip the commit."""
+    """The candidate's code did not build, boot or mount. `git bisect run` skips on this status."""
 
     status = 125
-
-
-@dataclass(frozen=True)
-class ReviewPlan:
-    """What a review runs."""
-
-    sides: Mapping[str, Side]  # Keyed by SIDES.
-    workloads: Sequence[BenchWorkload]
-    options: BenchOptions
-    seeds: Sequence[int]
-    changes: Sequence[PatchedFunction] | None  # None if no patch was given.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Review:
     """The verdict, with the runs and the checks behind it."""
 
+    plan: ReviewPlan
     judgement: Judgement
-    rules: VerdictRules
     pairings: list[PairedResults]
     patch: list[CheckedChange] | None
     warnings: list[str]
-
-
-def choose_workloads(
-    names: Sequence[str], changes: Sequence[PatchedFunction] | None, sides: Mapping[str, Side]
-) -> list[BenchWorkload]:
-    """Return the named workloads, else those that exercise the patch, else the default ones."""
-    exercising = [name for change in changes or () for name in workloads_for(*change)]
-    if any(side.filesystem.remote for side in sides.values()):
-        default = ["dotdot"]
-    else:
-        default = ["ports"] if changes is None else ["ports", "srctree"]
-    workloads = [find_workload(name) for name in dict.fromkeys(names or exercising or default)]
-    if len({workload.name for workload in workloads}) < len(workloads):
-        raise SeekscopeError("two workloads have the same name", "Rename one's file.")
-    return workloads
-
-
-def run_order(seeds: Sequence[int]) -> list[tuple[int, str]]:
-    """Return (seed, side) in the order of running.
-
-    A pair runs back to back and each side goes first in half of them, so drift favours neither.
-    """
-    orders = [SIDES if index % 2 else SIDES[::-1] for index in range(len(seeds))]
-    random.Random(f"turns {seeds[0]}").shuffle(orders)
-    return [(seed, side) for seed, order in zip(seeds, orders, strict=True) for side in order]
 
 
 @contextlib.contextmanager
@@ -83,7 +51,7 @@ def kept_captures(
 ) -> Iterator[CapturePaths]:
     """Yield a path under `directory` for each run's capture.
 
-    With no `directory`, yield temporary paths for the first pairs only, which the comment draws.
+    With no `directory`, yield temporary paths for the first pairs only, which a reply draws.
     """
     with temporary_directory() as temporary:
         top, seeds = (directory, plan.seeds) if directory else (temporary, plan.seeds[:1])
@@ -94,84 +62,158 @@ def kept_captures(
         }
 
 
-def run_review(plan: ReviewPlan, rules: VerdictRules, captures: CapturePaths) -> Review:
-    """Run each workload on both sides, and return the verdict. Progress goes to stderr."""
-    for side in plan.sides.values():
-        check_runs(plan.workloads, side, plan.options)
+def run_review(
+    plan: ReviewPlan, captures: CapturePaths, show_workload: Callable[[Judgement], None]
+) -> Review:
+    """Run each workload until it is decided, and return the verdict. Progress goes to stderr."""
+    if plan.series and plan.builder:
+        for name, tree in zip(SIDES, plan.series.trees, strict=True):
+            with _setting_up(plan, name):
+                plan.builder.build(tree, plan.series.check_out, name)
     with contextlib.ExitStack() as stack:
         runners = {}
         for name, side in plan.sides.items():
-            with _untestable_on_error(name):
-                runners[name] = stack.enter_context(open_runner(side, plan.options))
-        base, candidate = (runners[name] for name in SIDES)
+            with _setting_up(plan, name, may_be_its_code=False):
+                runners[name] = stack.enter_context(open_runner(side, plan.workloads, plan.options))
         patch = None
         if plan.changes is not None:
-            patch = check_changes(plan.changes, base.binaries, candidate.binaries)
-        warnings = [*_same_code_warning(base, candidate), *patch_warnings(patch)]
-        doubts = list(patch_doubts(patch))
+            patch = check_changes(plan.changes, *(runners[name].binaries for name in SIDES))
+        doubts = [*_same_code(plan, runners), *patch_doubts(patch)]
+        warnings = [] if plan.series and doubts else list(patch_warnings(patch))
         for line in warnings + doubts:
             notice(f"warning: {line}")
-        pairings = [_run_pairs(plan, workload, runners, captures) for workload in plan.workloads]
-    # A host's build ids are known only after a run. Two sides on one machine share them anyway, so
-    # that is worth a warning only with a patch.
-    if patch is not None or base.side.host != candidate.side.host:
-        warnings += _same_code_warning(*pairings[0])
-    warnings += _run_warnings(pairings, rules)
+        pairs = _Pairs(plan, runners, captures)
+        # Runs could not lift such a doubt, so they are made only on request.
+        for workload in plan.workloads if plan.fixed_runs or not doubts else ():
+            if pairing := pairs.run(workload):
+                show_workload(judge_runs([pairing], plan.rules, failures=pairs.failures))
+            if pairs.unhealthy:
+                break
+        pairs.finish()
+    doubts += _same_code(plan, runners)  # A host's build ids are known only now.
+    warnings += _run_warnings(plan, pairs.pairings)
     return Review(
-        judgement=judge_runs(pairings, rules, doubts),
-        rules=rules,
-        pairings=pairings,
+        plan=plan,
+        judgement=judge_runs(pairs.pairings, plan.rules, doubts, pairs.failures),
+        pairings=pairs.pairings,
         patch=patch,
         warnings=list(dict.fromkeys(warnings)),
     )
 
 
+def _only_code_differs(plan: ReviewPlan) -> bool:
+    return set(plan.differing_keys) <= _CODE_KEYS
+
+
 @contextlib.contextmanager
-def _untestable_on_error(side: str) -> Iterator[None]:
+def _setting_up(plan: ReviewPlan, side: str, *, may_be_its_code: bool = True) -> Iterator[None]:
+    """Name the side in an error. The base takes each step first.
+
+    So if the candidate fails, and differs in nothing but its code, the set-up is not at fault.
+    """
     try:
         yield
     except SeekscopeError as error:
-        raise UntestableError(f"cannot test the {side}: {error.problem}", error.remedy) from error
+        its_code = may_be_its_code and side == "candidate" and _only_code_differs(plan)
+        kind = (
+            UntestableError if its_code and not isinstance(error, ModuleError) else SeekscopeError
+        )
+        raise kind(f"cannot test the {side}: {error.problem}", error.remedy) from error
 
 
-def _run_pairs(
-    plan: ReviewPlan,
-    workload: BenchWorkload,
-    runners: Mapping[str, SideRunner],
-    captures: CapturePaths,
-) -> PairedResults:
-    notice(f"{workload.name}: starting both sides")
-    with contextlib.ExitStack() as stack:
-        series = {
-            name: stack.enter_context(runners[name].start(workload, plan.seeds)) for name in SIDES
-        }
+class _Pairs:
+    """Runs pairs on both sides, until a workload is decided or a side proves unhealthy."""
+
+    def __init__(
+        self, plan: ReviewPlan, runners: Mapping[str, SideRunner], captures: CapturePaths
+    ) -> None:
+        self.pairings: list[PairedResults] = []
+        self.failures: dict[str, str] = {}  # By side: what kept it from finishing a run.
+        self.unhealthy = False
+        self._plan = plan
+        self._runners = runners
+        self._captures = captures
+
+    def run(self, workload: BenchWorkload) -> PairedResults | None:
+        """Return the results of `workload`, or None if a side failed in the first pair."""
+        plan, pairing = self._plan, None
+        notice(f"{workload.name}: starting both sides")
+        self._on_both(lambda runner: runner.prepare(workload))
+        self._on_both(SideRunner.wait)
+        runs: dict[str, list[Run]] = {name: [] for name in SIDES}
+        for number, seed in enumerate(plan.seeds):
+            notice(f"{workload.name}: pair {number + 1}, with seed {seed}")
+            self._run_pair(workload, seed, order_of_pair(plan.first_seed, number))
+            if self.failures:
+                break
+            for name in order_of_pair(plan.first_seed, number):
+                with _setting_up(plan, name):
+                    keep = self._captures[name, workload.name].get(seed)
+                    runs[name].append(self._runners[name].measure(workload, seed, keep))
+            pairing = PairedResults(*(self._runners[s].result(workload, runs[s]) for s in SIDES))
+            self.unhealthy = any(side.runs[-1].faults for side in pairing)
+            if self.unhealthy or (number + 1 in plan.looks and is_decided(pairing, plan.rules)):
+                break
+        self.pairings += [pairing] if pairing else []
+        return pairing
+
+    def finish(self) -> None:
+        """End both recordings, which may show further losses."""
+        if not self.failures:
+            self._on_both(SideRunner.finish)
+
+    def _on_both(self, step: Callable[[SideRunner], None]) -> None:
         for name in SIDES:
-            with _untestable_on_error(name):
-                series[name].wait()
-        order = run_order(plan.seeds)
-        for number, (seed, name) in enumerate(order, start=1):
-            notice(f"{workload.name}: run {number} of {len(order)}, the {name} with seed {seed}")
-            with _untestable_on_error(name):
-                series[name].run()
-        benches = []
-        for name in SIDES:
-            with _untestable_on_error(name):
-                benches.append(series[name].finish(captures[name, workload.name]))
-    return PairedResults(*benches)
+            with _setting_up(self._plan, name):
+                step(self._runners[name])
+
+    def _run_pair(self, workload: BenchWorkload, seed: int, order: Sequence[str]) -> None:
+        """Run both sides even if one fails, as the other tells whether the workload is at fault."""
+        errors = {}
+        for name in order:
+            try:
+                self._runners[name].run(workload, seed)
+            except SeekscopeError as error:
+                errors[name] = error
+        for name in (name for name in SIDES if name in errors):
+            if not self._is_ill_health(name, errors[name]):
+                with _setting_up(self._plan, name):
+                    raise errors[name]
+            self.failures[name], self.unhealthy = errors[name].problem, True
+
+    def _is_ill_health(self, side: str, error: SeekscopeError) -> bool:
+        if isinstance(error, WorkloadError):
+            return bool(error.faults) or (side == "candidate" and _only_code_differs(self._plan))
+        return isinstance(error, GuestError | HangError)
 
 
-def _same_code_warning(
-    base: SideRunner | BenchResult, candidate: SideRunner | BenchResult
-) -> Iterator[str]:
+def _same_code(plan: ReviewPlan, runners: Mapping[str, SideRunner]) -> Iterator[str]:
+    """Yield a doubt if the sides are meant to differ in their code alone, and do not."""
+    base, candidate = (runners[name] for name in SIDES)
+    names_code = base.side.in_guest or base.side.host != candidate.side.host
+    is_about_code = names_code and set(plan.differing_keys) <= {*_CODE_KEYS, "host"}
     ids = base.build_ids
-    if ids and ids == candidate.build_ids and None not in ids.values():
-        yield f"Both sides have the same build id for {' and '.join(ids)}: they run the same code."
+    if not (ids and ids == candidate.build_ids and None not in ids.values()):
+        return
+    if is_about_code or plan.changes is not None:
+        remedy = "Rebuild the candidate, or check its paths."
+        if plan.series:
+            remedy = "If the patch changes code, turn that on with --fs or --config."
+        yield (
+            f"Both sides have the same build id for {' and '.join(ids)}, so they run the same "
+            f"code. {remedy}"
+        )
 
 
-def _run_warnings(pairings: Sequence[PairedResults], rules: VerdictRules) -> Iterator[str]:
+def _run_warnings(plan: ReviewPlan, pairings: Sequence[PairedResults]) -> Iterator[str]:
     runs = [run for pairing in pairings for side in pairing for run in side.runs]
+    if not plan.differing_keys:
+        yield "The sides do not differ, so this measures only the noise."
     for run in runs:
         yield from run.warnings
-        yield from (f"Not recorded: {key} ({why})." for key, why in run.not_recorded.items())
-    if rules.wall_time and any(run.emulated for run in runs):
+        yield from (f"Health was not fully checked: {why}." for why in run.unchecked)
+        # A key with a dot is a detail of a probe that did record, and no cost needs one.
+        missing = ((key, why) for key, why in run.not_recorded.items() if "." not in key)
+        yield from (f"Not recorded: {key} ({why})." for key, why in missing)
+    if plan.rules.wall_time and any(run.emulated for run in runs):
         yield "A side ran under emulation, so wall time does not decide."

@@ -1,75 +1,34 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""The verdict on paired runs.
+"""The verdict on all workloads together."""
 
-Only the costs decide: modelled disk time, name-cache misses and NFS calls. Requests, seeks, groups
-and extents explain a change, and can each rise while the disk does less work. Disk time is also
-judged at both ends of the model's range, as a patch must not slow down any kind of drive.
-"""
-
-import math
 import statistics
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, get_args
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
 
-from seekscope.base.errors import SeekscopeError
 from seekscope.bench.results import BenchResult, Run, why_runs_incomplete
-from seekscope.compare.comparison import ComparedMetric, sample_of_runs
-from seekscope.compare.statistics import MIN_RUNS, holm, paired_log_ratio, summarise
+from seekscope.compare.statistics import MIN_RUNS
 from seekscope.findings.finding import SEVERITIES, Finding
+from seekscope.review.cause import WorkloadTotals, workload_totals
+from seekscope.review.costs import (
+    RangeEnd,
+    ReviewedMetric,
+    VerdictRules,
+    review_metrics,
+)
+from seekscope.review.pairs import PairedResults
+from seekscope.review.sequence import SIDES, pairs_to_settle
 
 Verdict = Literal["regression", "improvement", "no-difference", "inconclusive"]
-Outcome = Literal["worse", "better"]
-RangeEnd = Literal["low", "high"]
 
-# The figures that decide, each with a floor: all values below it count as equal.
-_COSTS = {"modelled_seconds": 0.05, "name_misses": 10.0, "rpcs": 10.0}
-_WALL_TIME = {"real": 0.05}
 PLACES_IN_RANGE: dict[RangeEnd | None, str] = {
     None: "by the best estimate",
     "low": "at the model's quick end",
     "high": "at the model's slow end",
 }
-
-
-@dataclass(frozen=True, kw_only=True)
-class VerdictRules:
-    """What counts as a change. Both figures are percentages."""
-
-    threshold: float
-    confidence: float
-    wall_time: bool = False
-
-    def __post_init__(self) -> None:
-        if not (50 <= self.confidence <= 99.999 and 0 <= self.threshold < 1e6):
-            raise SeekscopeError(
-                f"cannot judge a change of {self.threshold:g}% at {self.confidence:g}% confidence",
-                "Give a threshold of 0 or more, and a confidence from 50 to 99.999.",
-            )
-
-
-class PairedResults(NamedTuple):
-    """One workload's results on both sides. Runs at the same index share a seed."""
-
-    base: BenchResult
-    candidate: BenchResult
-
-
-@dataclass(frozen=True)
-class ReviewedMetric(ComparedMetric):
-    """A metric of a review. Only one that `decides` is tested, and has a corrected p-value."""
-
-    decides: bool = False
-    end: RangeEnd | None = None  # For disk time at an end of the model's range.
-    outcome: Outcome | None = None  # Set if a change beyond the threshold was proven.
-
-    @property
-    def upper_percent(self) -> float:
-        """The upper end of the change's confidence interval, which is symmetric in logarithms."""
-        half = self.percent_margin or 0
-        return half + math.hypot(100 * _ratio(self), half) - 100
+_COSTS_BY_PROBE = {"io": "disk time", "names": "name-cache misses", "nfs": "NFS calls"}
 
 
 @dataclass(frozen=True)
@@ -79,6 +38,9 @@ class Judgement:
     verdict: Verdict
     regressed: list[str]
     improved: list[str]
+    faults: dict[str, list[str]]  # By side: what was wrong with its health.
+    cause: str | None  # That of `most_changed`.
+    totals: list[WorkloadTotals]
     findings: list[Finding]  # New in the candidate, or more severe there.
     resolved_findings: list[Finding]
     doubts: list[str]
@@ -89,31 +51,53 @@ class Judgement:
     disagreements: list[str]  # A sentence for each disk time that the model's ends judge apart.
     most_changed: ReviewedMetric | None  # The cost that regressed most, or else that improved most.
 
+    @property
+    def candidate_failed(self) -> bool:
+        """Whether only the candidate was unhealthy."""
+        return _only_candidate_in(self.faults)
+
+
+def _only_candidate_in(faults: Mapping[str, Sequence[str]]) -> bool:
+    return bool(faults["candidate"]) and not faults["base"]
+
 
 def judge_runs(
-    pairings: Sequence[PairedResults], rules: VerdictRules, doubts: Sequence[str] = ()
+    pairings: Sequence[PairedResults],
+    rules: VerdictRules,
+    doubts: Sequence[str] = (),
+    failures: Mapping[str, str] | None = None,
 ) -> Judgement:
-    """Return one verdict for all workloads. A doubt prevents a pass, but not a regression."""
-    metrics = [metric for pairing in pairings for metric in _metrics(pairing, rules)]
-    metrics = _with_holm_correction(metrics, rules)
-    metrics = [replace(metric, outcome=_outcome(metric, rules)) for metric in metrics]
-    worse = [metric for metric in metrics if metric.outcome == "worse"]
-    regressed = list(dict.fromkeys(metric.name for metric in worse))
-    better = [
-        metric
-        for metric in metrics
-        if metric.outcome == "better" and not metric.end and metric.name not in regressed
-    ]
-    improved, changed = [metric.name for metric in better], worse or better
-    doubts = [*doubts, *(doubt for pairing in pairings for doubt in _doubts(pairing, metrics))]
+    """Return one verdict for all workloads. A doubt prevents a pass, but not a regression.
+
+    `failures` has, by side, what kept it from finishing a run.
+    """
+    by_workload = [(pairing, review_metrics(pairing, rules)) for pairing in pairings]
+    metrics = [metric for _, own in by_workload for metric in own]
+    faults = _faults(pairings, failures or {})
+    regressed = list(dict.fromkeys(each.name for each in metrics if each.outcome == "worse"))
+    better = (each.name for each in metrics if each.outcome == "better" and not each.end)
+    improved = [name for name in better if name not in regressed]
+    doubts = [*doubts, *(f"The base is not healthy: {fault}." for fault in faults["base"])]
+    if not any(faults.values()):  # A fault ends the runs early, which is no further doubt.
+        doubts += (doubt for each in by_workload for doubt in _doubts(*each))
     verdict: Verdict = "improvement" if improved else "no-difference"
-    if regressed or doubts:
-        verdict = "regression" if regressed else "inconclusive"
+    if regressed or _only_candidate_in(faults):
+        verdict = "regression"
+    elif doubts:
+        verdict = "inconclusive"
+    totals = [workload_totals(pairing, _changed(own), rules) for pairing, own in by_workload]
+    most_changed = next(iter(_changed(metrics)), None)
+    causes = (
+        t.cause for t, (_, own) in zip(totals, by_workload, strict=True) if most_changed in own
+    )
     runs = [run for pairing in pairings for side in pairing for run in side.runs]
     return Judgement(
         verdict=verdict,
         regressed=regressed,
         improved=improved,
+        faults=faults,
+        cause=next(causes, None),
+        totals=totals,
         findings=_new_findings(pairings),
         resolved_findings=_new_findings((candidate, base) for base, candidate in pairings),
         doubts=list(dict.fromkeys(doubts)),
@@ -122,18 +106,27 @@ def judge_runs(
         metrics=[metric for metric in metrics if not metric.end],
         range_ends=[metric for metric in metrics if metric.end],
         disagreements=list(_disagreements(metrics)),
-        most_changed=max(
-            changed, key=lambda each: (not each.end, abs(each.percent or 0)), default=None
-        ),
+        most_changed=most_changed,
     )
 
 
-def _outcome(metric: ReviewedMetric, rules: VerdictRules) -> Outcome | None:
-    # The same ratio either way, so that swapping the sides mirrors the verdict.
-    factor = 1 + rules.threshold / 100
-    if metric.significant and not 1 / factor <= _ratio(metric) <= factor:
-        return "worse" if _ratio(metric) > 1 else "better"
-    return None
+def _changed(metrics: Sequence[ReviewedMetric]) -> list[ReviewedMetric]:
+    """Return the costs that regressed, or else those that improved, the most changed first."""
+    worse = [metric for metric in metrics if metric.outcome == "worse"]
+    better = [metric for metric in metrics if metric.outcome == "better" and not metric.end]
+    # Over its threshold, as a small phase has a high one.
+    return sorted(
+        worse or better,
+        key=lambda each: (bool(each.end), -abs(each.percent or 0) / (each.threshold or 1)),
+    )
+
+
+def _faults(pairings: Sequence[PairedResults], failures: Mapping[str, str]) -> dict[str, list[str]]:
+    faults = {}
+    for index, side in enumerate(SIDES):
+        seen = [fault for each in pairings for run in each[index].runs for fault in run.faults]
+        faults[side] = list(dict.fromkeys(filter(None, [*seen, failures.get(side)])))
+    return faults
 
 
 def _disagreements(metrics: Sequence[ReviewedMetric]) -> Iterator[str]:
@@ -148,94 +141,39 @@ def _disagreements(metrics: Sequence[ReviewedMetric]) -> Iterator[str]:
             yield f"{name} depends on the drive: it is {'; '.join(judged)}."
 
 
-def _ratio(metric: ComparedMetric) -> float:
-    return 1 + (metric.percent or 0) / 100
-
-
-def _complete_pairs(pairing: PairedResults) -> list[tuple[Run, Run]]:
-    """Return the pairs in which both runs are complete. An incomplete run looks too cheap."""
-    pairs = zip(pairing.base.runs, pairing.candidate.runs, strict=True)
-    return [(a, b) for a, b in pairs if a.complete and b.complete]
-
-
-def _metrics(pairing: PairedResults, rules: VerdictRules) -> Iterator[ReviewedMetric]:
-    pairs = _complete_pairs(pairing)
-    if not pairs:
-        return
-    base, candidate = (sample_of_runs(runs, "") for runs in zip(*pairs, strict=True))
-    floors = _COSTS | (_WALL_TIME if rules.wall_time else {})
-    for name, before in base.metrics.items():
-        if name in candidate.metrics:
-            emulated = name in base.advisory | candidate.advisory
-            floor = None if emulated else floors.get(name.rpartition(".")[2])
-            full_name = f"{pairing.base.workload}.{name}"
-            yield _metric(full_name, before, candidate.metrics[name], floor, rules)
-    yield from _metrics_at_ends(pairing.base.workload, pairs, rules)
-
-
-def _metrics_at_ends(
-    workload: str, pairs: Sequence[tuple[Run, Run]], rules: VerdictRules
-) -> Iterator[ReviewedMetric]:
-    ranges = [
-        {phase.name: phase.modelled_seconds_range for phase in run.phases}
-        for pair in pairs
-        for run in pair
-    ]
-    for phase in ranges[0]:
-        known = [ends for each in ranges if (ends := each.get(phase))]
-        if len(known) < len(ranges) or all(low == high for low, high in known):
-            continue
-        for end, values in zip(get_args(RangeEnd), zip(*known, strict=True), strict=True):
-            name, floor = f"{workload}.{phase}.modelled_seconds", _COSTS["modelled_seconds"]
-            yield replace(_metric(name, [*values[::2]], [*values[1::2]], floor, rules), end=end)
-
-
-def _metric(
-    name: str, before: list[float], after: list[float], floor: float | None, rules: VerdictRules
-) -> ReviewedMetric:
-    """Return the change in one metric. It is tested, and decides, only if it has a `floor`."""
-    a, b = summarise(before), summarise(after)
-    percent = 100 * (b.mean - a.mean) / abs(a.mean) if a.mean else None
-    shown = ReviewedMetric(name, b.mean - a.mean, None, percent, None, None, None, a, b)
-    if floor is None:
-        return shown
-    estimate = paired_log_ratio(before, after, rules.confidence / 100, floor=floor)
-    ratio = math.exp(estimate.difference)
-    shown = replace(shown, decides=True, percent=100 * (ratio - 1), p_value=estimate.p_value)
-    if estimate.margin is None:
-        return shown
-    # Half the width of the ratio's asymmetric interval. The cap keeps sinh from overflowing.
-    half = ratio * math.sinh(min(estimate.margin, 100))
-    return replace(shown, margin=half * a.mean, percent_margin=100 * half)
-
-
-def _with_holm_correction(
-    metrics: list[ReviewedMetric], rules: VerdictRules
-) -> list[ReviewedMetric]:
-    raw = {row: metric.p_value for row, metric in enumerate(metrics) if metric.p_value is not None}
-    corrected = dict(zip(raw, holm(list(raw.values())), strict=True))
-    level = 1 - rules.confidence / 100
-    return [
-        replace(metric, p_value=p, significant=p <= level)
-        if (p := corrected.get(row)) is not None
-        else metric
-        for row, metric in enumerate(metrics)
-    ]
-
-
 def _doubts(pairing: PairedResults, metrics: Sequence[ReviewedMetric]) -> Iterator[str]:
+    """Yield each reason why this workload gives no pass, with what would settle it."""
     workload = pairing.base.workload
-    for name, side in pairing._asdict().items():
+    for name, side in zip(SIDES, pairing, strict=True):
         if reason := why_runs_incomplete(side.runs):
-            yield f"In the {name}'s runs of {workload}, {reason}."
-        for probe in ("io", "nfs"):
-            if why := side.runs[0].not_recorded.get(probe):
-                yield f"The {name} could not record {probe}: {why}."
-    pairs = len(_complete_pairs(pairing))
+            yield f"In the {name}'s runs of {workload}, {reason}. Lower --scale, or the load."
+    for probe, cost in _COSTS_BY_PROBE.items():
+        if why := next(filter(None, (s.runs[0].not_recorded.get(probe) for s in pairing)), None):
+            yield (
+                f"{workload} is judged on {cost}, which could not be recorded: {why.rstrip('.')}. "
+                "A side with a kernel runs in a guest, where it can be."
+            )
+    pairs = len(pairing.comparable_runs[0])
     if pairs < MIN_RUNS:
         yield f"A verdict needs {MIN_RUNS} whole pairs of runs, and {workload} has {pairs}."
-    elif not any(metric.decides and metric.name.startswith(f"{workload}.") for metric in metrics):
+    elif not any(metric.decides for metric in metrics):
         yield f"No cost of {workload} was recorded in every run of both sides."
+    elif not any(metric.outcome == "worse" for metric in metrics):
+        yield from _open_question([metric for metric in metrics if metric.may_have_risen])
+
+
+def _open_question(costs: Sequence[ReviewedMetric]) -> Iterator[str]:
+    if not costs:
+        return
+    worst = max(costs, key=lambda cost: cost.upper_percent / (cost.threshold or 1))
+    where = f" {PLACES_IN_RANGE[worst.end]}" if worst.end else ""
+    pairs = pairs_to_settle(costs)
+    remedy = f"About {pairs} pairs should settle it: pass --max-runs {pairs}, or raise --scale."
+    yield (
+        f"{worst.name} changed by {worst.percent:+.1f}%{where}, and {worst.a.n} pairs do not rule "
+        f"out a rise of {worst.upper_percent:,.1f}%. "
+        + (remedy if pairs else "More pairs would hardly settle it: change --threshold or --scale.")
+    )
 
 
 def _median_severities(runs: Sequence[Run]) -> dict[str, float]:

@@ -17,6 +17,7 @@ from seekscope.cli.options import (
     SeedOption,
     SetOption,
     SpanOption,
+    TimeoutOption,
     argument,
     option,
 )
@@ -50,7 +51,10 @@ def command(
     ] = None,
     delay: Annotated[str | None, option("--delay TIME", "Round-trip time to add for NFS.")] = None,
     kernel: Annotated[
-        str | None, option("--kernel PATH", "Run in a guest with this Linux kernel.")
+        str | None, option("--kernel PATH", "Run in a guest with this kernel.")
+    ] = None,
+    image: Annotated[
+        str | None, option("--image FILE", "Run in a guest on this FreeBSD disk image.")
     ] = None,
     modules: Annotated[
         list[str] | None, option("--module FILE", "Replace a module of the guest's kernel.")
@@ -66,6 +70,7 @@ def command(
     captures: CapturesOption = None,
     disk: DiskOption = None,
     span: SpanOption = None,
+    timeout: TimeoutOption = None,
     force: ForceFlag = False,
     as_json: JsonFlag = False,
     _: Annotated[
@@ -75,9 +80,11 @@ def command(
     """Run a seeded workload on a scratch file system.
 
     Each phase starts with cold caches, and is timed and traced. The file system lies on a sparse
-    image, which is removed afterwards. It needs root, except in a guest.
+    image, which is removed afterwards. It needs root, except in a guest. Exits with 1 after a
+    kernel warning, a failed fsck or wrong file contents.
     """
     from seekscope.base.output import check_output
+    from seekscope.base.units import parse_duration
     from seekscope.bench.machines import confirm_erasure
     from seekscope.bench.output import show_bench
     from seekscope.bench.runner import (
@@ -94,10 +101,11 @@ def command(
     workload = find_workload(name)
     side = build_side(
         side_file, fs=fs, size=size, mkfs_options=mkfs_options, mount_options=mount_options,
-        delay=delay, kernel=kernel, modules=modules, host=host,
+        delay=delay, kernel=kernel, modules=modules, host=host, image=image,
     )  # fmt: skip
     parameters = parse_assignments(assignments or [])
-    options = BenchOptions(scale=scale, parameters=parameters, disk=disk, span=span)
+    limit = parse_duration(timeout) if timeout else None
+    options = BenchOptions(scale=scale, parameters=parameters, disk=disk, span=span, timeout=limit)
     check_runs([workload], side, options)
     if output:
         check_output(output, force=force)
@@ -105,8 +113,10 @@ def command(
     keep = capture_paths(captures, workload, seeds, force=force)
     if device:
         confirm_erasure(device, confirm, side)
-    with open_runner(side, options, device) as runner:
+    with open_runner(side, [workload], options, device) as runner:
         result = run_bench(runner, workload, seeds, keep)
     if output:
         save_json(result, output, force=force)
     show_bench(result, as_json=as_json)
+    if any(run.faults for run in result.runs):
+        raise typer.Exit(1)

@@ -18,7 +18,7 @@ class _Test(enum.StrEnum):
 
 def command(
     a: Annotated[Path, argument("A", "The runs before; - for stdin.")],
-    b: Annotated[Path | None, argument("[B]", "The runs after.")] = None,
+    others: Annotated[list[Path] | None, argument("[B]...", "The runs after.")] = None,
     test: Annotated[
         _Test, option("--test", "The statistical test; student is ministat's.")
     ] = _Test.STUDENT,
@@ -37,25 +37,27 @@ def command(
     span: SpanOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Test whether two sets of runs differ.
+    """Test whether sets of runs differ from the first.
 
     A set is a result of bench, a capture or a directory of them, a column of numbers, the output
-    of time, or hyperfine's JSON. Differences are B minus A. A single set is only summarised.
+    of time, or hyperfine's JSON. A review's JSON holds two. Differences are B minus A. A single
+    set is only summarised.
     Two scans of a tree get their exact difference, by subtree.
     """
     from seekscope.compare.comparison import compare_samples, select_metrics
     from seekscope.compare.inputs import ReadOptions, read_samples
-    from seekscope.compare.output import show_comparison, show_sample
+    from seekscope.compare.output import show_comparisons, show_sample
 
     if not 50 <= confidence <= 99.999:
         raise SeekscopeError(f"cannot test at {confidence:g}%", "Give a confidence such as 95.")
-    samples = read_samples([a, b] if b else [a], ReadOptions(column, delimiter, disk, span))
+    samples = read_samples([a, *(others or ())], ReadOptions(column, delimiter, disk, span))
     if metric:
         for sample in samples:
             select_metrics(sample, metric)
     if len(samples) == 1:
         show_sample(samples[0], as_json=as_json)
     else:
-        comparison = compare_samples(samples[0], samples[1], test.value, confidence)
-        scans = [] if metric else [sample.scan for sample in samples if sample.scan]
-        show_comparison(comparison, scans, as_json=as_json)
+        pairs = [(samples[0], other) for other in samples[1:]]
+        comparisons = [compare_samples(*pair, test.value, confidence) for pair in pairs]
+        scans = [[each.scan for each in pair if each.scan and not metric] for pair in pairs]
+        show_comparisons(comparisons, scans, as_json=as_json)

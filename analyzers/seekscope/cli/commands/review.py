@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The `review` command."""
 
+import functools
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +17,7 @@ from seekscope.cli.options import (
     SeedOption,
     SetOption,
     SpanOption,
+    TimeoutOption,
     option,
 )
 
@@ -23,18 +25,46 @@ _EXIT_STATUS = {"regression": 1, "inconclusive": 125}
 
 
 def command(
-    base: Annotated[Path, option("--base A.toml", "The side before the change.")],
-    candidate: Annotated[Path, option("--candidate B.toml", "The side after it.")],
+    git: Annotated[
+        str | None,
+        option("--git BASE..HEAD", "Build both sides from these commits. With --mbox, the base."),
+    ] = None,
+    mbox: Annotated[
+        Path | None, option("--mbox FILE", "Build the base without and with these patches.")
+    ] = None,
+    tree: Annotated[
+        Path | None, option("--tree DIR", "The git clone of Linux, if it is not here.")
+    ] = None,
+    config: Annotated[
+        Path | None, option("--config FILE", "More options for the kernels that are built.")
+    ] = None,
+    base: Annotated[Path | None, option("--base A.toml", "The side before the change.")] = None,
+    candidate: Annotated[Path | None, option("--candidate B.toml", "The side after it.")] = None,
+    fs: Annotated[str | None, option("--fs TYPE", "The file system of both sides.")] = None,
+    base_command: Annotated[
+        str | None, option("--base-command SH", "Run this application on the base.")
+    ] = None,
+    candidate_command: Annotated[
+        str | None, option("--candidate-command SH", "Run this one on the candidate.")
+    ] = None,
+    setup: Annotated[
+        str | None, option("--setup SH", "Run this first on each new file system, unmeasured.")
+    ] = None,
     names: Annotated[
         list[str] | None,
-        option("--workload W", "A workload of bench; ports by default. Repeatable."),
+        option("--workload W", "A workload of bench; ports, or as suits the patch. Repeatable."),
     ] = None,
     patch: Annotated[
         Path | None, option("--patch FILE", "The diff, to check the sides and pick workloads.")
     ] = None,
     scale: ScaleOption = 0.2,
     assignments: SetOption = None,
-    runs: Annotated[int, option("--runs N", "Runs of each side.", min=1, max=1000)] = 6,
+    max_runs: Annotated[
+        int | None, option("--max-runs N", "The most pairs for a workload (32).", min=3, max=1000)
+    ] = None,
+    runs: Annotated[
+        int | None, option("--runs N", "Run exactly so many pairs.", min=1, max=1000)
+    ] = None,
     seed: SeedOption = 1,
     threshold: Annotated[
         float, option("--threshold PERCENT", "The smallest change that counts.")
@@ -45,6 +75,8 @@ def command(
     wall_time: Annotated[
         bool, option("--wall-time", "Also judge real time, except under emulation.")
     ] = False,
+    dry_run: Annotated[bool, option("--dry-run", "Only show the plan.")] = False,
+    text: Annotated[Path | None, option("--text FILE", "Write a reply for e-mail.")] = None,
     markdown: Annotated[
         Path | None, option("--markdown FILE", "Write a review comment, and its heatmaps as a PNG.")
     ] = None,
@@ -52,40 +84,46 @@ def command(
     captures: CapturesOption = None,
     disk: DiskOption = None,
     span: SpanOption = None,
+    timeout: TimeoutOption = None,
     force: ForceFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Benchmark two sides, and give a verdict on the change.
 
-    A side is a TOML file with fs, and optionally mkfs_options, mount_options, setup, settings,
-    kernel, modules or host. Exits with 1 for a regression, and with 125 if a side cannot be
-    tested or there is no verdict.
+    The sides come from a git range, a mailbox, two commands or two TOML files. Exits with 1 for a
+    regression, with 125 if there is no verdict or the candidate cannot be tested, and with 2 for a
+    mistake in the set-up.
+
+    \b
+    seekscope review --git HEAD~1..HEAD --text reply.txt
+    seekscope review --base-command old/app --candidate-command new/app
     """
     from seekscope.base.output import check_output
-    from seekscope.bench.runner import BenchOptions
-    from seekscope.bench.side import read_side
-    from seekscope.bench.workload import parse_assignments
     from seekscope.render.console import save_json
-    from seekscope.review.comment import comment_files, write_comment
-    from seekscope.review.output import review_document, show_review
-    from seekscope.review.runs import ReviewPlan, choose_workloads, kept_captures, run_review
-    from seekscope.review.verdict import VerdictRules
-    from seekscope.sources.kernel.patch import read_patch
+    from seekscope.review.output import review_document, show_plan, show_review, show_workload
+    from seekscope.review.plan import ReviewOptions, open_plan
+    from seekscope.review.reply import picture_beside, write_replies
+    from seekscope.review.runs import kept_captures, run_review
 
-    rules = VerdictRules(threshold=threshold, confidence=confidence, wall_time=wall_time)
-    sides = {"base": read_side(base), "candidate": read_side(candidate)}
-    changes = read_patch(patch) if patch else None
-    workloads = choose_workloads(names or [], changes, sides)
-    parameters = parse_assignments(assignments or [])
-    options = BenchOptions(scale=scale, parameters=parameters, disk=disk, span=span)
-    for path in filter(None, [output, *(comment_files(markdown) if markdown else ())]):
+    options = ReviewOptions(
+        git=git, mbox=mbox, tree=tree, config=config, base=base, candidate=candidate, fs=fs,
+        base_command=base_command, candidate_command=candidate_command, setup=setup, patch=patch,
+        workload=names or [], set=assignments or [], scale=scale, seed=seed, runs=runs,
+        max_runs=max_runs, threshold=threshold, confidence=confidence, wall_time=wall_time,
+        disk=disk, span=span, timeout=timeout,
+    )  # fmt: skip
+    for path in filter(None, [output, text, markdown, markdown and picture_beside(markdown)]):
         check_output(path, force=force)
-    plan = ReviewPlan(sides, workloads, options, range(seed, seed + runs), changes)
-    with kept_captures(plan, captures, force=force) as paths:
-        review = run_review(plan, rules, paths)
-        show_review(review, as_json=as_json)
-        if output:
-            save_json(review_document(review), output, force=force)
-        if markdown:
-            write_comment(review, options, paths, markdown, force=force)
+    with open_plan(options) as plan:
+        if dry_run:
+            show_plan(plan, as_json=as_json, dry_run=True)
+            return
+        with kept_captures(plan, captures, force=force) as paths:
+            show_plan(plan, as_json=as_json, dry_run=False)
+            review = run_review(plan, paths, functools.partial(show_workload, as_json=as_json))
+            show_review(review, as_json=as_json)
+            if output:
+                save_json(review_document(review), output, force=force)
+            if text or markdown:
+                write_replies(review, paths, text=text, markdown=markdown, force=force)
     raise typer.Exit(_EXIT_STATUS.get(review.judgement.verdict, 0))

@@ -51,9 +51,10 @@ class TerminalHeatmap:
             yield _in_ascii(part) if options.ascii_only else part
 
 
-def plain_lines(heatmap: Heatmap, width: int = 78) -> list[str]:
+def plain_lines(heatmap: Heatmap, width: int = 78, *, ascii_only: bool = False) -> list[str]:
     """Return the heatmap without colour, for a mail or a block of code."""
-    console = Console(file=io.StringIO(), width=width, color_system=None)
+    file = io.TextIOWrapper(io.BytesIO(), "ascii" if ascii_only else "utf-8")
+    console = Console(file=file, width=width, color_system=None)
     lines = console.render_lines(TerminalHeatmap(heatmap), pad=False)
     return ["".join(segment.text for segment in line).rstrip() for line in lines]
 

@@ -16,6 +16,7 @@ from seekscope.sources.spool.lines import Lines, Selection
 
 # A tracer that prints nothing through this many ticks has fallen silent.
 _SILENT_TICKS = 5
+_FROZEN_TICKS = 60  # After this many it is no longer waited for.
 
 
 class Liveness:
@@ -25,6 +26,7 @@ class Liveness:
         self.activity = collections.Counter[str]()  # By probe: grows when the probe prints.
         self._silent_ticks: dict[str, int] = {}  # By probe: the ticks since its last line.
         self._longest_silence = collections.Counter[str]()
+        self._quiet_beats = collections.Counter[str]()  # By probe: `alive` lines since an event.
 
     def read(self, lines: Lines, events: Mapping[str, Selection]) -> Selection:
         """Read a block of `lines`, and return which of them are `alive`, `tick` or `exit`.
@@ -40,6 +42,7 @@ class Liveness:
             tag, probe, *_ = line.decode("ascii", "replace").split("\t")
             if tag == "alive" and probe in PROBES:
                 self._silent_ticks[probe] = 0
+                self._quiet_beats[probe] += 1
                 self.activity[probe] += 1
             elif tag == "exit":
                 self._silent_ticks.pop(probe, None)
@@ -51,13 +54,28 @@ class Liveness:
     def _note_events(self, events: Mapping[str, Selection], lines: slice) -> None:
         for probe in self._silent_ticks:
             if events[probe][lines].any():
-                self._silent_ticks[probe] = 0
+                self._silent_ticks[probe] = self._quiet_beats[probe] = 0
                 self.activity[probe] += 1
 
     def _tick(self) -> None:
         for probe in self._silent_ticks:
             self._silent_ticks[probe] += 1
         self._longest_silence |= collections.Counter(self._silent_ticks)
+
+    def all_quiet_for(self, beats: int) -> bool:
+        """Return whether each probe is frozen, or has said `alive` so often since an event."""
+        return all(
+            self._quiet_beats[probe] >= beats or ticks >= _FROZEN_TICKS
+            for probe, ticks in self._silent_ticks.items()
+        )
+
+    def restart_quiet(self) -> None:
+        """Count only the `alive` lines from here on."""
+        self._quiet_beats.clear()
+
+    def forget_silences(self) -> None:
+        """Leave the silences that have ended out of `notices`."""
+        self._longest_silence.clear()
 
     def notices(self) -> list[Notice]:
         """Return a notice for each probe that fell silent at any time."""

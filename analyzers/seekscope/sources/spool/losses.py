@@ -99,6 +99,11 @@ class Losses:
         for losses in (self._located, self._reported):
             losses[:] = [loss for loss in losses if loss.end >= time]
 
+    def forget_all(self) -> None:
+        """Forget every loss so far, as if its events had been received."""
+        self.forget_before(MAX_TIME)
+        self.received |= collections.Counter(self._sent)
+
     def unlocated(self) -> dict[str, int]:
         """Return, by probe, how many events are missing from its count with no known time."""
         located: collections.Counter[str | None] = collections.Counter()

@@ -100,7 +100,7 @@ class Parser:
             self._partial_line = b""
         self._partial_line += block[cut:]
         self._check_length(len(self._partial_line))
-        return self._release()
+        return self._release(everything=False)
 
     def finish(self) -> Tables:
         """Return the rows that were still held back."""
@@ -109,9 +109,25 @@ class Parser:
             self._buffers["counters"].add(self.facts.until_end(counters))
         for disk, count in self.facts.stuck.items():
             self._stuck_since[disk] = self._requests.completions.give_up(disk, count)
-        tables = self._release()
+        tables = self._release(everything=True)
         manifest = self.manifest()
         return tables | {"losses": self._losses.table(manifest.start, manifest.end)}
+
+    @property
+    def awaits_events(self) -> bool:
+        """Whether a tracer has counted events that have neither come nor been reported as lost."""
+        return bool(self._losses.unlocated())
+
+    def drain(self) -> tuple[Tables, Manifest]:
+        """Return the rows still held back, and the manifest, while the tracers are idle.
+
+        Losses and silences are then forgotten, so that they do not count against what follows.
+        """
+        tables, manifest = self._release(everything=True), self.manifest()
+        tables["losses"] = self._losses.table(manifest.start, None)
+        self._losses.forget_all()
+        self.liveness.forget_silences()
+        return tables, manifest
 
     @property
     def longest_latency(self) -> int:
@@ -291,8 +307,7 @@ class Parser:
     def _read_mark(self, time: bytes, label: bytes, *_: bytes) -> None:
         self._marks.append((number(time) if time else self._now() + 1, printable(unescape(label))))
 
-    def _release(self) -> Tables:
-        everything = self._finished
+    def _release(self, *, everything: bool) -> Tables:
         due: dict[Table, pl.DataFrame | None] = {
             "io": self._requests.release(everything=everything),
             "slowest": self._requests.take_slowest(),
