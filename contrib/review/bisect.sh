@@ -5,18 +5,26 @@
 # Find the commit that made a file system slower. Copy this file out of the tree under test, then:
 #
 #   git bisect start BAD GOOD
-#   git bisect run ../bisect.sh ../base.toml ../candidate.toml --workload ports
+#   git bisect run ../bisect.sh GOOD --workload ports
 #
-# base.toml names a kernel or module built once from GOOD, and kept outside the tree.
-# candidate.toml names the one that $BUILD leaves in the tree.
+# To build in your own way, give two sides in place of GOOD. base.toml names a kernel or module built
+# once from GOOD, outside the tree. candidate.toml names the one that $BUILD leaves in the tree.
+#
+#   git bisect run ../bisect.sh ../base.toml ../candidate.toml --workload ports
 
-base=${1:?usage: bisect.sh BASE.toml CANDIDATE.toml [OPTION]...}
-candidate=${2:?usage: bisect.sh BASE.toml CANDIDATE.toml [OPTION]...}
-shift 2
-
-sh -c "${BUILD:-make -s olddefconfig && make -s -j$(getconf _NPROCESSORS_ONLN) bzImage}" || exit 125
-
-seekscope review --base "$base" --candidate "$candidate" "$@"
+if [ $# = 0 ]; then
+	echo "usage: bisect.sh {GOOD | BASE.toml CANDIDATE.toml} [OPTION]..." >&2
+	exit 128
+elif [ -f "$1" ] || [ "${1%.toml}" != "$1" ]; then
+	sh -c "${BUILD:-make -s olddefconfig && make -s -j$(getconf _NPROCESSORS_ONLN) bzImage}" || exit 125
+	base=$1
+	shift
+	seekscope review --base "$base" --candidate "$@"
+else
+	good=$1
+	shift
+	seekscope review --git "$good..HEAD" "$@"
+fi
 status=$?
 case $status in
 0 | 1 | 125) exit $status ;;

@@ -25,26 +25,10 @@ jobs:
           sudo apt-get install -y bc bison bpftrace busybox-static dwarves flex kmod libelf-dev \
             libssl-dev qemu-system-x86
           pipx install "$SOURCE"
-
-      - name: Build both kernels
-        run: |
-          git diff HEAD^ HEAD >"$RUNNER_TEMP/change.patch"
-          merged=$(git rev-parse HEAD)
-          make -s defconfig kvm_guest.config
-          for option in OVERLAY_FS BPF_SYSCALL BPF_JIT BPF_EVENTS KPROBES \
-            DEBUG_INFO_DWARF_TOOLCHAIN_DEFAULT DEBUG_INFO_BTF; do
-            scripts/config --enable "$option"
-          done
-          build() {
-            git checkout -q "$2"
-            make -s olddefconfig
-            make -s -j"$(nproc)" bzImage
-            mkdir "$RUNNER_TEMP/$1"
-            cp --parents vmlinux arch/x86/boot/bzImage "$RUNNER_TEMP/$1"
-            printf 'fs = "ext4"\nkernel = "%s"\n' "$1" >"$RUNNER_TEMP/$1.toml"
-          }
-          build base "$merged^"
-          build candidate "$merged"
+          # Otherwise only root and the group kvm may use it, and every guest is emulated.
+          echo 'KERNEL=="kvm", MODE="0666"' | sudo tee /etc/udev/rules.d/99-kvm.rules
+          sudo udevadm control --reload
+          sudo udevadm trigger --settle --name-match=kvm
 
       # The job fails on a regression (1), and also where there is no verdict (125).
       - name: Review
@@ -52,7 +36,7 @@ jobs:
         run: |
           mkdir results
           status=0
-          seekscope review --base base.toml --candidate candidate.toml --patch change.patch \
+          seekscope review --tree "$GITHUB_WORKSPACE" --git HEAD^..HEAD \
             --markdown results/review.md --output results/review.json || status=$?
           [ ! -e results/review.md ] || cat results/review.md >>"$GITHUB_STEP_SUMMARY"
           exit $status

@@ -20,4 +20,4 @@ def run(work: Path, scale: float) -> Iterator[Row]:
     side.write_text('fs = "ext4"\n')
     size = [] if scale == 1 else ["--scale", f"{0.2 * scale:g}"]
     cost = measure([SEEKSCOPE, "review", "--base", side, "--candidate", side, *size])
-    yield Row("review, 6 pairs of the ports workload", "s", cost.seconds, at_most=120)
+    yield Row("review of the ports workload", "s", cost.seconds, at_most=120)

@@ -3,21 +3,25 @@
 """`bench`: its refusals, and real runs on loop devices, over ssh and in a guest."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.bench.binaries import check_build_ids
-from seekscope.bench.job import write_job
+from seekscope.bench.job import JobFiles
 from seekscope.bench.planners import STANDARD_PLANNERS
 from seekscope.bench.side import Side, read_side
 from seekscope.bench.workload import find_workload
+from seekscope.capture.reader import open_capture
 from seekscope.lab.scratch import scratch_filesystem
+from seekscope.lab.trees import source_tree
 from tests.support.benches import side_file
 from tests.support.guests import kernel_tree
 from tests.support.needs import REPOSITORY, need_tools
@@ -59,23 +63,37 @@ def workload_file(tmp_path, text):
 
 def test_lists_every_workload(cli):
     out = cli("bench", "--list").out
-    for name in ("ports", "srctree", "subdirs", "dotdot", "writers", "dirs-first", "aging"):
+    for name in (
+        "ports",
+        "srctree",
+        "subdirs",
+        "dotdot",
+        "writers",
+        "dirs-first",
+        "aging",
+        "fsync",
+    ):
         assert name in out
     assert "--set layout=flat" in out
 
 
-@pytest.mark.parametrize("name", STANDARD_PLANNERS)
+# The one left out would fill the disk that it runs on.
+@pytest.mark.parametrize("name", [name for name in STANDARD_PLANNERS if name != "nearly-full"])
 def test_a_workload_is_seeded_and_its_phases_run(tmp_path, name):
     workload = find_workload(name)
     plan = workload.plan(0.002, 1, {})
     assert plan == workload.plan(0.002, 1, {}) != workload.plan(0.002, 2, {})
-    write_job(tmp_path, Side(fs="ext4"), {1: plan}, scale=0.002, device=None)
+    JobFiles(Side(fs="ext4"), plan.size, None).write_run(tmp_path, plan, 1)
     (tmp_path / "root").mkdir()
-    environment = os.environ | {"DATA": str(tmp_path / "0/data"), "SYNC": "true"}
+    environment = os.environ | {"DATA": str(tmp_path / "run/data"), "SYNC": "true"}
+    environment |= {"PIN": "env -u", "CPUS": "a b"}
     sizes = []
     for phase in plan.phases:
-        script = tmp_path / "0/phases" / phase.name
+        script = tmp_path / "run/phases" / phase.name
         subprocess.run(["sh", "-e", script], cwd=tmp_path / "root", env=environment, check=True)
+        if phase.leaves:
+            check = ["md5sum", "--check", "--quiet", tmp_path / "run/sums" / phase.name]
+            subprocess.run(check, cwd=tmp_path / "root", check=True)
         sizes.append(len(list((tmp_path / "root").rglob("*"))))
     assert max(sizes) > 4
     assert (sizes[-1] == 0) == (plan.phases[-1].name == "rm")
@@ -108,6 +126,9 @@ def test_the_example_sides_are_valid(path):
         (["dotdot", "--delay", "1ms"], "only to NFS"),
         (["ports", "--module", "ext4.ko"], "only in a guest"),
         (["ports", "--host", ""], "empty"),
+        (["ports", "--image", "x.img"], "no scratch ext4 there"),
+        (["ports", "--fs", "ufs", "--image", "x.img"], "no file x.img"),
+        (["ports", "--fs", "ufs", "--kernel", "kernel"], "Name an image"),
         (["ports", "--disk", "floppy"], "no disk model"),
         (["ports", "--mkfs-options", "'-b"], "bad mkfs options"),
         (["subdirs", "--fs", "ext2"], "at most 64,998 subdirectories, not 150,000"),
@@ -194,7 +215,7 @@ def test_a_failing_mkfs_is_explained(cli, home):
 def test_a_bad_mount_option_is_explained_once(cli, home):
     outcome = cli("bench", "ports", "--scale", "0.001", "--mount-options", "nonesuch")
     outcome.assert_refused("mount failed", "Check the mount options")
-    assert outcome.err.count("mount: ") == 1
+    assert outcome.err.count("Unknown parameter 'nonesuch'") == 1
 
 
 @pytest.mark.live
@@ -267,6 +288,7 @@ def test_in_a_guest_with_settings(cli, tmp_path, home):
 def test_on_freebsd(cli):
     host = ["--fs", "ufs", "--size", "2G", "--host", os.environ["SEEKSCOPE_TEST_FREEBSD"]]
     (run,) = cli("bench", "ports", "--scale", "0.02", *host, "--json").json["runs"]
+    assert (run["faults"], run["unchecked"]) == ([], [])
     assert run["phases"][1]["requests"] >= 277  # It reads as many files, cold.
     assert run["phases"][1]["real"] > 0
     cli("bench", "subdirs", *host).assert_refused("subdirectories, not 150000")
@@ -282,6 +304,43 @@ def test_150000_directories(cli, home, fs):
     assert list(phases) == ["mkdir", "write", "read", "rm"]
     assert phases["read"]["requests"] + run["lost_events"] >= 100_000
     assert 100_000 - run["lost_events"] <= run["alloc"]["extents"] <= 100_000
+
+
+@pytest.mark.live
+@pytest.mark.extended
+@pytest.mark.parametrize("fs", ["ext4", "xfs", "btrfs"])
+@pytest.mark.parametrize("name", ["nearly-full", "parallel", "fsync"])
+def test_the_stressing_workloads_run_and_are_healthy(cli, home, name, fs):
+    (run,) = cli("bench", name, "--fs", fs, "--scale", 0.05, "--json").json["runs"]
+    assert (run["faults"], run["unchecked"], run["lost_events"]) == ([], [], 0)
+    if name == "fsync":
+        append = run["phases"][0]
+        assert append["flushes"] >= 100
+        assert fs == "btrfs" or append["parts"]["journal"]["requests"] >= 100
+
+
+@pytest.mark.live
+def test_the_parts_agree_with_dumpe2fs(cli, tmp_path, home):
+    arguments = ["srctree", "--scale", 0.02, "--size", "1G", "--captures", tmp_path, "--json"]
+    (run,) = cli("bench", *arguments).json["runs"]
+    with scratch_filesystem(size=1 << 30, seed=1, directory=tmp_path) as twin:
+        groups = subprocess.check_output(["dumpe2fs", twin.device], text=True)
+        journal = subprocess.check_output(["debugfs", "-R", "blocks <8>", twin.device]).split()
+    spans = re.findall(r"(?:bitmap|table|superblock|descriptors) at (\d+)(?:-(\d+))?", groups)
+    fixed = {block for a, b in spans for block in range(int(a), int(b or a) + 1)}
+    with open_capture(tmp_path / "srctree-1.seek") as capture:
+        marks = capture.table("marks")["time"]
+        copy = capture.table("io").filter(pl.col("time").is_between(marks[1], marks[2]))
+    blocks = (copy.filter(pl.col("sectors") > 0)["sector"] // 8).to_list()
+    phase = run["phases"][0]
+    # The journal's superblock, and the root directory, count as inodes.
+    for part, places in (("inodes", fixed), ("journal", {*map(int, journal)})):
+        count = sum(block in places for block in blocks)
+        assert phase["parts"][part]["requests"] == pytest.approx(count, abs=4)
+    sizes = [entry.size for entry in source_tree(0.02, 1).entries]
+    assert phase["parts"]["data"]["bytes"] == sum(-(-size // 4096) * 4096 for size in sizes)
+    total = sum(part["seconds"] for part in phase["parts"].values())
+    assert total == pytest.approx(phase["modelled_seconds"])
 
 
 def test_a_guest_must_run_the_code_that_was_named():

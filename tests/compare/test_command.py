@@ -170,7 +170,7 @@ def test_a_column_is_picked_by_number_or_heading(cli, files):
         ("1.0 real 0.5 user 0.1 sys\n2.0 real 0.5 us", "line 2"),
         ('{"results": [', "not JSON from bench or hyperfine"),
         ('{"workload": "ports", "schema": 2}', "bench result"),
-        (hyperfine(*[("x", [1.0])] * 3), "3 commands"),
+        ('{"verdict": "inconclusive", "workloads": []}', "not a review with runs"),
         ("1\n\0\n", "not a text file"),
     ],
 )
@@ -184,3 +184,15 @@ def test_bad_options_are_refused(cli, files, tmp_path):
     cli("compare", *paths, "--metric", "seeks").assert_refused("no metric seeks")
     cli("compare", *paths, "-C", "0").assert_refused("count from 1")
     cli("compare", paths[0], tmp_path / "absent").assert_refused("cannot read")
+
+
+def test_each_further_set_is_compared_with_the_first(cli, tmp_path):
+    paths = [tmp_path / name for name in "abc"]
+    for path, text in zip(paths, ["1\n2\n3\n", "1\n2\n3\n", "11\n12\n13\n"], strict=True):
+        path.write_text(text)
+    comparisons = cli("compare", *paths, "--json").json["comparisons"]
+    assert [each["metrics"][0]["difference"] for each in comparisons] == [0, 10]
+    assert re.findall("No difference|Difference", cli("compare", *paths).out) == [
+        "No difference",
+        "Difference",
+    ]

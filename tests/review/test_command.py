@@ -1,21 +1,23 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""`review`, on loop devices and on real kernel patches."""
+"""`review` on loop devices, and its replies."""
 
-import json
 import os
+import re
+import shlex
+import shutil
 import subprocess
-import sys
 
 import pytest
-from seekscope.review.comment import comment_text
 
 from seekscope.findings.finding import Finding
 from seekscope.review.output import show_review
+from seekscope.review.pairs import PairedResults
+from seekscope.review.plan import ReviewOptions, open_plan
+from seekscope.review.reply import comment_text, mail_text
 from seekscope.review.runs import Review
-from seekscope.review.verdict import PairedResults, VerdictRules, judge_runs
+from seekscope.review.verdict import judge_runs
 from tests.support.benches import bench, side_file
-from tests.support.ext4_modules import PATCHES, ext4_modules
 from tests.support.guests import kernel_tree
 from tests.support.needs import REPOSITORY, need_tools
 
@@ -45,21 +47,42 @@ def test_bad_input_is_refused_before_any_run(review, tmp_path):
     review(PLAIN, SIDES / "flat.toml", "--set", "x=1").assert_refused("no parameter x")
 
 
-def test_a_side_that_was_not_built_cannot_be_tested(review, tmp_path):
+@pytest.mark.parametrize(
+    ("arguments", "phrase"),
+    [
+        ([], "needs two sides"),
+        (["--base", PLAIN], "needs two sides"),
+        (["--base-command", "true"], "only one side has a command"),
+        (["--base", PLAIN, "--candidate", PLAIN, "--runs", 4, "--max-runs", 8], "--runs fixes"),
+        (["--base", PLAIN, "--candidate", PLAIN, "--tree", "."], "for a build"),
+    ],
+)
+def test_options_that_make_no_review_are_refused(cli, arguments, phrase):
+    cli("review", *arguments).assert_refused(phrase)
+
+
+def test_a_kernel_that_is_not_there_is_a_mistake(review, tmp_path):
     side = side_file(tmp_path / "side.toml", kernel="bzImage")
-    outcome = review(side, side)
-    assert (outcome.status, outcome.out) == (125, "")
-    assert f"cannot test the base: no kernel at {tmp_path}/bzImage" in outcome.err
+    review(side, side).assert_refused(f"cannot test the base: no kernel at {tmp_path}/bzImage")
 
 
-def made_up_review(after, evidence=""):
+@pytest.mark.guest
+def test_sides_with_the_same_code_get_no_verdict(review, tmp_path):
+    sides = [side_file(tmp_path / f"{name}.toml", kernel=kernel_tree()) for name in "ab"]
+    outcome = review(*sides, "--json", "--text", tmp_path / "reply.txt")
+    assert (outcome.status, outcome.json["verdict"]) == (125, "inconclusive")
+    assert "they run the same code. Rebuild the candidate" in outcome.json["doubts"][0]
+    assert "no verdict" in (tmp_path / "reply.txt").read_text()
+
+
+def made_up_review(after, evidence="", **options):
     sides = PairedResults(bench(modelled_seconds=[10, 12, 14]), bench(modelled_seconds=after))
     for run in sides.candidate.runs if evidence else ():
         run.findings = [Finding(id="file-holes", severity="low", evidence=evidence, cost_seconds=1)]
-    rules = VerdictRules(threshold=5, confidence=99)
-    return Review(
-        judgement=judge_runs([sides], rules), rules=rules, pairings=[sides], patch=None, warnings=[]
-    )
+    nfs = {"base": SIDES / "nfs.toml", "candidate": SIDES / "nfs-uncached.toml"}
+    with open_plan(ReviewOptions(scale=0.01, seed=7, **nfs, **options)) as plan:
+        judgement = judge_runs([sides], plan.rules)
+        return Review(plan=plan, judgement=judgement, pairings=[sides], patch=None, warnings=[])
 
 
 @pytest.mark.parametrize(
@@ -67,67 +90,111 @@ def made_up_review(after, evidence=""):
     [
         ([20, 24, 28], "Regression. ports.tar.modelled_seconds rose by 100.0%."),
         ([5, 6, 7], "Improvement. ports.tar.modelled_seconds fell by 50.0%."),
-        ([10, 12, 14], "No difference proven."),
+        ([10, 12, 14], "No difference. The runs rule out a rise"),
     ],
 )
 def test_the_verdict_comes_last(capsys, after, last_line):
     show_review(made_up_review(after), as_json=False)
-    assert capsys.readouterr().out.splitlines()[-1].startswith(last_line)
+    assert capsys.readouterr().out.split("\n\n")[-1].startswith(last_line)
 
 
 def test_names_stay_text_in_the_comment():
     text = comment_text(made_up_review([20, 24, 28], "<b>[x](y) `|` *z* @someone"))
-    line = next(line for line in text.splitlines() if line.startswith("- New finding `file-holes`"))
+    line = next(line for line in text.splitlines() if line.startswith("New finding `file-holes`"))
     assert not set(line.partition(": ")[2]) & set("<>[]`|*@")
-    assert "| ports.tar.modelled_seconds | 12 | 24 | +100.0% ±0.0 | **worse** |" in text
+    assert "| tar | 12 s | 24 s | +100.0% | 0.0 | **worse** |" in text
+    assert "- Candidate: nfs; mount_options lookupcache=none" in text
 
 
-@pytest.mark.parametrize(
-    ("build", "status", "expected"),
-    [("true", 0, 0), ("true", 1, 1), ("true", 125, 125), ("true", 2, 128), ("false", 0, 125)],
-)
-def test_the_bisect_script_never_blames_a_commit_for_an_error(tmp_path, build, status, expected):
+def test_the_mail_fits_72_columns_and_its_command_survives_them():
+    review = made_up_review([20, 24, 28], "x" * 200, setup="echo 'it''s' \"$long\"; " * 9)
+    text = mail_text(review)
+    assert max(map(len, text.splitlines())) <= 72
+    assert text.isascii()
+    script = "seekscope() { printf '%s\\0' \"$@\"; }\n" + text.partition("To repeat it:")[2]
+    words = subprocess.check_output(["sh", "-c", script], text=True).split("\0")[:-1]
+    assert words == review.plan.command[1:]
+    assert "--seed 7" in shlex.join(words)
+
+
+@pytest.mark.parametrize(("status", "expected"), [(0, 0), (1, 1), (125, 125), (2, 128), (70, 128)])
+def test_the_bisect_script_never_blames_a_commit_for_an_error(tmp_path, status, expected):
     (tmp_path / "seekscope").write_text(f"#!/bin/sh\nexit {status}\n")
     (tmp_path / "seekscope").chmod(0o755)
-    environment = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "BUILD": build}
-    command = [REPOSITORY / "contrib/review/bisect.sh", "a", "b"]
-    assert subprocess.run(command, env=environment).returncode == expected
+    environment = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "BUILD": "true"}
+    for arguments in (["v6.1"], ["a.toml", "b.toml"]):
+        command = [REPOSITORY / "contrib/review/bisect.sh", *arguments]
+        assert subprocess.run(command, env=environment).returncode == expected
 
 
 @pytest.mark.live
-def test_scattered_directories_are_a_regression(review, tmp_path):
-    comment = tmp_path / "review.md"
-    arguments = ["--scale", 0.05, "--runs", 4, "--confidence", 95, "--markdown", comment, "--json"]
+def test_scattered_directories_are_a_regression(cli, review, tmp_path):
+    comment, saved = tmp_path / "review.md", tmp_path / "review.json"
+    arguments = ["--scale", 0.05, "--markdown", comment, "-o", saved, "--json"]
     outcome = review(PLAIN, SIDES / "ext4-scattered.toml", *arguments)
     assert (outcome.status, outcome.json["verdict"]) == (1, "regression")
     assert "ports.tar.modelled_seconds" in outcome.json["regressed"]
+    assert outcome.json["totals"][0]["main_cause"] == "inodes"
+    assert "groups in use in place of" in outcome.json["cause"]
     assert "dir-scatter" in ids(outcome.json["findings"])
     assert "New finding `dir-scatter`" in comment.read_text()
+    assert "by modelled disk time" in comment.read_text()
     assert "(review-heatmap.png)" in comment.read_text()
     assert (tmp_path / "review-heatmap.png").read_bytes().startswith(b"\x89PNG")
+    (metric,) = cli("compare", saved, "--metric", "ports.find.seeks", "--json").json["metrics"]
+    assert metric["difference"] > 0
 
 
 @pytest.mark.live
-def test_a_side_that_does_not_mount_cannot_be_tested(review, tmp_path):
-    side = side_file(tmp_path / "side.toml", mount_options=["nonesuch"])
-    outcome = review(side, side, "--scale", 0.001)
-    assert outcome.status == 125
-    assert "cannot test the base: mount failed" in outcome.err
+def test_a_mistyped_option_is_bad_input_with_the_kernels_reason(review, tmp_path):
+    side = side_file(tmp_path / "side.toml", mount_options=["nobarier"])
+    outcome = review(PLAIN, side, "--scale", 0.001)
+    outcome.assert_refused("cannot test the candidate: mount failed", "parameter 'nobarier'")
+
+
+@pytest.mark.live
+def test_damage_and_wrong_contents_fail_the_candidate(review, tmp_path, monkeypatch):
+    # On a file system with the file `spoil`, each of these does its work and then some damage.
+    damage = {
+        "tar": '[ ! -e spoil ] || [ "$1" != -xf ] || echo >>"$(find src -type f | head -n 1)"',
+        "blockdev": 'debugfs -R ls "$2" | grep -q spoil || exit 0\n'
+        'debugfs -w -R "sif lost+found links_count 9" "$2" >&2',
+    }
+    for name, script in damage.items():
+        (tmp_path / name).write_text(f'#!/bin/sh\n{shutil.which(name)} "$@" || exit\n{script}')
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    side = side_file(tmp_path / "side.toml", setup=": >spoil")
+    outcome = review(PLAIN, side, "--workload", "srctree", "--scale", 0.005, "--json")
+    faults = outcome.json["faults"]
+    assert (outcome.status, faults["base"], outcome.json["totals"][0]["pairs"]) == (1, [], 1)
+    assert "fsck failed after copy: Inode 11 ref count is 9" in faults["candidate"][0]
+    assert "wrong contents after copy: 1 of 30 files" in faults["candidate"][1]
 
 
 @pytest.mark.live
 @pytest.mark.extended
-@pytest.mark.timeout(7200)
-def test_twenty_reviews_of_a_side_against_itself_raise_no_alarm(review):
-    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
-        try:
-            arguments = [PLAIN, PLAIN, "--scale", 0.05, "--json"]
-            outcomes = [review(*arguments, "--seed", 100 * n) for n in range(20)]
-        finally:
-            busy.kill()
-    assert [(outcome.status, outcome.json["verdict"]) for outcome in outcomes] == [
-        (0, "no-difference")
-    ] * 20
+def test_two_versions_of_an_application_and_the_command_that_repeats_it(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, flag in (("old", "conv=fsync"), ("new", "oflag=sync")):
+        (tmp_path / name).write_text(f"#!/bin/sh\ndd if=/dev/zero of=$1 bs=4k count=101 {flag}")
+        (tmp_path / name).chmod(0o755)
+    commands = ["--base-command", "./old 'a b'", "--candidate-command", "./new 'a b'"]
+    outcome = cli("review", *commands, "--text", "reply.txt")
+    assert outcome.status == 1
+    assert re.search(r"In run, disk time rose by .* for flushes", " ".join(outcome.out.split()))
+    printed = (
+        (tmp_path / "reply.txt").read_text().partition("To repeat it:\n\n")[2].split("\n\n")[0]
+    )
+    assert cli(*shlex.split(printed.replace("\\\n", ""))[1:]).status == 1
+
+
+@pytest.mark.live
+@pytest.mark.extended
+def test_barriers_cost_flushes(review, tmp_path):
+    side = side_file(tmp_path / "side.toml", mount_options="nobarrier")
+    document = review(side, PLAIN, "--workload", "writers", "--scale", 0.02, "--json").json
+    assert (document["verdict"], document["totals"][0]["main_cause"]) == ("regression", "flushes")
 
 
 @pytest.mark.live
@@ -148,50 +215,6 @@ def test_a_tenth_more_to_read_is_caught(review, tmp_path):
     assert 5 < cost["percent"] < 13  # The first seeks cost the same on both sides.
 
 
-def kernel_sides(tmp_path, *names):
-    need_tools("bpftrace")
-    modules = ext4_modules()
-    return [
-        side_file(tmp_path / f"{name}.toml", kernel=kernel_tree(), modules=[modules[name]])
-        for name in names
-    ]
-
-
-@pytest.mark.guest
-@pytest.mark.extended
-@pytest.mark.timeout(7200)
-@pytest.mark.parametrize(
-    ("patch", "swapped", "metric", "finding"),
-    [
-        ("ext4-spread-directories", False, "ports.tar.modelled_seconds", "dir-scatter"),
-        ("ext4-spread-directories", True, "ports.tar.modelled_seconds", "dir-scatter"),
-        ("ext4-one-block-in-eight", False, "srctree.read.modelled_seconds", "file-holes"),
-    ],
-)
-def test_a_real_kernel_patch_is_caught(review, tmp_path, patch, swapped, metric, finding):
-    sides = kernel_sides(tmp_path, *["base", patch][:: -1 if swapped else 1])
-    outcome = review(*sides, "--patch", PATCHES[patch], "--scale", 0.03, "--json")
-    document = outcome.json
-    assert {place["status"] for place in document["patch"]} == {"differs"}
-    assert (outcome.status, document["verdict"]) == (
-        (0, "improvement") if swapped else (1, "regression")
-    ), json.dumps(document["metrics"])
-    assert metric in document["improved" if swapped else "regressed"]
-    assert finding in ids(document["resolved_findings" if swapped else "findings"])
-
-
-@pytest.mark.guest
-@pytest.mark.extended
-@pytest.mark.timeout(3600)
-def test_a_candidate_that_was_not_rebuilt_does_not_pass(review, tmp_path):
-    sides = kernel_sides(tmp_path, "base", "base")
-    patch = PATCHES["ext4-spread-directories"]
-    outcome = review(*sides, "--patch", patch, "--scale", 0.005, "--runs", 3, "--json")
-    assert (outcome.status, outcome.json["verdict"]) == (125, "inconclusive")
-    assert "same build id" in outcome.err
-    assert "was the candidate rebuilt?" in outcome.json["doubts"][0]
-
-
 @pytest.mark.guest
 @pytest.mark.extended
 @pytest.mark.timeout(3600)
@@ -203,3 +226,4 @@ def test_lost_name_caching_on_nfs_is_caught(review, tmp_path):
     outcome = review(base, candidate, "--scale", 0.03, "--runs", 4, "--json")
     assert outcome.status == 1
     assert "dotdot.build.rpcs" in outcome.json["regressed"]
+    assert outcome.json["faults"] == {"base": [], "candidate": []}

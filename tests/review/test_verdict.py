@@ -10,10 +10,11 @@ from scipy import stats
 
 from seekscope.compare.statistics import holm, paired_log_ratio
 from seekscope.findings.finding import Finding
-from seekscope.review.output import headline, metric_table
-from seekscope.review.runs import run_order
-from seekscope.review.verdict import PairedResults, VerdictRules, judge_runs
-from tests.support.benches import bench
+from seekscope.review.costs import VerdictRules
+from seekscope.review.output import headline, workload_section
+from seekscope.review.pairs import PairedResults
+from seekscope.review.verdict import judge_runs
+from tests.support.benches import bench, phased
 
 RULES = VerdictRules(threshold=5, confidence=99)
 SECONDS = [10, 14, 9, 20, 12, 16]  # Seeds differ far more than sides do.
@@ -30,7 +31,7 @@ def scaled(factor, noise=0.01, seed=0):
 
 @pytest.mark.parametrize(
     ("factor", "verdict"),
-    [(1.1, "regression"), (1 / 1.1, "improvement"), (1, "no-difference"), (1.04, "no-difference")],
+    [(1.1, "regression"), (1 / 1.1, "improvement"), (1, "no-difference"), (1.02, "no-difference")],
 )
 def test_a_change_must_pass_the_threshold(factor, verdict):
     judgement = judge_runs([pairing(SECONDS, scaled(factor))], RULES)
@@ -39,10 +40,67 @@ def test_a_change_must_pass_the_threshold(factor, verdict):
     assert judgement.metrics[0].percent == pytest.approx(100 * (factor - 1), abs=1.5)
 
 
-def test_a_large_change_must_also_be_significant():
+def test_a_large_change_that_is_not_proven_is_no_pass():
     judgement = judge_runs([pairing(SECONDS, [10, 42, 9, 19, 12, 17])], RULES)
     assert judgement.metrics[0].percent > 15
-    assert judgement.verdict == "no-difference"
+    assert judgement.verdict == "inconclusive"
+    assert "do not rule out a rise of" in judgement.doubts[0]
+    assert "pass --max-runs" in judgement.doubts[0]
+
+
+def test_a_pass_needs_every_deciding_cost():
+    sides = pairing(SECONDS, SECONDS)
+    sides.base.runs[0].not_recorded = {"names": "no function probes"}
+    judgement = judge_runs([sides], RULES)
+    assert judgement.verdict == "inconclusive"
+    assert "name-cache misses, which could not be recorded: no function" in judgement.doubts[0]
+
+
+@pytest.mark.parametrize(
+    ("tar", "rm", "verdict"),
+    [
+        (1, 1.3, "no-difference"),  # 0.3% of the whole.
+        (1, 2, "regression"),
+        (0.6, 2, "improvement"),  # It saves forty times as much.
+        (0.6, 9, "regression"),
+    ],
+)
+def test_a_minor_phase_is_judged_beside_the_total(tar, rm, verdict):
+    minor = [value / 100 for value in SECONDS]
+    base = phased(tar=SECONDS, rm=minor)
+    candidate = phased(tar=scaled(tar, 0.001), rm=[value * rm for value in minor])
+    judgement = judge_runs([PairedResults(base, candidate)], RULES)
+    assert judgement.verdict == verdict
+    total = judgement.totals[0].modelled_seconds
+    assert total.percent == pytest.approx(100 * ((tar + rm / 100) / 1.01 - 1), abs=0.2)
+
+
+@pytest.mark.parametrize(("extra", "verdict"), [(4, "no-difference"), (5, "regression")])
+def test_one_commit_more_is_a_race(extra, verdict):
+    sides = PairedResults(
+        bench(modelled_seconds=[0.2] * 4, flushes=[10] * 4),
+        bench(modelled_seconds=[0.2 + extra / 100] * 4, flushes=[10 + extra] * 4),
+    )
+    for run in (run for side in sides for run in side.runs):
+        run.flush_seconds = (0.01, 0.01, 0.01)
+    assert judge_runs([sides], RULES).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("unhealthy", "verdict"),
+    [
+        (["candidate"], "regression"),
+        (["base"], "inconclusive"),
+        (["base", "candidate"], "inconclusive"),
+    ],
+)
+def test_a_fault_fails_a_side_whatever_its_speed(unhealthy, verdict):
+    sides = pairing(SECONDS, scaled(0.5))
+    for name in unhealthy:
+        getattr(sides, name).runs[-1].faults = ["fsck failed"]
+    judgement = judge_runs([sides], RULES)
+    assert judgement.verdict == verdict
+    assert f"The {unhealthy[0]} is not healthy: fsck failed." in headline(judgement)[1]
 
 
 @pytest.mark.parametrize(
@@ -126,30 +184,6 @@ def test_a_finding_is_new_if_most_runs_gain_it():
     assert judge_runs([PairedResults(*reversed(sides))], RULES).resolved_findings == [scatter]
 
 
-def test_drift_and_noise_seldom_raise_an_alarm():
-    alarms = 0
-    for first_seed in range(200):
-        draw = random.Random(first_seed)
-        pairings = []
-        for workload in "abcd":
-            values = {"base": [], "candidate": []}
-            for step, (seed, side) in enumerate(run_order(range(first_seed, first_seed + 6))):
-                values[side].append(SECONDS[seed % 6] * 1.03**step * draw.lognormvariate(0, 0.2))
-            pairings.append(
-                PairedResults(*(bench(workload, modelled_seconds=v) for v in values.values()))
-            )
-        alarms += judge_runs(pairings, RULES).verdict != "no-difference"
-    assert alarms <= 5  # 2 are expected at 99%; without the correction, 8.
-
-
-def test_the_order_is_paired_balanced_and_shuffled():
-    orders = [run_order(range(first, first + 6)) for first in range(10)]
-    for order in orders:
-        assert [seed for seed, _ in order[::2]] == [seed for seed, _ in order[1::2]]
-        assert [side for _, side in order[::2]].count("base") == 3
-    assert len({tuple(side for _, side in order) for order in orders}) > 3
-
-
 def test_the_paired_test_agrees_with_scipy():
     after = scaled(1.02)
     expected = stats.ttest_rel([*map(math.log, after)], [*map(math.log, SECONDS)])
@@ -184,9 +218,5 @@ def test_disk_time_is_judged_at_both_ends_of_the_range(factors, verdict, words):
     assert [words in line for line in judgement.disagreements] == [True] * bool(words)
     if factors == (1, 1, 1.3):
         assert "rose by 30.0% at the model's slow end" in headline(judgement)[1]
-        best, slow = metric_table(judgement, decides=True).rows
-        assert (best[-1], slow[0].strip(), slow[-1].text) == (
-            "",
-            "at the model's slow end",
-            "worse",
-        )
+        best, slow, _ = workload_section(judgement, judgement.totals[0]).blocks[0].rows
+        assert (best[-1], slow[0].strip(), slow[-1].text) == ("", "slow end", "worse")

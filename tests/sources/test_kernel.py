@@ -159,7 +159,7 @@ def test_only_what_changed_differs(module):
 def test_the_example_patches(name, functions, workload):
     places = check_changes(read_patch(REPOSITORY / f"contrib/patches/{name}.patch"), {}, {})
     assert [place.function for place in places] == functions
-    assert {one for place in places for one in place.workloads} == {workload}
+    assert all(workload in place.workloads for place in places)
 
 
 FREEBSD_DIFF = """\

@@ -23,3 +23,11 @@ def side_file(path, fs="ext4", **keys):
     pairs = {"fs": fs, **keys}.items()
     path.write_text("".join(f"{key} = {json.dumps(value, default=str)}\n" for key, value in pairs))
     return path
+
+
+def phased(**seconds):
+    """Several phases, each with its modelled seconds, one a run."""
+    result = bench(modelled_seconds=next(iter(seconds.values())))
+    for number, run in enumerate(result.runs):
+        run.phases = [PhaseFigures(name=n, modelled_seconds=s[number]) for n, s in seconds.items()]
+    return result

@@ -36,7 +36,7 @@ def _lines(files: Mapping[str, bytes], name: str) -> list[str]:
 
 def _kernel_warnings(log: list[str]) -> Iterator[str]:
     device, *lines = log or [""]
-    names_device = re.compile(rf"[( ]{re.escape(device)}(-\d+)?[):,.]")
+    names_device = re.compile(rf"[( ]{re.escape(device)}(-\d+)?([):,]|$)")
     for line in (_TIME.sub("", each, count=1) for each in lines):
         if _WARNING.search(line) or (names_device.search(line) and _DAMAGE.search(line)):
             yield line

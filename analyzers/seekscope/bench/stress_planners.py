@@ -46,6 +46,9 @@ class WritersPlanner(Planner):
 
 _COMMITS, _COMMITS_PER_MESSAGE, _PAGE_BYTES = 2000, 4, 4096
 
+# A full sync commits an overwrite only if the clock has ticked. FreeBSD's dd has no other.
+_OVERWRITE = """if [ "$(uname)" = Linux ]; then flag=dsync; else flag=sync; fi
+dd if="$DATA/second" of=log bs=4k conv=notrunc oflag=$flag status=none"""
 _DELIVER = """mkdir tmp new
 while read -r name; do
     dd if="$DATA/message" of="tmp/$name" bs=64k conv=fsync status=none
@@ -69,10 +72,9 @@ class FsyncPlanner(Planner):
         message = rng.randbytes(2 * _PAGE_BYTES)
         names = [f"m{number:05d}" for number in range(commits // _COMMITS_PER_MESSAGE)]
         leaves = {"log": digest([second]), **{f"new/{name}": digest([message]) for name in names}}
-        write = "of=log bs=4k oflag=sync status=none"
         phases = [
-            Phase("append", f'dd if="$DATA/first" {write}'),
-            Phase("overwrite", f'dd if="$DATA/second" conv=notrunc {write}'),
+            Phase("append", 'dd if="$DATA/first" of=log bs=4k oflag=sync status=none'),
+            Phase("overwrite", _OVERWRITE),
             Phase("deliver", _DELIVER, leaves=leaves),
         ]
         return RunPlan(
@@ -108,7 +110,7 @@ class ParallelPlanner(Planner):
     The `writers` really race, so its figures vary more than the others' do.
     """
 
-    exercises = r"locality|_lg_|group_pa|group_or_file|per_?cpu|lock|busy|pag_|perag"
+    exercises = r"locality|_lg_|group_pa|group_or_file|per_?cpu|_(un|try)?lock|busy|pag_|perag"
     writers: Annotated[int, msgspec.Meta(ge=2, le=16)] = 4
 
     def plan(self, scale: float, seed: int) -> RunPlan:

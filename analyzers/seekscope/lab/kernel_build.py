@@ -45,8 +45,6 @@ class KernelBuilder:
     """Builds kernels with the shipped configuration, and `options` such as "XFS_FS=m" on top."""
 
     def __init__(self, options: Sequence[str]) -> None:
-        for tool in _TOOLS:
-            find_tool(tool)
         self.home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         self.home = self.home.absolute() / "seekscope/builds"
         self._options = options
@@ -66,6 +64,8 @@ class KernelBuilder:
         kernel = self.path_of(tree)
         with self._locked():
             if not kernel.is_dir():
+                for tool in _TOOLS:
+                    find_tool(tool)
                 notice(f"Building the {name}")
                 started, before = time.monotonic(), self._image_time()
                 check_out(tree, self.home / "source", self.home / "index")

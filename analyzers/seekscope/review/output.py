@@ -11,9 +11,9 @@ import msgspec
 
 from seekscope.base.units import format_bytes, format_count, format_seconds
 from seekscope.compare.output import format_figure
-from seekscope.render.blocks import Block, Cell, Facts, Listing, Paragraph, Section, Span, Tone
-from seekscope.render.console import notice, print_json
-from seekscope.render.terminal import print_blocks
+from seekscope.render.blocks import Cell, Facts, Listing, Paragraph, Section, Span, Tone
+from seekscope.render.console import notice, print_json, results
+from seekscope.render.terminal import plain_text, print_blocks
 from seekscope.review.cause import MeanChange, WorkloadTotals
 from seekscope.review.costs import ReviewedMetric
 from seekscope.review.plan import ReviewPlan
@@ -184,7 +184,7 @@ def review_warnings(review: Review) -> list[str]:
 
 
 def show_plan(plan: ReviewPlan, *, as_json: bool, dry_run: bool) -> None:
-    """Print the plan. With `as_json` it goes to stderr, unless it is the whole result."""
+    """Print the plan: on stderr, unless it is the whole result."""
     facts = list(plan_facts(plan))
     if plan.builder:
         states = (
@@ -192,12 +192,13 @@ def show_plan(plan: ReviewPlan, *, as_json: bool, dry_run: bool) -> None:
             for name, side in plan.sides.items()
         )
         facts.insert(len(SIDES), ("Kernels", "; ".join(states)))
-    if as_json and dry_run:
-        print_json({"schema": 1, "plan": plan_document(plan)})
+    section = Section("Plan", [Facts(facts)])
+    if not dry_run:
+        notice(plain_text([section], results().width) + "\n")
     elif as_json:
-        notice("\n".join(f"{label}: {value}" for label, value in facts))
+        print_json({"schema": 1, "plan": plan_document(plan)})
     else:
-        _print(Section("Plan", [Facts(facts)]))
+        print_blocks([section])
 
 
 def show_workload(judgement: Judgement, *, as_json: bool) -> None:
@@ -206,12 +207,8 @@ def show_workload(judgement: Judgement, *, as_json: bool) -> None:
     if as_json:
         notice(f"{totals.workload}: {'. '.join(headline(judgement))}")
     else:
-        _print(workload_section(judgement, totals))
-
-
-def _print(block: Block) -> None:
-    print_blocks([block])
-    print(flush=True)
+        print_blocks([workload_section(judgement, totals)])
+        print(flush=True)
 
 
 def show_review(review: Review, *, as_json: bool) -> None:
