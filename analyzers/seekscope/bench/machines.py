@@ -31,7 +31,7 @@ from seekscope.bench.side import Side
 from seekscope.lab import freebsd_guest
 from seekscope.lab.guest import SHARED, Guest
 from seekscope.lab.kernels import open_kernel
-from seekscope.lab.qemu import Hardware
+from seekscope.lab.qemu import GuestError, Hardware
 from seekscope.render.console import notice
 
 _POLL_SECONDS = 0.1
@@ -80,13 +80,17 @@ class Machine:
             waited = time.monotonic() - started
             if waited > limit:
                 raise HangError(
-                    f"it was still {doing} after {format_seconds(limit)}",
+                    f"it was still {doing} after {format_seconds(limit)}{self._give_up()}",
                     "Suspect its kernel, lower --scale or raise --timeout.",
                 )
             if waited // _NOTICE_SECONDS > notices:
                 notices += 1
                 notice(f"  still {doing}, after {format_seconds(notices * _NOTICE_SECONDS)}")
         return self._read_answer()
+
+    def _give_up(self) -> str:
+        """Stop a machine that hangs, and return what is known of it, to end a sentence with."""
+        return ""
 
     def _has_answer(self) -> bool:
         """Wait briefly, and return whether an answer has begun to come."""
@@ -147,6 +151,7 @@ class _GuestMachine(Machine):
 
     guest: Guest | freebsd_guest.FreeBSDGuest
     running: "futures.Future[None]"
+    cancel: threading.Event
     line: socket.socket
     mailbox: Path
     devices: dict[int, str]  # By size.
@@ -164,6 +169,12 @@ class _GuestMachine(Machine):
             with self.mailbox.open("r+b") as file:
                 _pack(directory, file)
         self.line.sendall(f"{word} {int(bool(directory))}\n".encode())
+
+    def _give_up(self) -> str:
+        self.cancel.set()
+        error = self.running.exception()
+        console = error.console.strip() if isinstance(error, GuestError) else ""
+        return f" (its console ends: {last_message(console)})" if console else ""
 
     def _has_answer(self) -> bool:
         if self.running.done():
@@ -197,7 +208,7 @@ def open_machine(side: Side, hardware: Hardware, device: str | None = None) -> I
         running = stack.enter_context(futures.ThreadPoolExecutor(1)).submit(serve, mailbox, cancel)
         stack.callback(cancel.set)
         by_size = dict(zip(hardware.disk_sizes, devices, strict=False))
-        yield _GuestMachine(guest, running, line, mailbox, by_size, binaries)
+        yield _GuestMachine(guest, running, cancel, line, mailbox, by_size, binaries)
 
 
 class _PreparedGuest(NamedTuple):

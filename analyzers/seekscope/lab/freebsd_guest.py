@@ -10,10 +10,12 @@ network, password or key. The script runs as root and sees:
 """
 
 import io
+import math
 import re
 import subprocess
 import tarfile
 import threading
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,9 +31,11 @@ MAILBOX = "/dev/vtbd1"
 
 _MAILBOX_BYTES = 64 << 30  # It is sparse.
 _POLL_SECONDS = 0.2
-_LOADER_SECONDS = 120
-_FAULT = re.compile(rb"(panic: [^\r\n]*|seekscope: [^\r\n]*|Mounting from [^\r\n]* failed.*)\r")
+_LOADER_SECONDS, _KEY_SECONDS = 120, 5
+_FAULT = re.compile(rb"((?:panic: |seekscope: |Failed to load |Mounting from )[^\r\n]*)\r")
 
+# One line of Lua, as the loader may not hear another once it has changed its console.
+_BOOT = b'loader.setenv("console", "comconsole") cli_execute("boot", "-s")'
 _MOUNT = """set -e
 trap 'echo "seekscope: $(tail -n 1 /tmp/log)"' EXIT
 mount -t tmpfs tmp /tmp
@@ -59,6 +63,10 @@ export PATH=$PATH:/usr/local/sbin:/usr/local/bin HOME=/root
 """
 
 
+class _LoaderError(GuestError):
+    """The boot loader could not be told what to boot."""
+
+
 @dataclass(kw_only=True)
 class FreeBSDGuest:
     """A virtual machine that boots `image`, with another kernel or modules if they are given."""
@@ -72,11 +80,15 @@ class FreeBSDGuest:
     def serve(self, script: str, mailbox: Path, cancel: threading.Event) -> None:
         """Run `script` until `cancel` is set. Raise a GuestError once it or the guest ends."""
         self._fill(mailbox, script)
-        own = [
-            *("-machine", "graphics=off"),  # The BIOS then uses the serial port as its screen.
-            *drive(self.image.resolve(), "snapshot=on"),
-            *drive(mailbox, "format=raw"),
-        ]
+        disks = [*drive(self.image.resolve(), "snapshot=on"), *drive(mailbox, "format=raw")]
+        try:
+            # Most images use the BIOS's screen and keyboard, which this puts on the serial port.
+            self._run([*disks, "-machine", "graphics=off"], cancel)
+        except _LoaderError:
+            # The BIOS then takes the keys from a loader that reads that port itself.
+            self._run(disks, cancel)
+
+    def _run(self, own: Sequence[str], cancel: threading.Event) -> None:
         with (
             self.hardware.command(own, emulated=self.emulated) as (command, descriptors),
             subprocess.Popen(
@@ -127,37 +139,33 @@ class _Console:
 
     def boot_and_run(self, script: str) -> None:
         """Stop the loader, boot to a shell, and start a script of the mailbox."""
-        remedy = 'It must boot from a BIOS, with console="comconsole" and an autoboot_delay.'
-        self.expect(rb"Autoboot in|Hit \[Enter\]", "showed no loader", remedy, _LOADER_SECONDS)
-        self._keyboard.write(b"\x1b")
-        self.expect(rb"OK ", "gave no loader prompt", remedy, _LOADER_SECONDS)
-        self._type("set console=comconsole")
-        self._type("boot -s")
-        remedy = (
-            "Its kernel needs virtio disks, and its console must be marked secure in /etc/ttys."
-        )
+        try:
+            self.expect(rb"Autoboot in|Hit \[Enter\]", "showed no loader", "", _LOADER_SECONDS)
+            self._keyboard.write(b"3")  # In the menu, that is "Escape to loader prompt".
+            self.expect(rb"OK ", "gave no loader prompt", "", _KEY_SECONDS)
+            # It drops a key that comes before the echo of the last.
+            for key in _BOOT:
+                self._keyboard.write(bytes([key]))
+                self.expect(re.escape(bytes([key])), "took no keys", "", _KEY_SECONDS)
+            self._keyboard.write(b"\r")
+            self.expect(rb"\n", "took no keys", "", _KEY_SECONDS)
+        except GuestError as error:
+            remedy = "It must be for amd64, boot from a BIOS, and have an autoboot_delay above 0."
+            raise _LoaderError(error.problem, remedy, "", error.console) from error
+        remedy = "Its kernel needs virtio disks, and /etc/ttys must mark its console as secure."
         self.expect(rb"RETURN for /bin/sh: ", "did not boot", remedy)
-        self._type("")
-        self.expect(rb"# ", "gave no shell", remedy)
-        self._type(f'sh -c "$(tar -qxOf {MAILBOX} {script})"')
-
-    def _type(self, line: str) -> None:
-        """Type `line`. The loader drops keys that come before the last one's echo."""
-        for key in line.encode():
-            self._keyboard.write(bytes([key]))
-            self.expect(re.escape(bytes([key])), "stopped reading its console", "")
         self._keyboard.write(b"\r")
-        self.expect(rb"\n", "stopped reading its console", "")
+        self.expect(rb"# ", "gave no shell", remedy)
+        self._keyboard.write(f'sh -c "$(tar -qxOf {MAILBOX} {script})"\r'.encode())
 
     def expect(
-        self, pattern: bytes | None, problem: str, remedy: str, seconds: float | None = None
+        self, pattern: bytes | None, problem: str, remedy: str, seconds: float = math.inf
     ) -> None:
         """Wait for `pattern`. If something else happens, raise an error that says `problem`."""
         wanted: list[Any] = [_FAULT, pexpect.EOF, pexpect.TIMEOUT, *([pattern] if pattern else [])]
-        waited = 0.0
+        deadline = time.monotonic() + seconds
         while (found := wanted[self._screen.expect(wanted)]) is pexpect.TIMEOUT:
-            waited += _POLL_SECONDS
-            if self._cancel.is_set() or (seconds and waited > seconds):
+            if self._cancel.is_set() or time.monotonic() > deadline:
                 break
         if found is pattern:
             return
