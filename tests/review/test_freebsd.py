@@ -2,8 +2,9 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """FreeBSD's two historic regressions, brought back by the patches in contrib/patches.
 
-SEEKSCOPE_TEST_FREEBSD_IMAGE names a disk image with DTrace and e2fsprogs. SEEKSCOPE_TEST_FREEBSD_PATCHED
-names a directory with `kernel` and `ext2fs.ko`, built from the same source with those patches.
+SEEKSCOPE_TEST_FREEBSD_IMAGE names a disk image with DTrace and e2fsprogs.
+SEEKSCOPE_TEST_FREEBSD_PATCHED names a directory with `kernel` and `ext2fs.ko`, built from the same
+source with those patches.
 """
 
 import os
@@ -23,8 +24,8 @@ pytestmark = [
 
 
 def review(cli, tmp_path, patch, fs, **code):
-    base = side_file(tmp_path / "base.toml", fs, image=IMAGE)
-    candidate = side_file(tmp_path / "candidate.toml", fs, image=IMAGE, **code)
+    base = side_file(tmp_path / "base.toml", fs, image=IMAGE, size="1G")
+    candidate = side_file(tmp_path / "candidate.toml", fs, image=IMAGE, size="1G", **code)
     patch = REPOSITORY / f"contrib/patches/freebsd-{patch}.patch"
     arguments = ["--base", base, "--candidate", candidate, "--patch", patch, "--scale", 0.02]
     outcome = cli("review", *arguments, "--json", "--text", tmp_path / "reply.txt")

@@ -156,6 +156,7 @@ class _GuestMachine(Machine):
     mailbox: Path
     devices: dict[int, str]  # By size.
     binaries: dict[str, Path]
+    heard: bytes = b""
 
     @property
     def emulated(self) -> bool:
@@ -179,13 +180,14 @@ class _GuestMachine(Machine):
     def _has_answer(self) -> bool:
         if self.running.done():
             self.running.result()  # It raises why the guest ended.
-        return bool(select.select([self.line], [], [], _POLL_SECONDS)[0])
+        if select.select([self.line], [], [], _POLL_SECONDS)[0]:
+            self.heard += self.line.recv(4096)
+        return self.heard.endswith(b" 1\n")  # A driver may send noise while it probes the port.
 
     def _read_answer(self) -> Answer:
-        with self.line.makefile("rb") as port:
-            line = port.readline()
+        job_runs, self.heard = self.heard.endswith(b"ready 1\n"), b""
         with self.mailbox.open("rb") as file:
-            return Answer(b"ready" in line, _unpack(file))
+            return Answer(job_runs, _unpack(file))
 
 
 @contextlib.contextmanager

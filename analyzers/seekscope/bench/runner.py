@@ -101,8 +101,8 @@ class _Job:
 class SideRunner:
     """One side's machine, which is started once.
 
-    For each workload call `prepare` and `wait`, and for each of its runs `run` and `measure`. Each
-    is a step of its own, so that one side works while the other is waited for. End with `finish`.
+    For each workload call `prepare` and `wait`, and for each run `start_run`, `end_run` and
+    `measure`. They are apart so that two sides can work at once. End with `finish`.
     """
 
     def __init__(
@@ -145,14 +145,18 @@ class SideRunner:
             check_build_ids(self._named_ids, running)
             self.build_ids = {**running, **{k: v for k, v in self._named_ids.items() if v}}
 
-    def run(self, workload: BenchWorkload, seed: int) -> None:
-        """Run `workload` on a new file system."""
+    def start_run(self, workload: BenchWorkload, seed: int) -> None:
+        """Start `workload` on a new file system."""
         assert self._job
         with temporary_directory() as directory:
             self._job.files.write_run(
                 directory, self._options.plan(workload, self.side, seed), seed
             )
             self._machine.send("run", directory)
+
+    def end_run(self, workload: BenchWorkload) -> None:
+        """Wait until the run has ended."""
+        assert self._job
         self._receive(f"running {workload.name}")
         self._job.trace.note_end_of_run()
 
@@ -245,7 +249,8 @@ def run_bench(
     runs = []
     for number, seed in enumerate(seeds, start=1):
         notice(f"Run {number} of {len(seeds)}, with seed {seed}")
-        runner.run(workload, seed)
+        runner.start_run(workload, seed)
+        runner.end_run(workload)
         runs.append(runner.measure(workload, seed, keep.get(seed)))
     runner.finish()
     return runner.result(workload, runs)

@@ -115,7 +115,7 @@ class ReviewPlan:
             words.append(self.series.descriptions[SIDES.index(side)])
         for key in self.differing_keys:
             if key != "fs" and not (self.series and key == "kernel"):
-                words.append(f"{key} {printable(values[key])}" if values[key] else f"no {key}")
+                words.append(f"{key} {printable(values[key])}" if values[key] else f"default {key}")
         return "; ".join(words)
 
 

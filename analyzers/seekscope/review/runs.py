@@ -170,11 +170,16 @@ class _Pairs:
     def _run_pair(self, workload: BenchWorkload, seed: int, order: Sequence[str]) -> None:
         """Run both sides even if one fails, as the other tells whether the workload is at fault."""
         errors = {}
-        for name in order:
-            try:
-                self._runners[name].run(workload, seed)
-            except SeekscopeError as error:
-                errors[name] = error
+        # Guests share nothing but time, so they take turns only if that is judged.
+        apart = all(side.in_guest for side in self._plan.sides.values())
+        for turn in [order] if apart and not self._plan.rules.wall_time else zip(order):
+            for name in turn:
+                self._runners[name].start_run(workload, seed)
+            for name in turn:
+                try:
+                    self._runners[name].end_run(workload)
+                except SeekscopeError as error:
+                    errors[name] = error
         for name in (name for name in SIDES if name in errors):
             if not self._is_ill_health(name, errors[name]):
                 with _setting_up(self._plan, name):

@@ -149,9 +149,10 @@ def _doubts(pairing: PairedResults, metrics: Sequence[ReviewedMetric]) -> Iterat
             yield f"In the {name}'s runs of {workload}, {reason}. Lower --scale, or the load."
     for probe, cost in _COSTS_BY_PROBE.items():
         if why := next(filter(None, (s.runs[0].not_recorded.get(probe) for s in pairing)), None):
+            remedy = "Try another kernel" if pairing.base.side.in_guest else "Try a guest's kernel"
             yield (
                 f"{workload} is judged on {cost}, which could not be recorded: {why.rstrip('.')}. "
-                "A side with a kernel runs in a guest, where it can be."
+                f"{remedy}, or another workload."
             )
     pairs = len(pairing.comparable_runs[0])
     if pairs < MIN_RUNS:

@@ -42,5 +42,7 @@ END
 		set -- "$@" "$escaped"
 		shift
 	done
+	# dtrace would load it, but a second dtrace then starts before all the providers are there.
+	kldload -n dtraceall 2>/dev/null
 	exec dtrace -s "$program" "$@"
 }
