@@ -142,4 +142,5 @@ def test_a_review_counts_the_second_copy_of_each_block(cli, tmp_path):
     result = cli("review", "--base", sides[0], "--candidate", sides[1], *flags).json
     extents = next(each for each in result["metrics"] if each["name"] == "srctree.alloc.extents")
     assert (result["complete"], extents["percent"]) == (True, 100)
+    assert result["faults"] == {"base": [], "candidate": []}
     assert b"seekscope-" not in on_machine("zpool list -H")

@@ -31,8 +31,8 @@ explained() {
 
 # fsck_ffs -n exits with 0 whatever it finds.
 check_ufs() {
-	fsck_ffs -fn "$device" | awk '/\? no$/ { print last; found = 1; exit } NF { last = $0 }
-		END { exit found }'
+	fsck_ffs -fn "$device" | awk '/\? no$/ { print last; found = 1; exit }
+		NF && !/^UNEXPECTED/ { last = $0 } END { exit found }'
 }
 
 check_pool() {
