@@ -1,0 +1,53 @@
+# Copyright (c) 2026 the seekscope authors
+# SPDX-License-Identifier: BSD-2-Clause
+"""Real ext4 patches, each reviewed with one command on Debian's source of Linux 6.1."""
+
+import pytest
+
+from tests.support.linux_source import linux_repository
+from tests.support.needs import REPOSITORY
+
+pytestmark = [pytest.mark.guest, pytest.mark.extended, pytest.mark.timeout(7200)]
+
+# Each with the main causes that would be true of it. All but the first two were written after the
+# verdict's rule was fixed, and must never be used to tune it.
+REGRESSIONS = {
+    "spread-directories": {"inodes", "directories"},
+    "one-block-in-eight": {"data"},
+    "uncached-absent-names": {"absent names"},
+    "no-locality-preallocation": {"data"},
+    "extra-flush": {"flushes"},
+    "rotate-file-inodes": {"inodes"},
+    "write-on-close": {"data"},
+}
+
+
+@pytest.fixture
+def review(cli, tmp_path):
+    def run(name):
+        patch, reply = REPOSITORY / f"contrib/patches/ext4-{name}.patch", tmp_path / "reply.txt"
+        source = ["--tree", linux_repository(), "--mbox", patch]
+        outcome = cli("review", *source, "--scale", 0.05, "--text", reply, "--json")
+        print(reply.read_text() if outcome.out else outcome.err)
+        return outcome
+
+    return run
+
+
+@pytest.mark.parametrize("name", REGRESSIONS)
+def test_a_regression_is_caught_with_its_cause(review, name):
+    outcome = review(name)
+    assert (outcome.status, outcome.json["faults"]["candidate"]) == (1, [])
+    assert {totals["main_cause"] for totals in outcome.json["totals"]} & REGRESSIONS[name]
+
+
+def test_a_kernel_warning_fails_the_candidate(review):
+    outcome = review("warn-in-rmdir")
+    assert outcome.status == 1
+    assert "ext4_rmdir" in outcome.json["faults"]["candidate"][0]
+
+
+@pytest.mark.parametrize("name", ["readdir", "fsync", "allocator"])
+def test_a_harmless_patch_passes(review, name):
+    outcome = review(f"harmless-{name}")
+    assert (outcome.status, outcome.json["verdict"]) == (0, "no-difference")
