@@ -169,9 +169,9 @@ main() {
 	trap finish EXIT
 	trap 'exit 1' HUP INT PIPE TERM
 	note_kernel_log
+	export_tools
 	prepare_scratch
 	list_build_ids >"$out/build-ids"
-	export_tools
 	echo 0 >"$home/sent"
 	export SEEKSCOPE_HOME="$home" SEEKSCOPE_DEVICE="$device"
 	sh "$job/agent.sh" -o "$home/trace" -d 0 -m full -b "$backend" -p "$probes" "$mnt" \

@@ -74,8 +74,13 @@ restore_settings() {
 }
 
 # make_pool OPTION...: make a ZFS pool. Like any file system here, it starts out unmounted.
+# The probes know its dataset by the first pool's ID, which changes if zpool moves to another CPU.
 make_pool() {
-	zpool create -f -o cachefile=none -m legacy "$@" "${home##*/}" "$device" && zpool export "${home##*/}"
+	$PIN "${CPUS%% *}" zpool create -f -o cachefile=none -m legacy "$@" "${home##*/}" "$device" || return
+	id=$(zfs get -Hpo value objsetid "${home##*/}")
+	export_pool
+	export SEEKSCOPE_DATASET="${SEEKSCOPE_DATASET:-$id}"
+	[ "$id" = "$SEEKSCOPE_DATASET" ] || { echo "its dataset is $id, not $SEEKSCOPE_DATASET" && false; }
 }
 
 # An imported pool starts with an empty cache. Linux partitions a whole disk.
