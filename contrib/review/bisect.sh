@@ -20,12 +20,18 @@ elif [ -f "$1" ] || [ "${1%.toml}" != "$1" ]; then
 	base=$1
 	shift
 	seekscope review --base "$base" --candidate "$@"
+	status=$?
 else
 	good=$1
 	shift
-	seekscope review --git "$good..HEAD" "$@"
+	# A commit that changes nothing in the kernel that is built gets no verdict, but is as good.
+	! git diff --quiet "$good...HEAD" || exit 0
+	results=$(mktemp -d) || exit 128
+	trap 'rm -r "$results"' EXIT
+	seekscope review --git "$good..HEAD" --output "$results/review.json" "$@"
+	status=$?
+	! grep -qs '"same_code": true' "$results/review.json" || exit 0
 fi
-status=$?
 case $status in
 0 | 1 | 125) exit $status ;;
 # git would take a typing error or a missing tool for a bad commit. This stops the search instead.

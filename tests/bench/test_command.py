@@ -316,7 +316,8 @@ def test_the_stressing_workloads_run_and_are_healthy(cli, home, name, fs):
     if name == "fsync":
         append = run["phases"][0]
         assert append["flushes"] >= 100
-        assert fs == "btrfs" or append["parts"]["journal"]["requests"] >= 100
+        assert append["parts"]["metadata" if fs == "btrfs" else "journal"]["requests"] >= 100
+        assert append["parts"]["data"]["bytes"] == 100 * 4096
 
 
 @pytest.mark.live

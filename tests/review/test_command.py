@@ -55,10 +55,17 @@ def test_bad_input_is_refused_before_any_run(review, tmp_path):
         (["--base-command", "true"], "only one side has a command"),
         (["--base", PLAIN, "--candidate", PLAIN, "--runs", 4, "--max-runs", 8], "--runs fixes"),
         (["--base", PLAIN, "--candidate", PLAIN, "--tree", "."], "for a build"),
+        (["--base", PLAIN, "--candidate", PLAIN, "--fs", "xfs"], "Drop --fs"),
+        (["--base-command", "a", "--candidate-command", "b", "--workload", "ports"], "$COMMAND"),
     ],
 )
 def test_options_that_make_no_review_are_refused(cli, arguments, phrase):
     cli("review", *arguments).assert_refused(phrase)
+
+
+def test_a_shared_setup_follows_each_sides_own(review):
+    outcome = review(PLAIN, SIDES / "ext4-scattered.toml", "--setup", "true", "--dry-run", "--json")
+    assert re.search(r"chattr.* true$", outcome.json["plan"]["sides"]["candidate"])
 
 
 def test_a_kernel_that_is_not_there_is_a_mistake(review, tmp_path):
@@ -102,7 +109,7 @@ def test_names_stay_text_in_the_comment():
     text = comment_text(made_up_review([20, 24, 28], "<b>[x](y) `|` *z* @someone"))
     line = next(line for line in text.splitlines() if line.startswith("New finding `file-holes`"))
     assert not set(line.partition(": ")[2]) & set("<>[]`|*@")
-    assert "| tar | 12 s | 24 s | +100.0% | 0.0 | **worse** |" in text
+    assert "| tar | 12 s | 24 s | +100.0% | 0.0% | **worse** |" in text
     assert "- Candidate: nfs; mount_options lookupcache=none" in text
 
 
@@ -180,13 +187,23 @@ def test_two_versions_of_an_application_and_the_command_that_repeats_it(cli, tmp
         (tmp_path / name).write_text(f"#!/bin/sh\ndd if=/dev/zero of=$1 bs=4k count=101 {flag}")
         (tmp_path / name).chmod(0o755)
     commands = ["--base-command", "./old 'a b'", "--candidate-command", "./new 'a b'"]
-    outcome = cli("review", *commands, "--text", "reply.txt")
-    assert outcome.status == 1
+    outcome = cli("review", *commands, "--text", "reply.txt", "-o", "review.json")
+    assert (outcome.status, cli("compare", "review.json").status) == (1, 0)
     assert re.search(r"In run, disk time rose by .* for flushes", " ".join(outcome.out.split()))
     printed = (
         (tmp_path / "reply.txt").read_text().partition("To repeat it:\n\n")[2].split("\n\n")[0]
     )
     assert cli(*shlex.split(printed.replace("\\\n", ""))[1:]).status == 1
+
+
+@pytest.mark.live
+@pytest.mark.extended
+def test_a_command_that_works_elsewhere_gets_no_verdict(cli, tmp_path):
+    commands = ["--base-command", f"date >{tmp_path}/a", "--candidate-command", "date >a"]
+    outcome = cli("review", *commands, "--runs", 1, "--json")
+    assert outcome.status == 125
+    assert outcome.json["doubts"][0].startswith("The base's command did not use the file system")
+    assert "candidate's command" not in " ".join(outcome.json["doubts"])
 
 
 @pytest.mark.live

@@ -28,6 +28,7 @@ def review(cli, tmp_path):
         patch, reply = REPOSITORY / f"contrib/patches/ext4-{name}.patch", tmp_path / "reply.txt"
         source = ["--tree", linux_repository(), "--mbox", patch]
         outcome = cli("review", *source, "--scale", 0.05, "--text", reply, "--json")
+        (tmp_path / "review.json").write_text(outcome.out)
         print(reply.read_text() if outcome.out else outcome.err)
         return outcome
 

@@ -141,3 +141,14 @@ def test_freebsd_is_not_built(tree):
         open_series(tree, "@~..", None),
     ):
         pass
+
+
+def test_a_patch_that_is_not_utf_8_applies(tree):
+    for last in (b"1", b"2"):
+        (tree / "fs/xfs/file.c").write_bytes(b"/* Andr\xe9 */\nint a = " + last + b";\n")
+        git(tree, "commit", "-am", "a change")
+    path = tree.with_name("latin.patch")
+    path.write_bytes(subprocess.check_output(["git", "format-patch", "--stdout", "-1"]))
+    with open_series(tree, "HEAD~1", path) as series:
+        assert series.trees[1] == git(tree, "rev-parse", "HEAD^{tree}").strip()
+        assert series.changes() == [("fs/xfs/file.c", None)]

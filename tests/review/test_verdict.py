@@ -75,11 +75,13 @@ def test_a_minor_phase_is_judged_beside_the_total(tar, rm, verdict):
     assert total.percent == pytest.approx(100 * ((tar + rm / 100) / 1.01 - 1), abs=0.2)
 
 
-@pytest.mark.parametrize(("extra", "verdict"), [(4, "no-difference"), (5, "regression")])
-def test_one_commit_more_is_a_race(extra, verdict):
+@pytest.mark.parametrize(
+    ("extras", "verdict"), [([4, 0, -4, 4], "no-difference"), ([4] * 4, "regression")]
+)
+def test_one_commit_more_is_a_race_unless_it_is_always_there(extras, verdict):
     sides = PairedResults(
         bench(modelled_seconds=[0.2] * 4, flushes=[10] * 4),
-        bench(modelled_seconds=[0.2 + extra / 100] * 4, flushes=[10 + extra] * 4),
+        bench(modelled_seconds=[0.2 + n / 100 for n in extras], flushes=[10 + n for n in extras]),
     )
     for run in (run for side in sides for run in side.runs):
         run.flush_seconds = (0.01, 0.01, 0.01)

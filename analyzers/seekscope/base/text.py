@@ -28,11 +28,9 @@ def decoded(stream: Stream) -> Iterator[str]:
     return cast(Iterator[str], text)
 
 
-def whole_text(stream: Stream) -> str:
+def whole_text(stream: Stream, errors: str = "backslashreplace") -> str:
     """Return all the text of `stream`."""
-    text: str = webencodings.decode(
-        read_whole(stream, _MAX_TEXT_BYTES), "utf-8", "backslashreplace"
-    )[0]
+    text: str = webencodings.decode(read_whole(stream, _MAX_TEXT_BYTES), "utf-8", errors)[0]
     if "\0" in text:
         raise SeekscopeError(
             f"{stream.name} is not a text file, or is UTF-16 with no byte-order mark",
@@ -44,10 +42,10 @@ def whole_text(stream: Stream) -> str:
     return text
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, errors: str = "backslashreplace") -> str:
     """Return the text of `path`, or of stdin for "-"."""
     with open_stream(path) as stream:
-        return whole_text(stream)
+        return whole_text(stream, errors)
 
 
 def read_toml(path: Path, struct: type[_T], remedy: str) -> _T:

@@ -17,7 +17,7 @@ from seekscope.base.units import SECTOR
 from seekscope.bench.plans import RunPlan
 from seekscope.bench.results import AllocationFigures, PartFigures, PhaseFigures, Run
 from seekscope.bench.trace import cut_phases
-from seekscope.capture.schema import PROBE_TABLES, IoFlag, has_flag
+from seekscope.capture.schema import IS_METADATA, PROBE_TABLES, IoFlag, has_flag
 from seekscope.findings.diagnose import diagnose
 from seekscope.sources.time_output import read_times
 
@@ -32,6 +32,8 @@ _PARTS = {
     "journal": "journal",
     "intent log": "journal",
 }
+# Where requests cannot be tied to files, as on btrfs.
+_BY_FLAG = pl.when(IS_METADATA).then(pl.lit("metadata")).otherwise(pl.lit("data"))
 
 
 def measure_run(whole: Assessment, seed: int, plan: RunPlan, files: Mapping[str, bytes]) -> Run:
@@ -44,7 +46,7 @@ def measure_run(whole: Assessment, seed: int, plan: RunPlan, files: Mapping[str,
             phase = Assessment(capture, whole.model)
             times = read_times(os.fsdecode(files.get(f"{name}.time", b"")), name)
             figures = replace(measure_phase(phase, name), **times[0].by_name() if times else {})
-            figures.parts = _parts(phase, labeller) if labeller else None
+            figures.parts = None if phase.why_not_recorded("io") else _parts(phase, labeller)
             phases.append(figures)
     flush = whole.model.flush_seconds
     flushes = [flush, *(end.flush_seconds for end in whole.model.ends)]
@@ -92,7 +94,7 @@ def _count_kinds(assessment: Assessment, probe: str, kind: pl.Expr) -> dict[str,
     return dict(sorted(counts.table.iter_rows()))
 
 
-def _parts(phase: Assessment, labeller: Labeller) -> dict[str, PartFigures]:
+def _parts(phase: Assessment, labeller: Labeller | None) -> dict[str, PartFigures]:
     """Return a phase's requests by what they went to. The seconds add up to its modelled time."""
     # ext4 flags neither the inodes that it reads ahead nor all that it writes back.
     unflagged = {UNKNOWN: "inodes"} if phase.filesystem.has_inode_tables else {}
@@ -108,7 +110,10 @@ def _parts(phase: Assessment, labeller: Labeller) -> dict[str, PartFigures]:
         bytes=pl.col("sectors").cast(pl.Int64).sum() * SECTOR,
     )
     for rows in phase.requests.parts(COLUMNS):
-        totals.add(labeller.label(rows).with_columns(part=part))
+        if labeller:
+            totals.add(labeller.label(rows).with_columns(part=part))
+        else:
+            totals.add(rows.with_columns(part=_BY_FLAG))
     parts = {name: PartFigures(*figures) for name, *figures in sorted(totals.table.iter_rows())}
     if (io := phase.of(analyse_io)) and io.flushes:
         parts["flushes"] = PartFigures(io.modelled_flush_seconds or 0, io.flushes, 0, 0)

@@ -66,8 +66,14 @@ def check_runs(workloads: Sequence[BenchWorkload], side: Side, options: BenchOpt
     """Refuse now what would otherwise fail only after a boot or a long run."""
     check_parameters(workloads, [*options.parameters, *side.parameters])
     select_model(Manifest(source="record"), options.disk, options.span)
-    for workload in workloads:
-        check_subdirectory_limit(side, options.plan(workload, side, 0))
+    plans = [options.plan(workload, side, 0) for workload in workloads]
+    for plan in plans:
+        check_subdirectory_limit(side, plan)
+    if side.command and not any("COMMAND" in phase.run for plan in plans for phase in plan.phases):
+        raise SeekscopeError(
+            "no workload runs the side's command",
+            "Use the workload application, or one of your own that has $COMMAND.",
+        )
     if side.filesystem.system is LINUX and not (side.in_guest or side.host):
         check_scratch()
 

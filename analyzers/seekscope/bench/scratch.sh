@@ -118,7 +118,7 @@ export_pool() {
 }
 
 unmount_scratch() {
-	umount "$mnt"
+	must umount "A phase must leave no process behind." umount "$mnt"
 	[ "$system" = Linux ] || export_pool
 	[ "$system" = Linux ] || return 0
 	# The tracer's mount namespace, or any made since, has a copy of the mount that would keep the

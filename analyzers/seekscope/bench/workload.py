@@ -55,10 +55,11 @@ class BenchWorkload:
 class _ApplicationPlanner(Planner):
     """Runs a side's command, and then reads all that is on the file system."""
 
-    cpus: Annotated[int, msgspec.Meta(ge=1, le=64)] | None = None
+    cpus: Annotated[int, msgspec.Meta(ge=0, le=64)] = 0  # 0 leaves it open.
 
     def plan(self, scale: float, seed: int) -> RunPlan:
-        return RunPlan([Phase("run", 'eval "$COMMAND"'), tar_phase("read", ".")], cpus=self.cpus)
+        phases = [Phase("run", 'eval "$COMMAND"'), tar_phase("read", ".")]
+        return RunPlan(phases, cpus=self.cpus or None)
 
 
 APPLICATION = BenchWorkload("application", _ApplicationPlanner)
@@ -66,6 +67,8 @@ APPLICATION = BenchWorkload("application", _ApplicationPlanner)
 
 def find_workload(name: str) -> BenchWorkload:
     """Return the standard workload `name`, or the one in the TOML file of that name."""
+    if name == APPLICATION.name:
+        return APPLICATION
     if name in STANDARD_PLANNERS:
         return BenchWorkload(name, STANDARD_PLANNERS[name])
     if not Path(name).exists():

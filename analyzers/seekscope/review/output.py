@@ -63,6 +63,7 @@ def review_document(review: Review) -> dict[str, Any]:
         "plan": plan_document(review.plan),
         "warnings": review.warnings,
         "patch": review.patch,
+        "same_code": review.same_code,
         "workloads": [pairing._asdict() for pairing in review.pairings],
     }
 
@@ -113,8 +114,8 @@ def workload_section(judgement: Judgement, totals: WorkloadTotals) -> Section:
 def _cost_row(cost: ReviewedMetric) -> list[Cell]:
     name = _ENDS[cost.end] if cost.end else cost.phase + _COST_NAMES.get(cost.figure, ", real time")
     shown = format_figure if cost.figure in ("name_misses", "rpcs") else format_seconds
-    margin = "" if cost.percent_margin is None else f"{min(cost.percent_margin, 9999):,.1f}"
-    change = f"{cost.percent or 0:+,.1f}%"
+    margin = "" if cost.percent_margin is None else f"{min(cost.percent_margin, 9999):,.1f}%"
+    change = f"{cost.percent or 0:+z,.1f}%"
     return [name, shown(cost.a.mean), shown(cost.b.mean), change, margin, _mark(cost)]
 
 
@@ -125,7 +126,7 @@ def _mark(cost: ReviewedMetric) -> Cell:
 
 
 def _figure_row(name: str, change: MeanChange, shown: Callable[[float], str]) -> list[Cell]:
-    percent = f"{100 * change.difference / change.base:+,.1f}%" if change.base else ""
+    percent = f"{100 * change.difference / change.base:+z,.1f}%" if change.base else ""
     return [Span(name, "faint"), shown(change.base), shown(change.candidate), percent, "", ""]
 
 

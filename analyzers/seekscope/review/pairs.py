@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """One workload's runs on both sides, and the pairs of them that can be compared."""
 
+import collections
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -24,20 +25,41 @@ class PairedResults(NamedTuple):
 
         A pair with an incomplete run is left out, as that run looks too cheap.
         """
+        pairs, steady = self._complete_pairs, self.steady_flush_phases
+        return [_evened(a, b, steady) for a, b in pairs], [_evened(b, a, steady) for a, b in pairs]
+
+    @property
+    def steady_flush_phases(self) -> set[str]:
+        """The phases in which one side has a few flushes more in every pair, which is no race."""
+        extras = collections.defaultdict[str, list[int]](list)
+        for base, candidate in self._complete_pairs:
+            for a, b in zip(base.phases, candidate.phases, strict=True):
+                extras[a.name].append(_extra_flushes(b, a))
+        return {
+            name
+            for name, each in extras.items()
+            if (min(each) > 0 or max(each) < 0) and min(map(abs, each)) <= _RACING_FLUSHES
+        }
+
+    @property
+    def _complete_pairs(self) -> list[tuple[Run, Run]]:
         pairs = zip(self.base.runs, self.candidate.runs, strict=True)
-        complete = [(a, b) for a, b in pairs if a.complete and b.complete]
-        return [_evened(a, b) for a, b in complete], [_evened(b, a) for a, b in complete]
+        return [(a, b) for a, b in pairs if a.complete and b.complete]
 
 
-def _evened(run: Run, other: Run) -> Run:
+def _extra_flushes(phase: PhaseFigures, other: PhaseFigures) -> int:
+    return (phase.flushes or 0) - (other.flushes or 0)
+
+
+def _evened(run: Run, other: Run, steady: set[str]) -> Run:
     """Return `run` with no more flushes than `other` in each phase where it has only a few more."""
-    if not run.flush_seconds:
-        return run
-    phases = [
-        _with_fewer_flushes(own, extra, run.flush_seconds) if 0 < extra <= _RACING_FLUSHES else own
-        for own, others in zip(run.phases, other.phases, strict=True)
-        for extra in [(own.flushes or 0) - (others.flushes or 0)]
-    ]
+    phases = []
+    for own, others in zip(run.phases, other.phases, strict=True):
+        extra = _extra_flushes(own, others)
+        if run.flush_seconds and 0 < extra <= _RACING_FLUSHES and own.name not in steady:
+            phases.append(_with_fewer_flushes(own, extra, run.flush_seconds))
+        else:
+            phases.append(own)
     return replace(run, phases=phases)
 
 

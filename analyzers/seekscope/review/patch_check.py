@@ -91,3 +91,11 @@ def patch_doubts(patch: list[CheckedChange] | None) -> Iterator[str]:
     statuses = {change.status for change in patch or () if change.function}
     if statuses and statuses <= {"same", "not-found"}:
         yield "No function of the patch differs between the sides: was the candidate rebuilt?"
+
+
+def uncompiled_files(patch: list[CheckedChange] | None) -> Iterator[str]:
+    """Yield a reason to give no pass, for each source file of which the sides have no function."""
+    functions = [change for change in patch or () if change.function and change.file.endswith(".c")]
+    found = {change.file for change in functions if change.status != "not-found"}
+    for file in dict.fromkeys(change.file for change in functions if change.file not in found):
+        yield f"The change to {file} is in neither side. Review it apart, with --fs or --config."

@@ -159,7 +159,7 @@ def open_plan(given: ReviewOptions) -> Iterator[ReviewPlan]:
         for side in sides.values():
             check_runs(workloads, side, options)
         looks = [given.runs] if given.runs else looks_within(given.max_runs or DEFAULT_BUDGET)
-        names = given.workload or [each.name for each in workloads if each is not APPLICATION]
+        names = given.workload or [workload.name for workload in workloads]
         yield ReviewPlan(
             sides=sides,
             workloads=workloads,
@@ -185,6 +185,8 @@ def _check_combination(given: ReviewOptions) -> None:
             "Give --git BASE..HEAD, --mbox FILE, --base and --candidate, or --base-command and "
             "--candidate-command.",
         )
+    if given.fs and given.base and given.candidate:
+        raise SeekscopeError("each side's file names its file system", "Drop --fs.")
     if given.runs and given.max_runs:
         raise SeekscopeError("--runs fixes the number of pairs", "Drop it or --max-runs.")
     if given.builds and given.patch:
@@ -198,10 +200,12 @@ def _read_side(given: ReviewOptions, name: str, **overrides: str | None) -> Side
     command = getattr(given, f"{name}_command")
     keys = {
         "fs": given.fs,
-        "setup": given.setup,
         "command": command and _RELATIVE_PROGRAM.sub('"$HERE"/', command),
     }
-    return build_side(getattr(given, name) or given.base or given.candidate, **keys | overrides)
+    side = build_side(getattr(given, name) or given.base or given.candidate, **keys | overrides)
+    if given.setup:
+        side.setup = [*filter(None, [side.setup_script]), given.setup]
+    return side
 
 
 def _sides_to_build(given: ReviewOptions, series: Series) -> tuple[KernelBuilder, dict[str, Side]]:

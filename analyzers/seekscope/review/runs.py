@@ -12,12 +12,18 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.bench.machines import HangError
 from seekscope.bench.results import Run
 from seekscope.bench.runner import SideRunner, WorkloadError, capture_paths, open_runner
-from seekscope.bench.workload import BenchWorkload
+from seekscope.bench.workload import APPLICATION, BenchWorkload
 from seekscope.lab.guest import ModuleError
 from seekscope.lab.qemu import GuestError
 from seekscope.render.console import notice
 from seekscope.review.pairs import PairedResults
-from seekscope.review.patch_check import CheckedChange, check_changes, patch_doubts, patch_warnings
+from seekscope.review.patch_check import (
+    CheckedChange,
+    check_changes,
+    patch_doubts,
+    patch_warnings,
+    uncompiled_files,
+)
 from seekscope.review.plan import ReviewPlan
 from seekscope.review.sequence import SIDES, is_decided, order_of_pair
 from seekscope.review.verdict import Judgement, judge_runs
@@ -43,6 +49,7 @@ class Review:
     pairings: list[PairedResults]
     patch: list[CheckedChange] | None
     warnings: list[str]
+    same_code: bool = False
 
 
 @contextlib.contextmanager
@@ -90,13 +97,16 @@ def run_review(
             if pairs.unhealthy:
                 break
         pairs.finish()
-    doubts += _same_code(plan, runners)  # A host's build ids are known only now.
+    same_code = list(_same_code(plan, runners))  # A host's build ids are known only now.
+    doubts += [*same_code, *_unused_filesystem(pairs.pairings)]
+    doubts = doubts or list(uncompiled_files(patch))
     warnings += _run_warnings(plan, pairs.pairings)
     return Review(
         plan=plan,
         judgement=judge_runs(pairs.pairings, plan.rules, doubts, pairs.failures),
         pairings=pairs.pairings,
         patch=patch,
+        same_code=bool(same_code),
         warnings=list(dict.fromkeys(warnings)),
     )
 
@@ -189,7 +199,7 @@ class _Pairs:
     def _is_ill_health(self, side: str, error: SeekscopeError) -> bool:
         if isinstance(error, WorkloadError):
             return bool(error.faults) or (side == "candidate" and _only_code_differs(self._plan))
-        return isinstance(error, GuestError | HangError)
+        return self._plan.sides[side].in_guest and isinstance(error, GuestError | HangError)
 
 
 def _same_code(plan: ReviewPlan, runners: Mapping[str, SideRunner]) -> Iterator[str]:
@@ -208,6 +218,19 @@ def _same_code(plan: ReviewPlan, runners: Mapping[str, SideRunner]) -> Iterator[
             f"Both sides have the same build id for {' and '.join(ids)}, so they run the same "
             f"code. {remedy}"
         )
+
+
+def _unused_filesystem(pairings: Sequence[PairedResults]) -> Iterator[str]:
+    """Yield a doubt for each command that neither made nor read anything on its file system."""
+    for pairing in (each for each in pairings if each.base.workload == APPLICATION.name):
+        for name, bench in zip(SIDES, pairing, strict=True):
+            run = bench.runs[0]
+            parts, made = run.phases[0].parts, run.alloc.groups_used and not bench.side.setup
+            if parts is not None and not (made or parts.keys() & {"data", "directories"}):
+                yield (
+                    f"The {name}'s command did not use the file system that it was started in. "
+                    "Have it keep its files in the current directory."
+                )
 
 
 def _run_warnings(plan: ReviewPlan, pairings: Sequence[PairedResults]) -> Iterator[str]:

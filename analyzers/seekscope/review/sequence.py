@@ -18,6 +18,7 @@ DEFAULT_BUDGET = 32
 
 # 4, 6, 8, 12, 16, 24, 32 and so on.
 _LOOKS = [pairs << doublings for doublings in range(8) for pairs in (4, 6)]
+_PAIRS_TO_RULE_OUT_A_RACE = 8  # In fewer, one side may lose it every time by chance.
 
 
 def looks_within(budget: int) -> list[int]:
@@ -38,6 +39,8 @@ def is_decided(pairing: PairedResults, rules: VerdictRules) -> bool:
     """Return whether more pairs of this workload could not change the verdict."""
     if 2 * len(pairing.comparable_runs[0]) < len(pairing.base.runs):
         return True  # The tracer cannot keep up.
+    if pairing.steady_flush_phases and len(pairing.base.runs) < _PAIRS_TO_RULE_OUT_A_RACE:
+        return False
     costs = [metric for metric in review_metrics(pairing, rules) if metric.decides]
     if any(cost.outcome == "worse" for cost in costs):
         return True

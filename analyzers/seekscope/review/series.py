@@ -142,7 +142,13 @@ def _from_range(repository: _Repository, revisions: str) -> Series:
         )
     base, head = map(repository.commit, ends)
     # As in git log, commits that only BASE has are no part of the change.
-    base = repository.git("merge-base", base, head)
+    try:
+        base = repository.git("merge-base", base, head)
+    except SeekscopeError as error:
+        raise SeekscopeError(
+            f"the ends of {printable(revisions)} have no common ancestor",
+            "If the clone is shallow, fetch more of it.",
+        ) from error
     return Series(
         repository,
         (_tree_of(repository, base), _tree_of(repository, head)),
@@ -158,12 +164,14 @@ def _tree_of(repository: _Repository, commit: str) -> str:
 def _from_mailbox(repository: _Repository, revision: str | None, mbox: Path) -> Series:
     if ".." in (revision or ""):
         raise SeekscopeError("with --mbox, --git names only the base", "Give one commit.")
-    text, work = read_text(mbox), repository.path
+    text, work = read_text(mbox, "surrogateescape"), repository.path
     named = re.search(r"^base-commit: ([0-9a-f]{12,64})\s*$", text, re.MULTILINE)
     base = repository.commit(revision or (named[1] if named else ""))
     repository.git("read-tree", base)
     (work / "mails").mkdir()
-    repository.git("mailsplit", "-b", f"-o{work / 'mails'}", stdin=text.encode())
+    repository.git(
+        "mailsplit", "-b", f"-o{work / 'mails'}", stdin=text.encode(errors="surrogateescape")
+    )
     subjects = []
     for mail in sorted((work / "mails").iterdir()):
         headers = repository.git("mailinfo", "message", "patch", stdin=mail.read_bytes())
