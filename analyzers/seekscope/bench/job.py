@@ -52,6 +52,7 @@ class JobFiles:
     side: Side
     size: int
     device: str | None  # Without one, the job makes one from a sparse image.
+    emulated: bool = False
 
     def __post_init__(self) -> None:
         self._mkfs_options = [*self.side.filesystem.shared_mkfs_options(), *self.side.mkfs_words]
@@ -79,7 +80,11 @@ class JobFiles:
             "export COMMAND": side.command or "",
             "export HERE": Path.cwd(),
         }
-        _write_script(directory / "side.sh", variables, self._mkfs(0) | _side_functions(side))
+        _write_script(
+            directory / "side.sh",
+            variables,
+            self._mkfs(0) | _side_functions(side, emulated=self.emulated),
+        )
         for name in ("job.sh", "scratch.sh", "health.sh"):
             (directory / name).write_bytes(script(name))
         (directory / "agent.sh").write_bytes(agent_script(options=RecordOptions(max_size=0)))
@@ -132,15 +137,20 @@ def _write_script(
     path.write_bytes(os.fsencode(as_lines(lines)))
 
 
-def _side_functions(side: Side) -> dict[str, list[str]]:
+def _side_functions(side: Side, *, emulated: bool) -> dict[str, list[str]]:
     """Return the bodies of the shell functions that job.sh calls."""
     machine_settings: list[str] = []
     mount_settings: list[str] = []  # The file system's own, which vanish at each unmount.
     for name, value in side.settings.items():
         settings = mount_settings if "{device}" in name else machine_settings
         settings.append(_shell_line(["change_setting", name, str(value)]))
+    mount = _mount_line(side, side.mount_words)
+    # An emulated phase lasts so long that timers would commit in it, by chance. A file system with
+    # no journal refuses these options.
+    if emulated and (timers := side.filesystem.slow_timer_options):
+        mount = f"{_mount_line(side, [*timers, *side.mount_words])} 2>/dev/null || {mount}"
     return {
-        "mount_filesystem": [_mount_line(side, side.mount_words)],
+        "mount_filesystem": [mount],
         "mount_read_only": [_mount_line(side, [*side.mount_words, "ro"])],
         "check_filesystem": [_shell_line(side.filesystem.fsck_command(_DEVICE) or [":"])],
         "apply_machine_settings": machine_settings,

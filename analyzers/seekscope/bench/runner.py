@@ -135,7 +135,8 @@ class SideRunner:
         if not self._booted:
             self._machine.receive("booting", self._limit)
             self._booted = True
-        self._job = _Job(JobFiles(self.side, size, self._machine.device_for(size)))
+        device = self._machine.device_for(size)
+        self._job = _Job(JobFiles(self.side, size, device, self._machine.emulated))
         plans = [plan for plan in self._plans.values() if _size(self.side, plan) == size]
         with temporary_directory() as directory:
             self._job.files.write_job(directory, plans, self._options.scale)

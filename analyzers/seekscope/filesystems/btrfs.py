@@ -15,6 +15,7 @@ class BtrfsFileSystem(FileSystem):
     types = scratch_types = ("btrfs",)
     logical_addresses = True
     copies_on_write = True
+    slow_timer_options = ("commit=300",)
     kernel_options = ("BTRFS_FS=m", "BTRFS_FS_POSIX_ACL=y")
     relayout_method = "dedupe-each"
 

@@ -82,6 +82,7 @@ class ExtFileSystem(_ExtFormat):
     types = scratch_types = ("ext2", "ext3", "ext4")
     lists_in_hash_order = True
     relayout_method = "exchange"
+    slow_timer_options = ("commit=300",)
     kernel_options = ("EXT4_FS=m", "EXT4_USE_FOR_EXT2=y", "EXT4_FS_POSIX_ACL=y")
 
     @property

@@ -55,6 +55,8 @@ class FileSystem:
     has_records: ClassVar[bool] = False
     # Of its writes of metadata, only those to its journal are flagged as synchronous.
     syncs_only_its_journal: ClassVar[bool] = False
+    # Mount options with which no timer commits its journal for a long time.
+    slow_timer_options: ClassVar[tuple[str, ...]] = ()
     # What a Linux kernel needs for it, as lines of a configuration without their CONFIG_.
     kernel_options: ClassVar[tuple[str, ...]] = ()
     # How `relayout` gives a file new blocks.
