@@ -229,7 +229,8 @@ def test_a_compressed_file_on_btrfs_is_scored_with_its_inode_and_the_free_space(
         scratch.remount()
         report = cli("score", "--json", scratch.path).json
     layout = report["layout"]
-    assert layout["files"] == 1
+    assert (layout["files"], layout["dir_locality"]) == (1, None)
+    assert "layout.dir_locality" in report["not_recorded"]
     assert layout["causes"]["inodes"] is not None
     assert report["free"] is not None
     assert not any("logical addresses" in line for line in report["warnings"])
