@@ -9,8 +9,8 @@ from tests.support.needs import REPOSITORY
 
 pytestmark = [pytest.mark.guest, pytest.mark.extended, pytest.mark.timeout(7200)]
 
-# Each with the main causes that would be true of it. All but the first two were written after the
-# verdict's rule was fixed, and must never be used to tune it.
+# Each with the main causes that would be true of it. They check the verdict's rule, so never tune
+# it on them. docs/accuracy.md says which of them are held out.
 REGRESSIONS = {
     "spread-directories": {"inodes", "directories"},
     "one-block-in-eight": {"data"},
@@ -48,7 +48,7 @@ def test_a_kernel_warning_fails_the_candidate(review):
     assert "ext4_rmdir" in outcome.json["faults"]["candidate"][0]
 
 
-@pytest.mark.parametrize("name", ["readdir", "fsync", "allocator"])
+@pytest.mark.parametrize("name", ["lookup", "readdir", "fsync", "allocator"])
 def test_a_harmless_patch_passes(review, name):
     outcome = review(f"harmless-{name}")
     assert (outcome.status, outcome.json["verdict"]) == (0, "no-difference")
