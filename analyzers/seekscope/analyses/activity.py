@@ -13,6 +13,7 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.latency import latency_so_far
 from seekscope.base.units import NANOSECONDS
 from seekscope.capture import counters
+from seekscope.capture.notices import COARSE_CLOCK
 from seekscope.capture.schema import IoFlag, has_flag
 from seekscope.disk.simulator import MOVES_HEAD
 
@@ -89,7 +90,8 @@ def _traced_activity(assessment: Assessment) -> DiskActivity:
         for (disk,), rows in timed.partition_by("disk", as_dict=True).items():
             busy = pl.Series(_add_waits(by_disk[disk], rows))
             timeline.add(_by_second(rows.with_columns(busy=busy), assessment.manifest.start or 0))
-    if not anywhere.seconds or requests - untimed < _LEAST_TIMED_SHARE * requests:
+    too_few = requests - untimed < _LEAST_TIMED_SHARE * requests
+    if not anywhere.seconds or too_few or COARSE_CLOCK in assessment.manifest.notices:
         return DiskActivity(None, {}, None, untimed, flushes, _new_timeline().table)
     seconds = {disk: busy.seconds for disk, busy in by_disk.items()}
     return DiskActivity(

@@ -21,6 +21,7 @@ class NoticeCode(enum.StrEnum):
     STOPPED_EARLY = "stopped-early"  # A limit on space, or a lost recorder, ended the recording.
     CUT_SHORT = "cut-short"
     DAMAGED = "damaged"
+    FILE_MISSING = "file-missing"  # A set of blktrace's files lacks that of a CPU.
     UNREADABLE = "unreadable"  # A scan could not list some directories.
     SUMMARY_MODE = "summary-mode"
     TIME_LIMIT = "time-limit"  # The recording ended, as was asked, before its command did.
@@ -32,6 +33,7 @@ class NoticeCode(enum.StrEnum):
     LATE_EVENTS = "late-events"
     LEFT_OUT = "left-out"  # Junk rows of a trace, or files with no known place.
     APPROXIMATE = "approximate"
+    COARSE_CLOCK = "coarse-clock"  # A trace's times cannot show which requests overlapped.
     UNCLEAN = "unclean"  # An image of a file system that is mounted, or was not unmounted.
     DEVICE_BUSY = "device-busy"  # Other programs used a device while it was timed.
     MODEL_CONTRADICTED = "model-contradicted"  # The measured time is far from the modelled one.
@@ -47,6 +49,7 @@ _INCOMPLETE: dict[str, str] = {
     NoticeCode.STOPPED_EARLY: "the recording stopped early",
     NoticeCode.CUT_SHORT: "the input was cut short",
     NoticeCode.DAMAGED: "the input is damaged",
+    NoticeCode.FILE_MISSING: "a file of the trace is missing",
     NoticeCode.UNREADABLE: "part of the tree could not be read",
 }
 # Release 0.1.0 stored only the sentences. These are its words, so they never change.
@@ -84,6 +87,11 @@ class Notice(Struct, frozen=True):
 NO_TIMES = Notice(
     NoticeCode.APPROXIMATE,
     "This trace has no times, so requests are taken in the order of its lines.",
+)
+COARSE_CLOCK = Notice(
+    NoticeCode.COARSE_CLOCK,
+    "This trace has only the millisecond in which each request ended, so requests are taken in "
+    "the order of their completion, and how long the disk was busy is unknown.",
 )
 
 

@@ -7,9 +7,10 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+import typer.core
 
 from seekscope import __version__
 from seekscope.base.errors import SeekscopeError
@@ -37,6 +38,24 @@ def _root(
     """Show why a file system is slow: its layout, seeks, allocations and name-cache misses."""
 
 
+class _Command(typer.core.TyperCommand):
+    """Refuses what the parser would take in a way that nobody means."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        values, _, given = self.make_parser(ctx).parse_args(list(args))
+        if [parameter.name for parameter in given].count("host") > 1:
+            raise SeekscopeError("--host is given more than once", "Run it once for each host.")
+        for parameter in self.params:
+            value = values.get(parameter.name or "")
+            is_empty = "" in (value if isinstance(value, list | tuple) else [value])
+            if is_empty and parameter.type.name == "path":  # As a Path, it would be ".".
+                raise SeekscopeError(
+                    f"the path for {parameter.metavar} is empty",
+                    "Check that its shell variable is set. The working directory is '.'.",
+                )
+        return super().parse_args(ctx, args)
+
+
 def build_app() -> typer.Typer:
     """Return the application, with one command per module of `cli.commands`."""
     app = typer.Typer(
@@ -48,7 +67,7 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name, module in modules_of("seekscope.cli.commands").items():
-        app.command(name)(module.command)
+        app.command(name, cls=_Command)(module.command)
     return app
 
 
@@ -92,11 +111,14 @@ def run() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1):
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, _terminate)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # The locale may lack a name's letters.
+    if not isinstance(sys.stdout, io.TextIOWrapper):
+        sys.exit(_fail("stdout is closed. To discard the output, send it to /dev/null.", 2))
+    sys.stdout.reconfigure(errors="backslashreplace")  # The locale may lack a name's letters.
     status = main(sys.argv[1:])
     try:
         sys.stdout.flush()
     except BrokenPipeError:
         os._exit(128 + signal.SIGPIPE)
+    except OSError as error:
+        os._exit(status or _fail(f"cannot write to stdout: {error.strerror}", 2))
     sys.exit(status)

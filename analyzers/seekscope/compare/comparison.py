@@ -27,6 +27,8 @@ class Sample:
     advisory: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
     scan: Assessment | None = None  # If it is one scan, and nothing else.
+    failed: dict[str, float] = field(default_factory=dict)  # By metric, the share of its runs.
+    unit: str | None = None  # That of a column of numbers or of times, if the file gives it.
 
 
 def sample_of_runs(runs: Sequence[Run], name: str) -> Sample:
@@ -91,6 +93,9 @@ class SampleComparison:
     lost_events: int
     complete: bool
     warnings: list[str]
+    spoilt_by_failures: list[
+        str
+    ]  # Metrics that have no verdict, as only some of their runs failed.
 
 
 def compare_samples(a: Sample, b: Sample, test: str, confidence: float) -> SampleComparison:
@@ -103,15 +108,18 @@ def compare_samples(a: Sample, b: Sample, test: str, confidence: float) -> Sampl
             "Compare results of the same kind and workload.",
         )
     lost, complete = a.lost_events + b.lost_events, not (a.why_incomplete or b.why_incomplete)
+    # A command that always exits with 1, as diff may, has not failed.
+    failed = {name: {a.failed.get(name, 0), b.failed.get(name, 0)} for name in shared}
+    spoilt = [name for name in shared if failed[name] not in ({0}, {1})]
     metrics = []
     for name in shared:
         first, second = summarise(a.metrics[name]), summarise(b.metrics[name])
         estimate = TESTS[test](first, second, confidence / 100)
-        if not complete or name in a.advisory | b.advisory:
+        if not complete or name in (*a.advisory, *b.advisory, *spoilt):
             estimate = Estimate(estimate.difference, estimate.margin)  # Drop the verdict.
         metrics.append(_metric(name, first, second, estimate))
     return SampleComparison(
-        a.name, b.name, test, confidence, metrics, lost, complete, _warnings(a, b)
+        a.name, b.name, test, confidence, metrics, lost, complete, _warnings(a, b), spoilt
     )
 
 

@@ -16,17 +16,19 @@ from seekscope.analyses.layout import analyse_layout
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.limits import LARGEST
-from seekscope.base.streams import open_stream
+from seekscope.base.streams import Stream, open_stream
 from seekscope.base.text import whole_text
 from seekscope.bench.measure import measure_allocations, measure_phase
 from seekscope.bench.results import BenchResult, Run
 from seekscope.capture.manifest import Manifest
 from seekscope.capture.reader import Capture
-from seekscope.compare.columns import read_columns
+from seekscope.compare.columns import read_columns, share_one_unit
 from seekscope.compare.comparison import Sample, sample_of_runs
+from seekscope.compare.go_benchmarks import read_go_benchmarks
 from seekscope.disk.choice import select_model, shared_span
 from seekscope.sources.open import is_stored, open_input, open_stored
-from seekscope.sources.time_output import Times, read_times, reports_failure
+from seekscope.sources.time_output import Times, count_failures, read_times, timed_programs
+from seekscope.sources.traces.importer import import_trace, is_trace
 
 _LAYOUT_FIGURES = ("walk_seconds", "slowdown", "layout_score", "dir_locality")
 _Seconds = Annotated[float, msgspec.Meta(ge=0, le=LARGEST)]
@@ -67,7 +69,9 @@ def read_samples(paths: Sequence[Path], options: ReadOptions) -> list[Sample]:
             f"the files hold {' and '.join(str(len(samples)) for samples in files)} sets of runs",
             "Give one file of several sets, or files of as many each.",
         )
-    return [sample for file in files for sample in file]
+    samples = [sample for file in files for sample in file]
+    share_one_unit(samples)
+    return samples
 
 
 def _read_file(
@@ -78,17 +82,28 @@ def _read_file(
         files = sorted(path.glob("*.seek"))
         return _Runs(name, [each.manifest for each in _open_in_turn(files)], _open_in_turn(files))
     with open_stream(path) as stream:
-        if is_stored(stream):
-            capture = stack.enter_context(open_stored(path, stream))
-            return _Runs(name, [capture.manifest], [capture])
+        if capture := _open_capture(path, stream, options):
+            return _Runs(name, [capture.manifest], [stack.enter_context(capture)])
         text = whole_text(stream)
     if not text.lstrip().startswith("{"):
-        times = None if options.column else read_time_output(text, name)
-        return [times or read_columns(text, name, options.column, options.delimiter)]
+        known = read_go_benchmarks(text, name, options.column) or (
+            None if options.column else read_time_output(text, name)
+        )
+        return [known or read_columns(text, name, options.column, options.delimiter)]
     keys = _json_keys(text)
     if "verdict" in keys:
         return _read_review(text, name)
     return [_read_bench(text, name)] if "workload" in keys else read_hyperfine(text, name)
+
+
+def _open_capture(path: Path, stream: Stream, options: ReadOptions) -> Capture | None:
+    """Return the capture or the trace in `stream`. With --column, a trace is just a table."""
+    if is_stored(stream):
+        return open_stored(path, stream)
+    if options.column or options.delimiter or not is_trace(stream):
+        return None
+    # A file is opened anew, as it may be one of a per-CPU set.
+    return open_input(path) if path.is_file() else import_trace([stream], stream.name, None)
 
 
 def _open_in_turn(files: Sequence[Path]) -> Iterator[Capture]:
@@ -106,10 +121,11 @@ def _json_keys(text: str) -> list[str]:
 
 def _join_commands(commands: list[Sample], path: Path) -> Sample:
     """Return a file's sets as one sample. For hyperfine, it has the metrics 1.real, 2.real..."""
-    numbered = enumerate(commands, 1)
+    numbered = list(enumerate(commands, 1))
     metrics = {f"{n}.{key}": runs for n, each in numbered for key, runs in each.metrics.items()}
     warnings = [warning for command in commands for warning in command.warnings]
-    return Sample(printable(path), metrics, warnings=warnings)
+    failed = {f"{n}.{key}": share for n, each in numbered for key, share in each.failed.items()}
+    return Sample(printable(path), metrics, warnings=warnings, failed=failed)
 
 
 def read_time_output(text: str, name: str) -> Sample | None:
@@ -117,8 +133,21 @@ def read_time_output(text: str, name: str) -> Sample | None:
     runs = [times.by_name() for times in read_times(text, name)]
     if not runs:
         return None
-    warnings = [f"{name} includes runs that failed."] if reports_failure(text) else []
-    return Sample(name, {part: [run[part] for run in runs] for part in runs[0]}, warnings=warnings)
+    sample = Sample(name, {part: [run[part] for run in runs] for part in runs[0]}, unit="s")
+    if len(programs := timed_programs(text)) > 1:
+        sample.warnings.append(
+            f"{name} times {printable(' and '.join(programs[:3]))}. Adjacent lines with nearly the "
+            "same total are taken as one run of a pipeline, and the others as runs of their own."
+        )
+    return _with_failures(sample, min(count_failures(text) / len(runs), 1))
+
+
+def _with_failures(sample: Sample, share: float) -> Sample:
+    """Return `sample`, marked as having this `share` of failed runs."""
+    if share:
+        sample.failed = dict.fromkeys(sample.metrics, share)
+        sample.warnings.append(f"{sample.name} includes runs that failed.")
+    return sample
 
 
 class _HyperfineResult(msgspec.Struct):
@@ -142,10 +171,9 @@ def read_hyperfine(text: str, name: str) -> list[Sample]:
         ) from error
     samples = []
     for result in export.results:
-        label = f"{name}: {printable(result.command)}"
-        failed = any(code != 0 for code in result.exit_codes)
-        warnings = [f"{label} includes runs that failed."] if failed else []
-        samples.append(Sample(label, {"real": result.times}, warnings=warnings))
+        sample = Sample(f"{name}: {printable(result.command)}", {"real": result.times}, unit="s")
+        failures = sum(code != 0 for code in result.exit_codes)
+        samples.append(_with_failures(sample, failures / max(len(result.exit_codes), 1)))
     return samples
 
 

@@ -148,6 +148,8 @@ def _with_margin(value: float, margin: float | None, unit: str) -> str:
 def _why_no_verdict(metric: ComparedMetric, comparison: SampleComparison) -> str:
     if not comparison.complete:
         return "events were lost" if comparison.lost_events else "a recording is incomplete"
+    if metric.name in comparison.spoilt_by_failures:
+        return "some runs failed"
     if min(metric.a.n, metric.b.n) < MIN_RUNS:
         return f"too few runs; each side needs {MIN_RUNS}"
     return "too few runs for this test" if metric.margin is None else "the clock was emulated"

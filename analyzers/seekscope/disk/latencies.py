@@ -125,4 +125,7 @@ class TimedRequests:
         slow = np.mean(first > _SLOW_SECONDS) >= _SLOW_SHARE
         if slow and high > _MOST_OF_A_TURN and high - low > _LEAST_SPREAD:
             return "rotating"
-        return "remote" if quarter > _ROUND_TRIP_SECONDS else "flash"
+        if quarter <= _ROUND_TRIP_SECONDS:
+            return "flash"
+        # No device takes exactly as long every time, so that is the tick of a coarse clock.
+        return "remote" if np.ptp(self.seconds[self.far_reads()]) else None

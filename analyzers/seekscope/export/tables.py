@@ -29,7 +29,7 @@ _TIMESTAMP = pl.Datetime("us", "UTC")
 
 def write_csv(captures: Sequence[Capture], table: Table, file: BinaryIO) -> None:
     """Write `table` of each capture, under one header."""
-    parts = (part for capture in captures for part in _plain_parts(capture, table))
+    parts = (part for each in captures for part in _plain_parts(each, capture_id(each), table))
     for index, part in enumerate(parts):
         # The apostrophe keeps a spreadsheet from running a name as a formula.
         text = part.with_columns(pl.col(pl.String).str.replace(r"^(\s*[-=+@])", "'$1"))
@@ -47,23 +47,30 @@ def write_dataset(
         raise SeekscopeError(f"{printable(root)} is a file", "Name a directory for a data set.")
     distinct = {capture_id(capture): capture for capture in captures}
     for name, capture in distinct.items():
-        if not force and any(root.glob(f"captures/*/*/{name}-*.parquet")):
+        if not force and (_files_of(root, name) or _files_of(root, _manifest_id(capture))):
             raise SeekscopeError(
                 f"{capture.name} is already in {printable(root)}", "Pass --force to replace it."
             )
     for name, capture in distinct.items():
         for table in capture.tables:
             if only in (None, table):
-                _write_partitions(root, table, name, _plain_parts(capture, table))
+                _write_partitions(root, table, name, _plain_parts(capture, name, table))
         # Last, so that a capture is listed only once all its tables are written.
-        _write_partitions(root, "captures", name, [_capture_row(capture)])
+        _write_partitions(root, "captures", name, [_capture_row(capture, name)])
+        if (earlier_name := _manifest_id(capture)) != name:
+            for file in _files_of(root, earlier_name, table="*"):
+                file.unlink()
 
 
-def _capture_row(capture: Capture) -> pl.DataFrame:
+def _files_of(root: Path, name: str, table: str = "captures") -> list[Path]:
+    return list(root.glob(f"{table}/*/*/{name}-*.parquet"))
+
+
+def _capture_row(capture: Capture, name: str) -> pl.DataFrame:
     """Return the one row that describes `capture` in the table "captures"."""
     manifest = capture.manifest
     return pl.select(
-        capture=pl.lit(capture_id(capture)),
+        capture=pl.lit(name),
         host=pl.lit(manifest.host.name, pl.String),
         timestamp=pl.lit(_start_time(manifest), _TIMESTAMP),
         path=pl.lit(manifest.path, pl.String),
@@ -98,7 +105,21 @@ def _directory(root: Path, *names: str) -> Path:
 
 
 def capture_id(capture: Capture) -> str:
-    """Return a hash of the manifest, which identifies a capture however it is renamed."""
+    """Return a hash that identifies a capture however it is renamed.
+
+    Another tool's trace has no host or date in its manifest, so its requests are hashed too.
+    """
+    if capture.manifest.source != "import":
+        return _manifest_id(capture)
+    digest = hashlib.sha256(_manifest_id(capture).encode())
+    for part in capture.parts("io", ["time", "disk", "sector", "sectors", "op"]):
+        numbers = part.select(pl.all().to_physical().cast(pl.Int64).fill_null(-1))
+        digest.update(numbers.to_numpy().astype("<i8").tobytes())
+    return digest.hexdigest()[:12]
+
+
+def _manifest_id(capture: Capture) -> str:
+    """Return a hash of the manifest. Release 0.1.0 named other tools' traces by it too."""
     # Release 0.1.0 had none of these keys. Leaving them out keeps the ids in old data sets valid.
     document = manifest_document(capture.manifest)
     del document["notices"]
@@ -118,9 +139,9 @@ def _start_time(manifest: Manifest) -> datetime.datetime | None:
         return None
 
 
-def _plain_parts(capture: Capture, table: Table) -> Iterator[pl.DataFrame]:
+def _plain_parts(capture: Capture, name: str, table: Table) -> Iterator[pl.DataFrame]:
     """Yield `table` with "capture", "host" and "timestamp" first, and only plain types."""
-    manifest, name, rows_before = capture.manifest, capture_id(capture), 0
+    manifest, rows_before = capture.manifest, 0
     for part in capture.parts(table):
         rows = part.with_row_index("id", rows_before) if table == "files" else part
         rows_before += part.height

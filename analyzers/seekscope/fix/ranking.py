@@ -5,6 +5,7 @@
 import dataclasses
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from types import ModuleType
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.headline import all_notices
@@ -77,11 +78,11 @@ class Ranking:
     def named(self, ids: list[str]) -> list[Proposal]:
         """Return the proposals with these ids, whether they are recommended or not."""
         known = {proposal.remedy.id: proposal for proposal in self.proposals}
-        if missing := [name for name in ids if name not in known]:
-            raise SeekscopeError(
-                f"there is no fix {printable(missing[0])!r} for this input",
-                f"It has {', '.join(known)}." if known else "It has none.",
-            )
+        if missing := next((name for name in ids if name not in known), None):
+            problem = f"there is no fix {printable(missing)!r} for this input"
+            if missing in map(_fix_id, _PRICED):
+                problem = f"{missing} is already in force, or does not suit this file system"
+            raise SeekscopeError(problem, f"It has {', '.join(known) or 'no fix'}.")
         return [known[name] for name in dict.fromkeys(ids)]
 
 
@@ -99,13 +100,16 @@ def rank_fixes(
                 proposals[remedy.id] = Proposal(remedy)  # It stays listed if the replay fails.
                 proposals[remedy.id] = Proposal(remedy, remedy.predict())
         except DoesNotFitError as error:
-            name = module.__name__.rpartition(".")[2].replace("_", "-")
-            warnings.append(f"{name} could not be priced: {error.problem}.")
+            warnings.append(f"{_fix_id(module)} could not be priced: {error.problem}.")
     for finding in assessment.of(diagnose):
         for remedy in remedies_for(finding.id, assessment):
             known = proposals.get(remedy.id, Proposal(remedy))
             proposals[remedy.id] = dataclasses.replace(known, finding=known.finding or finding)
     return Ranking(assessment, sorted(proposals.values(), key=_rank), warnings)
+
+
+def _fix_id(module: ModuleType) -> str:
+    return module.__name__.rpartition(".")[2].replace("_", "-")
 
 
 def _warnings(assessment: Assessment) -> Iterator[str]:

@@ -5,6 +5,7 @@
 Formats are recognised by content. Only blktrace's per-CPU files are grouped by name.
 """
 
+import collections
 import contextlib
 import os
 import re
@@ -18,7 +19,7 @@ from typing import BinaryIO, cast
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.streams import STDIN, Stream, open_stream
-from seekscope.capture.notices import NoticeCode
+from seekscope.capture.notices import Notice, NoticeCode
 from seekscope.capture.reader import MANIFEST_NAME, Capture, open_capture, read_capture
 from seekscope.render.console import progress_bar
 from seekscope.sources.scan.program import ScanOptions
@@ -28,7 +29,7 @@ from seekscope.sources.traces.importer import import_trace
 from seekscope.sources.ufs.scan import command_to_unpack, holds_ufs, scan_image
 
 _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")  # The second starts an empty archive.
-_PER_CPU_FILE = re.compile(r"(.+)\.blktrace\.\d+(?:\.[a-z0-9]+)?")
+_PER_CPU_FILE = re.compile(r"(.+)\.blktrace\.(\d{1,5})(?:\.[a-z0-9]+)?")
 
 
 def open_input(
@@ -42,7 +43,8 @@ def open_input(
     """
     path = Path(path)
     if files := _files_of_trace(path):
-        return import_trace(_open_each(files), printable(_trace_name(path)), columns, brief=brief)
+        name, notices = printable(_trace_name(path)), _missing_cpus(files)
+        return import_trace(_open_each(files), name, columns, brief=brief, notices=notices)
     with open_stream(path) as stream:
         if is_stored(stream):
             return open_stored(path, stream)
@@ -158,6 +160,22 @@ def _files_of_trace(path: Path) -> list[Path]:
     if wanted == path or path == STDIN or not path.parent.is_dir():
         return []
     return sorted(entry for entry in path.parent.iterdir() if _trace_name(entry) == wanted)
+
+
+def _missing_cpus(files: Sequence[Path]) -> Iterator[Notice]:
+    """Yield a notice for each per-CPU set whose numbers have a gap. A missing last one has none."""
+    sets = collections.defaultdict[str, set[int]](set)
+    for match in filter(None, (_PER_CPU_FILE.fullmatch(file.name) for file in files)):
+        sets[match[1]].add(int(match[2]))
+    for disk, cpus in sets.items():
+        if missing := sorted(set(range(max(cpus))) - cpus):
+            name = printable(f"{disk}.blktrace.{missing[0]}")
+            more = f", and {len(missing) - 1} more" if missing[1:] else ""
+            yield Notice(
+                NoticeCode.FILE_MISSING,
+                f"There is no {name}{more}, so some requests are missing. If that CPU was "
+                "offline, make an empty file of that name.",
+            )
 
 
 def _open_each(files: Sequence[Path]) -> Iterator[Stream]:

@@ -1,7 +1,8 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""Reading what `time` prints (BSD, GNU, POSIX, bash, zsh, csh) out of a command's other output."""
+"""Reading what `time` prints (BSD, GNU, POSIX, bash, zsh, csh, fish) out of other output."""
 
+import math
 import re
 from typing import NamedTuple
 
@@ -22,6 +23,12 @@ _FORMS = [
         rf"^(?:sys|System time \(seconds\):)\s+{_SYS}$",
     )
 ]
+_FISH = re.compile(rf"(Executed in|usr time|sys time) ({_SECONDS}) (micros|millis|secs|mins)\b")
+_FISH_PARTS = {"Executed in": "real", "usr time": "user", "sys time": "sys"}
+_FISH_UNITS = {"micros": 1e-6, "millis": 1e-3, "secs": 1, "mins": 60}
+# zsh starts each line with the command. It prints one for each member of a pipeline.
+_ZSH_PROGRAM = re.compile(r"(\S+) .*% cpu \S+ total$")
+_SAME_TOTAL = 0.05
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 # What is left of a one-line report that was cut or wrapped.
 _PARTIAL_REPORT = re.compile(r"\d\s+real\b|\d\s+user\s+\d|\duser\b")
@@ -45,28 +52,53 @@ class Times(NamedTuple):
         return self._asdict() | {"dead": self.dead}
 
 
-def reports_failure(text: str) -> bool:
-    """Return whether `time` says in `text` that a command failed."""
-    return bool(_FAILURE.search(text))
+def count_failures(text: str) -> int:
+    """Return how often `time` says in `text` that a command failed."""
+    return len(_FAILURE.findall(text))
+
+
+def timed_programs(text: str) -> list[str]:
+    """Return the programs that zsh's lines in `text` name."""
+    return list(dict.fromkeys(filter(None, (_program(_plain(line)) for line in text.splitlines()))))
 
 
 def read_times(text: str, name: str) -> list[Times]:
     """Return the times of each run in `text`, which may have none. Errors call it `name`."""
-    runs = []
+    runs: list[Times] = []
+    pipeline: list[str] = []  # The programs of the last run, if zsh's lines for it have just come.
     run: dict[str, float] = {}
     number = 0
     for number, line in enumerate(text.splitlines(), start=1):
-        times = _times_in(" ".join(_COLOUR.sub("", line).split()))
+        times = _times_in(plain := _plain(line))
         starts_next_run = times.keys() & run.keys()
         if starts_next_run or (not times and _PARTIAL_REPORT.search(line)):
             raise _incomplete_run(name, number)
         run |= times
-        if len(run) == len(Times._fields):
-            runs.append(Times(**run))
-            run = {}
+        if len(run) < len(Times._fields):
+            pipeline = []
+            continue
+        new, program, run = Times(**run), _program(plain), {}
+        is_member = program and pipeline and program not in pipeline
+        if is_member and math.isclose(new.real, runs[-1].real, rel_tol=_SAME_TOTAL):
+            last = runs.pop()
+            user, system = round(last.user + new.user, 9), round(last.sys + new.sys, 9)
+            new = Times(max(last.real, new.real), user, system)
+        else:
+            pipeline = []
+        pipeline += [program] if program else []
+        runs.append(new)
     if run:
         raise _incomplete_run(name, number)
     return runs
+
+
+def _plain(line: str) -> str:
+    return " ".join(_COLOUR.sub("", line).split())
+
+
+def _program(line: str) -> str | None:
+    match = _ZSH_PROGRAM.match(line)
+    return match[1] if match else None
 
 
 def _times_in(line: str) -> dict[str, float]:
@@ -74,6 +106,8 @@ def _times_in(line: str) -> dict[str, float]:
     is_number = line.lstrip("-+.").replace(".", "", 1).isdigit()
     if is_number or line.startswith("#"):
         return {}
+    if match := _FISH.match(line):
+        return {_FISH_PARTS[match[1]]: round(_seconds(match[2]) * _FISH_UNITS[match[3]], 9)}
     for form in _FORMS:
         if match := form.search(line):
             return {part: _seconds(text) for part, text in match.groupdict().items()}

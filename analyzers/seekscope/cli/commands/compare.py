@@ -31,7 +31,7 @@ def command(
         str | None, option("--column -C N|HEADING", "The column of a table to read.")
     ] = None,
     delimiter: Annotated[
-        str | None, option("--delimiter -d CHAR", "The column separator; blanks by default.")
+        str | None, option("--delimiter -d CHAR", "The column separator, if --column cannot tell.")
     ] = None,
     disk: DiskOption = None,
     span: SpanOption = None,
@@ -39,10 +39,10 @@ def command(
 ) -> None:
     """Test whether sets of runs differ from the first.
 
-    A set is a result of bench, a capture or a directory of them, a column of numbers, the output
-    of time, or hyperfine's JSON. A review's JSON holds two. Differences are B minus A. A single
-    set is only summarised.
-    Two scans of a tree get their exact difference, by subtree.
+    A set is a result of bench, a trace, a capture or a directory of them, a column of numbers, the
+    output of time or of Go's benchmarks, or hyperfine's JSON. A review's JSON holds two.
+    Differences are B minus A. A single set is only summarised. Two scans of a tree get their
+    exact difference, by subtree.
     """
     from seekscope.compare.comparison import compare_samples, select_metrics
     from seekscope.compare.inputs import ReadOptions, read_samples

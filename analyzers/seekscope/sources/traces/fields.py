@@ -8,13 +8,18 @@ mark could be either, and a trace that has one is refused.
 
 import polars as pl
 
+from seekscope.base.units import SECTOR
+
 DECIMAL = r"[0-9]+[.,][0-9]+"
 TIME_UNITS = {"s": 10**9, "ms": 10**6, "us": 10**3, "100ns": 100, "ns": 1}
+TIME_OF_DAY = "clock"  # The unit of times such as 09:12:40.100.
+DAY = 86_400 * 10**9
 
 _FRACTIONAL_TIME_UNITS = ("s", "ms", "us")
 _FRACTIONAL_SIZE_UNITS = ("kib", "4k")
 # Windows counts 100 ns from 1601, and as nanoseconds that would not fit in 64 bits.
 _WINDOWS_EPOCH = 11_644_473_600 * 10**9
+_CLOCK = r"^(?<hours>[0-9]{1,2}):(?<minutes>[0-9]{2}):(?<seconds>[0-9]{2}(?:[.,][0-9]+)?)$"
 _FIRST_GROUP = "^[1-9][0-9]{0,2}"
 _GROUPED = _FIRST_GROUP + r"(?:(?:,[0-9]{3})+|(?:\.[0-9]{3})+|(?:['\s][0-9]{3})+)$"
 _ONE_MARK = _FIRST_GROUP + "[.,][0-9]{3}$"
@@ -43,6 +48,10 @@ def integers(text: pl.Series) -> pl.Series:
 
 def nanoseconds(text: pl.Series, unit: str) -> pl.Series:
     """Return the times in `text`, which are in `unit`, as nanoseconds, with no rounding error."""
+    if unit == TIME_OF_DAY:
+        parts = text.str.extract_groups(_CLOCK).struct.unnest()
+        minutes = 60 * parts["hours"].cast(pl.Int64) + parts["minutes"].cast(pl.Int64)
+        return 60 * 10**9 * minutes + nanoseconds(parts["seconds"], "s")
     field = pl.lit(text)
     grouped = field.str.contains(_GROUPED)
     if unit in _FRACTIONAL_TIME_UNITS:
@@ -53,6 +62,12 @@ def nanoseconds(text: pl.Series, unit: str) -> pl.Series:
         epoch = pl.lit(_WINDOWS_EPOCH, pl.Int128)
         times = pl.when(times < epoch).then(times).otherwise(times - epoch)
     return pl.select(times.cast(pl.Int64, strict=False)).to_series()
+
+
+def as_sectors(offset: pl.Expr, size: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
+    """Return the first sector of requests that are given in bytes, and their number of sectors."""
+    first, count = offset // SECTOR, (size.cast(pl.Int128) + SECTOR - 1) // SECTOR
+    return first.cast(pl.Int64, strict=False), count.cast(pl.Int64, strict=False)
 
 
 def _without_marks(field: pl.Expr, grouped: pl.Expr) -> pl.Expr:

@@ -12,26 +12,38 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.base.output import write_error
 from seekscope.base.streams import Stream
 from seekscope.base.units import format_count
-from seekscope.capture.notices import NoticeCode
+from seekscope.capture.notices import Notice, NoticeCode
 from seekscope.capture.reader import Capture
 from seekscope.capture.schema import conform
 from seekscope.capture.writer import temporary_capture
 from seekscope.sources.traces.blktrace import is_blktrace, read_blktrace
 from seekscope.sources.traces.events import REJECTED, EventLog
+from seekscope.sources.traces.formats import UnknownFormatError
 from seekscope.sources.traces.requests import write_requests
-from seekscope.sources.traces.text import UnknownFormatError, read_text_trace
+from seekscope.sources.traces.text import is_text_trace, read_text_trace
 
 # Up to this many requests, 50 bytes each, stay in memory. More go to a temporary file.
 _MAX_IN_MEMORY = 1 << 22
 
 
+def is_trace(stream: Stream) -> bool:
+    """Return whether `stream` starts as a trace of a known format does. It is left unread."""
+    return is_blktrace(stream.head) or is_text_trace(stream.head)
+
+
 def import_trace(
-    streams: Iterable[Stream], name: str, columns: str | None, *, brief: bool = False
+    streams: Iterable[Stream],
+    name: str,
+    columns: str | None,
+    *,
+    brief: bool = False,
+    notices: Iterable[Notice] = (),
 ) -> Capture:
     """Return `streams` as one capture. Among several, any that is no trace gets a warning."""
     try:
         with tempfile.TemporaryFile() as file:
             log = EventLog(file, brief=brief)
+            log.notices += notices
             kind = _read_all(streams, name, columns, log)
             if log.skipped.total() and not log.steps.any():
                 raise SeekscopeError(
@@ -64,12 +76,12 @@ def _capture(log: EventLog, kind: str, name: str) -> Capture:
 def _read_all(streams: Iterable[Stream], name: str, columns: str | None, log: EventLog) -> str:
     """Add the events of all `streams` to `log`, and return the name of their one format."""
     kinds: dict[str, str] = {}  # The first file of each format.
-    unknown: list[UnknownFormatError] = []
     for stream in streams:
         try:
-            kinds.setdefault(_read(stream, columns, log), stream.name)
-        except UnknownFormatError as error:
-            unknown.append(error)
+            kinds.setdefault(_read(stream, columns, log, named=stream.name == name), stream.name)
+        except UnknownFormatError:
+            if stream.name == name:
+                raise
             if stream.head:  # A CPU that saw nothing leaves an empty file.
                 log.warn(
                     NoticeCode.LEFT_OUT, f"Left out {stream.name}, which is not a block trace."
@@ -77,8 +89,6 @@ def _read_all(streams: Iterable[Stream], name: str, columns: str | None, log: Ev
         if len(kinds) > 1:
             found = " and ".join(f"{kind} ({file})" for kind, file in kinds.items())
             raise SeekscopeError(f"{name} holds both {found}", "Name the files of one trace.")
-    if not kinds and len(unknown) == 1:
-        raise unknown[0]
     if not kinds:
         raise SeekscopeError(
             f"{name} holds no block trace", "To score the tree in it, use `seekscope score`."
@@ -86,12 +96,12 @@ def _read_all(streams: Iterable[Stream], name: str, columns: str | None, log: Ev
     return next(iter(kinds))
 
 
-def _read(stream: Stream, columns: str | None, log: EventLog) -> str:
+def _read(stream: Stream, columns: str | None, log: EventLog, *, named: bool) -> str:
     if is_blktrace(stream.head):
         read_blktrace(stream.buffered(), stream.name, log)
         kind = "blktrace"
     else:
-        kind = read_text_trace(stream, columns, log)
+        kind = read_text_trace(stream, columns, log, named=named)
     if stream.cut:
         log.warn(NoticeCode.CUT_SHORT, f"{stream.name} was cut short; all before the cut was read.")
     return kind

@@ -118,11 +118,13 @@ def _join(events: Events, counted: Step) -> tuple[Integers, Integers]:
 
 
 def _successive_events(events: Events) -> tuple[Integers, Integers]:
-    """Return the rows of each event and of the next one at the same sector of the same disk.
+    """Return the rows of each event and of the next one with the same disk, sector and operation.
 
     One plain sort of a hash with the row number in its low bits is far quicker than a join.
     """
-    place = events["sector"].astype(np.uint64) * _HASH_MULTIPLIER + events["disk"].astype(np.uint64)
+    # A flush is queued as an empty write, so requests with no sectors are all alike.
+    kind = events["disk"].astype(np.uint64) << np.uint64(8) | events["op"] * (events["sectors"] > 0)
+    place = events["sector"].astype(np.uint64) * _HASH_MULTIPLIER + kind
     row_bits = np.uint64((1 << len(events).bit_length()) - 1)
     order = np.sort(place * _HASH_MULTIPLIER & ~row_bits | np.arange(len(events), dtype=np.uint64))
     rows = (order & row_bits).astype(np.int64)

@@ -5,27 +5,39 @@
 import dataclasses
 import functools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import polars as pl
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.units import SECTOR
-from seekscope.capture.notices import NO_TIMES
+from seekscope.capture.notices import COARSE_CLOCK, NO_TIMES
 from seekscope.sources.traces.events import Step
-from seekscope.sources.traces.fields import TIME_UNITS, integers, is_ambiguous, nanoseconds
+from seekscope.sources.traces.fields import (
+    DAY,
+    TIME_OF_DAY,
+    TIME_UNITS,
+    as_sectors,
+    integers,
+    is_ambiguous,
+    nanoseconds,
+)
 from seekscope.sources.traces.formats import TextFormat
 
 SIZE_UNITS = {"bytes": 1, "sectors": SECTOR, "kib": 1024, "4k": 4096}
 COLUMNS_EXAMPLE = "time:us,-,op,offset:bytes,size:bytes"
 # The roles of columns, with the units that each takes.
-UNITS: dict[str, Mapping[str, int]] = {
-    "time": TIME_UNITS, "end": TIME_UNITS, "latency": TIME_UNITS,
+UNITS: dict[str, Collection[str]] = {
+    "time": [*TIME_UNITS, TIME_OF_DAY], "end": [*TIME_UNITS, TIME_OF_DAY], "latency": TIME_UNITS,
     "offset": SIZE_UNITS, "size": SIZE_UNITS,
-    "op": {}, "disk": {}, "host": {}, "pid": {}, "comm": {},
+    "op": (), "disk": (), "host": (), "pid": (), "comm": (),
 }  # fmt: skip
 
+# "printed" is when a tool printed the row: soon after the end, and only to the millisecond.
+_TIMES = frozenset({"time", "end", "printed"})
+# The fields that may have spaces of their own in a table that spaces separate.
+_WITH_SPACES = {"comm": r"\S(?:.*?\S)??", "date": r"[0-9]{4}(?:\s+\S+){3}"}
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _NOT_IN_WORDS = r"[^0-9a-z\u00c0-\ufefe]"
 _MAX_HEADERS = 16
@@ -91,17 +103,27 @@ class TableFormat:
         return separator != " " and any(len(words) == len(self.order) for words in headers)
 
     def _format(self, layouts: Mapping[str, Sequence[Column]], separator: str) -> TextFormat:
-        reader = _TableReader(layouts, separator, more=self.more_columns)
-        roles = {column.role for columns in layouts.values() for column in columns}
-        return TextFormat(self.name, reader.parse, None if roles & {"time", "end"} else NO_TIMES)
+        clocks = [[each for each in columns if each.role in _TIMES] for columns in layouts.values()]
+        timed = all(clocks)  # If only some runs have times, the order of the lines is all there is.
+        reader = _TableReader(layouts, separator, more=self.more_columns, timed=timed)
+        if not timed:
+            return TextFormat(self.name, reader.parse, [NO_TIMES])
+        times = [column for columns in clocks for column in columns]
+        return TextFormat(
+            self.name,
+            reader.parse,
+            [COARSE_CLOCK] if any(column.role == "printed" for column in times) else [],
+            times_of_day=all(column.unit == TIME_OF_DAY for column in times),
+        )
 
 
 class _TableReader:
     """Parses each line by the last header above it, as the columns may change within a file."""
 
     def __init__(
-        self, layouts: Mapping[str, Sequence[Column]], separator: str, *, more: bool
+        self, layouts: Mapping[str, Sequence[Column]], separator: str, *, more: bool, timed: bool
     ) -> None:
+        self._timed = timed
         self._parsers = {
             header: functools.partial(
                 _parse_rows,
@@ -116,7 +138,8 @@ class _TableReader:
     def parse(self, lines: pl.Series) -> pl.DataFrame:
         """Return a row for each line."""
         line = pl.col("line")
-        without_numbers = pl.when(~line.str.contains(r"(?-u)\b\d+\b")).then(line)
+        may_be_header = ~line.str.contains(r"(?-u)\b\d+\b") & line.str.contains(r"\pL")
+        without_numbers = pl.when(may_be_header).then(line)
         letters = without_numbers.str.to_lowercase().str.replace_all(_NOT_IN_WORDS, "")
         rows = lines.to_frame("line").with_row_index()
         rows = rows.with_columns(header=pl.when(letters.is_in(list(self._parsers))).then(letters))
@@ -127,7 +150,8 @@ class _TableReader:
             for (header,), run in rows.partition_by("under", as_dict=True).items()
         ]
         step = pl.when(pl.col("header").is_null()).then("step").otherwise(Step.OTHER.value)
-        return pl.concat(parts, how="diagonal").sort("index").with_columns(step=step)
+        rows = pl.concat(parts, how="diagonal").sort("index").with_columns(step=step)
+        return rows if self._timed else rows.drop("time", strict=False)
 
 
 def _header_words(line: str, separator: str) -> list[str]:
@@ -145,7 +169,7 @@ def _row_pattern(columns: Sequence[Column], separator: str, *, more: bool) -> st
     for role, _ in columns:
         field = rf' *"(?:[^"]|"")*" *|[^{separator}]*'
         if spaced:
-            field = r"\S(?:.*?\S)??" if role == "comm" else r"\S+"
+            field = _WITH_SPACES.get(role, r"\S+")
         fields.append(f"(?:{field})" if role in seen else f"(?P<{role}>{field})")
         seen.add(role)
     # Spreadsheets pad rows with empty fields. Repeating \s+ would backtrack without end.
@@ -162,13 +186,16 @@ def _parse_rows(
     fields = fields.select(pl.all().str.strip_chars().str.strip_chars('"'))
     times = {
         role: nanoseconds(fields[role], units[role])
-        for role in ("time", "end", "latency")
+        for role in (*_TIMES, "latency")
         if role in units
     }
-    if "time" not in times and "end" in times:
+    if "printed" in times:
+        times["time"] = times["printed"]
+    elif "time" not in times and "end" in times:
         times["time"] = times["end"] - (times["latency"].fill_null(0) if "latency" in times else 0)
     elif "latency" not in times and "end" in times:
-        times["latency"] = times["end"] - times["time"]
+        taken = times["end"] - times["time"]
+        times["latency"] = taken % DAY if units["end"] == TIME_OF_DAY else taken
     offset, size = (
         pl.lit(integers(fields[role])).cast(pl.Int128) * SIZE_UNITS[units[role]]
         for role in ("offset", "size")
@@ -182,12 +209,13 @@ def _parse_rows(
         for role in fields.columns
         if UNITS.get(role) or role == "pid"
     ]
+    sector, sectors = as_sectors(offset, size)
     rows = fields.with_columns(
         **times,
         step=pl.when(good_fields >= 3).then(Step.ISSUE.value),
         ambiguous=pl.coalesce(ambiguous),
-        sector=(offset // SECTOR).cast(pl.Int64, strict=False),
-        sectors=((size + SECTOR - 1) // SECTOR).cast(pl.Int64, strict=False),
+        sector=sector,
+        sectors=sectors,
     )
     return rows.with_columns(**_other_columns(fields, units))
 
@@ -201,6 +229,8 @@ def _other_columns(fields: pl.DataFrame, units: Mapping[str, str]) -> dict[str, 
         columns["pid"] = pl.lit(integers(fields["pid"]))
     if "after_loss" in units:
         columns["after_loss"] = pl.col("after_loss").str.to_lowercase() == "true"
+    if {"major", "minor"} <= units.keys() and "disk" not in units:
+        columns["disk"] = pl.concat_str("major", "minor", separator=",")
     if "host" in units:
         names = [role for role in ("host", "disk") if role in units]
         columns["disk"] = pl.concat_str(names, separator=":").str.strip_prefix(":")

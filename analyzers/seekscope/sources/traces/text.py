@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Text traces: choosing the format by content, and turning its lines into events."""
 
+import contextlib
 import io
 import itertools
 from collections.abc import Iterator
@@ -19,11 +20,13 @@ from seekscope.capture.blktrace_format import decode_rwbs
 from seekscope.capture.schema import IoFlag
 from seekscope.sources.spool.fields import MAX_TIME
 from seekscope.sources.traces.events import EVENT, NO_PID, OPS, REJECTED, EventLog, Events, Step
-from seekscope.sources.traces.formats import PARSED, TextFormat
+from seekscope.sources.traces.fields import DAY
+from seekscope.sources.traces.formats import PARSED, TextFormat, UnknownFormatError
 from seekscope.sources.traces.table import COLUMNS_EXAMPLE, user_formats
 
 _SKIPPED_LINES = "lines that hold no request"
 _SAMPLE_LINES = 500
+_MAX_LATENCY = 3600 * 10**9  # A tracer that misses an issue prints the host's uptime, or more.
 _MAX_SECTORS = (1 << 32) - 1
 _MAX_START_SECTOR = MAX_SECTOR - (1 << 33)  # Leaves room for the longest request.
 # How ftrace, trace-cmd, perf, bpftrace and bcc say that they lost events.
@@ -37,33 +40,37 @@ _COLOUR = r"\x1b\[[0-9;]*m"
 _BLANK = ',;|" \t\x1a'  # A spreadsheet's empty row is its separators. Ctrl-Z ends a DOS file.
 
 
-class UnknownFormatError(SeekscopeError):
-    """No format reads this file."""
+def read_text_trace(stream: Stream, columns: str | None, log: EventLog, *, named: bool) -> str:
+    """Add the events of `stream` to `log`, and return the name of its format.
 
-
-def read_text_trace(stream: Stream, columns: str | None, log: EventLog) -> str:
-    """Add the events of `stream` to `log`, and return the name of its format."""
+    A file that the user has not `named`, such as one of a directory, must be mostly a trace.
+    """
     name, batches = stream.name, _line_batches(stream)
-    first = next(batches, None)
+    try:
+        first = next(batches, None)
+    except SeekscopeError as error:
+        raise UnknownFormatError(error.problem, error.remedy) from error
     if first is None:
         raise UnknownFormatError(f"{name} is empty", "Check that the tracer ran and saw requests.")
-    chosen = _choose_format(first["line"], name, columns)
-    if chosen.notice:
-        log.notices.append(chosen.notice)
+    chosen = _choose_format(first["line"], name, columns, least_share=0 if named else 0.5)
+    log.notices += chosen.notices
     is_event = pl.col("step").is_in(_EVENT_STEPS)
-    last_time, lines_before = 0, 0
+    last_time, lines_before = None, 0
     for batch in itertools.chain([first], batches):
         lines = batch["line"]
         rows = _parse(chosen, lines, lines_before)
         rows = rows.with_columns(batch["number"], lost=_lost_counts(lines))
         _refuse_ambiguous(rows, name)
         # A report of a loss has no time of its own, so it takes that of the last request.
-        time = pl.when("valid").then("time").forward_fill().backward_fill().fill_null(last_time)
+        time = pl.when("valid").then("time").forward_fill().backward_fill()
+        if chosen.times_of_day:
+            time = _with_days(time, last_time)
         rows = rows.with_columns(
             step=pl.when(pl.col("lost").is_null()).then("step").otherwise(Step.LOSS.value),
-            time=time,
+            time=time.fill_null(last_time or 0),
         )
-        last_time, lines_before = rows["time"][-1], lines_before + len(lines)
+        last_time = rows["time"][-1] if rows["valid"].any() else last_time
+        lines_before += len(lines)
         log.skipped[_SKIPPED_LINES] += rows["step"].null_count()
         log.skipped[REJECTED] += rows.filter(is_event, ~pl.col("valid")).height
         # A row that is marked as following a loss does not say how many were lost, so count one.
@@ -73,6 +80,20 @@ def read_text_trace(stream: Stream, columns: str | None, log: EventLog) -> str:
         wanted = rows.filter(pl.col("valid") | (pl.col("step") == Step.LOSS))
         log.add(_events(implied_losses.vstack(wanted), log))
     return chosen.name
+
+
+def is_text_trace(head: bytes) -> bool:
+    """Return whether the first bytes of a file hold requests in one of the known formats."""
+    log = EventLog(io.BytesIO())
+    with contextlib.suppress(SeekscopeError):
+        read_text_trace(Stream(io.BytesIO(head), ""), None, log, named=True)
+    return bool(log.steps.any())
+
+
+def _with_days(time_of_day: pl.Expr, last_time: int | None) -> pl.Expr:
+    """Return times that go on past midnight. Each is taken to be within 12 hours of the last."""
+    before = time_of_day.shift().fill_null(time_of_day if last_time is None else last_time)
+    return time_of_day + ((before - time_of_day + DAY // 2) // DAY).cum_sum() * DAY
 
 
 def _refuse_ambiguous(rows: pl.DataFrame, name: str) -> None:
@@ -88,18 +109,21 @@ def _refuse_ambiguous(rows: pl.DataFrame, name: str) -> None:
         )
 
 
-def _choose_format(lines: pl.Series, name: str, columns: str | None) -> TextFormat:
-    """Return the format that reads most of a sample of `lines`."""
+def _choose_format(
+    lines: pl.Series, name: str, columns: str | None, *, least_share: float
+) -> TextFormat:
+    """Return the format that reads most of a sample of `lines`, and more than `least_share`."""
     later = lines.slice(_SAMPLE_LINES).gather_every(len(lines) // _SAMPLE_LINES + 1)
     sample = pl.concat([lines.head(_SAMPLE_LINES), later])
     head = sample.to_list()
     modules = modules_of("seekscope.sources.traces.formats").values()
-    built_in = (each for module in modules for each in module.formats(head))
+    built_in = (each for module in modules for each in module.formats(head, name))
     offered = user_formats(columns, head) if columns else list(built_in)
     scores = [_score(_parse(each, sample, 0)) for each in offered]
-    best = [each for each, score in zip(offered, scores, strict=True) if score == max(scores) > 0]
+    least = least_share * sum(not line.startswith("#") for line in head)
+    best = [each for each, n in zip(offered, scores, strict=True) if n == max(scores) > least]
     if len(names := sorted({each.name for each in best})) > 1:
-        raise SeekscopeError(
+        raise UnknownFormatError(
             f"{name} reads equally well as {' and as '.join(names)}",
             f"Name its columns, like --columns {COLUMNS_EXAMPLE}.",
         )
@@ -150,6 +174,8 @@ def _parse(chosen: TextFormat, lines: pl.Series, lines_before: int) -> pl.DataFr
         pl.col("step").is_in(_EVENT_STEPS)
         & pl.col("op").is_in(list(known))
         & pl.col("time").is_between(-MAX_TIME // 2, MAX_TIME)
+        & (pl.col("latency") <= _MAX_LATENCY).fill_null(True)
+        & ~pl.col("disk").str.contains(r"\p{Cc}").fill_null(False)
         & pl.col("sectors").is_between(0, _MAX_SECTORS)
         & ((pl.col("sectors") == 0) | pl.col("sector").is_between(0, _MAX_START_SECTOR))
     )

@@ -2,14 +2,16 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The formats of text traces.
 
-Each module defines `formats(head)`, which returns the `TextFormat`s that may fit those lines.
+Each module defines `formats(head, name)`. It returns the `TextFormat`s that may fit `head`, a
+sample of the lines of the file `name`.
 """
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
+from seekscope.base.errors import SeekscopeError
 from seekscope.capture.notices import Notice
 
 # A row per line. `step` is an `events.Step`, or null for a line that is not of this format.
@@ -22,10 +24,15 @@ PARSED = pl.Schema({
 })  # fmt: skip
 
 
+class UnknownFormatError(SeekscopeError):
+    """No one format reads this file."""
+
+
 @dataclasses.dataclass(frozen=True)
 class TextFormat:
     """One way to read a text file. Of all that are offered, the one that reads most lines wins."""
 
     name: str
     parse: Callable[[pl.Series], pl.DataFrame]  # From lines to `PARSED`.
-    notice: Notice | None = None  # What qualifies the figures of this file.
+    notices: Sequence[Notice] = ()  # What qualifies the figures of this file.
+    times_of_day: bool = False  # Whether its clock starts again at midnight.

@@ -4,6 +4,7 @@
 
 from collections.abc import Sequence
 
+from seekscope.sources.traces.fields import TIME_OF_DAY
 from seekscope.sources.traces.formats import TextFormat
 from seekscope.sources.traces.table import Column, TableFormat
 
@@ -17,6 +18,23 @@ _BIOSNOOP = {
     "sector": Column("offset", "sectors"),
     "bytes": Column("size", "bytes"),
     "latms": Column("latency", "ms"),
+}
+# With -t, that of libbpf-tools prints the time of day.
+_TIME_OF_DAY = {"timestamp": Column("printed", TIME_OF_DAY)}
+# iosnoop of the DTraceToolkit. Its options add the first five, with or without "(us)".
+_DTRACE = {
+    **dict.fromkeys(("stime", "stimeus"), Column("time", "us")),
+    **dict.fromkeys(("time", "timeus"), Column("end", "us")),
+    **dict.fromkeys(("delta", "deltaus"), Column("latency", "us")),
+    "strtime": Column("date"),
+    "device": Column("disk"),
+    "maj": Column("major"),
+    "min": Column("minor"),
+    "pid": Column("pid"),
+    "d": Column("op"),
+    "block": Column("offset", "sectors"),
+    "size": Column("size", "bytes"),
+    "comm": Column("comm"),
 }
 # iosnoop of perf-tools prints times only with -s or -t.
 _IOSNOOP = {
@@ -70,7 +88,10 @@ _EXPORTED = {
     "afterloss": Column("after_loss"),
 }
 _TABLES = [
-    TableFormat("biosnoop", _BIOSNOOP, ("t", "sector", "bytes"), [*_BIOSNOOP.values()]),
+    TableFormat(
+        "biosnoop", _BIOSNOOP | _TIME_OF_DAY, ("t", "sector", "bytes"), [*_BIOSNOOP.values()]
+    ),
+    TableFormat("DTrace iosnoop", _DTRACE, ("uid", "d", "block", "size"), more_columns=True),
     TableFormat("iosnoop", _IOSNOOP, ("type", "block", "bytes"), [*_IOSNOOP.values()]),
     TableFormat("MSR Cambridge CSV", _MSR, [*_MSR], [*_MSR.values()]),
     TableFormat("SPC CSV", _SPC, [*_SPC], [*_SPC.values()], more_columns=True),
@@ -79,6 +100,6 @@ _TABLES = [
 ]
 
 
-def formats(head: Sequence[str]) -> list[TextFormat]:
+def formats(head: Sequence[str], name: str) -> list[TextFormat]:
     """Return a format for each table and separator that may fit the lines `head`."""
     return [each for table in _TABLES for each in table.formats(head)]

@@ -6,18 +6,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from seekscope.capture.notices import Notice, NoticeCode
 from seekscope.sources.traces.events import Step
-from seekscope.sources.traces.fields import DECIMAL, nanoseconds
 from seekscope.sources.traces.formats import TextFormat
+from seekscope.sources.traces.ftrace import ftrace_formats
 
-# ftrace and trace-cmd print "comm-pid", perf "comm pid" or "comm pid/tid". A thread group, the CPU
-# and interrupt flags may follow.
-_PREFIX = (
-    r"^(?:(?<comm>.*?)\s*[-\s](?<pid>-?[0-9]+)(?:/-?[0-9]+)?\s+(?:\([- 0-9]+\)\s+)?)?"
-    rf"(?:\[[0-9]+\]\s*)?(?:[^ 0-9]\S{{3,5}}\s+)?(?<time>{DECIMAL}):\s+(?:[0-9]+\s+)?"
-    r"(?:[a-z_0-9]+:)?(?<event>[a-z_0-9]+):"
-)
+_EVENT = r"(?:[a-z_0-9]+:)?(?<event>[a-z_0-9]+):"
 _REQUEST = (
     r"(?:\s+(?<disk>[0-9]+,[0-9]+)\s+(?<op>\S+)\s+(?:[0-9]+\s+)?(?:\([^)]*\)\s+)?"
     r"(?<sector>\S+)\s+\+\s+(?<sectors>\S+)[^\[]*\[(?<note>.*)\])?"
@@ -31,32 +24,16 @@ _STEPS = {
 }
 
 
-def formats(head: Sequence[str]) -> list[TextFormat]:
-    """Return the only variant of this format."""
-    return [TextFormat("tracepoint text", _parse, _overflow_notice(head))]
+def formats(head: Sequence[str], name: str) -> list[TextFormat]:
+    """Return a format for each layout that may fit."""
+    return list(ftrace_formats("tracepoint text", head, _EVENT + _REQUEST, _requests))
 
 
-def _overflow_notice(head: Sequence[str]) -> Notice | None:
-    """Return a notice if ftrace's header says that it kept fewer entries than it wrote."""
-    for line in head:
-        counts = line.partition("entries-in-buffer/entries-written:")[2].split()
-        kept, _, written = counts[0].partition("/") if counts else ("", "", "")
-        if kept != written:
-            return Notice(
-                NoticeCode.CUT_SHORT,
-                "ftrace's buffer overflowed, so the start of this trace is incomplete. Raise "
-                "buffer_size_kb, or read trace_pipe.",
-            )
-    return None
-
-
-def _parse(lines: pl.Series) -> pl.DataFrame:
-    fields = lines.str.extract_groups(_PREFIX + _REQUEST).struct.unnest()
+def _requests(fields: pl.DataFrame) -> pl.DataFrame:
     event, note = pl.col("event"), pl.col("note")
     step = event.replace_strict(_STEPS, default=Step.OTHER, return_dtype=pl.UInt8)
     return fields.with_columns(
         step=pl.when(event.is_not_null()).then(step),
-        time=nanoseconds(fields["time"], "s"),
         sector=fields["sector"].cast(pl.Int64, strict=False),
         sectors=fields["sectors"].cast(pl.Int64, strict=False),
         pid=fields["pid"].cast(pl.Int64, strict=False),
