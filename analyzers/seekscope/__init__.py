@@ -12,17 +12,31 @@ from typing import TYPE_CHECKING
 from seekscope.base.version import VERSION
 
 if TYPE_CHECKING:
+    from seekscope.analyses.blame import Blame
+    from seekscope.api import analyse, score_tree
     from seekscope.base.errors import SeekscopeError
     from seekscope.capture.reader import Capture
+    from seekscope.findings.finding import Finding
+    from seekscope.remedies.remedy import Fix
+    from seekscope.report.document import Report
     from seekscope.sources.open import open_input
 
-__all__ = ["Capture", "SeekscopeError", "open_input"]
+__all__ = [
+    "Blame", "Capture", "Finding", "Fix", "Report", "SeekscopeError",
+    "analyse", "open_input", "score_tree",
+]  # fmt: skip
 __version__ = VERSION
 
 _HOMES = {
+    "Blame": "seekscope.analyses.blame",
     "Capture": "seekscope.capture.reader",
+    "Finding": "seekscope.findings.finding",
+    "Fix": "seekscope.remedies.remedy",
+    "Report": "seekscope.report.document",
     "SeekscopeError": "seekscope.base.errors",
+    "analyse": "seekscope.api",
     "open_input": "seekscope.sources.open",
+    "score_tree": "seekscope.api",
 }
 
 

@@ -14,7 +14,7 @@ import pytest
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.directories import probe_directory
 from seekscope.remedies import keep_names, nfs_caching
-from seekscope.report.report import report_document
+from seekscope.report.document import report_document
 from seekscope.sources.open import open_input
 from tests.support.guests import kernel_tree, made_once, use_bpftrace
 from tests.support.needs import FIXTURES

@@ -6,15 +6,13 @@ A request belongs to whatever held its first byte at its time, as that is where 
 inode that the tracer gave is trusted first, then the recorded allocations and frees, then the scan.
 """
 
-from typing import Literal
-
 import numpy as np
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.owners import Owners
+from seekscope.analyses.ranges import Ranges, changes_around, nearest_changes
 from seekscope.analyses.walk import inode_reads
-from seekscope.base.arrays import expand_counts
 from seekscope.base.units import SECTOR
 from seekscope.capture.addresses import Integers
 from seekscope.capture.manifest import DATASET_NAMES
@@ -34,7 +32,6 @@ _ROLES = {
     "indirect": "indirect blocks",
     "attr": "attributes",
 }
-_Direction = Literal["backward", "forward", "nearest"]
 _EVENT_COLUMNS = [
     "time", "event", "ino", "parent", "kind", "name", "role", "offset", "length", "comm",
 ]  # fmt: skip
@@ -61,17 +58,17 @@ class Labeller:
         )
         extents = capture.table("extents", ["file", "role", "offset", "length"])
         extents = extents.filter(pl.col("file") < self.owners.scanned)
-        self._extents = _Ranges(extents.with_columns(pl.col("file").cast(pl.Int64)))
-        self._regions = _Ranges(capture.table("regions"))
+        self._extents = Ranges(extents.with_columns(pl.col("file").cast(pl.Int64)))
+        self._regions = Ranges(capture.table("regions"))
         self._blocks = self._pool_blocks(assessment)
-        self._nodes = _Ranges(capture.table("nodes").unique("offset"))
+        self._nodes = Ranges(capture.table("nodes").unique("offset"))
         self._has_members = assessment.filesystem.logical_addresses
         has_labels = assessment.filesystem.is_scanned_by_zdb
         self._outside_label = "labels and caches" if has_labels else "superblocks and parity"
         # Each subvolume has the same inode numbers, so there an address says more.
         self._trusts_inodes = capture.table("files", ["subvolume"])["subvolume"].n_unique() <= 1
         inodes = assessment.tree.files.select("inode_offset").with_row_index("file")
-        self._inodes = _Ranges(inode_reads(assessment.filesystem, inodes))
+        self._inodes = Ranges(inode_reads(assessment.filesystem, inodes))
 
     def path(self, file: int) -> bytes:
         """Return the path, below the scan's root, of a `file` that `label` gave."""
@@ -124,10 +121,9 @@ class Labeller:
             pl.lit(UNKNOWN),
         )
         labelled = rows.select("file", label=label)
-        if (
-            self._blocks.height
-        ):  # A read is announced just before its request, and a write just after.
-            (block,) = _nearest_changes(self._blocks, offsets, rows["time"], "nearest")
+        if self._blocks.height:
+            # A read is announced just before its request, and a write just after.
+            block = nearest_changes(self._blocks, offsets, rows["time"])
             is_known = block["label"].is_not_null()
             labelled = labelled.with_columns(
                 pl.when(is_known).then(block[name]).otherwise(name).alias(name)
@@ -139,7 +135,7 @@ class Labeller:
         """Return the file that held each offset at each time, and the role of that block."""
         holders = self._extents.at(offsets, "file", "role")
         if self._changes.height:
-            last, following = _nearest_changes(self._changes, offsets, times, "backward", "forward")
+            last, following = changes_around(self._changes, offsets, times)
             has_last, has_following = last["freed"].is_not_null(), following["freed"].is_not_null()
             # The last change names the holder even if it was a free, which may be logged before
             # the last write. A following free names who held the block until then. The scan came
@@ -179,57 +175,6 @@ class Labeller:
         )  # fmt: skip
         file = pl.when(is_own).then(self.owners.identify(rows["ino"], rows["time"]))
         return rows.select("time", "offset", "length", file=file, label=label).sort("time")
-
-
-def _nearest_changes(
-    changes: pl.DataFrame, offsets: Integers, times: pl.Series, *directions: _Direction
-) -> list[pl.DataFrame]:
-    """Return, for each request, the row of `changes` with its first byte that is next in time.
-
-    There is a frame for each direction. `changes` is sorted by time.
-    """
-    places, place_of_request = np.unique(offsets, return_inverse=True)
-    # Each change covers a run of the sorted places. Make one row for each place of each run.
-    starts = changes["offset"].to_numpy()
-    first = np.searchsorted(places, starts)
-    counts = np.searchsorted(places, starts + changes["length"].to_numpy()) - first
-    change, place_in_run = expand_counts(counts)
-    covered = pl.DataFrame(
-        {
-            "place": first[change] + place_in_run,
-            "time": changes["time"].gather(change),
-            "change": change,
-        }
-    )
-    requests = (
-        pl.DataFrame({"place": place_of_request, "time": times}).with_row_index().sort("time")
-    )
-    found = (
-        requests.join_asof(covered, on="time", by="place", strategy=each, check_sortedness=False)
-        for each in directions
-    )
-    return [changes.select(pl.all().gather(each.sort("index")["change"])) for each in found]
-
-
-class _Ranges:
-    """Rows with an offset and a length, which are looked up by an offset inside them."""
-
-    def __init__(self, rows: pl.DataFrame) -> None:
-        self._rows = rows.drop_nulls(["offset", "length"]).sort("offset", maintain_order=True)
-        self._starts = self._rows["offset"].to_numpy()
-        ends = self._starts + self._rows["length"].to_numpy()
-        # Shared extents overlap. Of those that start before an offset, take the one that ends last.
-        reach = np.maximum.accumulate(ends)
-        leads = np.diff(reach, prepend=-1) > 0
-        self._leaders = np.concatenate(([0], np.maximum.accumulate(np.arange(len(ends)) * leads)))
-        self._reach = np.concatenate(([-1], reach))
-
-    def at(self, offsets: Integers, *columns: str) -> pl.DataFrame:
-        """Return `columns` of the row that holds each offset, or nulls."""
-        started = np.searchsorted(self._starts, offsets, side="right")
-        found = pl.Series(offsets < self._reach[started])
-        index = pl.select(pl.when(found).then(pl.Series(self._leaders[started]))).to_series()
-        return pl.DataFrame([self._rows[column].gather(index) for column in columns])
 
 
 def _read_events(capture: Capture) -> tuple[pl.DataFrame, int | None]:

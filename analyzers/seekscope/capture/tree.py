@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from seekscope.capture.addresses import Integers
 
 # A directory with this share of a figure says nothing about where that figure comes from.
+_LONGEST_KEPT_PATH = 4096  # Keeping them all would take the square of the depth.
 _NEARLY_ALL = 0.9
 _Number = TypeVar("_Number", bound=np.number[Any])
 Rows = NDArray[np.integer[Any]]
@@ -72,9 +73,15 @@ class Tree:
         names = self._names.to_list()
         prefixes = {0: root if root.endswith(b"/") else root + b"/"}
         for row in np.unique(self.parents)[1:].tolist():
-            prefixes[row] = prefixes[self.parents.item(row)] + names[row] + b"/"
+            above = prefixes.get(self.parents.item(row))
+            if above and len(above) < _LONGEST_KEPT_PATH:
+                prefixes[row] = above + names[row] + b"/"
         for row in rows:
-            yield prefixes[self.parents.item(row)] + names[row] if row else root
+            tail, directory = [names[row]], self.parents.item(row)
+            while directory not in prefixes:
+                tail.append(names[directory])
+                directory = self.parents.item(directory)
+            yield prefixes[directory] + b"/".join(reversed(tail)) if row else root
 
     def subtree_totals(self, own: NDArray[_Number]) -> NDArray[_Number]:
         """Return, for each row, the sum of `own` over it and all that is below it."""

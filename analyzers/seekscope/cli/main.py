@@ -45,7 +45,7 @@ class _Command(typer.core.TyperCommand):
         values, _, given = self.make_parser(ctx).parse_args(list(args))
         if [parameter.name for parameter in given].count("host") > 1:
             raise SeekscopeError("--host is given more than once", "Run it once for each host.")
-        for parameter in self.params:
+        for parameter in ctx.command.params:
             value = values.get(parameter.name or "")
             is_empty = "" in (value if isinstance(value, list | tuple) else [value])
             if is_empty and parameter.type.name == "path":  # As a Path, it would be ".".

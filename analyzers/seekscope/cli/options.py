@@ -21,6 +21,7 @@ def argument(metavar: str, about: str, **settings: Any) -> Any:
 
 
 JsonFlag = Annotated[bool, option("--json", "Print the result as JSON.")]
+DetailsFlag = Annotated[bool, option("--details", "Show every finding, fix and figure.")]
 ForceFlag = Annotated[bool, option("--force", "Replace an existing output file.")]
 DiskOption = Annotated[
     str | None,

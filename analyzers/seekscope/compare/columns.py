@@ -64,7 +64,9 @@ def read_columns(text: str, name: str, column: str | None, delimiter: str | None
         )
     units = list(dict.fromkeys(unit for _, unit in values))
     unit, factors = (units[0], None) if len(units) == 1 else ("s", _as_seconds(units, name))
-    numbers = [round(number * factors[own], _DIGITS) if factors else number for number, own in values]
+    numbers = [
+        round(number * factors[own], _DIGITS) if factors else number for number, own in values
+    ]
     return Sample(name, {"value": numbers}, warnings=warnings, unit=unit)
 
 
@@ -77,7 +79,9 @@ def share_one_unit(samples: Sequence[Sample]) -> None:
     factors = _as_seconds(units, " with ".join(sample.name for sample in with_units))
     for sample in with_units:
         factor, sample.unit = factors[sample.unit], "s"
-        sample.metrics = {key: [round(factor * n, _DIGITS) for n in runs] for key, runs in sample.metrics.items()}
+        sample.metrics = {
+            key: [round(factor * n, _DIGITS) for n in runs] for key, runs in sample.metrics.items()
+        }
 
 
 def _as_seconds(units: Sequence[str | None], name: str) -> dict[str | None, float]:

@@ -146,6 +146,15 @@ RANGE_ENDS = {
 }
 
 
+class ModelFacts(Struct):
+    """The disk model that gave the modelled figures, and how it was chosen."""
+
+    name: str
+    span_bytes: int | None
+    medium: Medium
+    basis: Basis
+
+
 @dataclasses.dataclass(frozen=True)
 class DiskModel:
     """A disk's figures, applied to the real disks of one capture."""
@@ -188,14 +197,9 @@ class DiskModel:
         error = 1 + (calibration.held_out_class_error if calibration else 0)
         return min(best / error, *at_ends, best), max(best * error, *at_ends, best)
 
-    def document(self) -> dict[str, object]:
+    def document(self) -> ModelFacts:
         """Return the key "model" of a command's JSON."""
-        return {
-            "name": self.name,
-            "span_bytes": self.span_bytes,
-            "medium": self.medium,
-            "basis": self.basis,
-        }
+        return ModelFacts(self.name, self.span_bytes, self.medium, self.basis)
 
     def seek_cost(self, distances: Integers, disk: int = 0) -> Seconds:
         """Return the seconds to reach requests that start at these signed distances from the head.

@@ -46,17 +46,25 @@ def print_blocks(blocks: Iterable[Block | None]) -> None:
 
 
 def plain_text(blocks: Iterable[Block | None], columns: int) -> str:
-    """Return `blocks` as text with no colour, and no blanks at the ends of lines."""
+    """Return `blocks` as text with no colour."""
     text = io.StringIO()
     _print_on(rich.console.Console(file=text, width=columns, color_system=None), blocks)
-    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+    return text.getvalue().removesuffix("\n")
 
 
 def _print_on(console: rich.console.Console, blocks: Iterable[Block | None]) -> None:
     for index, block in enumerate(block for block in blocks if block is not None):
         if index:
             console.print()
-        console.print(rich.console.Group(*_draw(block, 0)), crop=False)
+        for line in Segment.split_lines(console.render(rich.console.Group(*_draw(block, 0)))):
+            console.print(Segments([*_without_padding(line), Segment.line()]), crop=False)
+
+
+def _without_padding(line: list[Segment]) -> list[Segment]:
+    """Return `line` with no blanks at its end, which would be pasted along with it."""
+    while line and not line[-1].text.strip():
+        line.pop()
+    return [*line[:-1], *(Segment(last.text.rstrip(), last.style) for last in line[-1:])]
 
 
 def _draw(block: Block, indent: int) -> Iterator[rich.console.RenderableType]:

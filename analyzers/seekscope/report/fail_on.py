@@ -14,7 +14,7 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.capture.manifest import PROBES
 from seekscope.findings.diagnose import Coverage, coverage, titles
 from seekscope.findings.finding import SEVERITIES
-from seekscope.report.report import report_document, value_at
+from seekscope.report.document import report_document, value_at
 
 _THRESHOLD = re.compile(r"([a-z][\w.]*)\s*(<=|>=|<|>)\s*(-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)")
 _OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}

@@ -15,7 +15,8 @@ from seekscope.findings.diagnose import coverage, diagnose
 from seekscope.render.blocks import Listing, Paragraph, Section, Stack
 from seekscope.render.console import print_json
 from seekscope.render.terminal import print_blocks
-from seekscope.report.report import SCHEMA, report_document
+from seekscope.report.document import SCHEMA, report_document
+from seekscope.report.report import report_blocks
 from seekscope.report.sections.source import format_lost
 from seekscope.report.trend import trend_section
 from seekscope.report.verdict import verdict
@@ -23,8 +24,10 @@ from seekscope.report.verdict import verdict
 _NEARLY_ALL = 0.99
 
 
-def show_ranking(assessments: Sequence[Assessment], *, as_json: bool = False) -> None:
-    """Print the ranking, or the trend of one tree. As JSON, it holds each whole report."""
+def show_ranking(
+    assessments: Sequence[Assessment], *, as_json: bool = False, details: bool = False
+) -> None:
+    """Print the ranking, or the trend of one tree. JSON and `details` add each whole report."""
     # A model that the user chose asks how they would rank on that disk.
     measured = all(each.model.basis in ("default", "latencies") for each in assessments)
     ranked = sorted(assessments, key=lambda each: _trouble(each, measured=measured), reverse=True)
@@ -35,9 +38,8 @@ def show_ranking(assessments: Sequence[Assessment], *, as_json: bool = False) ->
         return
     if points:
         latest = next(each for each in assessments if each.capture.name == points[-1].name)
-        print_blocks(
-            [trend_section(points), Section(f"The latest, {_name(latest)}", [_notes(latest)])]
-        )
+        body = report_blocks(latest, details=True) if details else [_notes(latest)]
+        print_blocks([trend_section(points), Section(f"The latest, {_name(latest)}", body)])
         return
     headings = ["#", "Capture", "Seeks", "Disk time", "Lost", "Top finding"]
     rows = [
@@ -45,7 +47,8 @@ def show_ranking(assessments: Sequence[Assessment], *, as_json: bool = False) ->
     ]
     blocks = [Section("Ranked by disk time", [Listing(headings, rows, names=1)])]
     for rank, each in enumerate(ranked, start=1):
-        blocks.append(Section(f"{rank}. {_name(each)}", [_notes(each)]))
+        body = report_blocks(each, details=True) if details else [_notes(each)]
+        blocks.append(Section(f"{rank}. {_name(each)}", body))
     print_blocks(blocks)
 
 

@@ -2,20 +2,19 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The report on one assessment: the verdict, then the findings, then the sections of figures."""
 
-from typing import Any, cast
-
 import msgspec
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.headline import all_notices
 from seekscope.base.units import format_seconds
 from seekscope.findings.diagnose import diagnose
-from seekscope.findings.explanation import explain
 from seekscope.findings.finding import Finding, Severity
 from seekscope.remedies.remedy import fix_blocks
 from seekscope.render.blocks import Block, Paragraph, Section, Span, Stack, Tone
 from seekscope.render.console import print_json
 from seekscope.render.terminal import print_blocks
+from seekscope.report.document import build_report
+from seekscope.report.key_figures import key_figures
 from seekscope.report.sections import (
     allocations,
     arc,
@@ -32,7 +31,6 @@ from seekscope.report.sections import (
 )
 from seekscope.report.verdict import verdict
 
-SCHEMA = 1
 SECTIONS = (
     layout,
     free_space,
@@ -51,53 +49,31 @@ _SEVERITY_TONES: dict[Severity, Tone] = {"high": "bad", "medium": "warning", "lo
 _SHOWN_PATHS = 3
 
 
-def report_document(assessment: Assessment) -> dict[str, Any]:
-    """Return what --json prints, as plain dicts and lists."""
-    manifest, explanation = assessment.manifest, assessment.of(explain)
-    document: dict[str, object] = {
-        "schema": SCHEMA,
-        "model": assessment.model.document(),
-        "mode": manifest.mode,
-        "verdict": verdict(assessment),
-        "complete": manifest.complete,
-        "warnings": [each.text for each in all_notices(assessment)],
-        "notices": all_notices(assessment),
-        "main_cause": explanation.main_cause and explanation.main_cause.id,
-        "unexplained_share": explanation.unexplained_share,
-        "findings": assessment.of(diagnose),
-    }
-    for part in SECTIONS:
-        document |= part.document(assessment)
-    plain = cast(dict[str, Any], msgspec.to_builtins(document))
-    for key in manifest.not_recorded:
-        name, _, figure = key.partition(".")
-        if isinstance(plain.get(name), dict) and figure in plain[name]:
-            plain[name][figure] = None
-    return plain
-
-
-def value_at(document: object, key: str) -> Any:
-    """Return what a dotted `key` such as "io.seeks" names in a report's JSON, or None."""
-    for name in key.split("."):
-        document = document.get(name) if isinstance(document, dict) else None
-    return document
-
-
-def show_report(assessment: Assessment, *, as_json: bool = False) -> None:
+def show_report(assessment: Assessment, *, as_json: bool = False, details: bool = False) -> None:
     """Print the report on stdout."""
     if as_json:
-        print_json(report_document(assessment))
-        return
+        print_json(assessment.of(build_report))
+    else:
+        print_blocks(report_blocks(assessment, details=details))
+
+
+def report_blocks(assessment: Assessment, *, details: bool) -> list[Block | None]:
+    """Return the report. Without `details` it takes about one screen."""
     warnings = (
         Paragraph((Span("Warning: ", "warning"), each.text)) for each in all_notices(assessment)
     )
-    print_blocks(
-        [
-            Stack([Paragraph(Span(verdict(assessment), "strong")), *warnings]),
-            *map(_finding, assessment.of(diagnose)),
-            *(part.section(assessment) for part in SECTIONS),
-        ]
-    )
+    opening = Stack([Paragraph(Span(verdict(assessment), "strong")), *warnings])
+    findings = assessment.of(diagnose)
+    if details:
+        sections = (part.section(assessment) for part in SECTIONS)
+        return [opening, *map(_finding, findings), *sections]
+    first = _finding(_with_first_fix(findings[0])) if findings else None
+    return [opening, first, key_figures(assessment)]
+
+
+def _with_first_fix(finding: Finding) -> Finding:
+    withheld = [] if finding.fixes else finding.withheld[:1]
+    return msgspec.structs.replace(finding, fixes=finding.fixes[:1], withheld=withheld)
 
 
 def _finding(finding: Finding) -> Section:

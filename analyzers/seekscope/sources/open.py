@@ -69,9 +69,16 @@ def open_inputs(
 
 
 def open_tree(
-    path: Path, options: ScanOptions | None = None, *, partition: str | None = None
+    path: Path,
+    options: ScanOptions | None = None,
+    *,
+    partition: str | None = None,
+    quiet: bool = False,
 ) -> Capture:
-    """Scan a directory, a UFS image or any other file, or open a scan that was saved."""
+    """Scan a directory, a UFS image or any other file, or open a scan that was saved.
+
+    A terminal shows the progress, unless `quiet`.
+    """
     on_host = options is not None and options.host is not None
     ordinary = not on_host and partition is None and path.is_file() and not holds_ufs(path)
     if ordinary and _starts_as_stored(path):
@@ -79,7 +86,7 @@ def open_tree(
     if on_host or ordinary or path.is_dir() or not path.exists():
         if partition is not None:
             raise SeekscopeError("--partition is for a local image or device", "Leave it out.")
-        with progress_bar("Scanning") as progress:
+        with contextlib.nullcontext() if quiet else progress_bar("Scanning") as progress:
             capture = scan_tree(path, options, progress=progress)
         if ordinary:
             _warn_if_it_may_be_an_image(capture, path)

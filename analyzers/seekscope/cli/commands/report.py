@@ -9,6 +9,7 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.cli.options import (
     CgroupFilter,
     ColumnsOption,
+    DetailsFlag,
     DiskOption,
     FailOnOption,
     FileSystemOption,
@@ -28,6 +29,7 @@ def command(
     html: Annotated[
         Path | None, option("--html FILE", "Also write a page. Two inputs give before and after.")
     ] = None,
+    details: DetailsFlag = False,
     as_json: JsonFlag = False,
     disk: DiskOption = None,
     span: SpanOption = None,
@@ -87,7 +89,7 @@ def command(
             with output_file(html, force=force, private=True) as file:
                 write_page(assessments, file)
         if len(assessments) == 1:
-            show_report(assessments[0], as_json=as_json)
+            show_report(assessments[0], as_json=as_json, details=details)
         else:
-            show_ranking(assessments, as_json=as_json)
+            show_ranking(assessments, as_json=as_json, details=details)
     exit_if_failed(failures)

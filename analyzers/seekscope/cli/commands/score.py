@@ -7,6 +7,7 @@ from typing import Annotated
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.cli.options import (
+    DetailsFlag,
     DiskOption,
     FailOnOption,
     ForceFlag,
@@ -56,6 +57,7 @@ def command(
     disk: DiskOption = None,
     span: SpanOption = None,
     fail_on: FailOnOption = None,
+    details: DetailsFlag = False,
     as_json: JsonFlag = False,
     force: ForceFlag = False,
 ) -> None:
@@ -96,5 +98,5 @@ def command(
         save_capture(capture, output, force=force)
     assessment = Assessment.on_disk(capture, disk, span)
     failures = conditions.failures(assessment)
-    show_report(assessment, as_json=as_json)
+    show_report(assessment, as_json=as_json, details=details)
     exit_if_failed(failures)

@@ -134,6 +134,7 @@ class Visitor:
         self._prefetch = prefetch
         self._device = os.fstat(mapper.root).st_dev
         self._block_bytes = os.fstatvfs(mapper.root).f_frsize
+        self._linked: set[tuple[int, int]] = set()  # Mapped inodes that have further names.
         self._current, self._current_fd = 0, os.dup(mapper.root)
 
     def list_directories(self, batch: list[Entry], first_key: int) -> Visit:
@@ -214,12 +215,16 @@ class Visitor:
             try:
                 if status.st_dev != device and self._is_elsewhere(status):
                     state = VisitState.MOUNT
+                elif status.st_nlink > 1 and (status.st_dev, status.st_ino) in self._linked:
+                    pass  # Its extents went out under another name.
                 elif status.st_size or status.st_blocks:
                     if status.st_blocks * _SECTOR - status.st_size >= block:  # One to spare.
                         rows.add_extents(key, self._mapper.attribute_extents(fd))
                     for extent in extents_of(fd, status):
                         extents.append(key)
                         extents += extent
+                    if status.st_nlink > 1:
+                        self._linked.add((status.st_dev, status.st_ino))
             except OSError:
                 state = VisitState.UNMAPPED
             os.close(fd)

@@ -43,16 +43,33 @@ def _bins(scale: Scale) -> int:
     return _FINE_BINS if mergeable(scale.quantity) else _COARSE_BINS
 
 
+def _less(kinds: list[str], others: list[str]) -> list[str]:
+    return [kind for kind in kinds if kind not in others]
+
+
 class PageData:
     """Every heatmap that the inputs have in common, and their tree maps."""
 
     def __init__(self, assessments: Sequence[Assessment]) -> None:
         self._inputs = [HeatmapInput(each, HeatmapOptions(owners=True)) for each in assessments]
-        heatmap = Heatmap(self._inputs, available_kinds(self._inputs))
+        shared = available_kinds(self._inputs)
+        own = ((each.capture.name, available_kinds([each])) for each in self._inputs)
+        # Each input's name, with the kinds that the other cannot give.
+        self.left_out = [(name, only) for name, kinds in own if (only := _less(kinds, shared))]
+        heatmap = Heatmap(self._inputs, shared)
         self.plots = heatmap.plots
         self._axes = {plot: plot.axes(_bins(plot.x), _bins(plot.y)) for plot in self.plots}
         self._cells = count_cells(heatmap, self._axes, _MOST_ROWS)
         self.trees = [assessment.of(analyse_seek_tree) for assessment in assessments]
+
+    @property
+    def named(self) -> str:
+        """What any cell can name, such as "processes and files", or "" if nothing."""
+        tables = [cells.rows for each in self._cells.values() for cells in each]
+        columns = {"processes": "comm", "files": "file"}
+        return " and ".join(
+            word for word, column in columns.items() if any(rows[column].count() for rows in tables)
+        )
 
     def encoded(self, most_bytes: int) -> str:
         """Return the data as gzipped JSON in base64, with as much detail as fits."""

@@ -5,9 +5,8 @@
 import base64
 import hashlib
 import importlib.resources
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, BinaryIO
+from collections.abc import Iterator, Sequence
+from typing import BinaryIO
 
 import jinja2
 from plotly.offline import get_plotlyjs
@@ -16,13 +15,15 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.decay import trend
 from seekscope.analyses.headline import model_notices
 from seekscope.base.errors import SeekscopeError
-from seekscope.base.units import format_bytes, format_count, format_seconds, format_share
+from seekscope.base.units import format_seconds
 from seekscope.base.version import VERSION
 from seekscope.findings.diagnose import coverage, diagnose, titles
 from seekscope.heatmap.input import HeatmapNote, capture_notes
 from seekscope.render.blocks import Block, Cell, inlines
+from seekscope.report.document import report_document
 from seekscope.report.html.figures import PageData
-from seekscope.report.report import SECTIONS, finding_body, report_document, value_at
+from seekscope.report.html.headlines import headlines, outcome
+from seekscope.report.report import SECTIONS, finding_body
 from seekscope.report.trend import TrendPicture, trend_section
 from seekscope.report.verdict import verdict
 
@@ -43,6 +44,7 @@ def write_page(assessments: Sequence[Assessment], file: BinaryIO) -> None:
             "Give BEFORE and AFTER, or only scans of one tree.",
         )
     figures = PageData(assessments)
+    shown = headlines([report_document(assessment) for assessment in assessments])
     scripts = [get_plotlyjs(), "\n".join(map(_asset, _SCRIPTS))]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
@@ -63,7 +65,8 @@ def write_page(assessments: Sequence[Assessment], file: BinaryIO) -> None:
         "scripts": scripts,
         "script_hashes": list(map(_hash, scripts)),
         "sides": [_side(assessment) for assessment in assessments],
-        "headlines": headlines([report_document(assessment) for assessment in assessments]),
+        "headlines": shown,
+        "outcome": outcome(shown),
         "finding_titles": titles(),
         "trend": points and (trend_section(points), TrendPicture.of(points)),
         "figures": figures,
@@ -101,53 +104,3 @@ def _panels(assessments: Sequence[Assessment]) -> Iterator[tuple[Cell, list[list
         sections = [part.section(assessment) for assessment in assessments]
         if first := next(filter(None, sections), None):
             yield first.title, [section.blocks if section else [] for section in sections]
-
-
-# A place in the report's JSON, its label, how to write it, and whether a ratio of two makes sense.
-_FIGURES: tuple[tuple[str, str, Callable[[Any], str], bool], ...] = (
-    ("io.busy_seconds", "Disk busy, measured", format_seconds, True),
-    ("io.modelled_seconds", "Disk time, modelled", format_seconds, True),
-    ("io.requests", "Requests", format_count, True),
-    ("io.seeks", "Seeks", format_count, True),
-    ("io.seek_bytes.median", "Median seek", format_bytes, True),
-    ("layout.measured_seconds", "Walk time, measured", format_seconds, True),
-    ("layout.walk_seconds", "Walk time, modelled", format_seconds, True),
-    ("layout.dir_locality", "Directory locality", format_share, False),
-    ("names.misses", "Name-cache misses", format_count, True),
-)
-
-
-@dataclass(frozen=True)
-class Headline:
-    """One figure of each input."""
-
-    label: str
-    values: list[str]
-    change: str  # Of the second against the first. It says nothing about noise.
-
-
-def _change(before: float | None, after: float | None) -> str:
-    if not before or not after or before == after:
-        return ""
-    ratio = max(before, after) / min(before, after)
-    if ratio >= 2:
-        return f"{ratio:,.1f}x {'more' if after > before else 'less'}"
-    return f"{format_share(abs(after / before - 1))} {'more' if after > before else 'less'}"
-
-
-def headlines(documents: Sequence[dict[str, Any]]) -> list[Headline]:
-    """Return the headlines that any of the one or two reports has."""
-    found = []
-    for place, label, write, compared in _FIGURES:
-        values = [value_at(document, place) for document in documents]
-        if all(value is None for value in values):
-            continue
-        # What an incomplete recording counted is only a lower bound, so it shows no change.
-        exact = [document["complete"] or place.startswith("layout.") for document in documents]
-        texts = [
-            write(value) + ("" if is_exact or value is None else " (incomplete)")
-            for value, is_exact in zip(values, exact, strict=True)
-        ]
-        change = _change(*values) if compared and len(values) == 2 and all(exact) else ""
-        found.append(Headline(label, texts, change))
-    return found

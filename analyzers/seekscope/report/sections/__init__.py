@@ -2,6 +2,6 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The report's figures, one module per section. report.py lists them in order.
 
-Each has `document(assessment)`, which returns its top-level JSON keys, and `section(assessment)`,
-which returns its blocks for any renderer, or None if it has nothing to show.
+Each has `section(assessment)`, which returns its blocks for any renderer, or None if it has nothing
+to show. The same figures go into the JSON through document.py.
 """

@@ -10,11 +10,6 @@ from seekscope.render.blocks import Facts, Section, listing_if_any
 _SHOWN_PROCESSES = 5
 
 
-def document(assessment: Assessment) -> dict[str, object]:
-    """Return the JSON key "alloc"."""
-    return {"alloc": assessment.of(analyse_alloc)}
-
-
 def section(assessment: Assessment) -> Section | None:
     """Return the section, if anything was allocated or freed."""
     alloc = assessment.of(analyse_alloc)

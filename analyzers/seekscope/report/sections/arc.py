@@ -10,11 +10,6 @@ from seekscope.render.blocks import Facts, Section, listing_if_any
 _SHOWN = 5
 
 
-def document(assessment: Assessment) -> dict[str, object]:
-    """Return the JSON key "arc"."""
-    return {"arc": assessment.of(analyse_arc)}
-
-
 def section(assessment: Assessment) -> Section | None:
     """Return the section, if there were misses."""
     arc = assessment.of(analyse_arc)

@@ -12,16 +12,11 @@ _SHOWN = 3
 _MINOR = 0.01
 
 
-def document(assessment: Assessment) -> dict[str, object]:
-    """Return the JSON keys "blame" and "why_no_blame"."""
-    return {"blame": assessment.of(analyse_blame), "why_no_blame": _why_no_blame(assessment)}
-
-
 def section(assessment: Assessment) -> Section | None:
     """The requests by label, subtree, directory, file and placing process."""
     blame = assessment.of(analyse_blame)
     if blame is None:
-        if reason := _why_no_blame(assessment):
+        if reason := why_no_blame(assessment):
             return Section("Blame", [Facts([("Not possible", reason)])])
         return None
     return Section(
@@ -37,7 +32,8 @@ def section(assessment: Assessment) -> Section | None:
     )
 
 
-def _why_no_blame(assessment: Assessment) -> str | None:
+def why_no_blame(assessment: Assessment) -> str | None:
+    """Return why the traced requests cannot be matched with files, if that is so."""
     traced = "io" in assessment.capture.tables and assessment.manifest.filesystem
     return assessment.filesystem.why_unmatched() if traced else None
 

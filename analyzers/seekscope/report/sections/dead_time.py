@@ -10,11 +10,6 @@ from seekscope.render.blocks import Facts, Section
 _STEP_SECONDS = 100e-6
 
 
-def document(assessment: Assessment) -> dict[str, object]:
-    """Return the JSON key "dead_time"."""
-    return {"dead_time": assessment.of(analyse_dead_time)}
-
-
 def section(assessment: Assessment) -> Section | None:
     """Return the section, if a command was timed or a prediction was asked for."""
     dead = assessment.of(analyse_dead_time)

@@ -17,11 +17,6 @@ _CONDITIONS = {
 }
 
 
-def document(assessment: Assessment) -> dict[str, object]:
-    """Return the JSON key "free"."""
-    return {"free": assessment.of(analyse_free)}
-
-
 def section(assessment: Assessment) -> Section | None:
     """The amount and the fill of the groups; the sizes too, unless there is room enough."""
     free = assessment.of(analyse_free)

@@ -4,12 +4,8 @@
 
 import bisect
 
-from msgspec.structs import asdict
-
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.consumers import analyse_consumers
 from seekscope.analyses.io import Io, analyse_io, modelled_range
-from seekscope.analyses.slow_requests import slowest_requests
 from seekscope.base.units import at_least, format_bytes, format_count, format_seconds, format_share
 from seekscope.render.blocks import Bar, Block, Facts, Listing, Section, listing_if_any
 from seekscope.report.sections.source import range_facts
@@ -25,19 +21,6 @@ _RANGES = {
     1 << 38: "further",
 }
 _SHOWN_PROCESSES = 5
-
-
-def document(assessment: Assessment) -> dict[str, object]:
-    """Return the JSON key "io"."""
-    io = assessment.of(analyse_io)
-    if io is None:
-        return {"io": None}
-    added = {
-        "modelled_seconds_range": assessment.of(modelled_range),
-        "slowest": assessment.of(slowest_requests),
-        **vars(assessment.of(analyse_consumers)),
-    }
-    return {"io": asdict(io) | added}
 
 
 def section(assessment: Assessment) -> Section | None:

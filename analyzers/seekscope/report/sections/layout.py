@@ -2,8 +2,6 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The layout of a scanned tree."""
 
-import dataclasses
-
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.blame import analyse_blame
 from seekscope.analyses.fragmented_files import worth_defragmenting
@@ -26,22 +24,10 @@ _CAUSES = {
 }
 
 
-def document(assessment: Assessment) -> dict[str, object]:
-    """Return the JSON key "layout"."""
-    layout = assessment.of(analyse_layout)
-    if layout is None:
-        return {"layout": None}
-    timed = assessment.manifest.timed_walk
-    added = {
-        "causes": _causes(assessment, layout),
-        "walk_seconds_range": assessment.of(walk_range),
-        "worth_defragmenting": assessment.of(worth_defragmenting),
-        "readers": assessment.of(reader_seconds),
-        "measured_seconds": timed and timed.seconds,
-        "measured_margin_seconds": timed and timed.margin_seconds,
-        "measured_share": timed and timed.timed_requests / max(timed.requests, 1),
-    }
-    return {"layout": dataclasses.asdict(layout) | added}
+def format_tree(layout: Layout) -> str:
+    """Return how much a tree holds."""
+    dirs = format_count(layout.dirs, "directory", "directories")
+    return f"{format_count(layout.files, 'file')}, {dirs}, {format_bytes(layout.bytes)}"
 
 
 def format_timed_walk(timed: TimedWalk) -> str:
@@ -64,7 +50,8 @@ def section(assessment: Assessment) -> Section | None:
     return Section("Layout", [*parts])
 
 
-def _causes(assessment: Assessment, layout: Layout) -> dict[str, float | None]:
+def known_causes(assessment: Assessment, layout: Layout) -> dict[str, float | None]:
+    """Return the walk's seconds by cause, with None for one that the scan cannot show."""
     return {
         cause: None if f"layout.causes.{cause}" in assessment.manifest.not_recorded else seconds
         for cause, seconds in layout.causes.items()
@@ -72,8 +59,7 @@ def _causes(assessment: Assessment, layout: Layout) -> dict[str, float | None]:
 
 
 def _facts(assessment: Assessment, layout: Layout) -> list[tuple[str, str]]:
-    dirs = format_count(layout.dirs, "directory", "directories")
-    rows = [("Tree", f"{format_count(layout.files, 'file')}, {dirs}, {format_bytes(layout.bytes)}")]
+    rows = [("Tree", format_tree(layout))]
     states = [
         format_count(count, "further hard link") if state == "hard_links" else f"{count:,} {state}"
         for state, count in layout.file_states.items()
@@ -128,7 +114,7 @@ def _cause_listing(assessment: Assessment, layout: Layout) -> Block | None:
     if not layout.walk_seconds:
         return None
     rows = []
-    for cause, seconds in _causes(assessment, layout).items():
+    for cause, seconds in known_causes(assessment, layout).items():
         share = None if seconds is None else seconds / layout.walk_seconds
         rows.append((_CAUSES[cause], format_seconds(seconds), format_share(share), Bar(share or 0)))
     return Listing(("Cause", "Modelled", "Share", ""), rows)

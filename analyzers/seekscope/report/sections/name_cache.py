@@ -21,11 +21,6 @@ from seekscope.render.blocks import (
 _SHOWN = 5
 
 
-def document(assessment: Assessment) -> dict[str, object]:
-    """Return the JSON key "names"."""
-    return {"names": assessment.of(analyse_names)}
-
-
 def section(assessment: Assessment) -> Section | None:
     """Return the section, if any name was looked up."""
     names = assessment.of(analyse_names)

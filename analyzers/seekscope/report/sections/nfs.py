@@ -13,11 +13,6 @@ _SHOWN_OPERATIONS = 8
 _SHOWN_PROCESSES = 5
 
 
-def document(assessment: Assessment) -> dict[str, object]:
-    """Return the JSON key "nfs"."""
-    return {"nfs": assessment.of(analyse_nfs)}
-
-
 def section(assessment: Assessment) -> Section | None:
     """Return the section, if any call was made."""
     nfs = assessment.of(analyse_nfs)

@@ -24,31 +24,6 @@ _BASES = {
 }
 
 
-def document(assessment: Assessment) -> dict[str, object]:
-    """Return what was lost, skipped, not recorded and not checked, and the JSON key "source"."""
-    manifest = assessment.manifest
-    return {
-        "lost_events": manifest.lost_events,
-        "not_recorded": _not_recorded(assessment),
-        "not_checked": assessment.of(coverage).not_checked,
-        "skipped": manifest.skipped,
-        "source": {
-            "name": assessment.capture.name,
-            "kind": manifest.source,
-            "backend": manifest.backend,
-            "probes": manifest.probes,
-            "host": manifest.host,
-            "path": manifest.path,
-            "filesystem": manifest.filesystem.type if manifest.filesystem else None,
-            "started": manifest.started,
-            "seconds": manifest.seconds,
-            "command": manifest.command,
-            "tracer_cpu_seconds": manifest.tracer_cpu_seconds,
-            "redacted": manifest.redacted,
-        },
-    }
-
-
 def section(assessment: Assessment) -> Section:
     """Return the last section of the report."""
     return Section("Source", [Facts(_facts(assessment))])
@@ -68,7 +43,7 @@ def _facts(assessment: Assessment) -> list[tuple[str, str]]:
         rows.append(("Lost events", format_lost(manifest)))
     rows += [("Skipped", f"{reason}: {count:,}") for reason, count in manifest.skipped.items()]
     reasons: dict[str, list[str]] = {}
-    for key, reason in _not_recorded(assessment).items():
+    for key, reason in not_recorded(assessment).items():
         reasons.setdefault(reason, []).append(key)
     rows += [("Not recorded", f"{', '.join(keys)}: {why}") for why, keys in reasons.items()]
     unchecked = assessment.of(coverage).reasons.items()
@@ -89,7 +64,7 @@ def range_facts(
     return [("Model's range", f"{format_range(*ends)}, {why}")]
 
 
-def _not_recorded(assessment: Assessment) -> dict[str, str]:
+def not_recorded(assessment: Assessment) -> dict[str, str]:
     """Return the manifest's entries, and any probe that ran but could see nothing."""
     manifest = assessment.manifest
     blind = {
@@ -123,7 +98,8 @@ def _method(manifest: Manifest) -> Iterator[tuple[str, str]]:
         what = ", ".join(manifest.probes) + (" in summary" if manifest.mode == "summary" else "")
         yield "Recorded", f"{what} for {format_seconds(seconds)} with {manifest.backend}"
     elif manifest.source == "import":
-        yield "Trace", f"{manifest.backend}, {format_seconds(seconds)}"
+        lasted = format_seconds(seconds) if manifest.has_clock else "with no times"
+        yield "Trace", f"{manifest.backend}, {lasted}"
     elif manifest.source == "replay":
         yield "Replayed", f"{manifest.backend} (a modelled layout)"
     if command := manifest.command:

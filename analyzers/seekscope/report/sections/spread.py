@@ -8,11 +8,6 @@ from seekscope.base.units import format_share
 from seekscope.render.blocks import Listing, Section
 
 
-def document(assessment: Assessment) -> dict[str, object]:
-    """Return the JSON key "dir_levels"."""
-    return {"dir_levels": assessment.of(analyse_spread) or None}
-
-
 def section(assessment: Assessment) -> Section | None:
     """Return the section, if some directories are away from their parents."""
     levels = assessment.of(analyse_spread)

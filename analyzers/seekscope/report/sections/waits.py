@@ -17,11 +17,6 @@ _SHOWN_SLOWEST = 3
 _NOTABLY_FEW_NAMED = 0.95
 
 
-def document(assessment: Assessment) -> dict[str, object]:
-    """Return nothing, as these figures are part of the JSON key "io"."""
-    return {}
-
-
 def section(assessment: Assessment) -> Section | None:
     """Return the section, if the requests have latencies or files."""
     io, consumers = assessment.of(analyse_io), assessment.of(analyse_consumers)

@@ -123,9 +123,12 @@ def build_tree(output: ScannerOutput, *, keep_mounts: bool = False) -> ScannedTr
     # Only the first name of an inode, in the order of the walk, keeps its extents.
     linked = order[((entries.kinds != EntryKind.DIRECTORY) & (entries.links != 1))[order]]
     inodes = pl.DataFrame({"ino": entries.inos[linked], "subvolume": subvolumes[linked]})
-    later_names = linked[~inodes.to_struct().is_first_distinct().to_numpy()]
+    first_names = np.arange(len(kept), dtype=np.uint32)  # By row, that of its inode's first name.
+    firsts = inodes.with_columns(row=linked).select(pl.first("row").over("ino", "subvolume"))
+    first_names[linked] = firsts["row"].to_numpy()
+    later_names = linked[first_names[linked] != linked]
     kept[later_names] = False
-    extents = _extents(output, entries, ids, kept)
+    extents = _extents(_extents_by_inode(output, entries, first_names), entries, ids, kept)
     entries.flags[later_names] = FileFlag.LINK
 
     files = pl.DataFrame(
@@ -176,10 +179,27 @@ def _depth_first(parents: _Rows, kept: _Mask) -> tuple[_Rows, NDArray[np.uint16]
     return depth_first_places(parents, levels, kept.astype(np.uint32)), depths
 
 
-def _extents(output: ScannerOutput, entries: _Entries, ids: _Rows, kept: _Mask) -> pl.DataFrame:
+def _extents_by_inode(
+    output: ScannerOutput, entries: _Entries, first_names: _Rows
+) -> tuple[_Rows, Integers]:
+    """Return the row of each extent's first name, and the other columns of Tag.EXTENTS.
+
+    Each of the scanner's workers maps an inode once, under whichever name it meets first.
+    """
+    columns = output.take_columns(Tag.EXTENTS)
+    rows = entries.rows_of(columns[0])
+    inodes, mapped_as = first_names[rows], np.zeros_like(first_names)
+    mapped_as[inodes] = rows
+    once = mapped_as[inodes] == rows
+    return (inodes, columns[1:]) if once.all() else (inodes[once], columns[1:, once])
+
+
+def _extents(
+    scanned: tuple[_Rows, Integers], entries: _Entries, ids: _Rows, kept: _Mask
+) -> pl.DataFrame:
     """Return the table "extents", and flag the entries that are sparse, inline and so on."""
-    keys, logical, offset, length, bits = output.take_columns(Tag.EXTENTS)
-    rows, bits = entries.rows_of(keys), bits.astype(np.uint32)
+    rows, (logical, offset, length, bits) = scanned
+    bits = bits.astype(np.uint32)
     for bit, file_flag in _FILE_FLAGS_OF_EXTENTS.items():
         entries.flag(rows[bits & bit != 0], file_flag)
     unknown = (bits & FiemapFlag.UNKNOWN != 0) & (bits & FiemapFlag.DELAYED == 0)

@@ -67,7 +67,7 @@ class Overlay {
     const taken = [];
     const write = ({ start, end }, text, color, room) => {
       const y = (start + end) / 2;
-      if (taken.some((other) => Math.abs(this.#pixels("y", y) - other) < room)) return;
+      if (!this.size.gutter || taken.some((other) => Math.abs(this.#pixels("y", y) - other) < room)) return;
       taken.push(this.#pixels("y", y));
       this.#label(text.length > 13 ? text.split(" ").at(-1) : text, color, { xref: "x domain", x: 1, xanchor: "left", xshift: 3, y });
     };
@@ -100,7 +100,8 @@ class Overlay {
   #marks(marks, cycle) {
     const { ink, rule } = this.theme;
     for (const { start, end, label } of this.#visible("x", marks)) {
-      const room = Math.floor((this.#pixels("x", end) - this.#pixels("x", start)) / LETTER_PIXELS);
+      // One letter's width is left free, to keep neighbours apart.
+      const room = Math.floor((this.#pixels("x", end) - this.#pixels("x", start)) / LETTER_PIXELS) - 1;
       const fits = label && room >= Math.min(label.length, 6);
       if (fits || !cycle) this.#band("x", start, start, { line: { color: cycle ? rule : ink, width: 1 } });
       if (!fits) continue;

@@ -55,9 +55,27 @@ class Grid {
     }
   }
 
+  holds(column, line) {
+    return column >= 0 && column < this.x.size && line >= 0 && line < this.y.size;
+  }
+
   total(column, line) {
-    const inside = column >= 0 && column < this.x.size && line >= 0 && line < this.y.size;
-    return inside ? this.totals[line * this.x.size + column] : 0;
+    return this.holds(column, line) ? this.totals[line * this.x.size + column] : 0;
+  }
+
+  centre([column, line]) {
+    return { x: this.x.start(column + 0.5), y: this.y.start(line + 0.5) };
+  }
+
+  // Returns the filled cell that is nearest to this one, or null if none is in view.
+  nearest([column, line]) {
+    let best = { cell: null, away: Infinity };
+    this.totals.forEach((total, index) => {
+      const cell = [index % this.x.size, Math.floor(index / this.x.size)];
+      const away = Math.hypot(cell[0] - column, cell[1] - line);
+      if (total && away < best.away) best = { cell, away };
+    });
+    return best.cell;
   }
 
   // Returns each cell's colour as ramp * levels + level, by the rule of heatmap/renderers/colours.py.
@@ -95,6 +113,22 @@ class Grid {
       }
     }
     return null;
+  }
+
+  // Returns the position of the event that an arrow key leads to where `next` finds none, or null.
+  nextOutOfView([column, line], across, up) {
+    const { cells, x, y } = this;
+    let best = { position: null, ahead: Infinity, aside: Infinity };
+    for (let row = 0; row < cells.x.length; row++) {
+      const level = clamp(y.start(line), cells.y[row], cells.y[row] + cells.height[row]);
+      const [right, above] = [x.place(cells.x[row]) - column, y.place(level) - line];
+      const [ahead, aside] = [right * across + above * up, Math.abs(across ? above : right)];
+      if (ahead <= 0 || (up && aside)) continue;
+      if (ahead < best.ahead || (ahead === best.ahead && aside < best.aside)) {
+        best = { position: { x: cells.x[row] + 0.5, y: level + 0.5 }, ahead, aside };
+      }
+    }
+    return best.position;
   }
 
   // Returns lines of [label, text] that say what is in a cell.

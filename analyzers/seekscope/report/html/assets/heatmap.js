@@ -2,7 +2,8 @@
 
 const CELL_PIXELS = 4;
 const MARGIN = { l: 92, r: 4, t: 24, b: 44 };
-const GUTTER_PIXELS = 84;
+const GUTTER_PIXELS = 84; // For the profile and the names of groups, which a narrow plot goes without.
+const NARROW_PIXELS = 480;
 const TICK_PIXELS = { category: 8, distance: 16 };
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowDown: [0, -1], ArrowUp: [0, 1] };
 const ZOOM_KEYS = { "+": 0.5, "=": 0.5, "-": 2, 0: Infinity, Escape: Infinity };
@@ -33,16 +34,19 @@ class Heatmap {
   async draw() {
     const { plot, panels, page } = this;
     const { clientWidth, clientHeight } = panels[0].node;
-    const margin = { ...MARGIN, l: plot.y.quantity === "category" ? 170 : MARGIN.l };
-    const size = {
-      x: Math.max(clientWidth - margin.l - margin.r - GUTTER_PIXELS, 60),
-      y: clientHeight - margin.t - margin.b,
-    };
+    const narrow = clientWidth < NARROW_PIXELS;
+    const left = plot.y.quantity === "category" ? 170 : MARGIN.l;
+    const margin = { ...MARGIN, l: narrow ? Math.min(left - 28, 110) : left };
+    const gutter = narrow ? 0 : GUTTER_PIXELS;
+    const size = { x: clientWidth - margin.l - margin.r - gutter, y: clientHeight - margin.t - margin.b, gutter };
     const [x, y] = ["x", "y"].map((name) => {
       const finest = Math.max(...panels.map(({ cells }) => cells.steps[name]));
       return new Ruler(plot[name], this.view[name], size[name] / CELL_PIXELS, finest);
     });
-    for (const panel of panels) panel.grid = new Grid(plot, panel.cells, x, y);
+    for (const panel of panels) {
+      panel.grid = new Grid(plot, panel.cells, x, y);
+      this.#keepPick(panel);
+    }
     const peak = Math.max(...panels.map(({ grid }) => grid.peak));
     const ramps = plot.cycle ? page.theme.cycle : page.theme.pair;
     const shades = panels.map(({ grid }) => grid.shades(peak, ramps[0].length, page.mixedShare));
@@ -71,7 +75,7 @@ class Heatmap {
       hoverinfo: "none",
       hoverongaps: false,
     };
-    if (this.plot.y.quantity === "address") return [image];
+    if (this.plot.y.quantity === "address" || !this.frame.size.gutter) return [image];
     const bars = this.plot.layers.map((_, layer) => ({
       type: "bar",
       orientation: "h",
@@ -95,16 +99,17 @@ class Heatmap {
       const corners = { x0: x.start(column), x1: x.start(column + 1), y0: y.start(line), y1: y.start(line + 1) };
       shapes.push({ type: "rect", ...corners, line: { color: theme.alarm, width: 3 } });
     }
-    const share = size.x / (size.x + GUTTER_PIXELS);
+    const share = size.x / (size.x + size.gutter);
     const tickPixels = TICK_PIXELS[plot.y.quantity] ?? 24;
     return {
       ...baseLayout(theme),
       xaxis: { ...axisLayout(plot.x, view.x, size.x, 70, theme), domain: [0, share], showgrid: false, ticks: "outside" },
-      yaxis: axisLayout(plot.y, view.y, size.y, tickPixels, theme),
+      yaxis: { ...axisLayout(plot.y, view.y, size.y, tickPixels, theme), ...(size.gutter ? {} : { title: {} }) },
       xaxis2: { domain: [share + (1 - share) / 12, 1], visible: false, fixedrange: true },
       barmode: "stack",
       bargap: 0,
       hovermode: "closest",
+      dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // A swipe scrolls the page.
       shapes,
       annotations,
     };
@@ -140,8 +145,19 @@ class Heatmap {
 
   #pick(panel, { x, y }) {
     panel.picked = { x, y };
-    panel.readout.replaceChildren(...paragraphs(this.#describe(panel, panel.picked)));
+    this.#keepPick(panel);
     this.#paint(panel);
+  }
+
+  // Cells change with the view. The pick moves to the nearest filled one, or ends if it is out of view.
+  #keepPick(panel) {
+    const { grid, picked } = panel;
+    const cell = picked && this.#cellAt(panel, picked);
+    if (cell && !grid.total(...cell)) {
+      const found = grid.holds(...cell) && grid.nearest(cell);
+      panel.picked = found ? grid.centre(found) : null;
+    }
+    panel.readout.replaceChildren(...(panel.picked ? paragraphs(this.#describe(panel, panel.picked)) : []));
   }
 
   #listen(panel) {
@@ -151,6 +167,7 @@ class Heatmap {
     node.on("plotly_click", ({ points }) => this.#pick(panel, points[0]));
     node.on("plotly_doubleclick", () => this.#zoom(Infinity));
     node.on("plotly_relayout", () => this.#show({ x: node.layout.xaxis.range, y: node.layout.yaxis.range }));
+    node.addEventListener("pointerdown", () => node.focus({ preventScroll: true }));
     node.addEventListener("keydown", (event) => {
       if (event.ctrlKey || event.metaKey || event.altKey) return;
       if (event.key in ARROWS) this.#step(panel, ...ARROWS[event.key]);
@@ -163,8 +180,23 @@ class Heatmap {
   #step(panel, across, up) {
     const { grid } = panel;
     const from = panel.picked && this.#cellAt(panel, panel.picked);
-    const found = from && grid.total(...from) ? grid.next(from, across, up) : grid.next([-1, 0], 1, 0);
-    if (found) this.#pick(panel, { x: grid.x.start(found[0] + 0.5), y: grid.y.start(found[1] + 0.5) });
+    const found = from ? grid.next(from, across, up) : grid.next([-1, 0], 1, 0);
+    if (found) return this.#pick(panel, grid.centre(found));
+    const beyond = from && grid.nextOutOfView(from, across, up);
+    if (!beyond) return;
+    panel.picked = beyond;
+    const moved = (name) => {
+      const [low, high] = this.view[name];
+      const inView = low <= beyond[name] && beyond[name] < high;
+      return inView ? [low, high] : this.#around(name, beyond[name], high - low);
+    };
+    this.#show({ x: moved("x"), y: moved("y") });
+  }
+
+  // Returns a range of an axis with `centre` in its middle, or as near to that as the axis allows.
+  #around(name, centre, length) {
+    const start = clamp(Math.round(centre - length / 2), 0, this.plot[name].bins - length);
+    return [start, start + length];
   }
 
   #zoom(factor, centre) {
@@ -174,9 +206,9 @@ class Heatmap {
       // Zooming in on seek distances stretches only time, so that both signs stay in view.
       const keep = name === "y" && !mergeable && this.plot.x.mergeable && factor < 1;
       const length = Math.min((high - low) * (keep ? 1 : factor), bins);
-      const start = clamp((centre?.[name] ?? (low + high) / 2) - length / 2, 0, bins - length);
-      return keep ? [low, high] : [start, start + length];
+      return keep ? [low, high] : this.#around(name, centre?.[name] ?? (low + high) / 2, length);
     };
+    if (factor === Infinity) for (const each of this.#linked()) each.view.y = [0, each.plot.y.bins];
     this.#show({ x: scaled("x"), y: scaled("y") });
   }
 
@@ -188,10 +220,15 @@ class Heatmap {
       const low = clamp(Math.floor(view[name][0]), 0, bins - least);
       this.view[name] = [low, clamp(Math.ceil(view[name][1]), low + least, bins)];
     }
-    const timed = (heatmap) => heatmap.plot.x.quantity === "time";
-    for (const heatmap of timed(this) ? this.page.heatmaps.filter(timed) : [this]) {
+    for (const heatmap of this.#linked()) {
       heatmap.view.x = this.view.x;
       heatmap.draw();
     }
+  }
+
+  // Returns the heatmaps that share this one's x axis, itself included.
+  #linked() {
+    const timed = (heatmap) => heatmap.plot.x.quantity === "time";
+    return timed(this) ? this.page.heatmaps.filter(timed) : [this];
   }
 }

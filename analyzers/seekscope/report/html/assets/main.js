@@ -26,9 +26,8 @@ async function main() {
     (figure, index) => new Heatmap(figure, data.plots[index], data.cells[index], page),
   );
   const branches = data.trees.flatMap((tree) => tree ?? []);
-  const highestCost = Math.max(...branches.map(({ seconds, entries }) => seconds / entries));
   const trees = [...document.querySelectorAll(".tree")].flatMap((node, index) =>
-    data.trees[index] ? new TreeMap(node, data.trees[index], highestCost, page) : [],
+    data.trees[index] ? new TreeMap(node, data.trees[index], branches, page) : [],
   );
   const pictures = [...page.heatmaps, ...trees];
   for (const picture of pictures) await picture.start();
@@ -40,6 +39,13 @@ async function main() {
   };
   system.addEventListener("change", () => changeTheme(system.matches));
   document.getElementById("theme").addEventListener("click", () => changeTheme(root.dataset.theme !== "dark"));
+  // Paper is white, whatever the screen shows.
+  let wasDark;
+  addEventListener("beforeprint", () => {
+    wasDark = root.dataset.theme === "dark";
+    changeTheme(false);
+  });
+  addEventListener("afterprint", () => changeTheme(wasDark));
   let resizing;
   addEventListener("resize", () => {
     clearTimeout(resizing);

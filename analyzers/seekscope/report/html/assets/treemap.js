@@ -4,11 +4,14 @@ const LISTED_DIRECTORIES = 8;
 
 class TreeMap {
   current = 0;
+  listed = LISTED_DIRECTORIES;
 
-  // `highestCost` is the most seconds per entry of any directory on the page. It gets the strongest colour.
-  constructor(root, branches, highestCost, page) {
-    Object.assign(this, { branches, highestCost, page });
+  // `all` has the branches of every tree on the page, which share one scale of area and of colour.
+  constructor(root, branches, all, page) {
+    Object.assign(this, { branches, page });
+    this.costs = all.map(({ seconds, entries }) => seconds / entries).sort((a, b) => a - b);
     this.node = root.querySelector(".map");
+    this.node.style.setProperty("--share", branches[0].seconds / Math.max(...all.map(({ seconds }) => seconds)));
     this.body = root.querySelector("tbody");
     // Start at the first directory that has more than one subdirectory.
     for (let only; (only = this.#children(this.current)).length === 1; ) {
@@ -36,7 +39,10 @@ class TreeMap {
     const { branches, node } = this;
     const { theme } = this.page;
     const ramp = theme.pair[0].slice(0, 9); // The part on which text stays legible.
-    const shade = ({ seconds, entries }) => ramp[Math.round((seconds / entries / this.highestCost) * (ramp.length - 1))];
+    // A few extreme directories must not leave all the others in one shade.
+    const [low, high] = [0.05, 0.95].map((share) => this.costs[Math.floor(share * this.costs.length)]);
+    const strength = (cost) => clamp((cost - low) / (high - low || Infinity), 0, 1);
+    const shade = ({ seconds, entries }) => ramp[Math.round(strength(seconds / entries) * (ramp.length - 1))];
     // Plotly refuses children that add up to a rounding error more than their parent.
     const own = branches.map(({ seconds }) => seconds);
     for (const { parent, seconds } of branches.slice(1)) own[parent] = Math.max(own[parent] - seconds, 0);
@@ -77,6 +83,7 @@ class TreeMap {
   #enter(index) {
     hideTooltip();
     this.current = index;
+    this.listed = LISTED_DIRECTORIES;
     return this.draw();
   }
 
@@ -90,10 +97,22 @@ class TreeMap {
       return element("tr", element("td", index === this.current ? element("b", text) : button), ...figures);
     };
     const { parent } = this.branches[this.current];
-    const below = this.#children(this.current).slice(0, LISTED_DIRECTORIES);
+    const below = this.#children(this.current);
     this.body.replaceChildren(
       ...(parent === null ? [] : [row(parent, "↑ up")]),
-      ...[this.current, ...below].map((index) => row(index, this.#path(index))),
+      ...[this.current, ...below.slice(0, this.listed)].map((index) => row(index, this.#path(index))),
+      ...(below.length > this.listed ? [this.#rowForMore(below.length - this.listed)] : []),
     );
+  }
+
+  #rowForMore(hidden) {
+    const button = element("button", `${count(hidden)} more`);
+    button.addEventListener("click", () => {
+      const first = this.body.rows.length - 1;
+      this.listed = Infinity;
+      this.#list();
+      this.body.rows[first].querySelector("button").focus();
+    });
+    return element("tr", element("td", button));
   }
 }
