@@ -3,6 +3,7 @@
 """The tree's arithmetic, against plain recursion."""
 
 import os
+import tracemalloc
 
 import numpy as np
 import polars as pl
@@ -46,3 +47,16 @@ def test_main_branches_pass_through_a_directory_that_holds_nearly_everything():
     tree = Tree(pl.DataFrame(files))
     assert tree.main_branches(tree.subtree_totals(np.array([0, 0, 0, 30, 0, 70]))) == [4, 2]
     assert tree.main_branches(tree.subtree_totals(np.array([0, 0, 0, 1, 0, 99]))) == []
+
+
+def test_the_paths_of_a_deep_tree_take_little_memory():
+    levels, name = 700, b"n" * 255
+    tree = Tree(pl.DataFrame({"parent": [None, *range(levels)], "name": [name] * (levels + 1)}))
+    tracemalloc.start()
+    try:
+        lengths = [len(path) for path in tree.paths(range(levels + 1), b".")]
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert lengths == [1 + 256 * level for level in range(levels + 1)]
+    assert peak < sum(lengths) / 20

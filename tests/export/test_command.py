@@ -121,3 +121,13 @@ def test_refusals_leave_files_alone(cli, tmp_path):
     cli("export", capture, "--format", "csv", "--table", "rpcs", *forced).assert_refused(": io")
     cli("export", capture, capture, "--format", "blktrace", *forced).assert_refused("one INPUT")
     assert old.read_text() == "kept"
+
+
+def test_two_traces_with_the_same_span_and_reach_are_both_kept(cli, tmp_path):
+    for name, sector in (("a", 8), ("b", 16)):
+        (tmp_path / name).write_text(f"0,{sector},4096,r,1.0\n0,800,4096,r,2.0\n")
+    command = ["export", "--format", "parquet", "-o", tmp_path / "set"]
+    assert cli(*command, tmp_path / "a", tmp_path / "b").status == 0
+    sectors = duckdb.sql(f"SELECT sector FROM '{tmp_path}/set/io/*/*/*.parquet' ORDER BY 1")
+    assert sectors.fetchall() == [(8,), (16,), (800,), (800,)]
+    cli(*command, tmp_path / "b").assert_refused("already in")

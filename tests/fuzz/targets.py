@@ -49,6 +49,7 @@ def report(data, opener=open_input):
         ):
             assessment = Assessment(capture)
             show_report(assessment)
+            show_report(assessment, details=True)
             show_report(assessment, as_json=True)
         return "read"
     return "refused"

@@ -3,6 +3,7 @@
 import pytest
 
 from seekscope.capture.writer import save_capture
+from tests.support.needs import REPOSITORY
 from tests.support.requests import requests_capture
 
 
@@ -47,6 +48,15 @@ def test_the_terminal_leads_with_the_verdict_fits_80_columns_and_keeps_names_as_
     assert "(modelled on hdd; range " in out
     assert r"[red]\x1b[2J\xff" in out
     assert max(map(len, out.splitlines())) <= 80
+
+
+def test_the_default_report_fits_a_screen_and_details_has_the_rest(cli):
+    command = ["report", REPOSITORY / "contrib/captures/scattered.seek", "--disk", "hdd"]
+    brief, whole = cli(*command).out, cli(*command, "--details").out
+    assert len(brief.splitlines()) <= 24
+    assert ("read-order (low)" in brief, "read-order: low" in whole) == (True, True)
+    assert (brief.count("Fix: "), "Free space" in brief, "Free space" in whole) == (1, False, True)
+    assert " \n" not in whole
 
 
 def test_an_empty_recording_says_what_to_try(cli, saved):

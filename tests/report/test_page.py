@@ -2,17 +2,19 @@
 # SPDX-License-Identifier: BSD-2-Clause
 import io
 import os
+import re
 import shutil
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from seekscope import open_input
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.errors import SeekscopeError
 from seekscope.report.html import page as html
-from tests.support.needs import need_tools
-from tests.support.patterns import capture, manifest, requests, scattered, tree_capture
+from tests.support.needs import FIXTURES, need_tools
+from tests.support.patterns import capture, manifest, requests, scattered, sequential, tree_capture
 
 HOSTILE = "<script>alert(1)<!--<img src=x onerror=alert(2)>"
 PATIENCE = 240_000
@@ -41,6 +43,22 @@ def test_an_empty_recording_says_so():
     markup = markup_of(capture())
     assert "Nothing happened" in markup
     assert "<h2>Heatmaps" not in markup
+
+
+def test_a_page_promises_only_what_its_input_has():
+    assert "to see its counts." in markup_of(capture(requests(scattered())))
+    assert "to see its processes and files." in markup_of(tree_capture({b"etc": [b"a", b"b"]}))
+    with open_input(FIXTURES / "freebsd-spools/summary.spool.xz") as summary:
+        assert "<b>about " in markup_of(summary)
+        beside = markup_of(tree_capture({b"etc": [b"a"]}, traced=False, name="scan"), summary)
+    assert "Only scan has the data for layout." in beside
+
+
+def test_before_and_after_say_which_is_better():
+    slow, quick = capture(requests(scattered())), capture(requests(sequential()))
+    assert "After is better. Disk time, modelled" in markup_of(slow, quick)
+    assert "After is worse." in markup_of(quick, slow)
+    assert "After is" not in markup_of(slow, slow)
 
 
 def test_three_inputs_are_refused():
@@ -103,12 +121,13 @@ class Visit:
         return area.bounding_box()
 
 
-@pytest.fixture
-def visit(tmp_path):
+@pytest.fixture(scope="module")
+def open_page(tmp_path_factory):
     need_tools("chromium")
     tree = {HOSTILE.encode(): [b"%d" % number for number in range(400)], b"etc": [b"\xff\n"]}
+    tree |= {b"d%d" % number: [b"a"] for number in range(18)}
     captures = [tree_capture(tree, comm=b"<b>tar</b>", name=name) for name in ("old", "new")]
-    path = tmp_path / "report.html"
+    path = tmp_path_factory.mktemp("page") / "report.html"
     path.write_bytes(page_of(*captures))
     flags = ["--disable-background-networking", "--disable-gpu"]
     expect.set_options(timeout=PATIENCE)
@@ -116,14 +135,20 @@ def visit(tmp_path):
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=flags, chromium_sandbox=os.geteuid() != 0
         )
-        visit = Visit(browser.new_context(offline=True, color_scheme="dark").new_page())
-        visit.page.goto(path.as_uri())
-        visit.page.wait_for_selector("html[data-ready]", state="attached")
+
+        def visit(**device):
+            context = browser.new_context(offline=True, color_scheme="dark", **device)
+            opened = Visit(context.new_page())
+            opened.page.goto(path.as_uri())
+            opened.page.wait_for_selector("html[data-ready]", state="attached")
+            return opened
+
         yield visit
         browser.close()
 
 
-def test_the_page_in_chromium(visit):
+def test_the_page_in_chromium(open_page):
+    visit = open_page()
     page = visit.page
     whole = visit.view(0)
 
@@ -161,8 +186,72 @@ def test_the_page_in_chromium(visit):
 
     paper = "node => node.layout.paper_bgcolor"
     assert page.locator(".plot").first.evaluate(paper) != "#ffffff"
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.locator(".plot").first.evaluate(paper) == "#ffffff"
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
     page.get_by_role("button", name="Dark").press("Enter")
     assert page.locator(".plot").first.evaluate(paper) == "#ffffff"
 
     assert page.locator("img, main script").count() == 0
+    assert visit.faults == []
+
+
+# The colour of the cell under the marker, or null if it is empty.
+MARKED = """node => {
+    const { x0, x1, y0, y1 } = node.layout.shapes.at(-1);
+    const { x, y, z } = node.data[0];
+    return z[y.indexOf(y0)][x.indexOf(x0)];
+}"""
+
+
+def test_the_keyboard(open_page):
+    visit = open_page()
+    page, whole = visit.page, visit.view(0)
+    plot, other = page.locator(".plot").first, page.locator(".plot").nth(2)
+    readout = page.locator(".cell").first
+    plot.click(position={"x": 150, "y": 40})
+    expect(plot).to_be_focused()
+
+    # Through every zoom, the marked cell is filled and is the one described.
+    for key in ["ArrowRight"] * 3 + ["+"] * 6:
+        page.keyboard.press(key)
+        assert plot.evaluate(MARKED) is not None
+    expect(readout).to_contain_text("reads 1")
+    number = int(re.search(r"/(\d+) \(1\)", readout.inner_text())[1])
+
+    # The arrows go on to the next file, and take the view along.
+    zoomed = visit.view(0)
+    for step in range(1, 9):
+        page.keyboard.press("ArrowRight")
+        assert f"/{number + step} (1)" in readout.inner_text()
+    assert visit.view(0)[0] > zoomed[0]
+
+    # A reset anywhere gives every linked plot its whole height, and the readout a whole cell.
+    height = "node => node.layout.yaxis.range[1] - node.layout.yaxis.range[0]"
+    cut, fine = plot.evaluate(height), readout.inner_text()
+    other.press("0")
+    assert (visit.view(0), plot.evaluate(height) > 32 * cut) == (whole, True)
+    assert readout.inner_text() not in ("", fine)
+
+    tree = page.locator(".tree").first
+    tree.get_by_role("button", name="12 more").press("Enter")
+    assert tree.get_by_role("button").count() == 20
+    assert visit.faults == []
+
+
+def test_the_width_of_a_phone(open_page):
+    visit = open_page(viewport={"width": 390, "height": 800}, has_touch=True, is_mobile=True)
+    page, area = visit.page, visit.area()
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert area["width"] > 250
+    before, whole = page.evaluate("scrollY"), visit.view(0)
+    touch = page.context.new_cdp_session(page)
+    for step, kind in enumerate(["touchStart", *["touchMove"] * 8]):
+        point = {"x": area["x"] + 100, "y": area["y"] + 200 - 20 * step}
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    page.evaluate(
+        "new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))"
+    )
+    assert (page.evaluate("scrollY") > before, visit.view(0)) == (True, whole)
     assert visit.faults == []

@@ -6,7 +6,9 @@ import io
 import os
 import signal
 import sys
+import typing
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -45,15 +47,18 @@ class _Command(typer.core.TyperCommand):
         values, _, given = self.make_parser(ctx).parse_args(list(args))
         if [parameter.name for parameter in given].count("host") > 1:
             raise SeekscopeError("--host is given more than once", "Run it once for each host.")
-        for parameter in ctx.command.params:
-            value = values.get(parameter.name or "")
-            is_empty = "" in (value if isinstance(value, list | tuple) else [value])
-            if is_empty and parameter.type.name == "path":  # As a Path, it would be ".".
-                raise SeekscopeError(
-                    f"the path for {parameter.metavar} is empty",
+        for name, hint in typing.get_type_hints(self.callback).items():
+            value = values.get(name)
+            if _is_path(hint) and "" in (value if isinstance(value, list | tuple) else [value]):
+                raise SeekscopeError(  # As a Path, it would be ".".
+                    "a path is empty",
                     "Check that its shell variable is set. The working directory is '.'.",
                 )
         return super().parse_args(ctx, args)
+
+
+def _is_path(hint: object) -> bool:
+    return hint is Path or any(map(_is_path, typing.get_args(hint)))
 
 
 def build_app() -> typer.Typer:

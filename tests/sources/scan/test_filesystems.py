@@ -19,6 +19,8 @@ from seekscope.capture.reader import open_capture
 from seekscope.capture.schema import FileFlag
 from seekscope.lab.scratch import scratch_filesystem
 from seekscope.lab.trees import ports_tree, write_tree
+from seekscope.portable.scanner.wire import WORDS_PER_ROW, Tag
+from seekscope.sources.scan import scan
 from seekscope.sources.scan.program import ScanOptions
 from seekscope.sources.scan.scan import scan_tree
 from tests.support.layouts import BLOCK, NOBODY, as_nobody, paths_of
@@ -234,3 +236,24 @@ def test_a_compressed_file_on_btrfs_is_scored_with_its_inode_and_the_free_space(
     assert layout["causes"]["inodes"] is not None
     assert report["free"] is not None
     assert not any("logical addresses" in line for line in report["warnings"])
+
+
+def test_an_inode_with_many_names_is_mapped_once_and_listed_under_the_first(monkeypatch):
+    sent, build = [], scan.build_tree
+    monkeypatch.setattr(
+        scan,
+        "build_tree",
+        lambda output: (sent.append(len(output.tables[Tag.EXTENTS])), build(output))[1],
+    )
+    with scratch_filesystem("ext4", 64 << 20) as scratch:
+        (top := scratch.path / "top").mkdir()
+        with (top / "file").open("wb") as file:
+            for number in range(101):
+                os.pwrite(file.fileno(), b"x", 2 * BLOCK * number)
+                (top / str(number)).mkdir()
+                os.link(top / "file", top / str(number) / "link")
+            os.fsync(file.fileno())
+        capture = scan_tree(top)
+    files, extents = capture.table("files"), capture.table("extents").filter(role="data")
+    assert extents["file"].to_list() == [files["kind"].to_list().index("file")] * 101
+    assert sent[0] < 10 * 101 * 8 * WORDS_PER_ROW[Tag.EXTENTS]

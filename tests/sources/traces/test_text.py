@@ -65,6 +65,42 @@ STARTs          ENDs            COMM         PID    TYPE DEV      BLOCK        B
 101.250000      101.253000      sync         12     WS   8,0      {FAR}  4096       3.00
 100.500000      101.500000      my tar       311    R    8,0      1008         8192    1000.00
 """,
+    "blk tracer": f"""\
+# tracer: blk
+          my tar-311     [001] d..1.   100.000000:   8,0    D  RA 1000 + 8 [my tar]
+          <idle>-0       [001] d.s2.   100.002000:   8,0    C  RA 1000 + 8 [0]
+          my tar-311     [001] d..1.   100.400000:   8,0    U   N [my tar] 1
+          my tar-311     [001] d..1.   100.500000:   8,0   /system.slice  D   R 1008 + 16 [my tar]
+            sync-12      [000] d..1.   101.250000:   8,0   1c,0  D  WS {FAR} + 8 [sync]
+""",
+    "blk_classic": f"""\
+  8,0    1   100.000000000   311  D  RA 1000 + 8 [my tar]
+  8,0    1   100.002000000     0  C  RA 1000 + 8 [0]
+  8,0    1   100.500000000   311  D   R 1008 + 16 [my tar]
+  8,0    0   101.250000000    12  D  WS {FAR} + 8 [sync]
+""",
+    "biosnoop -t": f"""\
+TIMESTAMP    COMM           PID     DISK    T    SECTOR     BYTES   LAT(ms)
+23:59:59.600 my tar         311     sda     RA   1000       4096      2.00
+00:00:00.100 my tar         311     sda     R    1008       8192      1.00
+00:00:00.850 sync           12      sda     WS   {FAR} 4096     3.00
+""",
+    "dtrace": f"""\
+STIME(us)      STRTIME              DEVICE  DELTA(us)    UID   PID D    BLOCK   SIZE       COMM PATHNAME
+7000000        2026 Mar  3 09:12:40 ada0    2000        1001   311 R     1000   4096        tar /srv/a b
+7500000        2026 Mar  3 09:12:40 ada0    1000        1001   311 R     1008   8192        tar /srv/a b
+8250000        2026 Mar  3 09:12:41 ada0    3000           0    12 W {FAR}   4096     syncer <none>
+""",
+    "fio": f"""\
+fio version 3 iolog
+20 /dev/sda add
+90 /dev/sda open
+100 /dev/sda read 512000 4096
+500100 /dev/sda read 516096 8192
+600000 /dev/sda sync 516096 0
+1250100 /dev/sda write {FAR * 512} 4096
+1250900 /dev/sda close
+""",
     "msr": f"""\
 128166372000000000,web,0,Read,512000,4096,20000
 128166372005000000,web,0,Read,516096,8192,10000
@@ -107,12 +143,25 @@ def test_every_format_however_it_was_saved(tmp_path, name):
         assert moves(read(tmp_path, save(SAMPLES[name]))[1]) == EXPECTED, way
 
 
-@pytest.mark.parametrize("name", [name for name in SAMPLES if name not in TABLES])
+@pytest.mark.parametrize("name", sorted({*SAMPLES} - {*TABLES, "dtrace", "fio"}))
 def test_process_latency_and_decimal_commas(tmp_path, name):
     manifest, rows = read(tmp_path, re.sub(r"(\d)\.(\d)", r"\1,\2", SAMPLES[name]))
     assert moves(rows) == EXPECTED
     assert rows.select("pid", "comm", "latency").row(0) == (311, b"my tar", 2_000_000)
-    assert manifest.warnings == []
+    assert [each.code for each in manifest.notices] == ["coarse-clock"] * (name == "biosnoop -t")
+
+
+def test_the_columns_of_dtraces_iosnoop(tmp_path):
+    manifest, rows = read(tmp_path, SAMPLES["dtrace"])
+    assert rows.select("pid", "comm", "latency").row(0) == (311, b"tar", 2_000_000)
+    assert [disk.name for disk in manifest.disks] == ["ada0"]
+
+
+def test_times_of_day_go_on_past_each_midnight_and_chunk(tmp_path, monkeypatch):
+    monkeypatch.setattr("seekscope.base.text._CHUNK_BYTES", 50)
+    text = "".join(f"{hour % 24}:00:00,R,8,4\n" for hour in range(7, 77, 5))
+    _, rows = read(tmp_path, text, "time:clock,op,offset:kib,size:kib")
+    assert rows["time"].to_list() == [hour * 3600 * 10**9 for hour in range(7, 77, 5)]
 
 
 @pytest.mark.parametrize("separator", [";", "\t", "|", " ", '","'])
