@@ -3,6 +3,8 @@
 """Record a ports-like tree under a good and a scattering directory policy, and compare the two."""
 
 import argparse
+import contextlib
+import io
 import subprocess
 import sys
 from pathlib import Path
@@ -42,11 +44,9 @@ def _record(side: str, scale: float, output: Path) -> Path:
     return output
 
 
-def _show(title: str, *arguments: str | Path) -> None:
-    results().rule(title)
+def _run(*arguments: str | Path) -> None:
     if status := seekscope([str(argument) for argument in arguments]):
         sys.exit(status)
-    print()
 
 
 def _save_scan(recording: Path, output: Path) -> Path:
@@ -89,25 +89,21 @@ def main() -> None:
         captures = [_ROOT / "contrib/captures" / f"{side}.seek" for side in _SIDES]
         origin = "From the recordings in contrib/captures"
     scans = [_save_scan(each, out / f"{each.stem}-scan.seek") for each in captures]
-    for title, scan in zip(_SIDES.values(), scans, strict=True):
-        _show(title, "report", scan)
-    picture = [
-        "heatmap",
-        *map(str, captures),
-        "--clock=model",
-        "--disk=hdd",
-        *(f"--label={side}" for side in _SIDES),
-    ]
-    _show("Where the head went", *picture)
-    seekscope([*picture, "-o", str(out / "seeks.png"), "--force"])
+    pictures = ["--clock=model", "--disk=hdd", *(f"--label={side}" for side in _SIDES)]
+    with contextlib.redirect_stdout(io.StringIO()):
+        _run("heatmap", *captures, *pictures, "-o", out / "seeks.png", "--force")
+        _run("report", *captures, "--disk=hdd", "--html", out / "report.html", "--force")
+    results().rule(_SIDES["scattered"])
+    _run("report", scans[-1])
+    results().rule("Together against scattered")
     (together, slow_together), (scattered, slow_scattered) = map(_walk_seconds, scans)
     results().print(
         f"{origin}: a cold read takes {format_seconds(together)} with directories together, and "
         f"{format_seconds(scattered)} with them scattered ({scattered / together:.1f}x), modelled "
-        "at the start of a 4 TB, 7200 rpm drive with a read cache. On a small drive with none, "
-        f"it takes {format_seconds(slow_together)} and {format_seconds(slow_scattered)} "
-        f"({slow_scattered / slow_together:.1f}x). To time your own disk, use score --measure. "
-        f"The results are in {out}."
+        "at the start of a 4 TB drive with a read cache. On a small drive with none, it takes "
+        f"{format_seconds(slow_together)} and {format_seconds(slow_scattered)} "
+        f"({slow_scattered / slow_together:.1f}x). Open report.html or seeks.png in {out}, and go "
+        "on with docs/tutorial.md."
     )
 
 

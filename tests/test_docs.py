@@ -4,6 +4,7 @@
 
 import contextlib
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -39,7 +40,7 @@ TRACES = {
 
 def commands(page):
     text = page.read_text().replace("\\\n", " ").replace(" && seekscope", "\nseekscope")
-    for line in re.findall(r"(?m)^(?: {4,}|\$ )?(?:sudo )?seekscope ([a-z]+ .*)", text):
+    for line in re.findall(r"(?m)^ *(?:sudo )?seekscope ([a-z]+ .*)", text):
         words = shlex.split(re.split(r" [|>]", line)[0], comments=True)
         if words[0] in typer.main.get_command(build_app()).commands:
             yield words
@@ -103,13 +104,20 @@ def test_analyses_run_as_the_page_gives_them(cli, tmp_path, monkeypatch, tree, p
         assert outcome.status == 0, (words, outcome.err)
 
 
-def test_the_python_example(tmp_path):
-    shutil.copy(CAPTURES / "together.seek", tmp_path / "tar.seek")
-    code = re.search(
-        r"```python\n(.*?)```", (REPOSITORY / "docs/capture-format.md").read_text(), re.S
-    )[1]
-    out = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
-    assert "0 ['io', 'allocs'" in out
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_output_on_a_page_is_current(page):
+    regenerated = runpy.run_path(REPOSITORY / "scripts/examples.py")["regenerated"]
+    assert regenerated(page.read_text()) == page.read_text(), "run scripts/examples.py"
+
+
+def test_the_python_examples_print_what_the_page_shows(capsys, monkeypatch):
+    monkeypatch.chdir(CAPTURES)
+    page = (REPOSITORY / "docs/python.md").read_text()
+    examples = re.findall(r"```python\n(.*?)```\n\n```text\n(.*?)```", page, re.S)
+    assert len(examples) == page.count("```python")
+    for code, shown in examples:
+        exec(code, {})
+        assert capsys.readouterr().out == shown
 
 
 def anchors(page):

@@ -115,7 +115,7 @@ def test_without_a_scan_names_come_from_the_tracer(capsys):
     ]
     assessment = made_up([], io=[request(5, 77, ino=8), request(6, 99, ino=0)], names=names)
     assert named(assessment) == [b"<inode 2>/etc/[red]\x1b", "unknown"]
-    show_report(assessment)
+    show_report(assessment, details=True)
     assert r"<inode 2>/etc/[red]\x1b" in capsys.readouterr().out
 
 
@@ -124,5 +124,5 @@ def test_no_blame_where_addresses_cannot_be_matched(capsys):
     assessment.manifest.filesystem.type = "btrfs"
     assessment.manifest.filesystem.segments = []
     assert assessment.of(analyse_blame) is None
-    show_report(assessment)
+    show_report(assessment, details=True)
     assert "where btrfs's chunks lie" in " ".join(capsys.readouterr().out.split())

@@ -121,7 +121,7 @@ def test_subtrees_start_where_the_cost_divides():
 
 
 def test_names_stay_text_in_the_report(capsys):
-    show_report(made_up([ROOT, ("/[red]\x1b\udcff/", 3, [(1000, 1)])]))
+    show_report(made_up([ROOT, ("/[red]\x1b\udcff/", 3, [(1000, 1)])]), details=True)
     assert r"[red]\x1b\xff" in capsys.readouterr().out
 
 

@@ -50,7 +50,7 @@ def test_a_file_written_out_of_order_is_kept_whole_by_fallocate(cli, fs):
             SIZE,
             extents(broken),
         )
-        assert "Worth defragmenting" in cli("score", scratch.path).out
+        assert "Worth defragmenting" in cli("score", scratch.path, "--details").out
 
         reserved.touch()
         command = (

@@ -101,4 +101,4 @@ def test_the_report_shows_how_directories_spread(results, cli):
     beside = sum(int(ino) // 512 == int(parent) // 512 for ino, parent, *_ in dirs)
     spool = results("ufs2") / "write.spool"
     assert cli("report", spool, "--json").json["alloc"]["dir_locality"] == beside / len(dirs)
-    assert "Directory spread" in cli("report", spool).out
+    assert "Directory spread" in cli("report", spool, "--details").out

@@ -127,7 +127,7 @@ def test_a_quiet_tracer_is_not_a_silent_one(lines):
 def test_only_the_counts_of_the_probe_that_lost_events_are_lower_bounds(cli, tmp_path):
     created = line("alloc", 15, 1, "tar", "inode", 12, 2, "file")
     (tmp_path / "x.spool").write_bytes(spool_bytes(*QUIET, created, "@sent_alloc: 5"))
-    text = cli("report", tmp_path / "x.spool").out
+    text = cli("report", tmp_path / "x.spool", "--details").out
     assert re.search("Allocated +at least 1 inode", text)
     assert re.search("Reads +2 ", text)
     gates = {"io.reads>9": 0, "io.reads>1": 1, "alloc.inodes>9": 1, "any": 1}
@@ -169,11 +169,11 @@ def test_dead_time_in_summary_mode_has_no_known_cause(cli):
     dead = cli("report", FREEBSD / "summary.spool.xz", "--json").json["dead_time"]
     assert dead["seconds"] > 1
     assert (dead["disk_seconds"], dead["unexplained_seconds"]) == (None, None)
-    assert "anything else" not in cli("report", FREEBSD / "summary.spool.xz").out
+    assert "anything else" not in cli("report", FREEBSD / "summary.spool.xz", "--details").out
 
 
 def test_a_stripe_says_why_it_has_no_blame(cli):
-    text = cli("report", FREEBSD / "stripe-make.spool.xz").out
+    text = cli("report", FREEBSD / "stripe-make.spool.xz", "--details").out
     assert re.search("Blame\n +Not possible +the file system's place on its disks", text)
 
 

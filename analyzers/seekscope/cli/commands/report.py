@@ -57,6 +57,7 @@ def command(
 
     conditions = Conditions.parse(fail_on)
     round_trip = None if latency is None else parse_duration(latency)
+    details = details or round_trip is not None  # The prediction is one of the details.
     if html:
         check_output(html, force=force)
     with open_inputs(inputs, columns=columns) as captures:

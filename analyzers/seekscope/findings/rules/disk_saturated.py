@@ -12,6 +12,7 @@ from seekscope.base.units import NANOSECONDS, format_bytes, format_seconds, form
 from seekscope.findings import evidence
 from seekscope.findings.culprits import Culprits
 from seekscope.findings.finding import Finding, severity_of
+from seekscope.findings.rules import parallel_readers
 from seekscope.remedies import advice
 from seekscope.remedies.remedy import Remedy
 
@@ -108,5 +109,5 @@ def _modelled_alone(assessment: Assessment) -> tuple[float, str]:
 
 
 def remedies(assessment: Assessment) -> list[Remedy | None]:
-    """Return what shortens the queue."""
-    return [advice.FEWER_AT_ONCE]
+    """Return what shortens the queue. Where readers take turns, fewer also get more done."""
+    return [advice.ONE_READER if assessment.of(parallel_readers.check) else advice.FEWER_AT_ONCE]
