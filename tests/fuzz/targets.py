@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """What scripts/fuzz feeds, and what the tests replay. A target may raise only SeekscopeError."""
 
-import contextlib
 import functools
 import io
 import lzma
@@ -13,13 +12,14 @@ from pathlib import Path
 
 import polars as pl
 
-from seekscope import SeekscopeError, open_input
+from seekscope import open_input
 from seekscope.analyses.assessment import Assessment
 from seekscope.capture.reader import Capture
 from seekscope.capture.writer import save_capture
 from seekscope.export.blktrace import write_blktrace
 from seekscope.report.report import show_report
 from seekscope.sources.ufs.scan import scan_image
+from tests.fuzz.other_targets import INPUTS, OTHER_TARGETS, on_a_file, with_an_option
 from tests.sources.traces.test_text import SAMPLES
 from tests.support.needs import FIXTURES, REPOSITORY
 
@@ -39,20 +39,23 @@ EXTREMES = [
 ]
 
 
-def report(data, opener=open_input):
-    with tempfile.NamedTemporaryFile() as file, contextlib.suppress(SeekscopeError):
-        file.write(data)
-        file.flush()
-        with (
-            opener(Path(file.name)) as capture,
-            contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO())),
-        ):
-            assessment = Assessment(capture)
-            show_report(assessment)
-            show_report(assessment, details=True)
-            show_report(assessment, as_json=True)
-        return "read"
-    return "refused"
+def show(capture):
+    assessment = Assessment(capture)
+    show_report(assessment)
+    show_report(assessment, details=True)
+    show_report(assessment, as_json=True)
+
+
+@on_a_file
+def report(path, opener=open_input):
+    with opener(path) as capture:
+        show(capture)
+
+
+@on_a_file
+def named_columns(path, columns):
+    with open_input(path, columns=columns) as capture:
+        show(capture)
 
 
 @functools.cache
@@ -143,6 +146,19 @@ def blktraces():
     yield file.getvalue()
 
 
+def text_traces():
+    yield from (text.encode() for text in SAMPLES.values())
+    for name in ("fio-iolog.log", "mixed-runs.txt", "wrapped-time.txt"):
+        yield (INPUTS / name).read_bytes()
+    yield b"2, 1808410, 0, 4096, 61440, 0\n2, 33730, 1, 4096, 491520, 0\n"
+    yield b"  dd-7   1d..1.   12us+: block_rq_issue: 7,0 RS 4096 () 8000 + 8 [dd]\n"
+
+
+def column_specs():
+    yield b"time:ms,op:0,offset:sectors,size:kib\n0;0;1000;4\n1250,0;1;8;4\n"
+    yield b"end=at:clock,op=rw,offset=lba:4k,size=n:bytes\nat,rw,lba,n\n09:12:40.1,R,8,512\n"
+
+
 # Each target, with a function that gives its first inputs.
 TARGETS = {
     "spool": (report, spools),
@@ -151,5 +167,7 @@ TARGETS = {
     "cells": (cells, lambda: [bytes([table, 2, 5, 9] * 3) for table in range(7)]),
     "ufs": (ufs, lambda: [bytes([version, 0, 9, 1, 1] * 4) for version in (0, 1)]),
     "blktrace": (report, blktraces),
-    "text": (report, lambda: [text.encode() for text in SAMPLES.values()]),
+    "text": (report, text_traces),
+    "table": (with_an_option(named_columns), column_specs),
+    **OTHER_TARGETS,
 }

@@ -14,7 +14,7 @@ def test_an_input_that_once_crashed_is_now_read_or_refused(path):
     assert TARGETS[name][0](path.read_bytes()) in ("read", "refused")
 
 
-@pytest.mark.parametrize("name", ["spool", "zip", "member", "blktrace", "text"])
+@pytest.mark.parametrize("name", sorted(TARGETS.keys() - {"cells", "ufs"}))
 def test_fuzzing_starts_from_input_that_is_read(name):
     target, seeds = TARGETS[name]
     assert target(next(iter(seeds()))) == "read"
