@@ -184,7 +184,7 @@ def test_damage_and_wrong_contents_fail_the_candidate(review, tmp_path, monkeypa
 def test_two_versions_of_an_application_and_the_command_that_repeats_it(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, flag in (("old", "conv=fsync"), ("new", "oflag=sync")):
-        (tmp_path / name).write_text(f"#!/bin/sh\ndd if=/dev/zero of=$1 bs=4k count=101 {flag}")
+        (tmp_path / name).write_text(f'#!/bin/sh\ndd if=/dev/zero of="$1" bs=4k count=101 {flag}')
         (tmp_path / name).chmod(0o755)
     commands = ["--base-command", "./old 'a b'", "--candidate-command", "./new 'a b'"]
     outcome = cli("review", *commands, "--text", "reply.txt", "-o", "review.json")
@@ -202,8 +202,9 @@ def test_a_command_that_works_elsewhere_gets_no_verdict(cli, tmp_path):
     commands = ["--base-command", f"date >{tmp_path}/a", "--candidate-command", "date >a"]
     outcome = cli("review", *commands, "--runs", 1, "--json")
     assert outcome.status == 125
-    assert outcome.json["doubts"][0].startswith("The base's command did not use the file system")
-    assert "candidate's command" not in " ".join(outcome.json["doubts"])
+    doubts = " ".join(outcome.json["doubts"])
+    assert "The base's command did not use the file system" in doubts
+    assert "candidate's command" not in doubts
 
 
 @pytest.mark.live
@@ -244,3 +245,12 @@ def test_lost_name_caching_on_nfs_is_caught(review, tmp_path):
     assert outcome.status == 1
     assert "dotdot.build.rpcs" in outcome.json["regressed"]
     assert outcome.json["faults"] == {"base": [], "candidate": []}
+
+
+@pytest.mark.live
+@pytest.mark.extended
+def test_the_documented_command_of_case_4_finds_the_huge_directory(cli, monkeypatch):
+    monkeypatch.chdir(REPOSITORY)
+    command = re.search(r"sudo seekscope (.*subdirs.*)", (REPOSITORY / "docs/cases.md").read_text())
+    outcome = cli(*shlex.split(command[1]))
+    assert (outcome.status, "New finding huge-directory" in outcome.out) == (1, True), outcome.out

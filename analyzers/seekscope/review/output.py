@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from seekscope.base.units import format_bytes, format_count, format_seconds
+from seekscope.bench.workload import APPLICATION
 from seekscope.compare.output import format_figure
 from seekscope.render.blocks import Cell, Facts, Listing, Paragraph, Section, Span, Tone
 from seekscope.render.console import notice, print_json, results
@@ -142,7 +143,10 @@ def plan_facts(plan: ReviewPlan) -> Iterator[tuple[str, str]]:
     for name in SIDES:
         yield name.capitalize(), plan.describe(name)
     names = ", ".join(workload.name for workload in plan.workloads)
-    yield "Workloads", f"{names}, at scale {plan.options.scale:g}"
+    yield (
+        "Workloads",
+        names if names == APPLICATION else f"{names}, at scale {plan.options.scale:g}",
+    )
     pairs = format_count(plan.looks[-1], "pair")
     if plan.looks[1:]:
         pairs = f"{plan.looks[0]} to {pairs} each, until it is decided"
