@@ -145,7 +145,7 @@ def plan_facts(plan: ReviewPlan) -> Iterator[tuple[str, str]]:
     names = ", ".join(workload.name for workload in plan.workloads)
     yield (
         "Workloads",
-        names if names == APPLICATION else f"{names}, at scale {plan.options.scale:g}",
+        names if names == APPLICATION.name else f"{names}, at scale {plan.options.scale:g}",
     )
     pairs = format_count(plan.looks[-1], "pair")
     if plan.looks[1:]:
