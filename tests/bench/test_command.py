@@ -26,6 +26,7 @@ from tests.support.benches import side_file
 from tests.support.guests import kernel_tree
 from tests.support.needs import REPOSITORY, need_tools
 from tests.support.old_mount import use_old_mount
+from tests.support.processes import eventually
 
 # A prime number of direct reads, each a request of its own, between phases that have to be cold.
 KNOWN = """
@@ -51,9 +52,10 @@ def home(tmp_path, monkeypatch):
     path.mkdir()
     monkeypatch.setenv("TMPDIR", str(path))
     yield path
-    assert not list(path.glob("seekscope-*"))
     assert str(path) not in Path("/proc/mounts").read_text(errors="replace")
-    assert str(path) not in subprocess.getoutput("losetup --all")
+    # A host cleans up once the connection has closed, and a loop device goes with its last user.
+    eventually(lambda: not list(path.glob("seekscope-*")))
+    eventually(lambda: str(path) not in subprocess.getoutput("losetup --all"))
 
 
 def workload_file(tmp_path, text):
