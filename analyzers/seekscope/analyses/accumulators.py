@@ -4,13 +4,25 @@
 
 import collections
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import polars as pl
 
 from seekscope.base.units import NANOSECONDS
 from seekscope.capture.addresses import Integers
+
+
+def is_constant(column: pl.Series) -> bool:
+    """Return whether all of a column's values are the same, or all are null."""
+    return bool(column.eq_missing(column.head(1)).all())
+
+
+def each_disk(rows: pl.DataFrame) -> Iterator[tuple[int, pl.DataFrame]]:
+    """Yield each disk of `rows`, with its own rows."""
+    for own in [rows] if is_constant(rows["disk"]) else rows.partition_by("disk"):
+        if own.height:
+            yield own["disk"][0], own
 
 
 class Totals:
@@ -25,7 +37,11 @@ class Totals:
         """Add the aggregates of `rows`."""
         if not rows.height:
             return
-        new = rows.group_by(self._keys).agg(**self._sums)
+        # Most traces have one disk and no cgroups, and each key makes grouping slower.
+        varying = [key for key in self._keys if not is_constant(rows[key])]
+        constant = [pl.first(key) for key in self._keys if key not in varying]
+        aggregate = rows.group_by(varying).agg if varying else rows.select
+        new = aggregate(*constant, **self._sums).select(*self._keys, *self._sums)
         # Polars counts in 32 bits, which a long trace can overflow.
         new = new.with_columns(
             pl.col(name).cast(pl.Int64) for name in self._sums if new.schema[name].is_integer()
@@ -58,7 +74,8 @@ class BusyTime:
 
     def add(self, starts: Integers, ends: Integers) -> Integers:
         """Count waits given in nanoseconds, and return what each adds to those before it."""
-        order = np.argsort(starts, kind="stable")
+        in_order = (starts[1:] >= starts[:-1]).all()
+        order = slice(None) if in_order else np.argsort(starts, kind="stable")
         starts, ends = starts[order], ends[order]
         covered = np.maximum.accumulate(np.concatenate(([self._covered], ends)))
         fresh = np.empty(len(starts), np.int64)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from seekscope.analyses.accumulators import BusyTime, Totals
+from seekscope.analyses.accumulators import BusyTime, Totals, each_disk
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.latency import latency_so_far
 from seekscope.base.units import NANOSECONDS
@@ -87,7 +87,7 @@ def _traced_activity(assessment: Assessment) -> DiskActivity:
             clock += int(timed["latency"].sum())
         _add_waits(anywhere, timed)
         _add_waits(synchronous, timed.filter(_SYNCHRONOUS))
-        for (disk,), rows in timed.partition_by("disk", as_dict=True).items():
+        for disk, rows in each_disk(timed):
             busy = pl.Series(_add_waits(by_disk[disk], rows))
             timeline.add(_by_second(rows.with_columns(busy=busy), assessment.manifest.start or 0))
     too_few = requests - untimed < _LEAST_TIMED_SHARE * requests

@@ -65,6 +65,8 @@ def model_contradicted(assessment: Assessment) -> bool:
     time = assessment.of(disk_time)
     if time is None or time.measured is None or max(time.measured, time.modelled) < _LEAST_SECONDS:
         return False
+    if time.modelled / _TOLERANCE <= time.measured <= time.modelled * _TOLERANCE:
+        return False  # The range can only be wider, and takes a pass for each of its ends.
     low, high = assessment.of(disk_time_range)
     # No model has stalls. They are a finding, and say nothing about the device's usual speed.
     unstalled = time.measured - assessment.of(stalled_seconds)

@@ -23,6 +23,7 @@ from seekscope.analyses.latency import (
 from seekscope.analyses.parallel_disks import serial_share
 from seekscope.base.escape import printable
 from seekscope.base.limits import MAX_SECTOR
+from seekscope.base.prefetch import prefetched
 from seekscope.base.units import SECTOR
 from seekscope.capture.addresses import Integers
 from seekscope.capture.counters import (
@@ -183,15 +184,13 @@ def _analyse_requests(assessment: Assessment) -> Io:
     )
     processes = Totals("comm", **_COSTS)
     distances = LogHistogram()
-    for rows in assessment.requests.parts(["comm"]):
+    for rows in prefetched(assessment.requests.parts(["comm"])):
         disks.add(rows)
         processes.add(rows)
         distances.add(_magnitudes(rows["distance"]))
-    again = (_magnitudes(rows["distance"]) for rows in assessment.requests.parts())
-    blocks, discards = (
-        disks.count("read_blocks"),
-        Totals("op", requests=pl.len(), sectors=_SECTORS.sum()),
-    )
+    again = (_magnitudes(rows["distance"]) for rows in prefetched(assessment.requests.parts()))
+    blocks = disks.count("read_blocks")
+    discards = Totals("op", requests=pl.len(), sectors=_SECTORS.sum())
     for rows in assessment.capture.parts("io", ["op", "sectors"]):
         discards.add(rows.filter(op="discard"))
     sees_discards = assessment.manifest.source != "import" or discards.count("requests") > 0

@@ -8,7 +8,7 @@ import dataclasses
 import polars as pl
 from msgspec import Struct
 
-from seekscope.analyses.accumulators import BusyTime
+from seekscope.analyses.accumulators import BusyTime, each_disk
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.attribution import analyse_labels
 from seekscope.analyses.latency import analyse_latency, latency_so_far
@@ -51,6 +51,8 @@ def slowest_rows(assessment: Assessment) -> pl.DataFrame:
     for table in ("io", "slowest"):
         for part in assessment.capture.parts(table):
             part = part.with_columns(latency_so_far(assessment.manifest)).drop_nulls("latency")
+            if found.height == _KEPT:
+                part = part.filter(pl.col("latency") > found["latency"].min())
             found = pl.concat([found, part.top_k(_KEPT, by="latency")]).top_k(_KEPT, by="latency")
     found = found.with_columns(pl.col("disk", "time").fill_null(0))
     found = found.sort("latency", "time", descending=[True, False])
@@ -173,7 +175,7 @@ def _held_up(assessment: Assessment, nanoseconds: float) -> pl.DataFrame | None:
     for part in assessment.capture.parts("io", [*_WAIT, "op", "flags"]):
         part = part.with_columns(latency_so_far(assessment.manifest), pl.col("disk").fill_null(0))
         timed = part.filter(pl.col("op").is_in(AWAITED_OPS)).select(_WAIT).drop_nulls()
-        for (disk,), rows in timed.partition_by("disk", as_dict=True).items():
+        for disk, rows in each_disk(timed):
             starts = rows["time"].to_numpy()
             own = busy[disk].add(starts, starts + rows["latency"].to_numpy())
             found.append(rows.filter(own >= nanoseconds))

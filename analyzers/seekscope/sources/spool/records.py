@@ -2,10 +2,9 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The binary records of the line protocol: their layouts, and decoding the lines that hold them."""
 
-import binascii
-
 import numpy as np
 import polars as pl
+import pybase64
 
 from seekscope.sources.spool.fields import indexes_in, number, values_at
 
@@ -44,7 +43,7 @@ def decode_line(line: bytes) -> bytes:
     tag, *fields = line.split(b"\t", 3)
     size = RECORDS[tag].itemsize
     width, encoded = (b"%d" % size, *fields[:1]) if tag == b"packed" else fields[:2]
-    data, given = binascii.a2b_base64(encoded, strict_mode=True), number(width, _LEAST_WIDTH)
+    data, given = pybase64.b64decode(encoded, validate=True), number(width, _LEAST_WIDTH)
     if not data or len(data) % given:
         raise ValueError(line)
     if given == size:

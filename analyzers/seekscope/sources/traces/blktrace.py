@@ -73,7 +73,8 @@ def read_blktrace(file: BinaryIO, name: str, log: EventLog) -> None:
             if converting:
                 converting.result()
             converting = worker.submit(convert, data, starts, records, used)
-            more = file.read(_CHUNK_BYTES)
+            # A chunk of plain records then leaves nothing over, and the next needs no copy.
+            more = file.read(_CHUNK_BYTES - len(data) + used)
             data = data[used:] + more
             if not more:
                 break

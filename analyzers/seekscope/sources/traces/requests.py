@@ -3,6 +3,7 @@
 """Joining a request's events: the process from its queueing, the latency from its completion."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -19,7 +20,7 @@ from seekscope.sources.traces.events import EVENT, NO_PID, OPS, EventLog, Events
 # A request that stays in flight for more events than this gets no latency.
 _MAX_EVENTS_IN_FLIGHT = 1 << 17
 _BATCH_EVENTS = 1 << 17
-_QUEUED_KEPT = 1 << 13  # Queue events that are carried over, as their issue may come later.
+_QUEUED_KEPT = 1 << 13  # The most queue events that wait for their issue. A merged one has none.
 _BRIEF_COLUMNS = ("time", "disk", "sector", "sectors", "op", "flags")
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 # What counts as a request if a trace has no issue events, best first, with its warning.
@@ -27,6 +28,14 @@ _FALLBACKS = {
     Step.QUEUE: "This trace has no issue events, so queued requests stand in: merges are not seen.",
     Step.COMPLETE: "This trace has only completions, so seeks are in completion order.",
 }
+
+
+class _Rows(NamedTuple):
+    """Rows of a batch of events."""
+
+    wanted: Integers  # Requests and losses.
+    in_flight: Integers  # Requests whose completion may be in a later batch.
+    queued: Integers  # Queue events whose issue may be.
 
 
 def write_requests(log: EventLog, backend: str, add: AddRows) -> Manifest:
@@ -85,36 +94,42 @@ def _requests_and_losses(log: EventLog, counted: Step) -> Iterator[Events]:
     must_wait = has_endings and counted != Step.COMPLETE
     for batch in log.ordered():
         events = joined([held, batch])
-        wanted, in_flight = _join(events, counted)
+        wanted, in_flight, queued = _join(events, counted)
         worth_waiting = in_flight[in_flight >= len(events) - _MAX_EVENTS_IN_FLIGHT]
         cut = int(worth_waiting.min()) if must_wait and len(worth_waiting) else len(events)
         yield events.take(wanted[wanted < cut])
-        queued = np.flatnonzero(events["step"][:cut] == Step.QUEUE)[-_QUEUED_KEPT:]
-        held = joined([events.take(queued if counted == Step.ISSUE else queued[:0]), events[cut:]])
-    yield held.take(_join(held, counted)[0])
+        held = joined([events.take(queued[queued < cut][-_QUEUED_KEPT:]), events[cut:]])
+    yield held.take(_join(held, counted).wanted)
 
 
-def _join(events: Events, counted: Step) -> tuple[Integers, Integers]:
-    """Give requests their process and latency, in place. Return (rows to keep, rows in flight)."""
-    step = np.ascontiguousarray(events["step"])
+def _join(events: Events, counted: Step) -> _Rows:
+    """Give requests their process and latency, in place."""
+    step = np.ascontiguousarray(events["step"])  # NumPy is slow to compare it with an enum.
     earlier, later = _successive_events(events)
     before, after = step[earlier], step[later]
-    is_request = step == counted
+    is_request = step == counted.value
 
-    queued = np.flatnonzero((before == Step.QUEUE) & (after == Step.ISSUE))
+    queued = np.flatnonzero((before == Step.QUEUE.value) & (after == Step.ISSUE.value))
+    queueing, issue = earlier[queued], later[queued]
     for column in ("pid", "comm"):
-        events[column][later[queued]] = events[column][earlier[queued]]
+        events[column][issue] = events[column][queueing]
     if counted != Step.COMPLETE:
-        done = np.flatnonzero((before == counted) & (after == Step.COMPLETE))
+        done = np.flatnonzero((before == counted.value) & (after == Step.COMPLETE.value))
         request, completion = earlier[done], later[done]
         events["latency"][request] = events["time"][completion] - events["time"][request]
-        events["flags"][request] |= events["flags"][completion] & np.uint8(IoFlag.FAILED)
+        failed = events["flags"][completion] & np.uint8(IoFlag.FAILED) != 0
+        events["flags"][request[failed]] |= np.uint8(IoFlag.FAILED)
     # A request that the driver sent back is issued again, and counts then.
-    is_request[earlier[(before == Step.ISSUE) & (after == Step.REQUEUE)]] = False
+    is_request[earlier[(before == Step.ISSUE.value) & (after == Step.REQUEUE.value)]] = False
 
-    in_flight = is_request & (events["sectors"] > 0)
-    in_flight[earlier] = False
-    return np.flatnonzero(is_request | (step == Step.LOSS)), np.flatnonzero(in_flight)
+    is_last = np.ones(len(events), np.bool_)
+    is_last[earlier] = False
+    unanswered = np.flatnonzero(is_last & is_request)
+    return _Rows(
+        wanted=np.flatnonzero(is_request | (step == Step.LOSS.value)),
+        in_flight=unanswered[events["sectors"][unanswered] > 0],
+        queued=np.flatnonzero(is_last & (step == Step.QUEUE.value) & (counted == Step.ISSUE)),
+    )
 
 
 def _successive_events(events: Events) -> tuple[Integers, Integers]:
