@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from rich.console import Console
 
-from seekscope.capture.schema import frame
+from seekscope.capture.schema import IoFlag, frame
 from seekscope.disk.choice import select_model
 from seekscope.monitor.interval import measure_interval
 from seekscope.monitor.top_screen import Top
@@ -59,6 +59,22 @@ def test_a_request_that_still_waits_shows_with_its_writer_and_its_file():
     assert row(lines, "Worst").endswith("2.5 s  still waiting: write by postgres, pg_wal/0001")
     assert [line[-1] for line in lines if "|" in line].count("W") == 1
     assert row(screen(commits(), {}), "Busy").split()[1] == "0%"
+
+
+def test_the_wait_of_earlier_seconds_is_no_queue_depth():
+    def busy_row(*flags):
+        tables = commits(waiting=3.6)
+        is_waited = pl.col("name") == "io.write_nanoseconds"
+        counters = tables["counters"].with_columns(pl.col("value") + is_waited * 3_445_000_000)
+        slowest = pl.concat(
+            tables["slowest"].with_columns(flags=pl.lit(int(each)), sector=pl.lit(8 * index))
+            for index, each in enumerate(flags)
+        )
+        return row(screen({"counters": counters, "slowest": slowest}), "Busy").split()[1:]
+
+    assert row(screen(commits()), "Busy").endswith("queue depth 1.0")
+    assert busy_row(0) == ["26%"]
+    assert busy_row(0, IoFlag.UNFINISHED) == ["26%", "queue", "depth", "14.0"]
 
 
 @pytest.mark.parametrize(

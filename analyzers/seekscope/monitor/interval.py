@@ -22,6 +22,8 @@ from seekscope.capture.reader import Capture
 from seekscope.capture.schema import IoFlag, Table, has_flag
 from seekscope.disk.models import DiskModel
 
+_STALL_SECONDS = 0.5  # From then on, the tracer lists a request that is still under way.
+
 
 class Lookups(Struct):
     """Name lookups. None means that the probes cannot tell."""
@@ -84,8 +86,11 @@ def measure_interval(
     capture = Capture.from_tables(manifest, {**tables, **_still_waiting(tables)})
     assessment = Assessment(capture, model)
     io = assessment.of(analyse_io) if "io" in manifest.probes else None
+    slowest = assessment.of(slowest_requests)
     if io:
         _set_shares_of_a_second(io, manifest)
+        if "io.unfinished" not in manifest.not_recorded:
+            _forget_depth_after_stall(io, slowest)
     consumers = assessment.of(analyse_consumers)
     return Interval(
         io=io,
@@ -93,7 +98,7 @@ def measure_interval(
         files=consumers.files,
         cgroups=consumers.cgroups,
         writers=consumers.writers,
-        slowest=assessment.of(slowest_requests),
+        slowest=slowest,
         filesystems=_filesystems(capture, io) if io else [],
         alloc=analyse_alloc(assessment),
         names=_lookups(capture) if "names" in manifest.probes else None,
@@ -123,6 +128,21 @@ def _set_shares_of_a_second(io: Io, manifest: Manifest) -> None:
     for device in io.devices:
         device.busy_share = None if device.busy_seconds is None else min(device.busy_seconds, 1.0)
     io.busy_share = None if io.busy_seconds is None else min(io.busy_seconds, 1.0)
+
+
+def _forget_depth_after_stall(io: Io, slowest: list[SlowRequest]) -> None:
+    """Make the queue depth unknown for a disk whose stall ended in this interval.
+
+    A request's whole wait is counted when it completes, but the busy time as it passes. Only the
+    slowest few are listed, so the earlier intervals' part of the waits cannot be taken out.
+    """
+    for device in io.devices:
+        own = [each for each in slowest if each.disk == device.name]
+        longest = max((each.seconds for each in own if each.op != "flush"), default=0)
+        began_earlier = longest > max(device.busy_seconds or 0, _STALL_SECONDS)
+        # While others still wait, as in a steadily deep queue, they make up for it.
+        if began_earlier and not any(each.unfinished for each in own):
+            device.queue_depth = io.queue_depth = None
 
 
 def _filesystems(capture: Capture, io: Io) -> list[FileSystemLoad]:
