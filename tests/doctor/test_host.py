@@ -6,6 +6,7 @@ import json
 
 import pytest
 
+from seekscope.capture.manifest import FileSystemInfo
 from seekscope.doctor.host import Check, build_checkup
 from seekscope.lab.scratch import scratch_filesystem
 from seekscope.sources.spool.facts import Omission
@@ -39,6 +40,21 @@ def test_each_probe_gets_the_remedy_for_its_tracers_message():
     assert found["alloc"].remedy == "Load its module: modprobe xfs"
     assert "hits" in found["names"].detail
     assert "CONFIG_KPROBES" in found["names"].remedy
+
+
+@pytest.mark.parametrize(
+    ("kind", "status", "words"),
+    [
+        ("ext4", "ok", "needs no root and no tracer"),
+        ("zfs", "ok", "needs root and zdb"),
+        ("tmpfs", "not-applicable", "in memory"),
+    ],
+)
+def test_the_layout_says_what_a_scan_needs(kind, status, words):
+    manifest = live_manifest(filesystem=FileSystemInfo(type=kind))
+    layout = build_checkup(manifest, {}, attached=True, tools=[]).probes[0]
+    assert layout.status == status
+    assert words in layout.detail
 
 
 @pytest.mark.live

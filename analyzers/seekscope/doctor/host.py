@@ -26,7 +26,6 @@ CheckStatus = Literal["ok", "partial", "missing", "not-applicable"]
 
 _BACKEND = "backend."
 _WHAT_IT_RECORDS = {
-    "layout": "where files lie; needs no root and no tracer",
     "io": "disk requests and seeks",
     "alloc": "new inodes and blocks",
     "names": "name-cache hits and misses",
@@ -109,12 +108,6 @@ def build_checkup(
         for key, omission in omissions.items()
         if key.startswith(_BACKEND)
     ]
-    no_layout = filesystem_of(manifest).why_no_layout()
-    if "layout" in omissions:
-        no_layout = str(omissions["layout"])
-    layout = Check(
-        "layout", "not-applicable" if no_layout else "ok", no_layout or _WHAT_IT_RECORDS["layout"]
-    )
     return HostCheckup(
         host=manifest.host,
         path=manifest.path,
@@ -122,12 +115,20 @@ def build_checkup(
         disks=[disk.name for disk in manifest.disks],
         attached=attached,
         tracers=tracers,
-        probes=[layout, *(_probe(probe, omissions) for probe in PROBES)],
+        probes=[_layout(manifest, omissions), *(_probe(probe, omissions) for probe in PROBES)],
         tools=tools,
         not_recorded={
             key: str(why) for key, why in omissions.items() if key.partition(".")[0] in PROBES
         },
     )
+
+
+def _layout(manifest: Manifest, omissions: Mapping[str, Omission]) -> Check:
+    filesystem = filesystem_of(manifest)
+    if reason := omissions.get("layout") or filesystem.why_no_layout():
+        return Check("layout", "not-applicable", str(reason))
+    needs = "root and zdb, but" if filesystem.is_scanned_by_zdb else "no root and"
+    return Check("layout", "ok", f"where files lie; needs {needs} no tracer")
 
 
 def _probe(probe: str, omissions: Mapping[str, Omission]) -> Check:
