@@ -215,12 +215,18 @@ class Manifest(Struct, kw_only=True):
         """Whether it has only some of the requests, and so tells nothing of the disk as a whole."""
         return any(each.code == NoticeCode.FILTERED for each in self.notices)
 
+    @property
+    def started_at(self) -> datetime.datetime | None:
+        """The moment of `started` in UTC, or None if that is unknown or not a date."""
+        with contextlib.suppress(ValueError, OverflowError):
+            return datetime.datetime.fromisoformat(self.started or "").astimezone(datetime.UTC)
+        return None
+
     def wall_clock(self, time: int) -> datetime.datetime | None:
         """Return the moment of a time of the tables, if the start of the recording is known."""
-        if self.started is None or self.start is None:
+        if (started := self.started_at) is None or self.start is None:
             return None
-        with contextlib.suppress(ValueError, OverflowError):
-            started = datetime.datetime.fromisoformat(self.started).astimezone(datetime.UTC)
+        with contextlib.suppress(OverflowError):
             return started + datetime.timedelta(microseconds=(time - self.start) // 1000)
         return None
 

@@ -5,7 +5,6 @@
 Both have only the types that every engine reads: signed integers, text and UTC timestamps.
 """
 
-import datetime
 import hashlib
 import urllib.parse
 from collections.abc import Iterable, Iterator, Sequence
@@ -72,7 +71,7 @@ def _capture_row(capture: Capture, name: str) -> pl.DataFrame:
     return pl.select(
         capture=pl.lit(name),
         host=pl.lit(manifest.host.name, pl.String),
-        timestamp=pl.lit(_start_time(manifest), _TIMESTAMP),
+        timestamp=pl.lit(manifest.started_at, _TIMESTAMP),
         path=pl.lit(manifest.path, pl.String),
         mode=pl.lit(manifest.mode),
         seconds=pl.lit(manifest.seconds, pl.Float64),
@@ -131,14 +130,6 @@ def _manifest_id(capture: Capture) -> str:
     return hashlib.sha256(msgspec.json.encode(document)).hexdigest()[:12]
 
 
-def _start_time(manifest: Manifest) -> datetime.datetime | None:
-    """Return when the capture began, in UTC, or None if that is unknown."""
-    try:
-        return datetime.datetime.fromisoformat(manifest.started or "").astimezone(datetime.UTC)
-    except (ValueError, OverflowError):
-        return None
-
-
 def _plain_parts(capture: Capture, name: str, table: Table) -> Iterator[pl.DataFrame]:
     """Yield `table` with "capture", "host" and "timestamp" first, and only plain types."""
     manifest, rows_before = capture.manifest, 0
@@ -155,7 +146,7 @@ def _plain_parts(capture: Capture, name: str, table: Table) -> Iterator[pl.DataF
 
 def _timestamp(manifest: Manifest, *, timed: bool) -> pl.Expr:
     """Return each row's wall-clock time if it is `timed`, or else the capture's start."""
-    started = pl.lit(_start_time(manifest), _TIMESTAMP)
+    started = pl.lit(manifest.started_at, _TIMESTAMP)
     if not timed or manifest.start is None:
         return started
     return started + pl.duration(microseconds=(pl.col("time") - manifest.start) // 1000)
