@@ -22,6 +22,7 @@ ScanFacts = Mapping[str, int]
 DEFAULT_TYPE = "ext4"
 DIRECT_BLOCKS = 12  # On UFS and ext2, a longer file needs an indirect block.
 _USUAL_BLOCK_BYTES = 4096
+_READ_ONLY = {"ro", "read-only"}  # As Linux and FreeBSD list it.
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ class FileSystem:
     @property
     def writes_atimes(self) -> bool:
         """Whether reading a file can make it write an access time to a disk."""
-        return not (self.remote or {"noatime", "ro", "read-only"} & {*self.info.options})
+        return not (self.remote or {"noatime", *_READ_ONLY} & {*self.info.options})
 
     @property
     def mounted_sync(self) -> bool:
@@ -197,7 +198,7 @@ class FileSystem:
         """
         if not self.relayout_method:
             return f"{self.name} has no call that moves a file's blocks"
-        return "it is mounted read-only" if {"ro", "read-only"} & {*self.info.options} else None
+        return "it is mounted read-only" if _READ_ONLY & {*self.info.options} else None
 
     # How to make one, so that two runs on it can be compared.
 

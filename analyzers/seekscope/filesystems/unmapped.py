@@ -42,7 +42,7 @@ class NullfsFileSystem(FileSystem):
         return True
 
     def why_no_layout(self) -> str:
-        return "it is on nullfs, which only shows other file systems"
+        return f"it is on nullfs, which {_SHOWS_OTHERS}"
 
     def why_no_lookups(self) -> str:
         lower = self.info.device or "the directory that it shows"

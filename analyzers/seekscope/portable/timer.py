@@ -6,7 +6,6 @@ from __future__ import annotations
 
 import contextlib
 import errno
-import fcntl
 import glob
 import json
 import mmap
@@ -17,9 +16,10 @@ import sys
 import time
 from collections.abc import Iterator
 
+from .descriptors import freebsd_disk_size
+
 READ = struct.Struct("<qq")  # An offset and a length.
 
-_DIOCGMEDIASIZE = 0x40086481
 _SECTOR = 512
 _EMPTY_SECTOR = bytes(_SECTOR)
 
@@ -58,7 +58,7 @@ def _sysfs(number: int) -> str:
 def _size(fd: int) -> int:
     if stat.S_ISBLK(os.fstat(fd).st_mode):
         return os.lseek(fd, 0, os.SEEK_END)
-    return int(struct.unpack("q", fcntl.ioctl(fd, _DIOCGMEDIASIZE, bytes(8)))[0])  # FreeBSD.
+    return freebsd_disk_size(fd)
 
 
 def _time_runs(fd: int, runs: list[bytes], seconds: float) -> dict[str, object]:

@@ -110,11 +110,8 @@ class TreeTop:
         if path != self._last[0]:
             fd = os.dup(self.fd)
             for name in filter(None, path.split(b"/")):
-                try:
-                    below = os.open(name, os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=fd)
-                finally:
-                    os.close(fd)
-                fd = below
+                with closing(fd) as above:
+                    fd = os.open(name, os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=above)
             os.close(self._last[1])
             self._last = (path, fd)
         return self._last[1]

@@ -3,10 +3,8 @@
 """Bounded, read-only access to an image file or a disk device."""
 
 import contextlib
-import fcntl
 import os
 import stat
-import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,10 +13,10 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.units import SECTOR
 from seekscope.capture.manifest import Disk
+from seekscope.portable.descriptors import freebsd_disk_size
 
 # FreeBSD's disks are character devices, which refuse reads of part of a sector.
 _ALIGNMENT = 4096
-_DIOCGMEDIASIZE = 0x40086481
 
 
 class DamageError(Exception):
@@ -78,7 +76,7 @@ def _size(descriptor: int, path: Path) -> int:
         return os.lseek(descriptor, 0, os.SEEK_END)
     if stat.S_ISCHR(mode) and os.uname().sysname == "FreeBSD":
         with contextlib.suppress(OSError):
-            return int(struct.unpack("q", fcntl.ioctl(descriptor, _DIOCGMEDIASIZE, bytes(8)))[0])
+            return freebsd_disk_size(descriptor)
     raise SeekscopeError(f"{printable(path)} is neither an image file nor a disk")
 
 

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from seekscope.filesystems.filesystem import DIRECT_BLOCKS
 from seekscope.sources.ufs.image import DamageError, Image, round_up
 from seekscope.sources.ufs.superblock import Superblock
 
 ROOT_INO = 2
 
-_DIRECT_BLOCKS = 12
 # By UFS version: the layout of di_mode, di_nlink, di_size and the 15 block pointers, and the
 # offset of di_flags.
 _FORMATS = {1: ("HH4xQ24x15I", 100), 2: ("HH12xQ88x15Q", 88)}
@@ -79,7 +79,7 @@ class InodeReader:
     @functools.cached_property
     def _largest_file(self) -> int:
         per_block = self._fs.bsize // self._pointer.itemsize
-        return (_DIRECT_BLOCKS + per_block + per_block**2 + per_block**3) * self._fs.bsize
+        return (DIRECT_BLOCKS + per_block + per_block**2 + per_block**3) * self._fs.bsize
 
     def is_inline(self, inode: UfsInode) -> bool:
         """Return whether `inode` is a short symlink, whose target is stored in its pointers."""
@@ -98,16 +98,16 @@ class InodeReader:
 
     def _blocks(self, inode: UfsInode) -> Iterator[Extent]:
         fs = self._fs
-        for index, address in enumerate(inode.pointers[:_DIRECT_BLOCKS]):
+        for index, address in enumerate(inode.pointers[:DIRECT_BLOCKS]):
             left = inode.size - index * fs.bsize
             if left <= 0:
                 return
             if address >= _lowest_address(inode):
                 length = min(fs.bsize, round_up(left, fs.fsize))
                 yield Extent(False, index * fs.bsize, self._claim(inode, address, length), length)
-        logical = _DIRECT_BLOCKS * fs.bsize
+        logical = DIRECT_BLOCKS * fs.bsize
         span = fs.bsize
-        for address in inode.pointers[_DIRECT_BLOCKS:]:
+        for address in inode.pointers[DIRECT_BLOCKS:]:
             span *= fs.bsize // self._pointer.itemsize
             yield from self._indirect(inode, address, logical, span)
             logical += span

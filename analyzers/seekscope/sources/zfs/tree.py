@@ -4,7 +4,7 @@
 
 import itertools
 from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
@@ -21,7 +21,7 @@ from seekscope.portable.scanner.wire import (
     pack,
 )
 from seekscope.sources.scan.nodes import on_the_way
-from seekscope.sources.scan.program import ScannerOutput
+from seekscope.sources.scan.program import Progress, ScannerOutput
 from seekscope.sources.zfs.zdb import (
     Block,
     DirectoryEntry,
@@ -113,10 +113,7 @@ class _Extents:
 
 
 def list_dataset(
-    dataset: Dataset,
-    root: int,
-    only: int | None,
-    progress: Callable[[int, int | None], None] | None,
+    dataset: Dataset, root: int, only: int | None, progress: Progress | None
 ) -> ScannerOutput:
     """Return the tree below the directory `root`, or one with `only` the file with that inode."""
     output = ScannerOutput(
