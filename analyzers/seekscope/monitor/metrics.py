@@ -75,8 +75,9 @@ class Metrics(Collector):
             if not any(each.code == NoticeCode.PROBE_SILENT for each in manifest.notices):
                 self._updated = time.time()
             for index, disk in enumerate(self._disks):
-                disk.add(counters.filter(disk=index))
-                self._add_disk(disk.name, counters.filter(disk=index))
+                own = counters.filter(disk=index)
+                disk.add(own)
+                self._add_disk(disk.name, own)
             self._add_consumers(counters)
             self._add_interval(interval)
             if manifest.filesystem and self._disks:

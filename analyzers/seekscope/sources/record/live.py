@@ -66,7 +66,7 @@ class Live:
 
 
 @contextlib.contextmanager
-def following(path: Path, options: RecordOptions | None = None) -> Iterator[Live]:
+def following(path: Path, options: RecordOptions) -> Iterator[Live]:
     """Yield a recording once its probes are attached. No limit on duration or size applies."""
-    with Connection(path, options or RecordOptions(), "record") as connection:
+    with Connection(path, options, "record") as connection:
         yield Live(connection, printable(path))

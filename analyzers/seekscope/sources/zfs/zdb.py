@@ -88,9 +88,9 @@ def read_objects(lines: Iterable[bytes]) -> Iterator[Header | DirectoryEntry | B
 def _continued(pending: bytes, line: bytes) -> bytes:
     """Return what may be the start of an entry whose name has a newline."""
     # The statistics of a large directory are indented like its entries, and end with a blank line.
-    if line.startswith(b"\t\t") or len(pending) > 1024:
-        return line if line.startswith(b"\t\t") else b""
-    return pending + line
+    if line.startswith(b"\t\t"):
+        return line
+    return b"" if len(pending) > 1024 else pending + line
 
 
 def read_gangs(
