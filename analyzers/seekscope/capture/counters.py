@@ -45,6 +45,18 @@ CONSUMER_FIGURES = {
     "write_sectors": pl.col("sectors").cast(pl.Int64) * (pl.col("op") == "write"),
     "latency": pl.col("latency").fill_null(0),
 }
+
+# The name cache. Misses are rows of the table "names" instead.
+# Each second, with no key. A ".." step is not counted as a hit.
+HITS = "names.hits"
+NEGATIVE_HITS = "names.negative_hits"
+DOTDOT_STEPS = "names.dotdot_steps"
+
+# Once, at the end. `key` is the directory's inode number, and `label` its name where known. A probe
+# may leave directories out, so these need not add up to the totals.
+HITS_BY_PARENT = "names.hits_by_parent"
+NEGATIVE_HITS_BY_PARENT = "names.negative_hits_by_parent"
+
 _LATENCY_BITS = 3
 
 OFFSET_BINS = 256
@@ -146,15 +158,3 @@ def summary_counters(capture: Capture) -> Iterator[pl.DataFrame]:
         yield summariser.counters(part)
     for part in capture.parts("counters"):
         yield part.filter(pl.col("name").str.starts_with("io."))
-
-
-# The name cache. Misses are rows of the table "names" instead.
-# Each second, with no key. A ".." step is not counted as a hit.
-HITS = "names.hits"
-NEGATIVE_HITS = "names.negative_hits"
-DOTDOT_STEPS = "names.dotdot_steps"
-
-# Once, at the end. `key` is the directory's inode number, and `label` its name where known. A probe
-# may leave directories out, so these need not add up to the totals.
-HITS_BY_PARENT = "names.hits_by_parent"
-NEGATIVE_HITS_BY_PARENT = "names.negative_hits_by_parent"

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from seekscope.capture.addresses import Integers
 
-# A directory with this share of a figure says nothing about where that figure comes from.
 _LONGEST_KEPT_PATH = 4096  # Keeping them all would take the square of the depth.
+# A directory with this share of a figure says nothing about where that figure comes from.
 _NEARLY_ALL = 0.9
 _Number = TypeVar("_Number", bound=np.number[Any])
 Rows = NDArray[np.integer[Any]]

@@ -19,6 +19,7 @@ from seekscope.sources.spool.parser import Tables
 
 # Tracers print four times a second. One that has not for this long is frozen or cut off.
 _SILENT_SECONDS = 1.0
+_POLL_SECONDS = 0.25
 
 
 class Watch:
@@ -78,9 +79,6 @@ def watching(
     )
     with following(path or Path("/"), options) as live:
         yield Watch(live)
-
-
-_POLL_SECONDS = 0.25
 
 
 def each_second(live: Live) -> Iterator[Tables]:

@@ -20,9 +20,9 @@ from seekscope.sources.zfs.space import read_metaslabs
 from seekscope.sources.zfs.tree import Dataset, dnode_blocks, list_dataset
 from seekscope.sources.zfs.zdb import run_zdb
 
+_NOT_ROOT = 77
 # zdb reads the disks, so what is only in memory is written out first. This prints the number of
 # mounts below the path, the path's inode, and then that of its directory if it is a file.
-_NOT_ROOT = 77
 _PREPARE = f"""
 PATH=$PATH:/usr/sbin:/sbin
 [ "$(id -u)" = 0 ] || exit {_NOT_ROOT}
