@@ -67,20 +67,9 @@ def analyse_free(assessment: Assessment) -> FreeSpace | None:
     size = max(filesystem.size or 1, total if is_logical else end)
     if is_logical and filesystem.segments:  # statfs counts parity in the size, but not as free.
         size = min(size, max(end - min(each.offset for each in filesystem.segments), total, 1))
-    small_share = int(lengths[lengths < SMALL_BYTES].sum()) / total if total else 0.0
     fill = _group_fill(filesystem, size, offsets, lengths)
-    return FreeSpace(
-        condition=_condition(total / size, small_share),
-        free_bytes=total,
-        free_share=total / size,
-        extents=len(lengths),
-        largest_bytes=int(lengths.max(initial=0)),
-        median_bytes=_weighted_median(lengths),
-        small_share=small_share,
-        sizes=_size_classes(lengths),
-        group_fill=fill,
-        full_groups=sum(share >= FULL_GROUP for share in fill) if fill else None,
-    )
+    ordered = np.sort(lengths)
+    return _of_bins(ordered, np.ones_like(ordered), ordered, size, fill)
 
 
 def _of_metaslabs(rows: pl.DataFrame) -> FreeSpace:
@@ -88,18 +77,27 @@ def _of_metaslabs(rows: pl.DataFrame) -> FreeSpace:
     slabs = rows.group_by("offset", "length", maintain_order=True).agg(pl.sum("bytes"))
     rows = rows.filter(pl.col("extents") > 0, pl.col("bytes") > 0).sort("from_bytes")
     starts, extents, sizes = (rows[name].to_numpy() for name in ("from_bytes", "extents", "bytes"))
+    fill = (1 - slabs["bytes"] / slabs["length"]).clip(0).round(4).to_list()
+    return _of_bins(starts, extents, sizes, max(int(slabs["length"].sum()), 1), fill)
+
+
+def _of_bins(
+    starts: Integers, extents: Integers, sizes: Integers, capacity: int, fill: list[float]
+) -> FreeSpace:
+    """Return the figures of a histogram of free extents, with the smallest first.
+
+    For each bin, `starts` has the least length, `extents` the count and `sizes` the total bytes.
+    """
     total, means = int(sizes.sum()), sizes // extents
-    share = total / max(int(slabs["length"].sum()), 1)
     small_share = int(sizes[starts < SMALL_BYTES].sum()) / total if total else 0.0
     classes = np.searchsorted(_CLASS_STARTS, starts, side="right") - 1
-    fill = (1 - slabs["bytes"] / slabs["length"]).clip(0).round(4).to_list()
     return FreeSpace(
-        condition=_condition(share, small_share),
+        condition=_condition(total / capacity, small_share),
         free_bytes=total,
-        free_share=share,
+        free_share=total / capacity,
         extents=int(extents.sum()),
         largest_bytes=int(means.max(initial=0)),
-        median_bytes=int(means[np.searchsorted(sizes.cumsum(), total / 2)]) if total else 0,
+        median_bytes=int(means[np.searchsorted(sizes.cumsum(), (total + 1) // 2)]) if total else 0,
         small_share=small_share,
         sizes=[
             SizeClass(
@@ -108,7 +106,7 @@ def _of_metaslabs(rows: pl.DataFrame) -> FreeSpace:
             for at, start in enumerate(_CLASS_STARTS)
         ],
         group_fill=fill,
-        full_groups=sum(share >= FULL_GROUP for share in fill),
+        full_groups=sum(share >= FULL_GROUP for share in fill) if fill else None,
     )
 
 
@@ -116,23 +114,6 @@ def _condition(free_share: float, small_share: float) -> Literal["full", "fragme
     if free_share < _LITTLE_FREE:
         return "full"
     return "fragmented" if small_share >= _MOSTLY else "roomy"
-
-
-def _weighted_median(lengths: Integers) -> int:
-    if not len(lengths):
-        return 0
-    ordered = np.sort(lengths)
-    running = np.cumsum(ordered)
-    return int(ordered[np.searchsorted(running, (running[-1] + 1) // 2)])
-
-
-def _size_classes(lengths: Integers) -> list[SizeClass]:
-    classes = np.searchsorted(_CLASS_STARTS, lengths, side="right") - 1
-    members = [lengths[classes == index] for index in range(len(_CLASS_STARTS))]
-    return [
-        SizeClass(int(start), len(own), int(own.sum()))
-        for start, own in zip(_CLASS_STARTS, members, strict=True)
-    ]
 
 
 def _group_fill(
