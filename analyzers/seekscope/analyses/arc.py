@@ -8,6 +8,7 @@ from msgspec import Struct
 from seekscope.analyses.accumulators import Totals
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.escape import printable
+from seekscope.capture.manifest import Manifest
 
 _LISTED = 10
 IS_MISS = (pl.col("op") == "read") & (pl.col("copy") == 0)
@@ -30,16 +31,20 @@ class Arc(Struct):
     processes: list[Misser]
 
 
+def in_own_dataset(manifest: Manifest) -> pl.Expr:
+    """Return whether a row of the table "blocks" belongs to the dataset that was recorded."""
+    return pl.col("dataset").cast(pl.String) == manifest.settings.get("zfs.objsetid", "")
+
+
 def analyse_arc(assessment: Assessment) -> Arc | None:
     """Return the figures, or None if the misses were not recorded."""
     if "arc" not in assessment.manifest.probes:
         return None
-    is_own = pl.col("dataset").cast(pl.String) == assessment.manifest.settings.get("zfs.objsetid")
     totals = Totals(
         "comm",
         misses=pl.len(),
         data=(pl.col("role") == "data").sum(),
-        own=is_own.sum(),
+        own=in_own_dataset(assessment.manifest).sum(),
         bytes=pl.sum("length"),
     )
     for part in assessment.capture.parts("blocks"):

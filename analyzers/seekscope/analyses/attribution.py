@@ -9,6 +9,7 @@ inode that the tracer gave is trusted first, then the recorded allocations and f
 import numpy as np
 import polars as pl
 
+from seekscope.analyses.arc import in_own_dataset
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.owners import Owners
 from seekscope.analyses.ranges import Ranges, changes_around, nearest_changes
@@ -161,7 +162,7 @@ class Labeller:
             if rows.height < _MAX_EVENTS:
                 rows = rows.vstack(part.drop_nulls(["time", "offset", "length"]))
         dataset, role = pl.col("dataset").cast(pl.String), pl.col("role").cast(pl.String)
-        is_own = dataset == settings.get("zfs.objsetid", "")
+        is_own = in_own_dataset(assessment.manifest)
         names = {
             key.removeprefix(DATASET_NAMES): name
             for key, name in settings.items()
@@ -195,11 +196,6 @@ def analyse_labels(assessment: Assessment) -> Labeller | None:
     if "io" not in tables or assessment.filesystem.why_unmatched():
         return None
     first = next(assessment.capture.parts("io", ["ino"]))
-    if (
-        "files" in tables
-        or "allocs" in tables
-        or "blocks" in tables
-        or first["ino"].is_not_null().any()
-    ):
+    if {"files", "allocs", "blocks"} & {*tables} or first["ino"].count():
         return Labeller(assessment)
     return None

@@ -5,6 +5,7 @@
 import polars as pl
 
 from seekscope.analyses.accumulators import Totals
+from seekscope.analyses.arc import in_own_dataset
 from seekscope.analyses.assessment import Assessment
 
 _FEWEST = 100
@@ -27,8 +28,7 @@ def amplified_files(assessment: Assessment) -> pl.DataFrame:
         asked.add(part.filter(pl.col("name").str.starts_with("alloc.overwr")))
     made = Totals("ino", records=pl.len(), allocated=pl.sum("length"))
     for part in assessment.capture.parts("blocks"):
-        own = pl.col("dataset").cast(pl.String) == assessment.manifest.settings.get("zfs.objsetid")
-        made.add(part.filter(own, op="write", role="data", copy=0))
+        made.add(part.filter(in_own_dataset(assessment.manifest), op="write", role="data", copy=0))
     files = asked.table.cast({"key": pl.UInt64}).join(
         made.table.cast({"ino": pl.UInt64}), left_on="key", right_on="ino"
     )
