@@ -119,6 +119,25 @@ def test_without_a_scan_names_come_from_the_tracer(capsys):
     assert r"<inode 2>/etc/[red]\x1b" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(
+    ("mount_point", "recorded", "paths"),
+    [
+        ("/srv", "/srv", [b".", b"etc", b"etc/passwd"]),
+        ("/srv", "/srv/etc", [b"/srv", b".", b"passwd"]),
+        ("/", "/", [b".", b"etc", b"etc/passwd"]),
+        ("/", "/home", [b"/", b"/etc", b"/etc/passwd"]),
+    ],
+)
+def test_without_a_scan_the_root_directory_is_the_mount_point(mount_point, recorded, paths):
+    names = [
+        {"time": 1, "parent": 2, "name": b"etc", "ino": 7},
+        {"time": 2, "parent": 7, "name": b"passwd", "ino": 8},
+    ]
+    assessment = made_up([], io=[request(5, 77, ino=ino) for ino in (2, 7, 8)], names=names)
+    assessment.manifest.filesystem.mount_point, assessment.manifest.path = mount_point, recorded
+    assert named(assessment) == paths
+
+
 def test_no_blame_where_addresses_cannot_be_matched(capsys):
     assessment = made_up(TREE, io=[request(1, 2000)])
     assessment.manifest.filesystem.type = "btrfs"

@@ -32,6 +32,10 @@ class Owners:
         files = assessment.tree.files
         self.scanned = files.height
         self._tree, self._capture = assessment.tree, assessment.capture
+        mount_point = assessment.filesystem.info.mount_point
+        self._mount_prefix = from_printable(mount_point or "/").rstrip(b"/") + b"/"
+        self._root_prefix = from_printable(assessment.manifest.path or "/").rstrip(b"/") + b"/"
+        self._root_inode = assessment.filesystem.root_inode if mount_point else None
         self._present = (
             files.select("ino", scanned=pl.int_range(pl.len()))
             .drop_nulls()
@@ -63,15 +67,18 @@ class Owners:
     def _traced_paths(self) -> dict[int, bytes]:
         """The paths that the tracer gave, for each inode number that only ever had one."""
         pairs = pl.DataFrame(schema={"ino": pl.UInt64, "path": pl.Binary})
-        manifest = self._capture.manifest
         # Another file system on the same disk has the same inode numbers.
-        mounted = from_printable((manifest.filesystem and manifest.filesystem.mount_point) or "/")
-        own = pl.col("path").bin.starts_with(mounted.rstrip(b"/") + b"/")
+        own = pl.col("path").bin.starts_with(self._mount_prefix)
         for part in self._capture.parts("io", ["ino", "path"]):
             pairs = pairs.vstack(part.drop_nulls().filter(own)).unique().head(_MAX_LOOKED_UP)
-        root = from_printable(manifest.path or "/").rstrip(b"/") + b"/"
         unique = pairs.unique("ino", keep="none")
-        return {ino: path.removeprefix(root) for ino, path in unique.iter_rows()}
+        return {ino: path.removeprefix(self._root_prefix) for ino, path in unique.iter_rows()}
+
+    def _below_root(self, path: bytes) -> bytes:
+        """Return an absolute `path` relative to the recorded one, or whole if it lies elsewhere."""
+        if path.rstrip(b"/") + b"/" == self._root_prefix:
+            return b"."
+        return path.removeprefix(self._root_prefix).rstrip(b"/") or b"/"
 
     def identify(self, inos: pl.Series, times: pl.Series) -> pl.Series:
         """Return the id of each inode number at each time; null for a null or 0."""
@@ -126,7 +133,10 @@ class Owners:
         return np.where((found >= 0) & (found < self.scanned), found, -1)
 
     def path(self, file: int) -> bytes:
-        """Return the path below the scan's root. A name that was never seen reads <inode N>."""
+        """Return the path, relative to the recorded one if it lies below that.
+
+        A name that was never seen reads <inode N>.
+        """
         names: list[bytes] = []
         current: int | None = file
         while current is not None and current >= self.scanned and len(names) < MAX_DEPTH:
@@ -135,6 +145,8 @@ class Owners:
                 return traced
             names.append(self._seen["name"][row] or b"<inode %d>" % self._seen["ino"][row])
             current = self._parents[current]
+        if current is not None and -current == self._root_inode:
+            return self._below_root(self._mount_prefix + b"/".join(reversed(names)))
         if current is not None and current < 0:
             names.append(self._traced_paths.get(-current) or b"<inode %d>" % -current)
         elif current is not None and current < self.scanned and (current or not names):
