@@ -14,7 +14,8 @@ from seekscope.remedies.remedy import Forecast, Gain, Remedy
 def offer(assessment: Assessment) -> Remedy:
     """Return the remedy, which applies everywhere."""
     options = assessment.filesystem.system.faithful_tar_options
-    # A pipe would hide a failure of `order`. With set -C, no earlier backup is overwritten.
+    # A pipe would hide a failure of `order`, and without one --prefetch fetches no data.
+    # With set -C, no earlier backup is overwritten.
     line = (
         f"(set -C; seekscope order -0 {tree_word(assessment.manifest)} >backup.list && "
         f"tar --null --no-recursion {options} -T backup.list -cf - >backup.tar)"
