@@ -34,7 +34,7 @@ def worth_defragmenting(assessment: Assessment) -> list[FragmentedFile]:
 
 
 def fragmented_by_id(assessment: Assessment) -> dict[int, FragmentedFile]:
-    """Return the same, and those that lose as large a share of a shorter time, by file."""
+    """Return by id the files whose gaps take much of their time, however short, worst first."""
     walk, tree = assessment.of(analyse_walk), assessment.tree
     if walk is None:
         return {}

@@ -126,7 +126,8 @@ class History:
             self._nodes[node.parent].entries -= 1
             self._steps.append((index, DELETE))
 
-    def _tree(self, nodes: list[_Node], rows: list[int]) -> pl.DataFrame:
+    def _tree(self, rows: list[int]) -> pl.DataFrame:
+        nodes = [self._nodes[row] for row in rows]
         ids = np.zeros(len(self._nodes), np.int64)
         ids[rows] = np.arange(len(rows))
         return pl.DataFrame(
@@ -142,8 +143,7 @@ class History:
 
     def tree(self) -> pl.DataFrame:
         """Everything that was created, depth first, with columns of the table "files"."""
-        rows = self._order.tolist()
-        return self._tree([self._nodes[row] for row in rows], rows)
+        return self._tree(self._order.tolist())
 
     def steps(self) -> Steps:
         """What happened to the rows of `tree`, in the order of the recording."""
@@ -162,10 +162,9 @@ class History:
         """
         geometry = filesystem_of(self._manifest).geometry
         rows = [row for row in self._order.tolist() if self._nodes[row].alive]
-        nodes = [self._nodes[row] for row in rows]
         extents = [
             (file, "indirect" if indirect else "dir" if node.kind == "dir" else "data", *extent)
-            for file, node in enumerate(nodes)
+            for file, node in enumerate(self._nodes[row] for row in rows)
             for extent, indirect in _in_read_order(node)
         ]
         if geometry is None or not extents:
@@ -173,7 +172,7 @@ class History:
         index = (pl.col("ino").cast(pl.Int64) - geometry.first_inode).clip(lower_bound=0)
         pool_inodes = geometry.inodes_per_group * shape.flex
         table = index // pool_inodes * shape.flex * geometry.group_bytes + shape.table_offset
-        files = self._tree(nodes, rows).with_columns(
+        files = self._tree(rows).with_columns(
             group=group_of_inode(geometry, index + geometry.first_inode),
             inode_offset=table + index % pool_inodes * shape.inode_bytes,
             links=1,

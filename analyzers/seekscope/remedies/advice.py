@@ -4,8 +4,6 @@
 
 from seekscope.remedies.remedy import Remedy
 
-_CRASH_RISK = "if a crash may lose the last few seconds of changes"
-
 AVOID_DOTDOT = Remedy(
     id="avoid-dotdot",
     summary='Reach those files by an absolute path, or a symlink to one, instead of "../".',
@@ -54,7 +52,8 @@ MORE_MEMORY = Remedy(
 )
 NO_DIRSYNC = Remedy(
     id="no-dirsync",
-    summary=f"Take dirsync out of /etc/fstab and mount afresh, {_CRASH_RISK}. A remount keeps it.",
+    summary="Take dirsync out of /etc/fstab and mount afresh, if a crash may lose the last few "
+    "seconds of changes. A remount keeps it.",
 )
 NO_REFLINKS = Remedy(
     id="no-reflinks",

@@ -73,7 +73,7 @@ def _crossed(word: str, report: Mapping[str, Any]) -> list[str]:
         met = _OPERATORS[relation](value, float(limit))
         return [f"{key} is {value:g}, which is {relation} {limit}"] if met else []
     least = "low" if word == "any" else word
-    graded = next((SEVERITIES[i:] for i, name in enumerate(SEVERITIES) if name == least), ())
+    graded = SEVERITIES[SEVERITIES.index(least) :] if least in SEVERITIES else ()
     return [
         f"found {finding['id']} ({finding['severity']})"
         for finding in report["findings"]

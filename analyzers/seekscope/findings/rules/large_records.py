@@ -34,6 +34,7 @@ def check(assessment: Assessment) -> Finding | None:
         files["ino"], pl.Series([assessment.manifest.end] * files.height)
     )
     cost = _wasted_seconds(assessment, ids, writes, 1 - written / allocated)
+    cost *= assessment.of(serial_share)
     severity = severity_of(cost, io.modelled_seconds)
     if severity is None:
         return None
@@ -58,9 +59,7 @@ def _wasted_seconds(assessment: Assessment, files: pl.Series, writes: int, waste
         transfer += float(own["transfer"].sum())
         seeking += float(own.filter(op="read")["positioning"].sum())
         reads += own.filter(op="read").height
-    return (wasted * transfer + seeking * min(writes / max(reads, 1), 1)) * assessment.of(
-        serial_share
-    )
+    return wasted * transfer + seeking * min(writes / max(reads, 1), 1)
 
 
 def remedies(assessment: Assessment) -> list[Remedy | None]:

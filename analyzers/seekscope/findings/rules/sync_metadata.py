@@ -29,9 +29,8 @@ def check(assessment: Assessment) -> Finding | None:
     if not commits or not io or commits.waited < max(_FEWEST, _LEAST_SHARE * commits.changes):
         return None
     flushes = min(io.flushes or 0, 2 * commits.waited)
-    cost = (commits.seconds + flushes * assessment.model.flush_seconds) * assessment.of(
-        serial_share
-    )
+    cost = commits.seconds + flushes * assessment.model.flush_seconds
+    cost *= assessment.of(serial_share)
     severity = severity_of(cost, io.modelled_seconds)
     if severity is None:
         return None

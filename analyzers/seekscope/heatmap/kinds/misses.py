@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
+from seekscope.analyses.accumulators import Totals
 from seekscope.base.escape import printable
 from seekscope.base.units import format_count
 from seekscope.heatmap.axes import CategoryScale, Scale
@@ -38,12 +39,11 @@ def _caption(_input: HeatmapInput, totals: Mapping[str, float]) -> list[str]:
 
 
 def _busiest_directories(inputs: Sequence[HeatmapInput]) -> list[bytes]:
-    totals = pl.DataFrame(schema={"directory": pl.Binary, "misses": pl.Int64})
+    totals = Totals("directory", misses=pl.len())
     for part in (part for input_ in inputs for part in _read(input_)):
-        rows = part.select("directory", misses=pl.lit(1, pl.Int64)).drop_nulls()
-        totals = totals.vstack(rows).group_by("directory").sum()
-        totals = totals.sort(-pl.col("misses"), "directory").head(_COUNTED_DIRECTORIES)
-    return totals["directory"].head(_SHOWN_DIRECTORIES).to_list()
+        totals.add(part.drop_nulls("directory"))
+        totals.table = totals.top("misses", _COUNTED_DIRECTORIES)
+    return totals.table["directory"].head(_SHOWN_DIRECTORIES).to_list()
 
 
 def _plots(inputs: Sequence[HeatmapInput], time: Scale) -> list[Plot]:
