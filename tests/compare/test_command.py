@@ -7,9 +7,11 @@ import random
 import re
 import subprocess
 
+import msgspec
 import pytest
 from scipy import stats
 
+from tests.support.benches import bench
 from tests.support.needs import need_tools, shared
 
 # David Malone's runs of 2005: two levels of directories, and one flat directory.
@@ -142,6 +144,22 @@ def test_two_hyperfine_files_pair_their_commands(cli, files):
         ("1.real", True),
         ("2.real", False),
     ]
+
+
+def review(result):
+    workloads = [{"base": result, "candidate": result}]
+    return msgspec.json.encode({"verdict": "no-difference", "workloads": workloads}).decode()
+
+
+def test_two_reviews_get_no_verdict_on_emulated_times_or_lost_events(cli, files):
+    before, after = (bench(emulated=True, real=runs, seeks=[7] * 4) for runs in REAL_MKDIR)
+    metrics = cli("compare", *files(review(before), review(after)), "--json").json["metrics"]
+    assert [metric["significant"] for metric in metrics] == [None, False] * 2
+    after.runs[0].lost_events, after.runs[0].model = 5, "ssd"
+    document = cli("compare", *files(review(before), review(after)), "--json").json
+    assert (document["complete"], document["lost_events"]) == (False, 10)
+    assert {metric["significant"] for metric in document["metrics"]} == {None}
+    assert "The two differ in disk model: hdd against ssd." in document["warnings"]
 
 
 def test_a_real_hyperfine_export(cli):

@@ -63,7 +63,7 @@ def read_samples(paths: Sequence[Path], options: ReadOptions) -> list[Sample]:
             [_price(each, options, span)] if isinstance(each, _Runs) else each for each in found
         ]
     if len(files) > 1 and len({len(samples) for samples in files}) == 1 and len(files[0]) > 1:
-        return [_join_commands(samples, path) for samples, path in zip(files, paths, strict=True)]
+        return [_join_sets(samples, path) for samples, path in zip(files, paths, strict=True)]
     if len(files) > 1 and any(len(samples) > 1 for samples in files):
         raise SeekscopeError(
             f"the files hold {' and '.join(str(len(samples)) for samples in files)} sets of runs",
@@ -119,13 +119,18 @@ def _json_keys(text: str) -> list[str]:
         return []
 
 
-def _join_commands(commands: list[Sample], path: Path) -> Sample:
+def _join_sets(sets: list[Sample], path: Path) -> Sample:
     """Return a file's sets as one sample. For hyperfine, it has the metrics 1.real, 2.real..."""
-    numbered = list(enumerate(commands, 1))
-    metrics = {f"{n}.{key}": runs for n, each in numbered for key, runs in each.metrics.items()}
-    warnings = [warning for command in commands for warning in command.warnings]
-    failed = {f"{n}.{key}": share for n, each in numbered for key, share in each.failed.items()}
-    return Sample(printable(path), metrics, warnings=warnings, failed=failed)
+    joined = Sample(printable(path), {})
+    for n, each in enumerate(sets, 1):
+        joined.metrics |= {f"{n}.{key}": runs for key, runs in each.metrics.items()}
+        joined.failed |= {f"{n}.{key}": share for key, share in each.failed.items()}
+        joined.advisory |= {f"{n}.{key}" for key in each.advisory}
+        joined.conditions |= each.conditions
+        joined.warnings += each.warnings
+        joined.lost_events += each.lost_events
+        joined.why_incomplete = joined.why_incomplete or each.why_incomplete
+    return joined
 
 
 def read_time_output(text: str, name: str) -> Sample | None:
@@ -215,6 +220,7 @@ def _read_review(text: str, name: str) -> list[Sample]:
     for side in _SavedPairing.__struct_fields__:
         benches: list[BenchResult] = [getattr(pairing, side) for pairing in pairings]
         sample = sample_of_runs([run for bench in benches for run in bench.runs], f"{name}: {side}")
+        sample.conditions = {fact: printable(value) for fact, value in sample.conditions.items()}
         sample.metrics, sample.advisory = {}, set()
         for bench in benches:
             own, prefix = sample_of_runs(bench.runs, ""), f"{bench.workload}."
