@@ -162,6 +162,15 @@ def test_two_reviews_get_no_verdict_on_emulated_times_or_lost_events(cli, files)
     assert "The two differ in disk model: hdd against ssd." in document["warnings"]
 
 
+@pytest.mark.parametrize(
+    ("runs", "reason"), [(3, "too few runs for this test"), (4, "the clock was emulated")]
+)
+def test_mann_whitney_says_why_it_has_no_verdict(cli, files, runs, reason):
+    results = (bench(emulated=True, real=times[:runs]) for times in REAL_MKDIR)
+    paths = files(*(msgspec.json.encode(result).decode() for result in results))
+    assert f"No verdict: {reason}" in cli("compare", *paths, "--test", "mann-whitney").out
+
+
 def test_a_real_hyperfine_export(cli):
     path = shared("samples/text/hyperfine-two.json")
     (metric,) = cli("compare", path, "--json").json["metrics"]

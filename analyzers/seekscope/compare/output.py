@@ -11,7 +11,7 @@ from seekscope.analyses.decay import subtree_changes
 from seekscope.compare import ministat
 from seekscope.compare.comparison import ComparedMetric, Sample, SampleComparison
 from seekscope.compare.scans import scan_blocks
-from seekscope.compare.statistics import MIN_RUNS, pooled_deviation, summarise
+from seekscope.compare.statistics import MIN_RUNS, enough_for_ranks, pooled_deviation, summarise
 from seekscope.render.blocks import Cell, Listing, Paragraph, Span, Stack
 from seekscope.render.console import notice, print_json
 from seekscope.render.terminal import print_blocks
@@ -152,7 +152,10 @@ def _why_no_verdict(metric: ComparedMetric, comparison: SampleComparison) -> str
         return "some runs failed"
     if min(metric.a.n, metric.b.n) < MIN_RUNS:
         return f"too few runs; each side needs {MIN_RUNS}"
-    return "too few runs for this test" if metric.margin is None else "the clock was emulated"
+    by_ranks = comparison.test == "mann-whitney"
+    if by_ranks and not enough_for_ranks(metric.a, metric.b, comparison.confidence / 100):
+        return "too few runs for this test"
+    return "the clock was emulated"
 
 
 def _print_overview(comparison: SampleComparison) -> None:

@@ -96,6 +96,11 @@ def welch(a: Summary, b: Summary, confidence: float) -> Estimate:
     return _t_test(b.mean - a.mean, math.sqrt(total), freedom, _critical_t(freedom, confidence))
 
 
+def enough_for_ranks(a: Summary, b: Summary, confidence: float) -> bool:
+    """Return whether the U test could reach `confidence`, were the sets not to overlap."""
+    return math.comb(a.n + b.n, a.n) >= 2 / (1 - confidence)
+
+
 def mann_whitney(a: Summary, b: Summary, confidence: float) -> Estimate:
     """Return the U test. Its difference is the median of all differences (Hodges-Lehmann)."""
     from scipy import stats  # It takes a second to import, and only this test needs it.
@@ -104,8 +109,7 @@ def mann_whitney(a: Summary, b: Summary, confidence: float) -> Estimate:
         shift = float(np.median(np.subtract.outer(b.values, a.values)))
     else:
         shift = b.median - a.median
-    # With few runs, even two sets that do not overlap cannot reach the confidence.
-    if min(a.n, b.n) < MIN_RUNS or math.comb(a.n + b.n, a.n) < 2 / (1 - confidence):
+    if min(a.n, b.n) < MIN_RUNS or not enough_for_ranks(a, b, confidence):
         return Estimate(shift)
     if min(a.min, b.min) == max(a.max, b.max):
         return Estimate(shift, None, 1.0, significant=False)
