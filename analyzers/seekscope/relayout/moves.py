@@ -16,7 +16,7 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import from_printable, printable, shell_word
 from seekscope.base.portable import PortableProgram
-from seekscope.base.programs import Program
+from seekscope.base.programs import Program, with_refusal
 from seekscope.capture.manifest import ONLY_FILE
 from seekscope.filesystems.known import filesystem_of
 from seekscope.portable.mover.files import Item, Reason
@@ -72,8 +72,12 @@ class Relayout:
     def check(self) -> None:
         """Raise an error that says what to do instead, unless this user can re-lay the tree."""
         with Program(["id", "-u"], self.host, as_root=True) as program:
-            if program.stdout.readall().strip() != b"0":
-                raise SeekscopeError("relayout needs root", "Run it with sudo or doas.")
+            user = program.stdout.readall().strip()
+            if program.wait():
+                raise program.failure("id")
+        if user != b"0":
+            remedy = with_refusal("Run it with sudo or doas.", program.root_refusal)
+            raise SeekscopeError("relayout needs root", remedy)
         if not (self.host or self.path.is_dir() or self.path.is_file()):
             raise SeekscopeError(f"{printable(self.path)} is no directory or ordinary file")
         manifest = describe(self.path, self.host)
