@@ -3,8 +3,13 @@
 """How `relayout` deals with other programs, which are mocked."""
 
 import os
+from types import SimpleNamespace
 
 import pytest
+
+from seekscope.capture.manifest import Manifest
+from seekscope.portable.mover.files import Item
+from seekscope.relayout import moves
 
 
 @pytest.fixture
@@ -30,3 +35,18 @@ def test_a_refusal_of_sudo_is_quoted(cli, mock):
     mock(ssh='for last; do :; done; exec sh -c "$last"', id="echo 1000", sudo=refuse, doas=refuse)
     done = cli("relayout", "/srv", "--host", "example")
     done.assert_refused("relayout needs root", "sudo refused: no.")
+
+
+def test_the_rate_on_zfs_counts_all_of_a_large_piece(mock, tmp_path, monkeypatch):
+    mock(zfs=":", zpool=":")
+    (tmp_path / "table").touch()
+    size, pauses = 4 << 20, []
+    item = Item(b"table", (tmp_path / "table").stat().st_ino, size, 0, size)
+    scan = SimpleNamespace(
+        manifest=Manifest(source="scan", path=str(tmp_path)),
+        filesystem=SimpleNamespace(relayout_method="rewrite", info=SimpleNamespace(device="tank")),
+    )
+    plan = SimpleNamespace(scan=scan, size=size, batches=lambda: [{item: (1, size)}])
+    monkeypatch.setattr(moves, "time", SimpleNamespace(monotonic=lambda: 0, sleep=pauses.append))
+    moved = moves.Relayout(path=tmp_path, rate=1 << 20).move(plan, lambda *_: None)
+    assert (moved.sizes.total(), pauses) == (size, [4])

@@ -135,7 +135,7 @@ class Relayout:
         for batch in plan.batches():
             items, files = list(batch), list(batch.values())
             events = (
-                self._rewrite(top, items, plan.scan)
+                self._rewrite(top, batch, plan.scan)
                 if method == "rewrite"
                 else self._mover(top, items, method)
             )
@@ -168,10 +168,12 @@ class Relayout:
                 yield event
             yield ["stopped", mover.failure("the mover").problem]
 
-    def _rewrite(self, top: bytes, items: list[Item], scan: Assessment) -> Iterator[list[Any]]:
+    def _rewrite(
+        self, top: bytes, batch: dict[Item, tuple[int, int]], scan: Assessment
+    ) -> Iterator[list[Any]]:
         """Yield the mover's events for a batch on ZFS."""
         pool = from_printable(scan.filesystem.info.device or "").partition(b"/")[0]
-        for group in _groups(items):
+        for group in _groups(list(batch)):
             began, words = time.monotonic(), [top, pool]
             for item in group.values():
                 words += [b"%d" % each for each in (item.ino, item.start, item.end - item.start)]
@@ -185,7 +187,8 @@ class Relayout:
             for index, outcome in zip(group, outcomes, strict=True):
                 yield ["moved", index] if outcome == "moved" else ["skipped", index, outcome]
             if self.rate:
-                time.sleep(max(began + GROUP_BYTES / self.rate - time.monotonic(), 0))
+                size = max(sum(batch[item][1] for item in group.values()), GROUP_BYTES)
+                time.sleep(max(began + size / self.rate - time.monotonic(), 0))
 
 
 def _groups(items: list[Item]) -> Iterator[dict[int, Item]]:
