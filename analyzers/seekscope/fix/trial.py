@@ -79,8 +79,8 @@ def try_fixes(
     }
     if named and (untried := [p.remedy.id for p in proposals if p.remedy.id not in experiments]):
         raise SeekscopeError(f"{untried[0]} cannot be tried on a scratch file system")
-    bench = _Bench(predictor)
-    trials = {name: bench.run(name, *each) for name, each in experiments.items()}
+    runner = _TrialRunner(predictor)
+    trials = {name: runner.run(name, *each) for name, each in experiments.items()}
     return {name: trial for name, trial in trials.items() if trial}
 
 
@@ -104,7 +104,7 @@ def _check_trial(predictor: Predictor) -> None:
         )
 
 
-class _Bench:
+class _TrialRunner:
     """Runs experiments: on clones of the real file system, or else on new ones."""
 
     def __init__(self, predictor: Predictor) -> None:
@@ -119,15 +119,13 @@ class _Bench:
             notice(f"{name} was not tried: it needs an aged replica, and {why_new}.")
             return None
         for side, setup in zip(("without", "with"), experiment, strict=True):
-            if why_new != self._why_no_clone:
-                break
             if (id(setup), gain.task) not in self._seconds:
                 notice(f"Tracing a replica {side} {name}...")
                 self._seconds[id(setup), gain.task] = self._traced_seconds(setup, gain.task)
+            if why_new != self._why_no_clone:  # The clone failed. Both sides must be on one kind.
+                self._seconds.clear()
+                return self.run(name, gain, experiment)
             seconds.append(self._seconds[id(setup), gain.task])
-        if why_new != self._why_no_clone:  # Both sides must be on one kind.
-            self._seconds.clear()
-            return self.run(name, gain, experiment)
         return Trial(gain, Gain(gain.task, *seconds), None if experiment[0].groups else why_new)
 
     def _traced_seconds(self, setup: Setup, task: Task) -> float:
@@ -194,8 +192,9 @@ def _lies_as(scan: Assessment, top: Path) -> bool:
 def _changed(setup: Setup, top: Path, predictor: Predictor) -> Path:
     """Carry out the setup's change, and return where the tree is then."""
     if setup.change == "copy":
-        copy_tree(os.fspath(top), f"{top}.new-{os.getpid()}", None, lambda *_: None)
-        return Path(f"{top}.new-{os.getpid()}")
+        copy = f"{top}.new-{os.getpid()}"
+        copy_tree(os.fspath(top), copy, None, lambda *_: None)
+        return Path(copy)
     if setup.change == "relayout":
         job = Relayout(path=top, rate=None)
         job.move(job.plan(Assessment(job.scan().capture, predictor.model)), lambda *_: None)
