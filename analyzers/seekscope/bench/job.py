@@ -69,9 +69,8 @@ class JobFiles:
             "size": self.size,
             "device": self.device or "",
             "modules": "nfsd nfs nfsv3 nfsv4 sch_netem" if filesystem.remote else "",
-            "delay": round(
-                side.delay_seconds * 1e6 / 2
-            ),  # A round trip crosses the loopback twice.
+            # A round trip crosses the loopback twice.
+            "delay": round(side.delay_seconds * 1e6 / 2),
             "probes": ",".join(probes),
             # bcc would compile against this machine's headers, and slowly under emulation.
             "backend": "bpftrace" if side.kernel and not side.image else "auto",

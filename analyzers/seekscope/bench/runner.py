@@ -57,14 +57,18 @@ class BenchOptions:
     span: str | None = None
     timeout: float | None = None  # Seconds for a boot or a run.
 
+    def parameters_on(self, side: Side) -> dict[str, ParameterValue]:
+        """Return the shared parameters, overridden by the side's own."""
+        return {**self.parameters, **side.parameters}
+
     def plan(self, workload: BenchWorkload, side: Side, seed: int) -> RunPlan:
-        """Return the plan of one run. A side's own parameters override the shared ones."""
-        return workload.plan(self.scale, seed, {**self.parameters, **side.parameters})
+        """Return the plan of one run."""
+        return workload.plan(self.scale, seed, self.parameters_on(side))
 
 
 def check_runs(workloads: Sequence[BenchWorkload], side: Side, options: BenchOptions) -> None:
     """Refuse now what would otherwise fail only after a boot or a long run."""
-    check_parameters(workloads, [*options.parameters, *side.parameters])
+    check_parameters(workloads, options.parameters_on(side))
     select_model(Manifest(source="record"), options.disk, options.span)
     plans = [options.plan(workload, side, 0) for workload in workloads]
     for plan in plans:
@@ -201,7 +205,7 @@ class SideRunner:
         return BenchResult(
             workload=workload.name,
             scale=self._options.scale,
-            parameters=workload.parameters({**self._options.parameters, **self.side.parameters}),
+            parameters=workload.parameters(self._options.parameters_on(self.side)),
             side=self.side,
             build_ids=self.build_ids,
             runs=runs,

@@ -93,9 +93,7 @@ class SampleComparison:
     lost_events: int
     complete: bool
     warnings: list[str]
-    spoilt_by_failures: list[
-        str
-    ]  # Metrics that have no verdict, as only some of their runs failed.
+    spoilt_by_failures: list[str]  # Metrics with no verdict, as only some of their runs failed.
 
 
 def compare_samples(a: Sample, b: Sample, test: str, confidence: float) -> SampleComparison:

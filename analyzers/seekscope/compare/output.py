@@ -8,6 +8,7 @@ import msgspec
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.decay import subtree_changes
+from seekscope.bench.results import TIMES
 from seekscope.compare import ministat
 from seekscope.compare.comparison import ComparedMetric, Sample, SampleComparison
 from seekscope.compare.scans import scan_blocks
@@ -26,7 +27,7 @@ def format_figure(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
-def format_change(metric: ComparedMetric) -> str:
+def _format_change(metric: ComparedMetric) -> str:
     """Return a difference as a percentage with its margin."""
     if metric.percent is None:
         return "-" if metric.difference == 0 else f"{metric.difference:+.4g}"
@@ -112,7 +113,7 @@ def _time_table(sides: Sequence[dict[str, list[float]]]) -> Iterator[str]:
     """Yield a table of each run's times, if there are few, since no input shows dead time."""
     if not all(0 < len(side.get("dead", ())) <= _MAX_LISTED_RUNS for side in sides):
         return
-    parts = [part for part in ("real", "user", "sys", "dead") if part in sides[0]]
+    parts = [part for part in TIMES if part in sides[0]]
     yield ""
     yield " " + "".join(f"{part:>12}" for part in parts)
     for symbol, side in zip(ministat.SYMBOLS, sides, strict=False):
@@ -168,7 +169,7 @@ def _print_overview(comparison: SampleComparison) -> None:
         [
             Span(metric.name, "strong" if metric.significant else "plain"),
             *(format_figure(side.mean) for side in (metric.a, metric.b)),
-            format_change(metric) if comparison.complete else "unknown",
+            _format_change(metric) if comparison.complete else "unknown",
             verdicts[metric.significant],
         ]
         for metric in comparison.metrics

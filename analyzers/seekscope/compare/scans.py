@@ -19,10 +19,7 @@ def scan_blocks(a: Assessment, b: Assessment, changes: Sequence[SubtreeChange]) 
     rows: list[tuple[str, Cell]] = [
         ("A", _describe(a)),
         ("B", _describe(b)),
-        (
-            "Cold walk",
-            f"{change}, modelled on {b.model.name}",
-        ),
+        ("Cold walk", f"{change}, modelled on {b.model.name}"),
     ]
     if a.manifest.path != b.manifest.path:
         rows.append(("Note", "A and B have different paths. Subtrees are matched by name."))

@@ -37,10 +37,6 @@ _KEPT_KERNELS = 12
 _ERROR = re.compile(rb"^.*(\berror\b|undefined|No such file|not found|\*\*\*).*$", re.I | re.M)
 
 
-class BuildError(SeekscopeError):
-    """make failed."""
-
-
 class KernelBuilder:
     """Builds kernels with the shipped configuration, and `options` such as "XFS_FS=m" on top."""
 
@@ -127,7 +123,7 @@ class KernelBuilder:
         if make.returncode:
             found = _ERROR.search(log.read_bytes().replace(os.fsencode(self.home / "source/"), b""))
             reason = printable(found[0].strip(b"/. ")[:300]) if found else "no reason was given"
-            raise BuildError(f"make failed: {reason}", f"Its messages are in {printable(log)}.")
+            raise SeekscopeError(f"make failed: {reason}", f"Its messages are in {printable(log)}.")
         return compiled
 
     def _install(self, kernel: Path) -> None:

@@ -40,7 +40,7 @@ class Kernel:
         return self.prefix / "lib/modules" / self.release if self.prefix else None
 
     def filesystem_modules(self, driver: str) -> list[Path]:
-        """Return the module `driver` and those below fs/ that it needs. None if it is built in."""
+        """Return the module `driver` and those below fs/ that it needs, unless it is built in."""
         if not self.modules:
             return []
         for line in (self.modules / "modules.dep").read_text().splitlines():

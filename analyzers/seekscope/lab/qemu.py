@@ -42,23 +42,18 @@ class Hardware:
 
         The guest's `own` arguments come first, so that its own disks get the first names.
         """
-        accelerator = ["-accel", "tcg", "-cpu", "qemu64"]
         command = [
             # setpriv kills QEMU when this process ends, even by kill -9.
             find_tool("setpriv"), "--pdeathsig", "KILL", find_tool("qemu-system-x86_64"),
-            *(accelerator if emulated else ["-enable-kvm", "-cpu", "host"]),
+            *(["-accel", "tcg", "-cpu", "qemu64"] if emulated else ["-enable-kvm", "-cpu", "host"]),
             "-smp", str(self.cpus), "-m", f"{self.memory >> 20}M",
             "-nodefaults", "-display", "none", "-nic", "none", "-serial", "stdio", *own,
         ]  # fmt: skip
         descriptors = []
         if self.line:
             descriptors.append(self.line.fileno())
-            command += [
-                "-chardev",
-                f"socket,id=line,fd={descriptors[0]}",
-                "-serial",
-                "chardev:line",
-            ]
+            command += ["-chardev", f"socket,id=line,fd={descriptors[0]}"]
+            command += ["-serial", "chardev:line"]
         with contextlib.ExitStack() as stack:
             for size in self.disk_sizes:
                 # It has no name, so it is never left behind.

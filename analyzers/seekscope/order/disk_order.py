@@ -53,10 +53,10 @@ def analyse_order(assessment: Assessment) -> pl.Series:
 def ordered_reads(assessment: Assessment) -> pl.DataFrame:
     """Return the reads of `order`'s own scan, and then those of a backup in disk order."""
     blocks = assessment.of(Walk.of_tar).blocks
-    place = pl.lit(assessment.of(analyse_order).arg_sort()).gather(pl.col("file"))
-    checksums = node_reads(assessment, "checksums", assessment.of(analyse_order).arg_sort())
+    turns = assessment.of(analyse_order).arg_sort()
+    checksums = node_reads(assessment, "checksums", turns)
     data = pl.concat([checksums.drop("turn"), blocks.filter(pl.col("role") != "dir")])
-    data = data.sort(place, maintain_order=True)
+    data = data.sort(pl.lit(turns).gather(pl.col("file")), maintain_order=True)
     return pl.concat([_scan_reads(assessment, blocks.filter(role="dir")), data])
 
 

@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Choosing what to move, in which batches, and predicting the gain."""
 
-import collections
 import dataclasses
 import os
 import re
@@ -205,11 +204,7 @@ def _moved(walk: Walk, extents: pl.DataFrame, pieces: pl.DataFrame) -> Walk:
     return dataclasses.replace(walk, blocks=file_reads(walk.assessment, rows))
 
 
-def _worthwhile(
-    pieces: pl.DataFrame,
-    before: Seconds,
-    after: Seconds,
-) -> pl.DataFrame:
+def _worthwhile(pieces: pl.DataFrame, before: Seconds, after: Seconds) -> pl.DataFrame:
     """Return the pieces of the batches that save enough, given each file's two times."""
     old, new = (
         (pl.lit(pl.Series(seconds)).gather(pl.col("file")) / pl.len().over("file"))
@@ -225,17 +220,17 @@ def _worthwhile(
 def _placed(scan: Assessment, pieces: pl.DataFrame) -> tuple[pl.DataFrame, str | None]:
     """Return the batches that the free space can improve, with each piece's likely new offset."""
     free, room = FreeRuns(scan), scan.filesystem.info.free
-    placed, obstacles = [pieces.clear().with_columns(new=_OFFSET)], collections.Counter[str]()
+    placed, obstacles = [pieces.clear().with_columns(new=_OFFSET)], list[str]()
     for batch in pieces.partition_by("batch"):
         written = _as_written(scan, batch)
         lengths = written["length"].to_numpy()
         offsets, runs = free.take(lengths)
         if room is not None and room < 2 * lengths.sum():
-            obstacles[NO_ROOM] += 1
+            obstacles.append(NO_ROOM)
         elif offsets is None or not is_worth_taking(
             runs - 1, batch.select(_JUMPS.sum()).item() - 1
         ):
-            obstacles[BROKEN_SPACE] += 1
+            obstacles.append(BROKEN_SPACE)
         else:
             placed.append(
                 batch.join(written.select("row", new=offsets), on="row", maintain_order="left")
