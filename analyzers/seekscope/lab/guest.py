@@ -47,7 +47,6 @@ class GuestResult:
     status: int
     output: str  # Its stdout and stderr together.
     console: str  # The kernel's messages.
-    emulated: bool  # Times taken under emulation say little about a real machine.
 
 
 class ModuleError(GuestError):
@@ -155,7 +154,7 @@ class Guest:
             _read_log(job.work / name) for name in ("control/status", "control/output", "console")
         )
         if status.strip().isdecimal():
-            return GuestResult(int(status), output, console, bool(self.emulated))
+            return GuestResult(int(status), output, console)
         guest = f"the guest with kernel {self.kernel.release}"
         if job.cancel.is_set():
             raise GuestError(f"{guest} was stopped", "", output, console)
