@@ -8,10 +8,11 @@ import msgspec
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.decay import subtree_changes
+from seekscope.bench.results import TIMES
 from seekscope.compare import ministat
 from seekscope.compare.comparison import ComparedMetric, Sample, SampleComparison
 from seekscope.compare.scans import scan_blocks
-from seekscope.compare.statistics import MIN_RUNS, pooled_deviation, summarise
+from seekscope.compare.statistics import MIN_RUNS, enough_for_ranks, pooled_deviation, summarise
 from seekscope.render.blocks import Cell, Listing, Paragraph, Span, Stack
 from seekscope.render.console import notice, print_json
 from seekscope.render.terminal import print_blocks
@@ -26,7 +27,7 @@ def format_figure(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
-def format_change(metric: ComparedMetric) -> str:
+def _format_change(metric: ComparedMetric) -> str:
     """Return a difference as a percentage with its margin."""
     if metric.percent is None:
         return "-" if metric.difference == 0 else f"{metric.difference:+.4g}"
@@ -112,7 +113,7 @@ def _time_table(sides: Sequence[dict[str, list[float]]]) -> Iterator[str]:
     """Yield a table of each run's times, if there are few, since no input shows dead time."""
     if not all(0 < len(side.get("dead", ())) <= _MAX_LISTED_RUNS for side in sides):
         return
-    parts = [part for part in ("real", "user", "sys", "dead") if part in sides[0]]
+    parts = [part for part in TIMES if part in sides[0]]
     yield ""
     yield " " + "".join(f"{part:>12}" for part in parts)
     for symbol, side in zip(ministat.SYMBOLS, sides, strict=False):
@@ -152,7 +153,10 @@ def _why_no_verdict(metric: ComparedMetric, comparison: SampleComparison) -> str
         return "some runs failed"
     if min(metric.a.n, metric.b.n) < MIN_RUNS:
         return f"too few runs; each side needs {MIN_RUNS}"
-    return "too few runs for this test" if metric.margin is None else "the clock was emulated"
+    by_ranks = comparison.test == "mann-whitney"
+    if by_ranks and not enough_for_ranks(metric.a, metric.b, comparison.confidence / 100):
+        return "too few runs for this test"
+    return "the clock was emulated"
 
 
 def _print_overview(comparison: SampleComparison) -> None:
@@ -165,7 +169,7 @@ def _print_overview(comparison: SampleComparison) -> None:
         [
             Span(metric.name, "strong" if metric.significant else "plain"),
             *(format_figure(side.mean) for side in (metric.a, metric.b)),
-            format_change(metric) if comparison.complete else "unknown",
+            _format_change(metric) if comparison.complete else "unknown",
             verdicts[metric.significant],
         ]
         for metric in comparison.metrics

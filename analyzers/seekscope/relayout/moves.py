@@ -16,7 +16,7 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import from_printable, printable, shell_word
 from seekscope.base.portable import PortableProgram
-from seekscope.base.programs import Program
+from seekscope.base.programs import Program, with_refusal
 from seekscope.capture.manifest import ONLY_FILE
 from seekscope.filesystems.known import filesystem_of
 from seekscope.portable.mover.files import Item, Reason
@@ -72,8 +72,12 @@ class Relayout:
     def check(self) -> None:
         """Raise an error that says what to do instead, unless this user can re-lay the tree."""
         with Program(["id", "-u"], self.host, as_root=True) as program:
-            if program.stdout.readall().strip() != b"0":
-                raise SeekscopeError("relayout needs root", "Run it with sudo or doas.")
+            user = program.stdout.readall().strip()
+            if program.wait():
+                raise program.failure("id")
+        if user != b"0":
+            remedy = with_refusal("Run it with sudo or doas.", program.root_refusal)
+            raise SeekscopeError("relayout needs root", remedy)
         if not (self.host or self.path.is_dir() or self.path.is_file()):
             raise SeekscopeError(f"{printable(self.path)} is no directory or ordinary file")
         manifest = describe(self.path, self.host)
@@ -131,7 +135,7 @@ class Relayout:
         for batch in plan.batches():
             items, files = list(batch), list(batch.values())
             events = (
-                self._rewrite(top, items, plan.scan)
+                self._rewrite(top, batch, plan.scan)
                 if method == "rewrite"
                 else self._mover(top, items, method)
             )
@@ -164,10 +168,12 @@ class Relayout:
                 yield event
             yield ["stopped", mover.failure("the mover").problem]
 
-    def _rewrite(self, top: bytes, items: list[Item], scan: Assessment) -> Iterator[list[Any]]:
+    def _rewrite(
+        self, top: bytes, batch: dict[Item, tuple[int, int]], scan: Assessment
+    ) -> Iterator[list[Any]]:
         """Yield the mover's events for a batch on ZFS."""
         pool = from_printable(scan.filesystem.info.device or "").partition(b"/")[0]
-        for group in _groups(items):
+        for group in _groups(list(batch)):
             began, words = time.monotonic(), [top, pool]
             for item in group.values():
                 words += [b"%d" % each for each in (item.ino, item.start, item.end - item.start)]
@@ -181,7 +187,8 @@ class Relayout:
             for index, outcome in zip(group, outcomes, strict=True):
                 yield ["moved", index] if outcome == "moved" else ["skipped", index, outcome]
             if self.rate:
-                time.sleep(max(began + GROUP_BYTES / self.rate - time.monotonic(), 0))
+                size = max(sum(batch[item][1] for item in group.values()), GROUP_BYTES)
+                time.sleep(max(began + size / self.rate - time.monotonic(), 0))
 
 
 def _groups(items: list[Item]) -> Iterator[dict[int, Item]]:
