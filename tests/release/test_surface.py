@@ -27,6 +27,8 @@ CORRECTED = {
 # The walk now reads the blocks of an ext4 directory in hash order. These trees have one directory
 # of several blocks, lost+found, which adds two seeks.
 HASH_ORDER = r"^(report-(scattered|together):layout|fix:fixes\[\d\]\.predicted|compare-captures:)"
+# Six pairs gave passes that were not earned. Now `review` adds pairs until it has decided.
+NEW_DEFAULTS = {"review --runs": None}
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
@@ -48,7 +50,8 @@ def test_commands_keep_their_flags(release):
         for spelling, new in now[command].items():
             old = parameters.get(spelling, new | {"required": False})
             where = f"{command} {spelling}"
-            assert (new["flag"], new["default"]) == (old["flag"], old["default"]), where
+            default = NEW_DEFAULTS.get(where, old["default"])
+            assert (new["flag"], new["default"]) == (old["flag"], default), where
             assert new["repeats"] >= old["repeats"], where
             assert new["required"] <= old["required"], where
             assert set(new["choices"]) >= set(old["choices"]), where

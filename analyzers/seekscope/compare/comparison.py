@@ -12,6 +12,9 @@ from seekscope.bench.results import TIMES, Run, values_by_metric, why_runs_incom
 from seekscope.compare import statistics
 from seekscope.compare.statistics import Estimate, Summary, summarise
 
+# Release 0.1.0 had none of these, and a program may pick the others by their place in the list.
+_LISTED_LAST = ("flushes", "read_bytes", "write_bytes")
+
 
 @dataclass
 class Sample:
@@ -102,6 +105,7 @@ def compare_samples(a: Sample, b: Sample, test: str, confidence: float) -> Sampl
             f"{a.name} and {b.name} have no metric in common",
             "Compare results of the same kind and workload.",
         )
+    shared.sort(key=lambda name: name.endswith(_LISTED_LAST))
     lost, complete = a.lost_events + b.lost_events, not (a.why_incomplete or b.why_incomplete)
     metrics = []
     for name in shared:

@@ -113,7 +113,7 @@ def _of_parts(figure: str) -> _Amounts:
 
 
 def _changes(runs: _Runs, phases: Sequence[str] | None, amounts: _Amounts) -> list[MeanChange]:
-    """Return the mean of each of `amounts`, summed over `phases`. None if any is unknown."""
+    """Return the mean of each of `amounts`, summed over `phases`, or [] if any is unknown."""
     base, candidate = (
         [amounts(p) for run in side for p in run.phases if phases is None or p.name in phases]
         for side in runs

@@ -42,7 +42,7 @@ def command(
     ] = None,
     fs: Annotated[
         str | None,
-        option("--fs TYPE", "ext4 (the default), ext2, ext3, xfs, btrfs, nfs, ufs or ext2fs."),
+        option("--fs TYPE", "ext4 (the default), ext2, ext3, xfs, btrfs, zfs, nfs, ufs or ext2fs."),
     ] = None,
     size: Annotated[str | None, option("--size SIZE", "The file system's size (16G).")] = None,
     mkfs_options: Annotated[str | None, option("--mkfs-options WORDS", "Options for mkfs.")] = None,
