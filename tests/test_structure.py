@@ -8,7 +8,7 @@ import re
 
 import pytest
 
-from seekscope.filesystems.known import known_types
+from seekscope.filesystems.known import _BY_TYPE
 from tests.support.needs import REPOSITORY
 
 PACKAGE = REPOSITORY / "analyzers/seekscope"
@@ -16,7 +16,7 @@ MODULES = {
     str(path.relative_to(PACKAGE)): ast.parse(path.read_text()) for path in PACKAGE.rglob("*.py")
 }
 # Those left out are also the names of a probe, a directory, a column and a guest's drivers.
-TYPE_NAMES = {*known_types(), "ext"} - {"nfs", "proc", "cgroup", "overlay", "9p"}
+TYPE_NAMES = {*_BY_TYPE, "ext"} - {"nfs", "proc", "cgroup", "overlay", "9p"}
 
 
 def is_type(node):

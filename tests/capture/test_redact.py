@@ -4,7 +4,7 @@
 
 import msgspec
 
-from seekscope.capture.manifest import Command, FileSystemInfo, Host, Manifest
+from seekscope.capture.manifest import Command, Disk, FileSystemInfo, Host, Manifest, Segment
 from seekscope.capture.notices import Notice, NoticeCode
 from seekscope.capture.redact import Redactor
 from seekscope.capture.schema import frame
@@ -34,6 +34,20 @@ def test_a_process_that_is_named_like_a_kernel_thread_is_hidden():
     hidden = Redactor().rows("names", rows)["comm"]
     assert not any(b"SECRET" in comm for comm in hidden)
     assert hidden[1].startswith(b"jbd2/")  # The journal's writes are known by that.
+
+
+def test_a_volume_loses_its_name_and_keeps_its_segments():
+    whole = {"offset": 0, "length": 4096, "disk": 0, "disk_offset": 0}
+    pool = FileSystemInfo(
+        type="zfs",
+        segments=[Segment(**whole, volume="member:serial-1")],
+        volumes={"member:serial-1": [Segment(**whole)]},
+    )
+    original = Manifest(source="record", filesystem=pool, disks=[Disk(name="ada0")])
+    hidden = Redactor().manifest(original).filesystem
+    assert b"serial" not in msgspec.json.encode(hidden)
+    assert hidden.volumes == {hidden.segments[0].volume: [Segment(**whole)]}
+    assert hidden.segments[0].volume.startswith("member:")
 
 
 def test_the_manifest_keeps_no_name():

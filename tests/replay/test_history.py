@@ -8,7 +8,7 @@ import pytest
 from seekscope.analyses.history import CREATE, DELETE
 from seekscope.base.errors import SeekscopeError
 from seekscope.capture.reader import Capture
-from seekscope.replay.result import manifest_of
+from seekscope.replay.result import manifest_of_shape
 from seekscope.replay.scenario import scenario_of
 from tests.support.replays import SMALL, replayed
 
@@ -29,7 +29,7 @@ def freed(ino):
 
 
 def scenario(*events, lost=0):
-    manifest = manifest_of(SMALL)
+    manifest = manifest_of_shape(SMALL)
     manifest.lost_events = lost
     rows = pl.DataFrame(events, infer_schema_length=None)
     return scenario_of(Capture.from_tables(manifest, {"allocs": rows}))

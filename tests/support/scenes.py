@@ -34,7 +34,7 @@ def play(scenes, directory, kernel="stock", tracer="stock"):
     (directory / "agent").write_bytes(agent_script())
     shutil.copy(REPOSITORY / "tests/kernels/scenes.sh", directory)
     for fs in loop_types():
-        mount = shlex.join(filesystem_named(fs).mount_command(SCRATCH_DISK, "/m"))
+        mount = shlex.join(filesystem_named(fs).mount_commands(SCRATCH_DISK, "/m")[0])
         make = shlex.join(filesystem_named(fs).mkfs_command(SCRATCH_DISK))
         (directory / f"mount-{fs}").write_text(mount)
         (directory / f"make-{fs}").write_text(f"{make} >/dev/null && {mount}")

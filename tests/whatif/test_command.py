@@ -9,7 +9,7 @@ import pytest
 
 from seekscope.capture.reader import Capture
 from seekscope.replay.tuned_policy import DEFAULT_POLICIES
-from tests.support.needs import REPOSITORY
+from tests.support.needs import FIXTURES, REPOSITORY
 from tests.support.replays import flat, ports, replayed, saved
 
 
@@ -78,6 +78,17 @@ def test_the_policy_in_the_manual_runs(cli, scan, tmp_path):
     near, far = cli("whatif", scan, *policies, "--json").json["policies"]
     assert (near["name"], far["name"]) == ("subtrees", "subtrees:levels=9")
     assert near["layout"]["dir_locality"] > 0.9 > 0.2 > far["layout"]["dir_locality"]
+
+
+def test_a_users_file_is_not_taken_for_the_file_systems_own_policy(cli, tmp_path):
+    (tmp_path / "xfs.py").write_text(
+        "from seekscope.policies.builtin import sequential\n"
+        "class Mine(sequential.Sequential): pass\n"
+    )
+    recording = FIXTURES / "format-1/bcc-xfs.seek"
+    usual = cli("whatif", recording, "--policy", "xfs", "--json").json
+    mine = cli("whatif", recording, "--policy", tmp_path / "xfs.py", "--json").json
+    assert mine["baseline"] == usual["baseline"] != mine["policies"][0]
 
 
 HEAD = "from seekscope.policies.policy import Policy\nclass Mine(Policy):\n"

@@ -64,8 +64,8 @@ class Labeller:
         self._blocks = self._pool_blocks(assessment)
         self._nodes = Ranges(capture.table("nodes").unique("offset"))
         self._has_members = assessment.filesystem.logical_addresses
-        has_labels = assessment.filesystem.is_scanned_by_zdb
-        self._outside_label = "labels and caches" if has_labels else "superblocks and parity"
+        is_pooled = assessment.filesystem.is_pooled
+        self._outside_label = "labels and caches" if is_pooled else "superblocks and parity"
         # Each subvolume has the same inode numbers, so there an address says more.
         self._trusts_inodes = capture.table("files", ["subvolume"])["subvolume"].n_unique() <= 1
         inodes = assessment.tree.files.select("inode_offset").with_row_index("file")

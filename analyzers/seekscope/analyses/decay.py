@@ -106,8 +106,4 @@ def trend(scans: Sequence[Assessment]) -> list[TrendPoint]:
 
 def scan_date(scan: Assessment) -> datetime.datetime | None:
     """Return when it was made, if it is a plain scan that says so."""
-    try:
-        date = datetime.datetime.fromisoformat(scan.manifest.started or "")
-        return date.astimezone(datetime.UTC) if scan.manifest.source == "scan" else None
-    except (ValueError, OverflowError):
-        return None
+    return scan.manifest.started_at if scan.manifest.source == "scan" else None

@@ -138,8 +138,8 @@ def _with_indirect_blocks(assessment: Assessment, extents: pl.DataFrame) -> pl.D
 
 def later_wait_bytes(manifest: Manifest) -> int:
     """Return how much of a file arrives with each wait after the first."""
-    setting = manifest.settings.get(READ_AHEAD_KIB, "")
-    kib = int(setting) if setting.isdecimal() and len(setting) < 10 else _USUAL_READ_AHEAD_KIB
+    if (kib := manifest.number(READ_AHEAD_KIB)) is None:
+        kib = _USUAL_READ_AHEAD_KIB
     return min(max(2 * kib << 10, _FIRST_READ_BYTES), _LONGEST_WAIT_BYTES)
 
 

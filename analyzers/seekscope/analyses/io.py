@@ -162,8 +162,7 @@ def _add_measurements(io: Io, assessment: Assessment) -> None:
     io.busy_share = _share_of_recording(max(activity.busy_by_disk.values(), default=None), manifest)
     io.latency, io.latencies = assessment.of(analyse_latency), latency_octaves(assessment)
     io.latency_by_op = {op: each for op in LATENCIES if (each := latency_of(assessment, op))}
-    unfinished = manifest.settings.get(UNFINISHED_REQUESTS, "")
-    io.unfinished = int(unfinished) if unfinished.isdecimal() else None
+    io.unfinished = manifest.number(UNFINISHED_REQUESTS)
 
 
 def _share_of_recording(seconds: float | None, manifest: Manifest) -> float | None:

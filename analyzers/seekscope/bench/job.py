@@ -65,7 +65,7 @@ class JobFiles:
             "fs": side.fs,
             "driver": filesystem.driver,
             "nfs": "yes" if filesystem.remote else "",
-            "wanted_system": "" if filesystem.has_records else filesystem.system.name,
+            "wanted_system": "" if filesystem.is_pooled else filesystem.system.name,
             "size": self.size,
             "device": self.device or "",
             "modules": "nfsd nfs nfsv3 nfsv4 sch_netem" if filesystem.remote else "",

@@ -122,7 +122,7 @@ def _check_side(side: Side) -> None:
         raise SeekscopeError("a side has both a guest and a host", "A guest boots here, in QEMU.")
     if side.module_paths and not side.in_guest:
         raise SeekscopeError("modules load only in a guest", "Name the kernel they were built for.")
-    if side.in_guest and not side.filesystem.has_records:
+    if side.in_guest and not side.filesystem.is_pooled:
         _check_system(side)
     if side.filesystem.remote and not side.kernel:
         raise SeekscopeError(

@@ -7,6 +7,7 @@ Paths and commands are stored as `printable` text. None means unknown.
 
 import contextlib
 import datetime
+import os
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -204,6 +205,16 @@ class Manifest(Struct, kw_only=True):
         if self.start is None or self.end is None:
             return None
         return (self.end - self.start) / NANOSECONDS
+
+    def number(self, setting: str) -> int | None:
+        """Return one of `settings`, or None if it is absent or no whole number."""
+        value = self.settings.get(setting, "")
+        return int(value) if value.isdecimal() and len(value) < 20 else None
+
+    @property
+    def top_directory(self) -> str | None:
+        """The directory that the tree's paths start from. That of a single file is its parent."""
+        return os.path.dirname(self.path) if self.path and ONLY_FILE in self.settings else self.path
 
     @property
     def has_clock(self) -> bool:

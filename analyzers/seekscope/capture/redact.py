@@ -3,6 +3,7 @@
 """Replacing the names in a capture, so that it can be shared."""
 
 import hashlib
+import itertools
 import re
 import secrets
 
@@ -10,6 +11,7 @@ import msgspec
 import polars as pl
 
 from seekscope.base.escape import from_printable
+from seekscope.capture.addresses import MEMBER
 from seekscope.capture.manifest import DATASET_NAMES, Manifest
 from seekscope.capture.notices import Notice
 from seekscope.capture.schema import SCHEMAS, Table
@@ -58,6 +60,10 @@ class Redactor:
     def _path(self, path: str) -> str:
         return self._hashed_path(from_printable(path)).decode()
 
+    def _volume(self, name: str) -> str:
+        """Hide the name of a volume, which can hold a label or a serial number."""
+        return (MEMBER if name.startswith(MEMBER) else "") + self._path(name)
+
     def rows(self, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
         """Return `rows` with every name replaced by its hash."""
         columns = [name for name in rows.columns if SCHEMAS[table].get(name) == pl.Binary]
@@ -92,6 +98,10 @@ class Redactor:
         for filesystem in filter(None, (manifest.filesystem, *others)):
             filesystem.mount_point = hide(filesystem.mount_point)
             filesystem.device = hide(filesystem.device)
+            volumes = filesystem.volumes
+            filesystem.volumes = {self._volume(name): volumes[name] for name in volumes}
+            for segment in itertools.chain(filesystem.segments, *volumes.values()):
+                segment.volume = segment.volume and self._volume(segment.volume)
             filesystem.options = list(filter(_KEPT_OPTIONS.fullmatch, filesystem.options))
         for key in (key for key in manifest.settings if key.startswith(DATASET_NAMES)):
             manifest.settings[key] = hide(manifest.settings[key]) or ""

@@ -3,7 +3,7 @@
 """btrfs. Its extents have logical addresses, and its inodes lie in B-trees."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from seekscope.filesystems.filesystem import FileSystem
@@ -30,6 +30,9 @@ class BtrfsFileSystem(FileSystem):
 
     def defragment_command(self, tree: str) -> str:
         return f"btrfs filesystem defragment -r {tree}"
+
+    def rewrite_command(self, settings: Mapping[str, str]) -> str:
+        return "btrfs filesystem defragment -f -t 128M"
 
     def fsck_command(self, device: str) -> list[str]:
         return ["btrfs", "check", "--readonly", device]

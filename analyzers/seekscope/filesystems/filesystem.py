@@ -52,6 +52,9 @@ class FileSystem:
     lists_in_hash_order: ClassVar[bool] = False  # Otherwise readdir keeps the order of creation.
     prefetches_inodes: ClassVar[bool] = False  # Listing a directory fetches those of its entries.
     is_scanned_by_zdb: ClassVar[bool] = False
+    # It is a dataset of a pool, on either system, and has properties in place of mount options.
+    is_pooled: ClassVar[bool] = False
+    never_overwrites: ClassVar[bool] = False  # No setting switches its copy-on-write off.
     # It reads and writes files in whole records, and flags no request as metadata.
     has_records: ClassVar[bool] = False
     # Of its writes of metadata, only those to its journal are flagged as synchronous.
@@ -200,6 +203,10 @@ class FileSystem:
             return f"{self.name} has no call that moves a file's blocks"
         return "it is mounted read-only" if _READ_ONLY & {*self.info.options} else None
 
+    def rewrite_command(self, settings: Mapping[str, str]) -> str | None:
+        """Return what writes the files named after it anew, given a manifest's `settings`."""
+        return None
+
     # How to make one, so that two runs on it can be compared.
 
     @property
@@ -215,16 +222,12 @@ class FileSystem:
         """Return a command that fails if it is damaged, and changes nothing."""
         return None
 
-    def mount_command(self, device: str, path: str, options: Sequence[str] = ()) -> list[str]:
-        """Return the command that mounts it with no background reads or writes of metadata."""
-        return self.mount_commands(device, path, options)[0]
-
     def mount_commands(
         self, device: str, path: str, options: Sequence[str] = ()
     ) -> list[list[str]]:
-        """Return `mount_command`, and then its form for older kernels, to try if that fails.
+        """Return commands that mount it with no background reads or writes, to try in turn.
 
-        Only the last one's error is worth showing: it cannot be about a newer option.
+        The last is for older kernels. Only its error is worth showing: no new option caused it.
         """
         always, newer = self.scratch_mount_options, self.newer_scratch_mount_options
         return [

@@ -51,11 +51,6 @@ def type_for_source(paths: Sequence[str]) -> str:
     return max([DEFAULT_TYPE, *built], key=files_of)
 
 
-def known_types() -> list[str]:
-    """Return the name of every type that has a class."""
-    return list(_BY_TYPE)
-
-
 def scratch_types() -> list[str]:
     """Return the types that `bench` can make."""
     return [name for cls in _CLASSES for name in cls.scratch_types]
@@ -65,5 +60,5 @@ def loop_types() -> list[str]:
     """Return the types that Linux can make on a loop device."""
     made = map(filesystem_named, scratch_types())
     return [
-        each.name for each in made if each.system is LINUX and not (each.remote or each.has_records)
+        each.name for each in made if each.system is LINUX and not (each.remote or each.is_pooled)
     ]

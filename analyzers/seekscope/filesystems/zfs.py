@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """ZFS. An offset is that of a block pointer, plus VDEV_BYTES times the ID of its vdev."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from seekscope.filesystems.filesystem import FileSystem
 from seekscope.filesystems.systems import FREEBSD
@@ -18,6 +18,8 @@ class ZfsFileSystem(FileSystem):
     logical_addresses = True
     copies_on_write = True
     has_records = True
+    is_pooled = True
+    never_overwrites = True
     is_scanned_by_zdb = True
     lists_in_hash_order = True
     prefetches_inodes = True
@@ -35,6 +37,9 @@ class ZfsFileSystem(FileSystem):
         if self.addresses.known:
             return None
         return "the places of the pool's blocks take root, and no dRAID, expanded or removed vdev"
+
+    def rewrite_command(self, settings: Mapping[str, str]) -> str | None:
+        return "zfs rewrite" if "zfs.rewrite" in settings else None
 
     def fsck_command(self, device: str) -> list[str]:
         return ["check_pool"]  # This and the next two are functions of bench's scripts.

@@ -110,7 +110,7 @@ POOL = Evidence(
     lambda each: (
         None if "zfs.pool.capacity" in each.manifest.settings else "the pool's size is unknown"
     ),
-    can_exist=lambda filesystem: filesystem.has_records,
+    can_exist=lambda filesystem: filesystem.is_pooled,
 )
 LOOKUPS = Evidence(_why_no_lookups, can_exist=lambda _: True)
 # NFS lets names expire on purpose, so there a repeated miss says nothing about the cache's size.

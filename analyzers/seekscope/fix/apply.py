@@ -3,7 +3,6 @@
 """`fix --apply` and `fix --undo`: showing the settings, asking, and changing them."""
 
 import os
-import platform
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,7 +19,7 @@ from seekscope.fix.journal import (
     undo_journal,
 )
 from seekscope.fix.ranking import Proposal
-from seekscope.remedies.actions import mounted_path
+from seekscope.remedies.actions import local_path
 from seekscope.render.console import agreed, notice, print_json
 from seekscope.sources.agent.connection import describe
 from seekscope.sources.open import open_tree_or_input
@@ -38,7 +37,7 @@ def apply_fixes(
     as_json: bool,
 ) -> None:
     """Show the settings of `proposals`, ask, and change them. `named` says that --only chose."""
-    tree = _local_path(manifest)
+    tree = _tree_here(manifest)
     _check_same_type(manifest, Path(os.fsdecode(tree)))
     journal = journal or journal_path(tree)
     remedies = [proposal.remedy for proposal in proposals]
@@ -79,7 +78,7 @@ def undo_fixes(path: Path, journal: Path | None, *, as_json: bool) -> None:
     """Put back what --apply changed for `path`."""
     if journal is None and path.is_file():
         with open_tree_or_input(path) as capture:
-            journal = journal_path(_local_path(capture.manifest))
+            journal = journal_path(_tree_here(capture.manifest))
     undone = undo_journal(journal or journal_path(os.fsencode(path)))
     if as_json:
         print_json({"schema": 1, "restored": undone.restored, "left_alone": undone.left_alone})
@@ -91,9 +90,9 @@ def undo_fixes(path: Path, journal: Path | None, *, as_json: bool) -> None:
     print(f"Put back {format_count(len(undone.restored), 'setting')}.")
 
 
-def _local_path(manifest: Manifest) -> bytes:
-    path = mounted_path(manifest)
-    if path is None or manifest.host.name != platform.node():
+def _tree_here(manifest: Manifest) -> bytes:
+    path = local_path(manifest)
+    if path is None:
         raise SeekscopeError(
             "the input is not of a tree that is mounted on this machine",
             "Run `fix PATH` there, or use the commands that `fix` prints.",

@@ -4,7 +4,6 @@
 
 import contextlib
 import os
-import platform
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -25,7 +24,7 @@ from seekscope.fix.replica import Replica, read_file
 from seekscope.lab.scratch import Scratch, check_scratch, cloned_filesystem, scratch_filesystem
 from seekscope.order.disk_order import analyse_order
 from seekscope.relayout.moves import Relayout
-from seekscope.remedies.actions import mounted_path
+from seekscope.remedies.actions import local_path
 from seekscope.remedies.predictor import Predictor
 from seekscope.remedies.remedy import Gain, Setup, Task
 from seekscope.render.console import notice
@@ -177,8 +176,7 @@ class _TrialRunner:
 
 
 def _why_no_clone(predictor: Predictor) -> str | None:
-    manifest = predictor.manifest
-    if mounted_path(manifest) is None or manifest.host.name != platform.node():
+    if local_path(predictor.manifest) is None:
         return "the tree is not mounted on this machine"
     return "the input has no scan" if predictor.scenario and predictor.scenario.recorded else None
 

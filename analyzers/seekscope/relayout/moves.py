@@ -17,7 +17,6 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import from_printable, printable, shell_word
 from seekscope.base.portable import PortableProgram
 from seekscope.base.programs import Program, with_refusal
-from seekscope.capture.manifest import ONLY_FILE
 from seekscope.filesystems.known import filesystem_of
 from seekscope.portable.mover.files import Item, Reason
 from seekscope.portable.mover.main import BROKEN_SPACE
@@ -129,8 +128,7 @@ class Relayout:
         self, plan: MovePlan, moved: Moved, method: str | None, progress: Callable[[int, int], None]
     ) -> None:
         manifest, done, total = plan.scan.manifest, 0, plan.size
-        top = from_printable(manifest.path or "")
-        top = os.path.dirname(top) if ONLY_FILE in manifest.settings else top
+        top = from_printable(manifest.top_directory or "")
         broken = 0  # Batches in a row that found no better place.
         for batch in plan.batches():
             items, files = list(batch), list(batch.values())

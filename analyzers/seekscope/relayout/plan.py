@@ -15,7 +15,6 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.file_reads import extents_to_read, file_reads
 from seekscope.analyses.walk import Walk, price_reads
 from seekscope.base.escape import from_printable
-from seekscope.capture.manifest import ONLY_FILE
 from seekscope.capture.schema import ExtentFlag, FileFlag, has_flag
 from seekscope.disk.models import Mask, Seconds
 from seekscope.portable.mover.dedupe import SMALL_EXTENT_BYTES
@@ -160,8 +159,7 @@ def _forbidden(scan: Assessment, pieces: pl.DataFrame, *, unshare: bool) -> dict
 
 def _is_for_booting(scan: Assessment) -> Mask:
     """Return for each file whether it is in /boot, or is a boot loader's on a disk of its own."""
-    tree, path = scan.tree, from_printable(scan.manifest.path or "/")
-    top = os.path.dirname(path) if ONLY_FILE in scan.manifest.settings else path
+    tree, top = scan.tree, from_printable(scan.manifest.top_directory or "/")
     below = os.path.relpath(top, from_printable(scan.filesystem.info.mount_point or "/"))
     if (top + b"/").startswith(b"/boot/") or _BOOT_NAME.fullmatch(below.split(b"/")[0]):
         return np.ones(len(tree), np.bool_)

@@ -7,13 +7,13 @@ changes. Both are made from the same values, and nothing is ever read back out o
 """
 
 import abc
-import os
+import platform
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.escape import from_printable, printable, shell_word
-from seekscope.capture.manifest import ONLY_FILE, OTHER_MOUNTS, Manifest
+from seekscope.capture.manifest import OTHER_MOUNTS, Manifest
 from seekscope.capture.schema import FileFlag, has_flag
 from seekscope.remedies.settings import DirectoryFlag, MountOption, Setting, Sysctl
 
@@ -112,8 +112,12 @@ def mounted_path(manifest: Manifest) -> str | None:
 
 def scanned_directory(manifest: Manifest) -> str | None:
     """Return the directory that the tree's paths start from, where `mounted_path` knows it."""
-    path = mounted_path(manifest)
-    return os.path.dirname(path) if path and ONLY_FILE in manifest.settings else path
+    return mounted_path(manifest) and manifest.top_directory
+
+
+def local_path(manifest: Manifest) -> str | None:
+    """Return `mounted_path`, if its host is this machine."""
+    return mounted_path(manifest) if manifest.host.name == platform.node() else None
 
 
 def path_word(path: str | None, placeholder: str) -> str:

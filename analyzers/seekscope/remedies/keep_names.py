@@ -13,18 +13,18 @@ _GENTLE_PRESSURE = 50
 
 def offer(assessment: Assessment) -> Remedy | None:
     """Return the sysctl that does so on the capture's system, unless it is set already."""
-    settings = assessment.manifest.settings
+    manifest = assessment.manifest
     if assessment.filesystem.system is FREEBSD:
-        limit, names = settings.get("kern.maxvnodes", ""), assessment.of(analyse_names)
-        wanted = 2 * max(int(limit), names.first_misses) if names and limit.isdecimal() else None
+        limit, names = manifest.number("kern.maxvnodes"), assessment.of(analyse_names)
+        wanted = 2 * max(limit, names.first_misses) if names and limit else None
         return Remedy(
             id="maxvnodes",
             summary="Allow more vnodes: a name is cached only while its vnode is.",
             action=SetSysctl("kern.maxvnodes", wanted) if wanted else None,
             only_by_name=True,
         )
-    pressure = settings.get("vm.vfs_cache_pressure", "")
-    if pressure.isdecimal() and int(pressure) <= _GENTLE_PRESSURE:
+    pressure = manifest.number("vm.vfs_cache_pressure")
+    if pressure is not None and pressure <= _GENTLE_PRESSURE:
         return None
     return Remedy(
         id="cache-pressure",

@@ -17,7 +17,7 @@ from seekscope.remedies.snapshots import snapshot_cost
 
 def offer(assessment: Assessment, cause: str = "overwritten") -> Remedy | None:
     """Return chattr +C for the directory of the worst file with gaps of this `cause`, or advice."""
-    if assessment.filesystem.has_records:
+    if assessment.filesystem.never_overwrites:
         return None
     if not assessment.filesystem.copies_on_write:
         return advice.NO_REFLINKS

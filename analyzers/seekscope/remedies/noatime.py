@@ -21,9 +21,7 @@ def offer(assessment: Assessment) -> Remedy | None:
     return Remedy(
         id="noatime",
         summary="Stop keeping access times, unless a mail reader or a cleaner needs them.",
-        action=by_property
-        if filesystem.has_records
-        else Remount(assessment, AtimeOption, "noatime"),
+        action=by_property if filesystem.is_pooled else Remount(assessment, AtimeOption, "noatime"),
         predict=lambda: _predict(assessment),
     )
 

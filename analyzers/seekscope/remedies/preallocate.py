@@ -21,7 +21,7 @@ _FILL_FIRST = Remedy(
 
 def whole_file(assessment: Assessment) -> Remedy | None:
     """Return the way to give a file of known size all its blocks at once."""
-    if assessment.filesystem.has_records:  # No block keeps its place.
+    if assessment.filesystem.never_overwrites:
         return None
     return _FALLOCATE if assessment.filesystem.preallocation else _FILL_FIRST
 

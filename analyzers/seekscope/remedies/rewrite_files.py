@@ -20,14 +20,12 @@ def offer(assessment: Assessment) -> Remedy | None:
     manifest, filesystem = assessment.manifest, assessment.filesystem
     worst = dict(list(assessment.of(fragmented_by_id).items())[:_MOST_FILES])
     top = scanned_directory(manifest)
-    if not (worst and top and filesystem.copies_on_write):
-        return None
-    if filesystem.has_records and "zfs.rewrite" not in manifest.settings:
+    command = filesystem.rewrite_command(manifest.settings)
+    if not (worst and top and command):
         return None
     paths = " ".join(
         shell_word(os.path.join(*map(from_printable, (top, each.path)))) for each in worst.values()
     )
-    command = "zfs rewrite" if filesystem.has_records else "btrfs filesystem defragment -f -t 128M"
     needed, free = shared_bytes(assessment, worst) or 0, filesystem.info.free
     obstacle = (
         f"It needs {format_bytes(needed)} beside the snapshots, and {format_bytes(free)} is free."

@@ -23,7 +23,7 @@ def capture_of(replay: Replay, name: str) -> Capture:
     files = _files(replay, inodes)
     block = replay.volume.shape.block_bytes
     free = np.fromiter(itertools.chain.from_iterable(replay.volume.free_runs()), np.int64) * block
-    manifest = manifest_of(replay.volume.shape, replay.volume.total_free_blocks * block)
+    manifest = manifest_of_shape(replay.volume.shape, replay.volume.total_free_blocks * block)
     manifest.backend = name
     manifest.settings = {key: str(getattr(replay.policy, key)) for key in replay.policy.tunables}
     manifest.path = "/" + "/".join(["tree"] * replay.workload.depth)
@@ -104,7 +104,7 @@ def _regions(volume: Volume) -> pl.DataFrame:
     return rows.filter(pl.col("offset") + pl.col("length") <= shape.size).sort("offset")
 
 
-def manifest_of(shape: Shape, free: int | None = None) -> Manifest:
+def manifest_of_shape(shape: Shape, free: int | None = None) -> Manifest:
     """Return the manifest of a replay on `shape`, with `free` bytes left."""
     return Manifest(
         source="replay",

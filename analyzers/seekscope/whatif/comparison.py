@@ -23,7 +23,7 @@ from seekscope.disk.choice import select_model
 from seekscope.disk.models import DiskModel, DiskSpec
 from seekscope.policies.volume import DoesNotFitError
 from seekscope.render.console import progress_bar
-from seekscope.replay.result import capture_of, manifest_of
+from seekscope.replay.result import capture_of, manifest_of_shape
 from seekscope.replay.scenario import Scenario
 from seekscope.replay.tuned_policy import TunedPolicy
 from seekscope.replay.write_cost import DEFAULT_CACHE_BYTES, write_cost_of
@@ -101,7 +101,7 @@ class Replayer:
     @property
     def model(self) -> DiskModel:
         """The disk under the replays."""
-        return self._model_for(manifest_of(self.scenario.shape))
+        return self._model_for(manifest_of_shape(self.scenario.shape))
 
     def actual(self) -> LayoutCosts | None:
         """Return the costs of the real file system's layout, if that is known."""
@@ -235,7 +235,10 @@ def compare_policies(
     if failure and not comparison.policies:
         raise failure
     if own:
-        listed = next((each for each in comparison.policies if each.name == own.name), None)
+        # A user's file may have the name of the file system's own policy.
+        impostor = any(policy.name == own.name and policy.source for policy in policies)
+        namesakes = (each for each in comparison.policies if each.name == own.name)
+        listed = None if impostor else next(namesakes, None)
         try:
             comparison.baseline = listed or replayer.costs(own)
         except DoesNotFitError as error:

@@ -11,7 +11,7 @@ _LEAST_SHARE = 0.1  # A replay is no closer than this to a real kernel.
 def conclude(comparison: PolicyComparison) -> list[str]:
     """Return them. A replay is only ever ranked against a replay of the same steps."""
     own = comparison.baseline
-    others = [each for each in comparison.policies if not own or each.name != own.name]
+    others = [each for each in comparison.policies if each is not own]
     best = min(others, key=_seconds, default=None)
     if own is None:
         assert best

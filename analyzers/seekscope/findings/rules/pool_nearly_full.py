@@ -17,17 +17,12 @@ PART_OF = "future"
 _NOTABLE_PERCENT, _HIGH_PERCENT = 85, 93
 
 
-def _number(assessment: Assessment, key: str) -> int | None:
-    value = assessment.manifest.settings.get(key, "")
-    return int(value) if value.isdecimal() and len(value) < 20 else None
-
-
 def check(assessment: Assessment) -> Finding | None:
     """Return the finding, as a risk: what it costs shows in other findings."""
-    percent = _number(assessment, "zfs.pool.capacity") or 0
+    percent = assessment.manifest.number("zfs.pool.capacity") or 0
     if percent < _NOTABLE_PERCENT:
         return None
-    held = _number(assessment, "zfs.usedbysnapshots")
+    held = assessment.manifest.number("zfs.usedbysnapshots")
     snapshots = f" This dataset's snapshots hold {format_bytes(held)}." if held else ""
     return Finding(
         id="pool-nearly-full",

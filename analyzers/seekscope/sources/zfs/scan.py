@@ -10,7 +10,7 @@ import polars as pl
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import from_printable, printable
-from seekscope.base.programs import Program
+from seekscope.base.programs import Program, with_refusal
 from seekscope.base.units import SECTOR
 from seekscope.capture.manifest import OTHER_MOUNTS, Manifest
 from seekscope.capture.schema import Table
@@ -83,7 +83,7 @@ def _prepare(path: Path, dataset: Dataset) -> list[int]:
         if program.wait() == _NOT_ROOT:
             raise SeekscopeError(
                 f"{printable(path)} is on zfs, where only root can find blocks",
-                "Run it with sudo or doas.",
+                with_refusal("Run it with sudo or doas.", program.root_refusal),
             )
         if len(lines) < 2:
             raise program.failure(f"the scan of {printable(path)}")
