@@ -25,23 +25,42 @@ def run(*command, cwd, **variables):
     return done.stdout
 
 
-def from_wheel(home):
+def wheel(home):
     run(UV, "build", "-q", "-o", home / "dist", cwd=REPOSITORY)
+    (built,) = home.glob("dist/*.whl")
+    return built
+
+
+def git_url(_home):
+    return f"git+file://{REPOSITORY}"
+
+
+def with_uv(home, package, *options):
     run(UV, "venv", "-q", "-p", sys.executable, "env", cwd=home)
-    run(UV, "pip", "install", "-q", "-p", "env", *home.glob("dist/*.whl"), cwd=home)
+    run(UV, "pip", "install", "-q", "-p", "env", package, *options, cwd=home)
 
 
-def from_git(home):
+def with_pip(home, package):
     run(sys.executable, "-m", "venv", "env", cwd=home)
-    run("env/bin/pip", "install", "-q", f"git+file://{REPOSITORY}", cwd=home)
+    run("env/bin/pip", "install", "-q", package, cwd=home)
+
+
+def at_the_lowest_versions(home, package):
+    with_uv(home, package, "--resolution=lowest-direct", "-r", REPOSITORY / "pyproject.toml")
 
 
 @pytest.mark.live
 @pytest.mark.parametrize(
-    "install", [from_wheel, pytest.param(from_git, marks=pytest.mark.extended)]
+    ("package", "install"),
+    [
+        (wheel, with_uv),
+        pytest.param(git_url, with_pip, marks=pytest.mark.extended),
+        pytest.param(wheel, at_the_lowest_versions, marks=pytest.mark.extended),
+        pytest.param(git_url, at_the_lowest_versions, marks=pytest.mark.extended),
+    ],
 )
-def test_an_installed_copy_scores_records_and_draws(tmp_path, install):
-    install(tmp_path)
+def test_an_installed_copy_scores_records_and_draws(tmp_path, package, install):
+    install(tmp_path, package(tmp_path))
 
     def seekscope(*arguments, **variables):
         bytecode = {"PYTHONDONTWRITEBYTECODE": ""}
@@ -58,6 +77,8 @@ def test_an_installed_copy_scores_records_and_draws(tmp_path, install):
     assert "<html" in (tmp_path / "a.html").read_text()
     seekscope("heatmap", "a.seek", "-o", "a.png")
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+    with pytest.raises(AssertionError, match="--format"):
+        seekscope("export", "a.seek", "-o", "a.csv")
     assert (tmp_path / "env/share/man/man1/seekscope.1").exists()
     typed = {
         "_SEEKSCOPE_COMPLETE": "complete_bash",

@@ -49,7 +49,8 @@ def run(work: Path, scale: float) -> Iterator[Row]:
             at_most=0.1,
         )
         ours, theirs = median_costs(score, ["e4defrag", "-c", scratch.path])
-        yield Row(f"score, warm, {files}", "s", ours.seconds, "e4defrag -c", theirs.seconds, 1)
+        job = f"score, warm, {files}"
+        yield Row(job, "s", ours.seconds, "e4defrag -c", theirs.seconds, at_most=0.9)
         yield Row(f"score, {files}: memory", "MiB", ours.mebibytes, at_most=1024)
 
 

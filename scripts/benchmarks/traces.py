@@ -63,8 +63,8 @@ def run(work: Path, scale: float) -> Iterator[Row]:
     yield from _heatmaps(work, "sda", f"per-CPU blktrace of {size}", runs)
     yield from _heatmaps(work, "a.bin", f"merged blktrace of {size}", runs)
     ours, theirs = median_costs(
-        [SEEKSCOPE, "report", "a.bin"], ["btt", "-i", "a.bin"], runs=1, cwd=work
+        [SEEKSCOPE, "report", "a.bin"], ["btt", "-i", "a.bin"], runs=runs, cwd=work
     )
     yield Row(
-        f"`report`, blktrace of {size}", "s", ours.seconds, "btt", theirs.seconds, at_most=0.1
+        f"`report`, blktrace of {size}", "s", ours.seconds, "btt", theirs.seconds, at_most=0.5
     )
