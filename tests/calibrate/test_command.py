@@ -30,8 +30,8 @@ def fitted(cli, tmp_path, source, *options):
 @pytest.mark.parametrize(
     ("name", "rpm", "full_seek_ms"),
     [
-        ("disks/traces/atlas10k.trace.xz", 10025, 10.8),
-        ("disks/traces/cheetah4LP.trace.xz", 10033, 16.1),
+        pytest.param("disks/traces/atlas10k.trace.xz", 10025, 10.8, marks=pytest.mark.extended),
+        pytest.param("disks/traces/cheetah4LP.trace.xz", 10033, 16.1, marks=pytest.mark.extended),
         ("samples/disk/barracuda-ST32171W.trace", 7200, 17),
     ],
 )
@@ -100,6 +100,7 @@ def test_bad_input_gets_one_message_and_no_file(cli, tmp_path):
 
 
 @pytest.mark.live
+@pytest.mark.extended
 def test_a_drives_cache_is_found_without_a_write(cli, tmp_path, monkeypatch):
     drive = Figures(
         1e-4, 150e6, 60 / 7200, 1e-3, 8e-3, segments=6, ahead=512 << 10, behind=128 << 10

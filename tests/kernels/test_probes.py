@@ -34,17 +34,20 @@ def printed(recording, name):
 SCENES = [
     "disk_scene ext4 ext4 io,alloc,names",
     "disk_scene xfs xfs alloc,names",
-    "disk_scene btrfs btrfs alloc",
-    "casefold_scene casefold",
-    "overlay_scene overlay",
-    "summary_scene",
     "kprobe_scene",
-    "tier_scene tracepoints xfs d_splice_alias",
     "serve_nfs",
     "nfs_scene nfs vers=4.2,lookupcache=none 1ms",
     f"remount_scene caching vers=4.2,lookupcache=none {printed('nfs-nolookups', 'nfs-caching')}",
     f"remount_scene nocto vers=3 {printed('nfs-default', 'nfs-nocto')}",
     f"sh -ec {printed('bad-habits', 'cache-pressure')}; sysctl -n vm.vfs_cache_pressure >pressure",
+]
+# Each recording takes a minute under emulation, so these are played only with --all.
+EXTENDED_SCENES = [
+    "disk_scene btrfs btrfs alloc",
+    "casefold_scene casefold",
+    "overlay_scene overlay",
+    "summary_scene",
+    "tier_scene tracepoints xfs d_splice_alias",
 ]
 BCC_SCENES = [
     "backend=bcc",
@@ -58,28 +61,33 @@ BCC_SCENES = [
     "nfs_scene nfs vers=4.2,lookupcache=none 1ms",
 ]
 RELEASES = ["stock", "trixie", "sid"]
-SUITES = ["stock", *(pytest.param(s, marks=pytest.mark.extended) for s in RELEASES[1:])]
 
 
-def play_once(tmp_path_factory, suite, backend="bpftrace"):
+def extended(value):
+    return pytest.param(value, marks=pytest.mark.extended)
+
+
+SUITES = ["stock", *map(extended, RELEASES[1:])]
+
+
+def play_once(request, suite, backend="bpftrace"):
     kernel_tree(suite)
     use_bpftrace(suite)
-    scenes = BCC_SCENES if backend == "bcc" else SCENES
-    name = f"{suite}-{backend}"
+    more = EXTENDED_SCENES if request.config.getoption("--all") else []
+    scenes = BCC_SCENES if backend == "bcc" else more + SCENES
+    name, tmp_path_factory = f"{suite}-{backend}", request.getfixturevalue("tmp_path_factory")
     return made_once(tmp_path_factory, name, lambda where: play(scenes, where, suite, suite))
 
 
 @pytest.fixture(params=SUITES)
-def played(request, tmp_path_factory):
-    return play_once(tmp_path_factory, request.param)
+def played(request):
+    return play_once(request, request.param)
 
 
-@pytest.fixture(
-    params=[*SUITES, *(pytest.param(f"{s} bcc", marks=pytest.mark.extended) for s in RELEASES)]
-)
-def either(request, tmp_path_factory):
+@pytest.fixture(params=[*SUITES, *(extended(f"{suite} bcc") for suite in RELEASES)])
+def either(request):
     """The scenes that both back ends play."""
-    return play_once(tmp_path_factory, *request.param.split())
+    return play_once(request, *request.param.split())
 
 
 def report(played, scene):
@@ -101,6 +109,7 @@ def cold_names(played, scene):
 EACH_ONCE = {b"%s%d" % (stem, n): 1 for stem in (b"file", b"missing") for n in range(1, 212)}
 
 
+@pytest.mark.extended
 def test_every_probe_ran(played):
     started = set(re.findall(r"[\w-]+\.bt", (played / "started").read_text()))
     on_zfs = {"alloc-zfs.bt", "arc.bt"}  # tests/zfs runs these.
@@ -119,7 +128,7 @@ def test_names_looked_up_twice_miss_once_and_hit_once(either, fs):
     assert names["processes"][0]["name"] == "sh"
 
 
-@pytest.mark.parametrize("scene", ["kprobe", "tracepoints"])
+@pytest.mark.parametrize("scene", ["kprobe", extended("tracepoints")])
 def test_the_lower_tiers_have_exact_misses_and_say_why_they_have_no_hits(played, scene):
     document = report(played, scene)
     assert cold_names(played, scene) == EACH_ONCE
@@ -130,16 +139,18 @@ def test_the_lower_tiers_have_exact_misses_and_say_why_they_have_no_hits(played,
     assert reason in document["not_recorded"]["names.hits"]
 
 
-@pytest.mark.parametrize("scene", ["ext4", "tracepoints"])
+@pytest.mark.parametrize("scene", ["ext4", extended("tracepoints")])
 def test_an_odd_name_survives(either, scene):
     assert missed_names(either, scene)[ODD_NAME] == 1
 
 
+@pytest.mark.extended
 def test_a_miss_whose_answer_is_not_cached_counts_each_time(either):
     assert missed_names(either, "casefold")[b"missing"] == 211
     assert report(either, "casefold")["names"]["absent_misses"] >= 211
 
 
+@pytest.mark.extended
 def test_an_overlay_has_its_layers_misses_and_no_hits(either):
     document = report(either, "overlay")
     assert cold_names(either, "overlay") == {b"file%d" % n: 1 for n in range(1, 212)}
@@ -148,8 +159,8 @@ def test_an_overlay_has_its_layers_misses_and_no_hits(either):
 
 
 @pytest.mark.extended
-def test_an_inlined_function_costs_bcc_only_its_own_count(tmp_path_factory):
-    names = report(play_once(tmp_path_factory, "stock", "bcc"), "inlined")["names"]
+def test_an_inlined_function_costs_bcc_only_its_own_count(request):
+    names = report(play_once(request, "stock", "bcc"), "inlined")["names"]
     assert (names["negative_hits"], names["dotdot_steps"]) == (211, None)
 
 
@@ -159,7 +170,7 @@ def test_each_name_that_nfs_lacks_or_has_is_missed(either):
     assert [names[b"%d.h" % n] for n in range(1, 20)] == [8] * 19
 
 
-@pytest.mark.parametrize("scene", ["ext4", "summary"])
+@pytest.mark.parametrize("scene", ["ext4", extended("summary")])
 def test_reads_equal_the_disks_own_counter(either, scene):
     before, after = (
         int((either / f"{scene}.{t}").read_text().split()[0]) for t in ("before", "after")
@@ -167,7 +178,7 @@ def test_reads_equal_the_disks_own_counter(either, scene):
     assert report(either, scene)["io"]["reads"] == after - before > 0
 
 
-@pytest.mark.parametrize("fs", ["ext4", "xfs", "btrfs"])
+@pytest.mark.parametrize("fs", ["ext4", "xfs", extended("btrfs")])
 def test_allocations_equal_the_workloads(either, fs):
     alloc = report(either, fs)["alloc"]
     assert alloc["inodes"] == 3 + 37

@@ -70,6 +70,7 @@ def test_top_shows_a_frozen_tracer_as_unknown_until_it_answers(scratch, backend)
         assert_top_turns_unknown(top, TRACERS[backend])
 
 
+@pytest.mark.extended
 def test_top_shows_a_stalled_connection_as_unknown(scratch, tmp_path, monkeypatch):
     with sshd(tmp_path) as ssh:
         monkeypatch.setenv("SEEKSCOPE_SSH", ssh)

@@ -44,7 +44,9 @@ def notices(spool):
         return [(notice.code, notice.probe) for notice in capture.manifest.notices]
 
 
-@pytest.mark.parametrize("shell", ["dash", "busybox ash", "bash --posix"])
+@pytest.mark.parametrize(
+    "shell", ["dash", "busybox ash", pytest.param("bash --posix", marks=pytest.mark.extended)]
+)
 def test_each_shell_records_every_request_and_the_heartbeat(record, shell):
     need_tools(shell.split()[0])
     workload = f"$SEEKSCOPE_MARK write; {WRITES}; sleep 2"
@@ -75,6 +77,7 @@ def test_each_rise_in_the_kernels_count_of_skipped_requests_is_a_loss(scratch, t
         assert (capture.manifest.lost_events, capture.manifest.complete) == (18, False)
 
 
+@pytest.mark.extended
 def test_falling_back_in_mid_recording_is_reported_as_a_gap(record):
     workload = f'until grep -q ^@io_OP_offsets "$0"; do {WRITES}; sleep 0.05; done'
     spool = record(workload, probes=("io",), backend="bpftrace", max_rate=100)

@@ -78,7 +78,7 @@ def test_bcc_is_found_under_a_python_that_is_not_the_default(scratch, tmp_path):
         assert capture.manifest.backend.startswith("bcc")
 
 
-@pytest.mark.parametrize("backend", ["bcc", "bpftrace"])
+@pytest.mark.parametrize("backend", ["bcc", pytest.param("bpftrace", marks=pytest.mark.extended)])
 def test_busybox_is_enough(scratch, tmp_path, backend):
     need_tools("busybox")
     (tmp_path / "bin").mkdir()
