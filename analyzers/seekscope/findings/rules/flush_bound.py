@@ -45,7 +45,7 @@ def check(assessment: Assessment) -> Finding | None:
     if io.writes > _MOST_WRITES_A_FLUSH * flushes or io.write_bytes > _MOST_BYTES_A_FLUSH * flushes:
         return None
     mount_syncs = {"sync", "dirsync"} & {*assessment.filesystem.info.options}
-    if mount_syncs and assessment.of(sync_metadata.check):
+    if mount_syncs and assessment.of(sync_metadata.check) is not None:
         return None  # The mount asks for these flushes, not the program.
     stalled = (each.seconds for each in assessment.of(find_stalls) if each.worst.op != "read")
     cost = min(activity.sync_seconds, activity.busy_seconds or math.inf) - sum(stalled)
