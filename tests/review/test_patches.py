@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Real ext4 patches, each reviewed with one command on Debian's source of Linux 6.1."""
 
+import re
+
 import pytest
 
 from tests.support.linux_source import linux_repository
@@ -40,6 +42,16 @@ def test_a_regression_is_caught_with_its_cause(review, name):
     outcome = review(name)
     assert (outcome.status, outcome.json["faults"]["candidate"]) == (1, [])
     assert {totals["main_cause"] for totals in outcome.json["totals"]} & REGRESSIONS[name]
+
+
+def test_the_case_study_shows_todays_reply(review, tmp_path):
+    def wording(text):
+        return " ".join(re.sub(r"\d[\d,.]*", "N", text).split())
+
+    page = (REPOSITORY / "docs/case-studies.md").read_text()
+    (shown,) = re.findall(r"```text\n(.*?)```", page, re.DOTALL)
+    review("uncached-absent-names")
+    assert wording((tmp_path / "reply.txt").read_text()).startswith(wording(shown))
 
 
 def test_a_kernel_warning_fails_the_candidate(review):
