@@ -36,5 +36,5 @@ def test_a_queue_that_moves_is_no_stall(cli, saved, latencies, stalled):
 
 
 def test_a_long_path_leaves_room_for_the_time_of_the_slowest(cli, saved):
-    printed = cli("report", saved([3 * SECOND])).out.splitlines()
+    printed = cli("report", saved([3 * SECOND]), "--details").out.splitlines()
     assert ["12:00:00.9", "3", "s", "write", "tar"] in [each.split()[:5] for each in printed]

@@ -21,6 +21,7 @@ CORRECTED = {
     r"dead_time.(disk|unexplained)_seconds$": "waits for commits are the disk's too",
     r"^report-scattered:findings\[0\]\.fixes\[[12]\]|^fix:fixes\[[12]\]": "mount points stay",
     r"model\.name$": "the release's hdd is now called hdd-uncached",
+    r"^report-several:reports\[1\]\.blame\..*name$": "the root is no longer called <inode 2>",
     r"verdict$": "measured times lead, and the main cause has a share",
     r"^report-scattered:findings\[0\]\.(cost_seconds|severity)": "a cost is now a saving",
 }

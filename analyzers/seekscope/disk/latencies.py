@@ -128,4 +128,4 @@ class TimedRequests:
         if quarter <= _ROUND_TRIP_SECONDS:
             return "flash"
         # No device takes exactly as long every time, so that is the tick of a coarse clock.
-        return "remote" if np.ptp(self.seconds[self.far_reads()]) else None
+        return "remote" if np.ptp(self.seconds) else None
