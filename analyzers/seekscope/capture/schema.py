@@ -212,6 +212,7 @@ def conform(table: Table, rows: pl.DataFrame, columns: Sequence[str] | None = No
     """Give `rows` the columns of `table` (all, or those named) with their types and order."""
     schema = SCHEMAS[table]
     wanted = list(columns or schema)
+    rows = rows if rows.width else empty(table)  # Older Polars would give it one row of nulls.
     return rows.with_columns(
         (pl.col(name) if name in rows.columns else pl.lit(None)).cast(schema[name]).alias(name)
         for name in wanted
