@@ -39,6 +39,14 @@ def test_report(cli, name, expected):
     assert {key: value_at(report, key) for key in expected} == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("name", ["fio-iolog.log", "dtrace-iosnoop.txt", "ftrace-other.txt"])
+def test_a_trace_copied_from_a_web_page(cli, tmp_path, name):
+    text = (INPUTS / name).read_text()
+    (tmp_path / name).write_text(text.replace(" ", "\N{NO-BREAK SPACE}"))
+    copied, clean = (cli("report", each / name, "--json").json for each in (tmp_path, INPUTS))
+    assert copied["io"] == clean["io"]
+
+
 def test_longer_seeks_rank_as_costlier(cli):
     ranked = cli("report", INPUTS / "span.near.txt", INPUTS / "span.far.txt", "--json").json
     seconds = {

@@ -238,6 +238,8 @@ def _line_batches(stream: Stream) -> Iterator[pl.DataFrame]:
                 f"{stream.name} has a line of more than 1 MiB, which is the limit",
                 "Check that it is a capture or a block trace.",
             )
+        # Text that was copied from a web page has no-break spaces between its columns.
+        lines = lines.str.replace_all("\N{NO-BREAK SPACE}", " ", literal=True)
         lines = lines.str.replace_all(_COLOUR, "").str.strip_chars()
         batch = lines.to_frame().with_row_index("number", next_number)
         next_number += batch.height
