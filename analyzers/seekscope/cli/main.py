@@ -14,10 +14,10 @@ from typing import Annotated, Any
 import typer
 import typer.core
 
-from seekscope import __version__
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.plugins import modules_of
+from seekscope.base.version import VERSION
 
 # Not 1, which says "regression", and not 2, which blames the input. sysexits.h calls it SOFTWARE.
 _CRASHED = 70
@@ -25,7 +25,7 @@ _CRASHED = 70
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"seekscope {__version__}")
+        print(f"seekscope {VERSION}")
         raise typer.Exit
 
 
