@@ -328,18 +328,24 @@ def test_the_parts_agree_with_dumpe2fs(cli, tmp_path, home):
     (run,) = cli("bench", *arguments).json["runs"]
     with scratch_filesystem(size=1 << 30, seed=1, directory=tmp_path) as twin:
         groups = subprocess.check_output(["dumpe2fs", twin.device], text=True)
-        journal = subprocess.check_output(["debugfs", "-R", "blocks <8>", twin.device]).split()
+        root, journal = (
+            [*map(int, subprocess.check_output(["debugfs", "-R", request, twin.device]).split())]
+            for request in ("blocks <2>", "blocks <8>")
+        )
     spans = re.findall(r"(?:bitmap|table|superblock|descriptors) at (\d+)(?:-(\d+))?", groups)
     fixed = {block for a, b in spans for block in range(int(a), int(b or a) + 1)}
+    metadata = {*fixed, *root, *journal}
     with open_capture(tmp_path / "srctree-1.seek") as capture:
         marks = capture.table("marks")["time"]
-        copy = capture.table("io").filter(pl.col("time").is_between(marks[1], marks[2]))
+        copy = capture.table("io").filter(pl.col("time").is_between(marks[1], marks[2], "left"))
     blocks = (copy.filter(pl.col("sectors") > 0)["sector"] // 8).to_list()
     phase = run["phases"][0]
-    # The journal's superblock, and the root directory, count as inodes.
-    for part, places in (("inodes", fixed), ("journal", {*map(int, journal)})):
-        count = sum(block in places for block in blocks)
-        assert phase["parts"][part]["requests"] == pytest.approx(count, abs=4)
+    inodes, commits = (phase["parts"][part]["requests"] for part in ("inodes", "journal"))
+    # The root directory predates the trace, so it counts as inodes. So does the journal's
+    # superblock when umount writes it, which it does more often after more commits.
+    assert inodes + commits == sum(block in metadata for block in blocks)
+    in_journal = [block for block in blocks if block in journal]
+    assert len(in_journal) - in_journal.count(journal[0]) <= commits <= len(in_journal)
     sizes = [entry.size for entry in source_tree(0.02, 1).entries]
     assert phase["parts"]["data"]["bytes"] == sum(-(-size // 4096) * 4096 for size in sizes)
     total = sum(part["seconds"] for part in phase["parts"].values())
