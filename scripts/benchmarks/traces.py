@@ -43,10 +43,13 @@ def _heatmaps(work: Path, trace: str, job: str, runs: int) -> Iterator[Row]:
     iowatcher = ["sh", "-c", 'rm -f sda.dump && exec iowatcher -t "$0" -o b.svg', trace]
     forms = ("SVG", "PNG")
     commands = ([SEEKSCOPE, "heatmap", trace, "-o", f"a.{form}", "--force"] for form in forms)
-    *costs, theirs = median_costs(*commands, iowatcher, runs=runs, cwd=work)
+    # The trace's latencies choose `ssd`. The cache of `hdd` takes longer to simulate.
+    on_hdd = [SEEKSCOPE, "heatmap", trace, "-o", "a.svg", "--force", "--disk", "hdd"]
+    *costs, slower, theirs = median_costs(*commands, on_hdd, iowatcher, runs=runs, cwd=work)
     for form, ours in zip(forms, costs, strict=True):
         name = f"`heatmap` as {form}, {job}"
         yield Row(name, "s", ours.seconds, "iowatcher", theirs.seconds, at_most=0.7)
+    yield Row(f"`heatmap` as SVG on `hdd`, {job}", "s", slower.seconds, "iowatcher", theirs.seconds)
     peak = max(cost.mebibytes for cost in costs)
     yield Row(f"`heatmap`, {job}", "MiB", peak, "iowatcher", theirs.mebibytes, at_most=1)
 

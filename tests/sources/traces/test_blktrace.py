@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seekscope import SeekscopeError, open_input
-from seekscope.sources.traces import blktrace, importer
+from seekscope.sources.traces import blktrace, events, importer
 from tests.support.needs import shared
 
 READ, WRITE, FLUSH, PASSTHROUGH, NOTIFY, DISCARD = (1 << bit for bit in (16, 17, 18, 25, 26, 29))
@@ -44,7 +44,7 @@ def test_the_public_sample(cli):
 def test_a_request_takes_its_process_from_the_queue_and_counts_once(tmp_path, order, version):
     kind = {"order": order, "version": version}
     far = (1 << 35) + 1
-    events = [
+    records = [
         record(1, 0, NOTIFY, 0, pid=41, payload=b"t\xffr\0", **kind),
         record(2, far, REMAP | READ, payload=record(0, 0, **kind)[:16], **kind),
         record(3, far, QUEUE | READ, pid=41, **kind),
@@ -57,7 +57,7 @@ def test_a_request_takes_its_process_from_the_queue_and_counts_once(tmp_path, or
         record(14, 900, ISSUE | WRITE | DISCARD, **kind),
         record(15, 0, ISSUE | PASSTHROUGH | READ, 512, payload=b"\x12", **kind),
     ]
-    (tmp_path / "t").write_bytes(b"".join(events))
+    (tmp_path / "t").write_bytes(b"".join(records))
     assert requests(tmp_path / "t", "time", "sector", "op", "comm", "latency") == [
         (4, far, "read", b"t\xffr", 5),
         (12, 64, "write", None, None),
@@ -85,8 +85,28 @@ def test_a_brief_reading_gives_the_same_requests(tmp_path_factory, in_memory, st
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(blktrace, "_CHUNK_BYTES", 100)
         patch.setattr(importer, "_MAX_IN_MEMORY", in_memory)
+        patch.setattr(events, "PART_ROWS", 3)
         with open_input(path, brief=True) as capture:
             assert capture.table("io", columns).rows() == requests(path, *columns)
+
+
+def test_a_heatmap_takes_its_disk_model_from_the_latencies_as_a_report_does(
+    cli, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(blktrace, "_CHUNK_BYTES", 1000)
+    monkeypatch.setattr(events, "PART_ROWS", 100)
+    steps = {QUEUE: 0, ISSUE: 1000, COMPLETE: 90_000}
+    (tmp_path / "t").write_bytes(
+        b"".join(
+            record(index * 10**6 + after, index << 20, step | READ)
+            for index in range(499)
+            for step, after in steps.items()
+        )
+    )
+    assert cli("report", tmp_path / "t", "--json").json["model"]["name"] == "ssd"
+    caption = " ".join(cli("heatmap", tmp_path / "t").out.split())
+    assert "499 requests" in caption
+    assert "modelled on ssd" in caption
 
 
 @pytest.fixture

@@ -3,13 +3,14 @@
 """Reading binary blktrace files, in either byte order."""
 
 import functools
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import BinaryIO, Literal
+from collections.abc import Iterator
+from typing import BinaryIO, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from seekscope.base.limits import MAX_SECTOR
+from seekscope.base.prefetch import run_ahead
 from seekscope.base.units import SECTOR
 from seekscope.capture.addresses import Integers
 from seekscope.capture.blktrace_format import (
@@ -22,7 +23,7 @@ from seekscope.capture.blktrace_format import (
 from seekscope.capture.notices import NoticeCode
 from seekscope.capture.schema import IoFlag
 from seekscope.sources.spool.fields import MAX_TIME
-from seekscope.sources.traces.events import EVENT, OPS, REJECTED, EventLog, Events, Step
+from seekscope.sources.traces.events import OPS, REJECTED, EventLog, Events, Step
 
 _Records = NDArray[np.void]
 
@@ -48,13 +49,35 @@ def is_blktrace(head: bytes) -> bool:
     return head[:4] in _LAYOUTS
 
 
+class _Converted(NamedTuple):
+    """The events of some records. Their disks are still to be numbered."""
+
+    events: Events
+    devices: NDArray[np.uint32]
+    rejected: int
+
+
 def read_blktrace(file: BinaryIO, name: str, log: EventLog) -> None:
     """Add the events of `file` to `log`."""
+    jobs = (
+        functools.partial(_convert, records, log.timed_until if log.skips_events else None)
+        for records in _records(file, name, log)
+    )
+    for events, devices, rejected in run_ahead(jobs):
+        log.skipped[REJECTED] += rejected
+        changes = np.flatnonzero(devices[1:] != devices[:-1]) + 1
+        for device in sorted({*devices[:1].tolist(), *devices[changes].tolist()}):
+            major, minor = divmod(device, 1 << _MINOR_BITS)
+            np.copyto(events["disk"], log.disk(f"{major},{minor}"), where=devices == device)
+        log.add(events)
+
+
+def _records(file: BinaryIO, name: str, log: EventLog) -> Iterator[_Records]:
+    """Yield the records of `file` in chunks, and tell `log` of process names and of damage."""
     data = file.read(_CHUNK_BYTES)
     magic = data[:4]
-    layout = _LAYOUTS[magic]
-
-    def convert(data: bytes, starts: Integers, records: _Records, used: int) -> None:
+    while True:
+        starts, records, used = _split(data, magic, _LAYOUTS[magic])
         if used > records.nbytes:  # There are payloads or damage between the records.
             _name_processes(data, starts, records, log)
             if damaged := used - records.nbytes - int(records["payload"].sum(dtype=int)):
@@ -63,22 +86,12 @@ def read_blktrace(file: BinaryIO, name: str, log: EventLog) -> None:
                     NoticeCode.DAMAGED,
                     f"{name} has damaged stretches, so some requests may be missing.",
                 )
-        log.add(_events(records, log))
-
-    # One chunk is converted on another core while the next is read.
-    with ThreadPoolExecutor(1) as worker:
-        converting: Future[None] | None = None
-        while True:
-            starts, records, used = _split(data, magic, layout)
-            if converting:
-                converting.result()
-            converting = worker.submit(convert, data, starts, records, used)
-            # A chunk of plain records then leaves nothing over, and the next needs no copy.
-            more = file.read(_CHUNK_BYTES - len(data) + used)
-            data = data[used:] + more
-            if not more:
-                break
-        converting.result()
+        yield records
+        # A chunk of plain records then leaves nothing over, and the next needs no copy.
+        more = file.read(_CHUNK_BYTES - len(data) + used)
+        data = data[used:] + more
+        if not more:
+            break
     if data:
         log.warn(
             NoticeCode.CUT_SHORT,
@@ -128,39 +141,43 @@ def _name_processes(data: bytes, starts: Integers, records: _Records, log: Event
         log.comm_of_pid[int(record["pid"])] = log.comm(name)
 
 
-def _events(records: _Records, log: EventLog) -> Events:
-    """Return the records that are about requests, as an array of EVENT."""
+def _convert(records: _Records, timed_until: int | None) -> _Converted:
+    """Return the records that are about requests.
+
+    With `timed_until`, leave out the queue events, and the completions after that time.
+    """
     action = np.ascontiguousarray(records["action"])
     step = _STEPS.take(action.astype(np.uint8))
     step *= action & int(Category.NOTIFY | Category.PASSTHROUGH) == 0
-    # A brief reading needs queue and completion events only if the trace has no issue events.
-    if log.brief and (log.steps[Step.ISSUE] or Step.ISSUE.value in step):
-        step *= (step == Step.ISSUE.value) | (step == Step.REQUEUE.value)
-    keep = np.flatnonzero(step)
+    if timed_until is not None:
+        step *= step != Step.QUEUE.value
+        step *= (step != Step.COMPLETE.value) | (records["time"] <= timed_until)
+    keep = np.flatnonzero(step > 0)
     if len(keep) < len(records):
         records, step = records.take(keep), step[keep]
 
     sectors = records["bytes"] // SECTOR
     # A flush has no address: its sector is 0 or 2^64 - 1.
     sector = records["sector"] * (sectors > 0)
-    events = np.zeros(len(records), EVENT)
-    events["time"], events["pid"] = records["time"], records["pid"]
-    events["sector"], events["sectors"] = sector, sectors
-    events["step"], events["latency"] = step, -1
+    time, devices = np.ascontiguousarray(records["time"]), np.ascontiguousarray(records["device"])
+    valid = (sector < _MAX_START_SECTOR) & (time < MAX_TIME)
     ops, flags = _category_tables()
     categories = (records["action"] >> _CATEGORY_SHIFT).astype(np.intp) & (len(flags) - 1)
-    events["op"] = ops.take(2 * categories + (sectors > 0))
-    events["flags"] = flags.take(categories) | (records["error"] != 0) * np.uint8(IoFlag.FAILED)
-    devices = np.ascontiguousarray(records["device"])
-    valid = (sector < _MAX_START_SECTOR) & (records["time"] < MAX_TIME)
-    if not valid.all():
-        log.skipped[REJECTED] += int(np.count_nonzero(~valid))
-        events, devices = events[valid], devices[valid]
-    changes = np.flatnonzero(devices[1:] != devices[:-1]) + 1
-    for device in sorted({*devices[:1].tolist(), *devices[changes].tolist()}):
-        major, minor = divmod(device, 1 << _MINOR_BITS)
-        np.copyto(events["disk"], log.disk(f"{major},{minor}"), where=devices == device)
-    return events
+    events = Events({
+        "time": time,
+        "sector": sector,
+        "sectors": sectors,
+        "pid": np.ascontiguousarray(records["pid"]),
+        "step": step,
+        "op": ops.take(2 * categories + (sectors > 0)),
+        "flags": flags.take(categories) | (records["error"] != 0) * np.uint8(IoFlag.FAILED),
+        "latency": np.full(len(records), -1),
+        "comm": np.zeros(len(records), np.uint32),
+        "disk": np.zeros(len(records), np.uint16),
+    })  # fmt: skip
+    if valid.all():
+        return _Converted(events, devices, 0)
+    return _Converted(events.select(valid), devices[valid], int(np.count_nonzero(~valid)))
 
 
 @functools.cache

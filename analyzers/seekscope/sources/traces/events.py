@@ -4,28 +4,28 @@
 
 import collections
 import enum
-from collections.abc import Iterator, Sequence
-from typing import IO, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from seekscope.base.errors import SeekscopeError
 from seekscope.capture.notices import Notice, NoticeCode
+from seekscope.capture.writer import PART_ROWS
 
 OPS = ("read", "write", "flush", "discard", "zero", "other")
 NO_PID = 0xFFFFFFFF
 REJECTED = "rows with junk or impossible values"  # A key of `skipped`.
 
-# `comm` is 0 and `latency` is -1 where unknown. A loss has its count in `sectors`.
-EVENT = np.dtype([
-    ("time", "i8"), ("sector", "i8"), ("latency", "i8"), ("sectors", "u4"), ("pid", "u4"),
-    ("comm", "u4"), ("disk", "u2"), ("step", "u1"), ("op", "u1"), ("flags", "u1"),
-], align=True)  # fmt: skip
-Events = NDArray[np.void]
-
-_OPAQUE = np.dtype((np.void, EVENT.itemsize))
+# The columns of a batch of events. `comm` is 0 and `latency` is -1 where unknown. A loss has its
+# count in `sectors`.
+_TYPES = {
+    "time": "i8", "sector": "i8", "latency": "i8", "sectors": "u4", "pid": "u4", "comm": "u4",
+    "disk": "u2", "step": "u1", "op": "u1", "flags": "u1",
+}  # fmt: skip
 _MAX_DISKS = 1 << 16
+_END_OF_TIME = np.iinfo(np.int64).max
 
 
 class Step(enum.IntEnum):
@@ -39,25 +39,74 @@ class Step(enum.IntEnum):
     LOSS = 5
 
 
+class Events:
+    """A batch of events, as an array for each column."""
+
+    def __init__(self, columns: Mapping[str, NDArray[Any]]) -> None:
+        self._columns = {name: np.asarray(columns[name], kind) for name, kind in _TYPES.items()}
+
+    def __len__(self) -> int:
+        return len(self["time"])
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self._columns[name]
+
+    def select(self, rows: slice | NDArray[Any]) -> "Events":
+        """Return the events that a slice, a mask or some row numbers pick."""
+        return Events({name: column[rows] for name, column in self._columns.items()})
+
+    def by_time(self) -> "Events":
+        """Return them sorted by time. Those of one time keep their order."""
+        times = self["time"]
+        in_order = (times[1:] >= times[:-1]).all()
+        return self if in_order else self.select(np.argsort(times, kind="stable"))
+
+
+NO_EVENTS = Events(dict.fromkeys(_TYPES, np.empty(0)))
+
+
+def joined(batches: Iterable[Events]) -> Events:
+    """Return `batches` as one."""
+    filled = [batch for batch in batches if len(batch)] or [NO_EVENTS]
+    if len(filled) == 1:
+        return filled[0]
+    return Events({name: np.concatenate([batch[name] for batch in filled]) for name in _TYPES})
+
+
 class _Run(NamedTuple):
-    """One sorted batch in the file: its first time, and its position and size in bytes."""
+    """One sorted batch in the file.
 
-    first_time: int
+    Each column is stored as its distances from its least value, in the narrowest type that holds
+    them, or not at all if it is constant. That takes about a quarter of the space.
+    """
+
     position: int
-    size: int
+    size: int  # In events.
+    bounds: dict[str, tuple[int, int]]  # The least and the greatest value of each column.
 
+    @property
+    def first_time(self) -> int:
+        return self.bounds["time"][0]
 
-def joined(batches: Sequence[Events]) -> Events:
-    """Concatenate `batches`. NumPy copies opaque records several times faster than fields."""
-    if len(batches) == 1:
-        return batches[0]
-    return np.concatenate([batch.view(_OPAQUE) for batch in batches]).view(EVENT)
+    @classmethod
+    def write(cls, events: Events, file: IO[bytes]) -> "_Run":
+        bounds = {name: (int(events[name].min()), int(events[name].max())) for name in _TYPES}
+        run = cls(file.tell(), len(events), bounds)
+        for name, (low, high) in bounds.items():
+            if low < high:
+                file.write((events[name] - low).astype(np.min_scalar_type(high - low)).data)
+        return run
 
-
-def _by_time(events: Events) -> Events:
-    times = np.ascontiguousarray(events["time"])
-    in_order = (times[1:] >= times[:-1]).all()
-    return events if in_order else events.take(np.argsort(times, kind="stable"))
+    def read(self, file: IO[bytes]) -> Events:
+        file.seek(self.position)
+        columns = {}
+        for name, (low, high) in self.bounds.items():
+            columns[name] = np.full(self.size, low, _TYPES[name])
+            if low < high:
+                stored = np.min_scalar_type(high - low)
+                distances = np.frombuffer(file.read(self.size * stored.itemsize), stored)
+                columns[name] += distances.astype(_TYPES[name], copy=False)
+        return Events(columns)
 
 
 class EventLog:
@@ -68,6 +117,9 @@ class EventLog:
 
     def __init__(self, file: IO[bytes], *, brief: bool = False) -> None:
         self.brief = brief  # Whether requests may be left without their process and latency.
+        # A brief reading needs latencies up to this time, as the first part of a capture's
+        # requests chooses the disk model.
+        self.timed_until = _END_OF_TIME
         self.disks: dict[str, int] = {}
         self.comms: dict[bytes | None, int] = {None: 0}
         self.comm_of_pid: dict[int, int] = {}  # For formats that name a process only once.
@@ -76,6 +128,11 @@ class EventLog:
         self.notices: list[Notice] = []
         self._file = file
         self._runs: list[_Run] = []
+
+    @property
+    def skips_events(self) -> bool:
+        """Whether only issue events matter. Until there is one, others may have to stand in."""
+        return self.brief and bool(self.steps[Step.ISSUE])
 
     def warn(self, code: NoticeCode, text: str) -> None:
         """Add a notice for the capture."""
@@ -97,20 +154,19 @@ class EventLog:
         """Keep a batch of events."""
         if not len(events):
             return
-        events = _by_time(events)
         self.steps += np.bincount(events["step"], minlength=len(Step))
-        self._runs.append(_Run(int(events["time"][0]), self._file.tell(), events.nbytes))
-        self._file.write(events.view(np.uint8).data)
+        self._runs.append(_Run.write(events.by_time(), self._file))
+        if self.brief and self.timed_until == _END_OF_TIME and self.steps[Step.ISSUE] > PART_ROWS:
+            self.timed_until = max(run.bounds["time"][1] for run in self._runs)
 
     def ordered(self) -> Iterator[Events]:
         """Yield every event by time. Only the batches that overlap in time are in memory."""
-        runs = sorted(self._runs)
+        runs = sorted(self._runs, key=lambda run: run.first_time)
         # Events up to the start of the next run are final: no later run can precede them.
-        horizons = [run.first_time for run in runs[1:]] + [np.iinfo(np.int64).max]
+        horizons = [run.first_time for run in runs[1:]] + [_END_OF_TIME]
         waiting: list[Events] = []
         for run, horizon in zip(runs, horizons, strict=False):
-            self._file.seek(run.position)
-            waiting.append(np.frombuffer(self._file.read(run.size), EVENT))
+            waiting.append(run.read(self._file))
             cuts = [(each, np.searchsorted(each["time"], horizon, "right")) for each in waiting]
-            yield _by_time(joined([each[:cut] for each, cut in cuts]))
-            waiting = [each[cut:] for each, cut in cuts if cut < len(each)]
+            yield joined(each.select(slice(cut)) for each, cut in cuts).by_time()
+            waiting = [each.select(slice(cut, None)) for each, cut in cuts if cut < len(each)]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from seekscope.base.prefetch import prefetched
 from seekscope.base.units import SECTOR
@@ -14,12 +15,11 @@ from seekscope.capture.addresses import Integers
 from seekscope.capture.manifest import Disk, Manifest
 from seekscope.capture.notices import NoticeCode
 from seekscope.capture.schema import SCHEMAS, IoFlag, frame
-from seekscope.capture.writer import AddRows
-from seekscope.sources.traces.events import EVENT, NO_PID, OPS, EventLog, Events, Step, joined
+from seekscope.capture.writer import PART_ROWS, AddRows
+from seekscope.sources.traces.events import NO_EVENTS, NO_PID, OPS, EventLog, Events, Step, joined
 
 # A request that stays in flight for more events than this gets no latency.
 _MAX_EVENTS_IN_FLIGHT = 1 << 17
-_BATCH_EVENTS = 1 << 17
 _QUEUED_KEPT = 1 << 13  # The most queue events that wait for their issue. A merged one has none.
 _BRIEF_COLUMNS = ("time", "disk", "sector", "sectors", "op", "flags")
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -44,13 +44,13 @@ def write_requests(log: EventLog, backend: str, add: AddRows) -> Manifest:
     manifest = Manifest(source="import", backend=backend, probes=["io"])
     reach = np.zeros(len(log.disks), np.int64)  # The highest sector used on each disk.
     after_loss = False
-    for events in prefetched(_in_large_batches(_requests_and_losses(log, counted))):
-        lost = events["step"] == Step.LOSS
+    for events in _in_large_batches(prefetched(_requests_and_losses(log, counted))):
+        lost = events["step"] == Step.LOSS.value  # NumPy is slow to compare with an enum.
         follows_loss = np.concatenate(([after_loss], lost))
         after_loss = bool(follows_loss[-1])
         if lost.any():
-            manifest.lost_events += _write_losses(events[lost], add)
-            events = events[~lost]
+            manifest.lost_events += _write_losses(events.select(lost), add)
+            events = events.select(~lost)
         if not len(events):
             continue
         add("io", _rows(log, events, follows_loss[:-1][~lost]))
@@ -74,7 +74,7 @@ def _in_large_batches(batches: Iterable[Events]) -> Iterator[Events]:
     pending: list[Events] = []
     for batch in batches:
         pending.append(batch)
-        if sum(map(len, pending)) >= _BATCH_EVENTS:
+        if sum(map(len, pending)) >= PART_ROWS:
             yield joined(pending)
             pending = []
     if pending:
@@ -89,75 +89,90 @@ def _requests_and_losses(log: EventLog, counted: Step) -> Iterator[Events]:
     if log.steps[counted] + log.steps[Step.LOSS] == log.steps.sum():
         yield from log.ordered()
         return
-    held = np.empty(0, EVENT)
-    has_endings = log.steps[Step.REQUEUE] or (log.steps[Step.COMPLETE] and not log.brief)
+    held = NO_EVENTS
+    has_endings = log.steps[Step.REQUEUE] or log.steps[Step.COMPLETE]
     must_wait = has_endings and counted != Step.COMPLETE
     for batch in log.ordered():
+        if len(batch) and batch["time"][0] > log.timed_until and not log.steps[Step.REQUEUE]:
+            # A brief reading has nothing more to join.
+            yield held.select(_join(held, counted).wanted)
+            kept = (batch["step"] == counted.value) | (batch["step"] == Step.LOSS.value)
+            yield batch if kept.all() else batch.select(kept)
+            held = NO_EVENTS
+            continue
         events = joined([held, batch])
         wanted, in_flight, queued = _join(events, counted)
         worth_waiting = in_flight[in_flight >= len(events) - _MAX_EVENTS_IN_FLIGHT]
         cut = int(worth_waiting.min()) if must_wait and len(worth_waiting) else len(events)
-        yield events.take(wanted[wanted < cut])
-        held = joined([events.take(queued[queued < cut][-_QUEUED_KEPT:]), events[cut:]])
-    yield held.take(_join(held, counted).wanted)
+        yield events.select(wanted[wanted < cut])
+        waiting = events.select(queued[queued < cut][-_QUEUED_KEPT:])
+        held = joined([waiting, events.select(slice(cut, None))])
+    yield held.select(_join(held, counted).wanted)
 
 
 def _join(events: Events, counted: Step) -> _Rows:
     """Give requests their process and latency, in place."""
-    step = np.ascontiguousarray(events["step"])  # NumPy is slow to compare it with an enum.
-    earlier, later = _successive_events(events)
-    before, after = step[earlier], step[later]
-    is_request = step == counted.value
+    step = events["step"]
+    rows, continues = _by_place(events)
+    own = step[rows]
+    following = np.append(own[1:], own[:1]) * continues  # Step.OTHER after the last of a place.
 
-    queued = np.flatnonzero((before == Step.QUEUE.value) & (after == Step.ISSUE.value))
-    queueing, issue = earlier[queued], later[queued]
+    def pairs(first: Step, then: Step) -> tuple[Integers, Integers]:
+        at = np.flatnonzero((own == first.value) & (following == then.value))
+        return rows[at], rows[at + 1]
+
+    def last(kind: Step) -> Integers:
+        return np.sort(rows[(own == kind.value) & ~continues])
+
+    queueing, issue = pairs(Step.QUEUE, Step.ISSUE)
     for column in ("pid", "comm"):
         events[column][issue] = events[column][queueing]
     if counted != Step.COMPLETE:
-        done = np.flatnonzero((before == counted.value) & (after == Step.COMPLETE.value))
-        request, completion = earlier[done], later[done]
+        request, completion = pairs(counted, Step.COMPLETE)
         events["latency"][request] = events["time"][completion] - events["time"][request]
         failed = events["flags"][completion] & np.uint8(IoFlag.FAILED) != 0
         events["flags"][request[failed]] |= np.uint8(IoFlag.FAILED)
+    wanted = (step == counted.value) | (step == Step.LOSS.value)
     # A request that the driver sent back is issued again, and counts then.
-    is_request[earlier[(before == Step.ISSUE.value) & (after == Step.REQUEUE.value)]] = False
-
-    is_last = np.ones(len(events), np.bool_)
-    is_last[earlier] = False
-    unanswered = np.flatnonzero(is_last & is_request)
+    wanted[pairs(Step.ISSUE, Step.REQUEUE)[0]] = False
+    unanswered = last(counted)
     return _Rows(
-        wanted=np.flatnonzero(is_request | (step == Step.LOSS.value)),
+        wanted=np.flatnonzero(wanted),
         in_flight=unanswered[events["sectors"][unanswered] > 0],
-        queued=np.flatnonzero(is_last & (step == Step.QUEUE.value) & (counted == Step.ISSUE)),
+        queued=last(Step.QUEUE) if counted == Step.ISSUE else unanswered[:0],
     )
 
 
-def _successive_events(events: Events) -> tuple[Integers, Integers]:
-    """Return the rows of each event and of the next one with the same disk, sector and operation.
+def _by_place(events: Events) -> tuple[Integers, NDArray[np.bool_]]:
+    """Group the rows by disk, sector and operation. Also return which have a next in their group.
 
     One plain sort of a hash with the row number in its low bits is far quicker than a join.
     """
+    place = events["sector"].view(np.uint64) * _HASH_MULTIPLIER
     # A flush is queued as an empty write, so requests with no sectors are all alike.
-    kind = events["disk"].astype(np.uint64) << np.uint64(8) | events["op"] * (events["sectors"] > 0)
-    place = events["sector"].astype(np.uint64) * _HASH_MULTIPLIER + kind
+    place += events["disk"].astype(np.uint32) << 8 | events["op"] * (events["sectors"] > 0)
     row_bits = np.uint64((1 << len(events).bit_length()) - 1)
-    order = np.sort(place * _HASH_MULTIPLIER & ~row_bits | np.arange(len(events), dtype=np.uint64))
-    rows = (order & row_bits).astype(np.int64)
+    order = place * _HASH_MULTIPLIER
+    order &= ~row_bits
+    order |= np.arange(len(events), dtype=np.uint64)
+    order.sort()
+    rows = (order & row_bits).view(np.int64)
     place = place[rows]
-    same = np.flatnonzero(place[1:] == place[:-1])
-    return rows[same], rows[same + 1]
+    continues = np.zeros(len(rows), np.bool_)
+    continues[:-1] = place[1:] == place[:-1]
+    return rows, continues
 
 
 def _write_losses(losses: Events, add: AddRows) -> int:
-    times, counts = losses["time"].copy(), losses["sectors"].astype(np.int64)
+    times, counts = losses["time"], losses["sectors"].astype(np.int64)
     columns = {"time": times, "end": times, "probe": ["io"] * len(times), "count": counts}
     add("losses", frame("losses", columns))
     return int(counts.sum())
 
 
-def _rows(log: EventLog, events: Events, after_loss: np.ndarray) -> pl.DataFrame:
+def _rows(log: EventLog, events: Events, after_loss: NDArray[np.bool_]) -> pl.DataFrame:
     names = (*_BRIEF_COLUMNS, "latency", *(() if log.brief else ("pid", "comm")))
-    columns = {name: np.ascontiguousarray(events[name]) for name in names}
+    columns = {name: events[name] for name in names}
     rows = pl.DataFrame(columns | {"after_loss": after_loss}).with_columns(
         op=pl.lit(pl.Series(OPS, dtype=SCHEMAS["io"]["op"])).gather(pl.col("op").cast(pl.UInt32)),
         latency=pl.when(pl.col("latency") >= 0).then("latency"),

@@ -7,7 +7,6 @@ import io
 import itertools
 from collections.abc import Iterator
 
-import numpy as np
 import polars as pl
 
 from seekscope.base.errors import SeekscopeError
@@ -19,7 +18,7 @@ from seekscope.base.text import decoded
 from seekscope.capture.blktrace_format import decode_rwbs
 from seekscope.capture.schema import IoFlag
 from seekscope.sources.spool.fields import MAX_TIME
-from seekscope.sources.traces.events import EVENT, NO_PID, OPS, REJECTED, EventLog, Events, Step
+from seekscope.sources.traces.events import NO_PID, OPS, REJECTED, EventLog, Events, Step
 from seekscope.sources.traces.fields import DAY
 from seekscope.sources.traces.formats import PARSED, TextFormat, UnknownFormatError
 from seekscope.sources.traces.table import COLUMNS_EXAMPLE, user_formats
@@ -202,7 +201,7 @@ def _lost_counts(lines: pl.Series) -> pl.Series:
 
 
 def _events(rows: pl.DataFrame, log: EventLog) -> Events:
-    """Return `rows` as an array of EVENT, with disks and process names numbered by `log`."""
+    """Return `rows` as events, with disks and process names numbered by `log`."""
     disk = pl.when("valid").then(pl.col("disk").fill_null("disk"))
     disks = rows.select(disk.drop_nulls().unique(maintain_order=True)).to_series()
     numbers = {name: log.disk(printable(name)) for name in disks}
@@ -219,10 +218,7 @@ def _events(rows: pl.DataFrame, log: EventLog) -> Events:
         latency=pl.col("latency").fill_null(-1),
         pid=pl.col("pid").cast(pl.UInt32, strict=False).fill_null(NO_PID),
     )
-    events = np.empty(columns.height, EVENT)
-    for column in columns:
-        events[column.name] = column.to_numpy()
-    return events
+    return Events({column.name: column.to_numpy() for column in columns})
 
 
 def _line_batches(stream: Stream) -> Iterator[pl.DataFrame]:
