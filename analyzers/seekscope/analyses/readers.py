@@ -9,6 +9,7 @@ import polars as pl
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.walk import Walk, walk_seconds
+from seekscope.base.prefetch import run_ahead
 from seekscope.capture.addresses import Integers
 
 
@@ -53,7 +54,6 @@ def disk_places(assessment: Assessment) -> Integers:
 
 def reader_seconds(assessment: Assessment) -> dict[str, float]:
     """Return the modelled time of each reader's walk."""
-    others = {"name": by_name, "inode": by_inode, "stat": stat_only}
-    return {"readdir": walk_seconds(assessment)} | {
-        name: assessment.of(reader).seconds() for name, reader in others.items()
-    }
+    readers = {"name": by_name, "inode": by_inode, "stat": stat_only}
+    seconds = run_ahead(assessment.of(reader).seconds for reader in readers.values())
+    return {"readdir": walk_seconds(assessment)} | dict(zip(readers, seconds, strict=True))

@@ -211,12 +211,14 @@ def empty(table: Table) -> pl.DataFrame:
 def conform(table: Table, rows: pl.DataFrame, columns: Sequence[str] | None = None) -> pl.DataFrame:
     """Give `rows` the columns of `table` (all, or those named) with their types and order."""
     schema = SCHEMAS[table]
-    wanted = list(columns or schema)
-    rows = rows if rows.width else empty(table)  # Older Polars would give it one row of nulls.
-    return rows.with_columns(
-        (pl.col(name) if name in rows.columns else pl.lit(None)).cast(schema[name]).alias(name)
-        for name in wanted
-    ).select(wanted)
+    # Through series, as an expression costs Polars up to a millisecond even if it changes nothing.
+    present = rows.to_dict()
+    return pl.DataFrame([
+        present[name].cast(schema[name])
+        if name in present
+        else pl.Series(name, dtype=schema[name]).clear(rows.height)
+        for name in columns or schema
+    ])  # fmt: skip
 
 
 def frame(table: Table, columns: Mapping[str, Any]) -> pl.DataFrame:

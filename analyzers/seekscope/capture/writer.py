@@ -48,7 +48,7 @@ class CaptureWriter:
 
     def _write_part(self, table: Table, rows: pl.DataFrame) -> None:
         buffer = io.BytesIO()
-        rows.rechunk().write_parquet(
+        rows.write_parquet(
             buffer,
             compression="zstd" if self._compact else "lz4",
             compression_level=1 if self._compact else None,

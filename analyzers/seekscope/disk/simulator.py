@@ -10,10 +10,12 @@ Every modelled time of a sequence, traced or predicted, comes from here, in thes
     seconds      their sum
 """
 
+import functools
 import os
 import tempfile
 import weakref
 from collections.abc import Iterator, Sequence
+from typing import IO
 
 import numpy as np
 import polars as pl
@@ -28,8 +30,8 @@ from seekscope.disk.models import DiskModel, Mask
 
 # What the simulator is told about each traced request.
 _REQUEST_COLUMNS = ("time", "disk", "sector", "sectors", "op", "flags", "after_loss")
-# The prices of a longer trace go to a temporary file, so that memory does not grow with it.
-_MOST_BYTES_IN_MEMORY = 32 << 20
+# The prices of later parts go to a temporary file, so that memory does not grow with the trace.
+_MOST_BYTES_IN_MEMORY = 96 << 20
 MOVES_HEAD = (
     pl.col("op").is_in(["read", "write"]) & (pl.col("sectors") > 0) & pl.col("sector").is_not_null()
 ).fill_null(False)
@@ -138,9 +140,9 @@ class PricedRequests:
     def __init__(self, capture: Capture, model: DiskModel) -> None:
         self._capture = capture
         self._simulator = Simulator(model)
-        self._file = tempfile.SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY, dir=str(work_directory()))  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        self._stored: list[tuple[int, int]] = []  # The offset and the length of each part's prices.
+        self._room: float = _MOST_BYTES_IN_MEMORY
+        # Each part's prices, or their offset and length in the file.
+        self._stored: list[pl.DataFrame | tuple[int, int]] = []
         self._all_priced = False
 
     def parts(self, columns: Sequence[str] = ()) -> Iterator[pl.DataFrame]:
@@ -158,8 +160,19 @@ class PricedRequests:
                 yield rows.with_columns(pl.col("disk").fill_null(0)).hstack(prices)
         self._all_priced = True
 
+    @functools.cached_property
+    def _file(self) -> IO[bytes]:
+        file = tempfile.TemporaryFile(dir=work_directory())  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        return file
+
     def _store(self, prices: pl.DataFrame) -> None:
-        data = prices.drop("seconds").write_ipc(None, compression="lz4").getbuffer()
+        prices = prices.drop("seconds")
+        self._room -= prices.estimated_size()
+        if self._room >= 0:
+            self._stored.append(prices)
+            return
+        data = prices.write_ipc(None, compression="lz4").getbuffer()
         try:
             offset = self._file.seek(0, os.SEEK_END)
             self._file.write(data)
@@ -168,6 +181,9 @@ class PricedRequests:
         self._stored.append((offset, len(data)))
 
     def _load(self, index: int) -> pl.DataFrame:
-        offset, length = self._stored[index]
-        self._file.seek(offset)
-        return pl.read_ipc(self._file.read(length)).with_columns(seconds=_SECONDS)
+        stored = self._stored[index]
+        if not isinstance(stored, pl.DataFrame):
+            offset, length = stored
+            self._file.seek(offset)
+            stored = pl.read_ipc(self._file.read(length))
+        return stored.with_columns(seconds=_SECONDS)

@@ -14,7 +14,7 @@ from seekscope.base.units import format_share
 from seekscope.capture.schema import WRITER
 
 _WORST = 5
-_COLUMNS = ["time", "disk", "op", "flags", "comm", "writer", "cgroup", "path"]
+_NAMED_BY = ["op", "flags", "comm", "writer", "cgroup", "path"]
 _NAMES = {
     "process": pl.coalesce(WRITER, "comm"),
     "cgroup": pl.col("cgroup"),
@@ -63,7 +63,9 @@ def _requests(assessment: Assessment, chosen: pl.Expr) -> Iterator[tuple[str, pl
         tables = assessment.of(consumer_totals)
         yield from ((kind, tables[kind].select("name", "requests")) for kind in _NAMES)
         return
-    for part in assessment.capture.parts("io", _COLUMNS):
-        rows = part.with_columns(pl.col("disk").fill_null(0)).filter(chosen)
-        for kind, name in _NAMES.items():
-            yield kind, rows.select(name=name, requests=1)
+    for part in assessment.capture.parts("io", ["time", "disk", *_NAMED_BY]):
+        # Most requests are alike, and naming is the slow step, so it comes after counting.
+        alike = Totals(*_NAMED_BY, requests=pl.len())
+        alike.add(part.with_columns(pl.col("disk").fill_null(0)).filter(chosen))
+        for kind, name in _NAMES.items() if alike.table.height else ():
+            yield kind, alike.table.select(name=name, requests="requests")

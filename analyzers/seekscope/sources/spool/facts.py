@@ -239,7 +239,8 @@ class SpoolFacts:
             return rows
         if self._start is None:
             return rows.clear()
-        return rows.filter(pl.col("time") >= self._start)
+        after = rows["time"] >= self._start
+        return rows if after.all(ignore_nulls=False) else rows.filter(after)
 
     def until_end(self, counters: pl.DataFrame) -> pl.DataFrame:
         """Return `counters` with those that were printed as a tracer exited moved to the end."""

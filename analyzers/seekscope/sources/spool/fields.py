@@ -67,15 +67,15 @@ def valid_time() -> pl.Expr:
 
 def indexes_in(values: pl.Series, among: pl.Series) -> pl.Series:
     """Return the index of each of `values` in `among`, or null if it is not there."""
-    index = among.to_frame("value").with_row_index().unique("value", keep="first")
-    if index.is_empty():
-        return pl.repeat(None, len(values), dtype=pl.UInt32, eager=True)
-    return values.replace_strict(index["value"], index["index"], default=None)
+    if among.is_empty():
+        return pl.Series(dtype=pl.UInt32).clear(len(values))
+    firsts = among.arg_unique()
+    return values.replace_strict(among.gather(firsts), firsts, default=None)
 
 
 def values_at(values: pl.Series, indexes: pl.Series) -> pl.Series:
     """Return the `values` at `indexes`, with null for a null index."""
-    return values.extend_constant(None, 1).gather(indexes)
+    return values.gather(indexes) if len(values) else values.clear(len(indexes))
 
 
 def decode_names(fields: pl.Series, *, component: bool = False) -> pl.Series:

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The binary records of the line protocol: their layouts, and decoding the lines that hold them."""
 
+import functools
+
 import numpy as np
 import polars as pl
 import pybase64
@@ -43,7 +45,7 @@ def decode_line(line: bytes) -> bytes:
     tag, *fields = line.split(b"\t", 3)
     size = RECORDS[tag].itemsize
     width, encoded = (b"%d" % size, *fields[:1]) if tag == b"packed" else fields[:2]
-    data, given = pybase64.b64decode(encoded, validate=True), number(width, _LEAST_WIDTH)
+    data, given = pybase64.b64decode(encoded, validate=True), _width(width)
     if not data or len(data) % given:
         raise ValueError(line)
     if given == size:
@@ -51,6 +53,11 @@ def decode_line(line: bytes) -> bytes:
     whole = np.zeros((len(data) // given, size), np.uint8)
     whole[:, :given] = np.frombuffer(data, np.uint8).reshape(-1, given)[:, :size]
     return whole.tobytes()
+
+
+@functools.lru_cache
+def _width(field: bytes) -> int:
+    return number(field, _LEAST_WIDTH)
 
 
 def as_rows(tag: bytes, data: bytes) -> pl.DataFrame:

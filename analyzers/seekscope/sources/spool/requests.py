@@ -38,6 +38,7 @@ _DONE_ERROR_COLUMN = "comm"
 _NO_ERROR = [0, -1]  # Success, or unknown.
 _MAX_SEQUENCE = 1 << 50
 _OP = cast(pl.Enum, SCHEMAS["io"]["op"])
+_OP_OF_BYTE = pl.Series("op", [*_OP.categories, *[None] * 256], _OP)
 _AWAITED_CODES = [_OP.categories.to_list().index(op) for op in AWAITED_OPS]
 
 
@@ -106,8 +107,8 @@ class Requests:
         return pl.concat(rows) if rows else None
 
     def _with_ops_and_files(self, records: pl.DataFrame) -> pl.DataFrame:
-        op = pl.col("op").replace_strict(dict(enumerate(_OP.categories)), default=None)
-        return records.with_columns(op.cast(_OP), *self.files.columns_for(records["file"]))
+        op = _OP_OF_BYTE.gather(records["op"])
+        return records.with_columns(op, *self.files.columns_for(records["file"]))
 
     def _note_latencies(self, rows: pl.DataFrame, awaited: pl.Expr) -> None:
         if self._note_longest and self._facts.has_started:
