@@ -70,24 +70,28 @@ def extended(value):
 SUITES = ["stock", *map(extended, RELEASES[1:])]
 
 
-def play_once(request, suite, backend="bpftrace"):
-    kernel_tree(suite)
-    use_bpftrace(suite)
-    more = EXTENDED_SCENES if request.config.getoption("--all") else []
-    scenes = BCC_SCENES if backend == "bcc" else more + SCENES
-    name, tmp_path_factory = f"{suite}-{backend}", request.getfixturevalue("tmp_path_factory")
-    return made_once(tmp_path_factory, name, lambda where: play(scenes, where, suite, suite))
+@pytest.fixture
+def play_once(pytestconfig, tmp_path_factory):
+    def results_of(suite, backend="bpftrace"):
+        kernel_tree(suite)
+        use_bpftrace(suite)
+        more = EXTENDED_SCENES if pytestconfig.getoption("--all") else []
+        scenes = BCC_SCENES if backend == "bcc" else more + SCENES
+        name = f"{suite}-{backend}"
+        return made_once(tmp_path_factory, name, lambda where: play(scenes, where, suite, suite))
+
+    return results_of
 
 
 @pytest.fixture(params=SUITES)
-def played(request):
-    return play_once(request, request.param)
+def played(request, play_once):
+    return play_once(request.param)
 
 
 @pytest.fixture(params=[*SUITES, *(extended(f"{suite} bcc") for suite in RELEASES)])
-def either(request):
+def either(request, play_once):
     """The scenes that both back ends play."""
-    return play_once(request, *request.param.split())
+    return play_once(*request.param.split())
 
 
 def report(played, scene):
@@ -159,8 +163,8 @@ def test_an_overlay_has_its_layers_misses_and_no_hits(either):
 
 
 @pytest.mark.extended
-def test_an_inlined_function_costs_bcc_only_its_own_count(request):
-    names = report(play_once(request, "stock", "bcc"), "inlined")["names"]
+def test_an_inlined_function_costs_bcc_only_its_own_count(play_once):
+    names = report(play_once("stock", "bcc"), "inlined")["names"]
     assert (names["negative_hits"], names["dotdot_steps"]) == (211, None)
 
 
