@@ -14,6 +14,8 @@ from seekscope.policies.shape import Shape
 from seekscope.replay.result import capture_of
 from seekscope.replay.tuned_policy import DEFAULT_POLICIES, choose_policy
 
+SCALES = (0.1, 1)  # Ten million files would take most of an hour, and over 10 GiB.
+
 _FILES = 1_000_000
 _SOURCE_TREE_FILES = 6000
 _SHAPE = Shape().changed(size=256 << 30)

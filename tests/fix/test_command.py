@@ -46,6 +46,7 @@ def test_the_ranking_in_both_forms(cli, replay):
     [
         ("--try --apply", "one at a time"),
         ("--only magic", "no fix 'magic'"),
+        ("--only no-sync", "no-sync is already in force, or does not suit"),
         ("--try", "this one is on model"),
         ("--apply --yes", "not of a tree that is mounted on this machine"),
     ],
