@@ -15,7 +15,9 @@ def printable(name: bytes | str | os.PathLike[str]) -> str:
     Unprintable characters and bytes that are not UTF-8 become \xNN, and a backslash is doubled.
     A renderer still applies its own quoting (HTML, Markdown, rich markup) to the result.
     """
-    text = os.fsencode(name).decode("utf-8", "surrogateescape").replace("\\", "\\\\")
+    # Text from a file may have letters that the locale lacks, which `fsencode` would refuse.
+    raw = name.encode("utf-8", "surrogateescape") if isinstance(name, str) else os.fsencode(name)
+    text = raw.decode("utf-8", "surrogateescape").replace("\\", "\\\\")
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else _escaped(c) for c in text)

@@ -142,7 +142,7 @@ def read_options(text: str, name: str) -> list[str]:
     """Return the options in the text of a kernel's configuration, without their CONFIG_."""
     options = []
     for line in map(str.strip, text.splitlines()):
-        if unset := re.fullmatch(r"# CONFIG_(\w+) is not set", line):
+        if unset := re.fullmatch(r"# CONFIG_(\w+) is not set", " ".join(line.split())):
             options.append(f"{unset[1]}=n")
         elif re.match(r"CONFIG_\w+=", line):
             options.append(line.removeprefix("CONFIG_"))

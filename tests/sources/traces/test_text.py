@@ -205,6 +205,7 @@ def test_named_columns(tmp_path, columns):
     [
         (OWN, None, "name its columns"),
         ("time,op,lba,size,latency\n1,R,8,4096,90\n", None, "name its columns"),
+        ("time,offset,size,op,latency,pid\n0.5,8192,4096,R,0.004,7\n", None, "name its columns"),
         (OWN, "time:ms,op,offset,size:kib", "must give offset one of the units"),
         (OWN, "time:ms,op", "names no offset and no size"),
         (OWN, "op=nope,offset=lba:sectors,size=kib:kib", "no line of"),
@@ -217,7 +218,7 @@ def test_named_columns(tmp_path, columns):
         ("\0\1\2" * 99, None, "perf script"),
         ("x" * (5 << 20), None, "more than 1 MiB"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_what_cannot_be_read_is_explained(cli, tmp_path, text, columns, problem):
     (tmp_path / "t").write_text(text)

@@ -99,8 +99,9 @@ class TableFormat:
         return [self.headings.get(word, IGNORED) for word in header]
 
     def _has_other_header(self, headers: Sequence[Sequence[str]], separator: str) -> bool:
-        """Return whether a header of the same width names other columns than those of `order`."""
-        return separator != " " and any(len(words) == len(self.order) for words in headers)
+        """Return whether a header as wide as a row names other columns than those of `order`."""
+        spare = [len(words) - len(self.order) for words in headers if separator != " "]
+        return any(count == 0 or (count > 0 and self.more_columns) for count in spare)
 
     def _format(self, layouts: Mapping[str, Sequence[Column]], separator: str) -> TextFormat:
         clocks = [[each for each in columns if each.role in _TIMES] for columns in layouts.values()]

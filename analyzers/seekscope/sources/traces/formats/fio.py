@@ -49,7 +49,7 @@ def formats(head: Sequence[str], name: str) -> Iterator[TextFormat]:
     rows = list(filter(None, map(re.compile(_LOG_LINE).match, head)))
     if len(rows) > len(head) / 2:
         _check_has_offsets(rows, name)
-        kind = match[1] if (match := _LOG_NAME.search(name)) else ""
+        kind = match[1] if (match := _LOG_NAME.search(name.lower())) else ""
         timed = kind in ("lat", "clat")
         yield TextFormat(
             f"fio {kind} log" if kind else "fio log",
