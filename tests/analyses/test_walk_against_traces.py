@@ -116,7 +116,7 @@ def test_other_readers_are_predicted(tmp_path, reader, script):
 
 
 @pytest.mark.parametrize("scale", [0.1, pytest.param(1, marks=EXTENDED)])
-@pytest.mark.parametrize("fs", ["ext4", "xfs"])
+@pytest.mark.parametrize("fs", ["ext4", pytest.param("xfs", marks=EXTENDED)])
 def test_order_gains_what_it_says(tmp_path, fs, scale):
     with scratch_filesystem(fs, 4 << 30, mount_options=["noatime"]) as scratch:
         top = write_tree(ports_tree(scale), scratch.path)

@@ -64,7 +64,7 @@ def assert_top_turns_unknown(top, pattern):
     assert first(seconds, lambda second: second["io"])["complete"]
 
 
-@pytest.mark.parametrize("backend", TRACERS)
+@pytest.mark.parametrize("backend", ["bcc", pytest.param("bpftrace", marks=pytest.mark.extended)])
 def test_top_shows_a_frozen_tracer_as_unknown_until_it_answers(scratch, backend):
     with started("top", scratch.path, "--json", "--probes", "io", "--backend", backend) as top:
         assert_top_turns_unknown(top, TRACERS[backend])

@@ -179,8 +179,8 @@ def test_real_devices(cli, name, columns, medium, busy):
 
 
 def test_compare_opens_a_folders_captures_one_at_a_time(tmp_path):
-    for run in range(80):
+    for run in range(30):
         save_capture(requests_capture([0, run + 100]), tmp_path / f"{run}.seek")
-    command = f"ulimit -n 64; {sys.executable} -m seekscope compare . . --json"
+    command = f"ulimit -n 24; {sys.executable} -m seekscope compare . . --json"
     result = json.loads(subprocess.check_output(command, shell=True, cwd=tmp_path))
     assert result["metrics"][0]["difference"] == 0

@@ -31,6 +31,9 @@ pytestmark = pytest.mark.live
 BLOCK = 4096
 OPTIONS = RecordOptions(probes=("io", "alloc"), backend="bpftrace", mode="full")
 BOTH_BACK_ENDS = pytest.mark.parametrize("backend", ["bcc", "bpftrace"])
+BCC_FIRST = pytest.mark.parametrize(
+    "backend", ["bcc", pytest.param("bpftrace", marks=pytest.mark.extended)]
+)
 _WRITES = "dd if=/dev/zero of=busy oflag=direct bs=4096 count=64 conv=notrunc status=none"
 _EXTENT = re.compile(r"^ *\d+: +(\d+)\.\. *\d+: +(\d+)\.\. *\d+: +(\d+):", re.MULTILINE)
 
@@ -136,7 +139,7 @@ def test_a_recording_equals_what_happened(tmp_path, fs, partition, scale, backen
     assert places.is_in(list(actual.values())).sum() >= 0.9 * tree.files
 
 
-@BOTH_BACK_ENDS
+@BCC_FIRST
 def test_xfs_blocks_of_directories_and_of_attributes_are_told_apart(tmp_path, backend):
     options = RecordOptions(probes=("alloc",), backend=backend)
     with scratch_filesystem("xfs", 320 << 20) as scratch:
@@ -232,7 +235,7 @@ def test_a_busy_host_is_never_traced_in_full(scratch, tmp_path, monkeypatch, bac
     assert open_input(output).tables == ["counters"]
 
 
-@BOTH_BACK_ENDS
+@BCC_FIRST
 def test_a_flood_of_allocations_stops_their_probe(scratch, tmp_path, backend):
     options = RecordOptions(probes=("alloc",), backend=backend, max_rate=1)
     output = tmp_path / "x.seek"

@@ -15,7 +15,12 @@ from seekscope import open_input
 from tests.support.processes import alive, below, eventually
 from tests.support.sshd import sshd
 
-pytestmark = [pytest.mark.live, pytest.mark.parametrize("backend", ["bcc", "bpftrace"])]
+pytestmark = [
+    pytest.mark.live,
+    pytest.mark.parametrize(
+        "backend", ["bcc", pytest.param("bpftrace", marks=pytest.mark.extended)]
+    ),
+]
 
 _LOAD = """until [ -e stop ]; do
     dd if=/dev/zero of=busy oflag=direct bs=4096 count=211 status=none; sleep 0.05

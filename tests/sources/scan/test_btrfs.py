@@ -78,7 +78,7 @@ def test_each_copy_of_a_file_and_its_inode_lie_where_the_map_says(devices, profi
     ("devices", "data", "options"),
     [
         (1, "single", []),
-        (2, "raid0", []),
+        extended(2, "raid0", []),
         extended(2, "raid1", []),
         extended(1, "single", ["compress"]),
     ],
