@@ -47,6 +47,7 @@ def test_it_stays_one_window_ahead_of_the_reader():
                 time.sleep(0.3)
                 assert cached_bytes(paths) <= windows * (WINDOW_BYTES + 2 * MIB)
                 names = os.read(order.stdout.fileno(), 1 << 16).split()
-                assert cached_bytes(names[-10:]) == 10 * MIB
+                # It is only advice, and the kernel may leave out or reclaim a few pages.
+                assert cached_bytes(names[-10:]) >= 0.99 * 10 * MIB
             order.stdout.close()
             assert order.wait() == 141
