@@ -66,3 +66,12 @@ def test_a_tree_is_scored_in_silence(scratch, capfd):
 def test_bad_input_raises_the_one_error(function, path, disk):
     with pytest.raises(seekscope.SeekscopeError):
         function(path, disk=disk)
+
+
+def test_a_misused_capture_is_not_called_damaged():
+    with seekscope.open_input(SCATTERED) as capture:
+        assert capture.table("io", ["time", "time"]).columns == ["time"]
+        with pytest.raises(seekscope.SeekscopeError, match="no column 'nope'"):
+            capture.table("io", ["nope"])
+    with pytest.raises(seekscope.SeekscopeError, match="is closed"):
+        seekscope.analyse(capture)

@@ -4,14 +4,13 @@
 
 import contextlib
 import os
-from pathlib import Path
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.base.errors import SeekscopeError
 from seekscope.capture.reader import Capture
 from seekscope.capture.views import filesystem_views, view_holding
 from seekscope.report.document import Report, build_report
-from seekscope.sources.open import open_input, open_tree
+from seekscope.sources.open import checked_path, open_input, open_tree
 
 _Path = str | os.PathLike[str]
 
@@ -22,7 +21,7 @@ def score_tree(path: _Path, *, disk: _Path | None = None, span: str | None = Non
     `disk` names a disk model or its TOML file, and `span` is a size such as "4T", as for the flags
     --disk and --span. Bad input raises SeekscopeError.
     """
-    with open_tree(_checked(path), quiet=True) as capture:
+    with open_tree(checked_path(path), quiet=True) as capture:
         return analyse(capture, disk=disk, span=span)
 
 
@@ -40,7 +39,7 @@ def analyse(
     """
     with contextlib.ExitStack() as stack:
         if not isinstance(source, Capture):
-            source = stack.enter_context(open_input(_checked(source)))
+            source = stack.enter_context(open_input(source))
         views = (
             [view_holding(source, os.fspath(filesystem))]
             if filesystem
@@ -52,9 +51,3 @@ def analyse(
             )
         model = None if disk is None else os.fspath(disk)
         return build_report(Assessment.on_disk(views[0], model, span))
-
-
-def _checked(path: _Path) -> Path:
-    if not os.fspath(path):
-        raise SeekscopeError("the path is empty", "The working directory is '.'.")
-    return Path(path)

@@ -7,9 +7,11 @@ import re
 
 import pytest
 
+from seekscope.capture.notices import NoticeCode
 from seekscope.capture.writer import save_capture
 from seekscope.sources.open import open_input
 from tests.support.needs import FIXTURES, REPOSITORY
+from tests.support.patterns import tree_capture
 from tests.support.spools import line, request, spool, spool_bytes
 
 FREEBSD = FIXTURES / "freebsd-spools"
@@ -192,3 +194,19 @@ def test_an_overflow_of_ftraces_buffer_is_incomplete(cli, tmp_path):
     )
     outcome = cli("report", tmp_path / "trace", "--fail-on", "io.requests>1000", "--json")
     assert (outcome.status, outcome.json["complete"]) == (1, False)
+
+
+def test_a_scan_that_missed_directories_shows_no_gain(cli, tmp_path):
+    whole, part = (
+        tree_capture({b"etc": [b"a", b"b"], b"var": names}, traced=False)
+        for names in ([b"c", b"d", b"e"], [])
+    )
+    part.manifest.warn(NoticeCode.UNREADABLE, "1 directory could not be read.")
+    paths = tmp_path / "whole.seek", tmp_path / "part.seek"
+    for capture, path in zip((whole, part), paths, strict=True):
+        capture.manifest.source, capture.manifest.probes = "scan", ["layout"]
+        save_capture(capture, path)
+    cli("report", *paths, "--html", tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert ("(incomplete)" in page, "After is" in page) == (True, False)
+    assert "so the change is unknown" in " ".join(cli("compare", *paths).out.split())

@@ -76,7 +76,10 @@ class Assessment:
         return Tree(self.capture.table("files"))
 
     def of(self, analysis: Callable[[Self], _T]) -> _T:
-        """Return the result of `analysis`, which runs only the first time."""
+        """Return the result of `analysis`, which runs only the first time.
+
+        There is no lock: threads that ask at once may each run it, and get equal results.
+        """
         if analysis not in self._results:
             self._results[analysis] = analysis(self)
         return cast(_T, self._results[analysis])

@@ -78,10 +78,17 @@ class Capture:
         """Yield `table` in order, a part at a time, so that memory does not grow with it."""
         if table not in SCHEMAS:
             raise SeekscopeError(f"no table {table!r}", f"Tables: {', '.join(SCHEMAS)}.")
-        wanted = list(columns or SCHEMAS[table])
+        if self._file and self._file.closed:
+            raise SeekscopeError(f"{self.name} is closed", "Read it inside its `with` block.")
+        wanted = list(dict.fromkeys(columns or SCHEMAS[table]))
+        if unknown := [name for name in wanted if name not in SCHEMAS[table]]:
+            raise SeekscopeError(
+                f"table {table} has no column {unknown[0]!r}",
+                f"Columns: {', '.join(SCHEMAS[table])}.",
+            )
         stalled = table == "io" and "stalls" in self.tables and {"latency", "flags"} & set(wanted)
         if not stalled:
-            yield from (part(columns) for part in self._parts.get(table, ()))
+            yield from (part(wanted) for part in self._parts.get(table, ()))
             return
         stalls = self.table("stalls").sort("time")
         for part in self._parts.get(table, ()):

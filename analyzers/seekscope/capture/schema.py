@@ -217,7 +217,7 @@ def conform(table: Table, rows: pl.DataFrame, columns: Sequence[str] | None = No
         present[name].cast(schema[name])
         if name in present
         else pl.Series(name, dtype=schema[name]).clear(rows.height)
-        for name in columns or schema
+        for name in dict.fromkeys(columns or schema)
     ])  # fmt: skip
 
 

@@ -8,6 +8,7 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.decay import SubtreeChange, scan_date
 from seekscope.analyses.walk import walk_seconds
 from seekscope.base.units import format_count, format_seconds
+from seekscope.capture.notices import NoticeCode
 from seekscope.render.blocks import Block, Cell, Facts, Listing, Paragraph, Section, Span
 
 
@@ -15,6 +16,9 @@ def scan_blocks(a: Assessment, b: Assessment, changes: Sequence[SubtreeChange]) 
     """Return the whole tree's change, and then that of each subtree."""
     before, after = walk_seconds(a), walk_seconds(b)
     share = f" ({after / before - 1:+.1%})" if abs(after - before) >= before / 2000 > 0 else ""
+    codes = {notice.code for scan in (a, b) for notice in scan.manifest.notices}
+    if NoticeCode.UNREADABLE in codes:
+        share = " (incomplete, so the change is unknown)"
     change = f"{format_seconds(before)} to {format_seconds(after)}{share}"
     rows: list[tuple[str, Cell]] = [
         ("A", _describe(a)),

@@ -132,7 +132,7 @@ def _is_known(manifest: Manifest) -> bool:
 
 
 def _read_spec(path: Path) -> DiskSpec:
-    if not path.exists():
+    if not path.exists() or path.is_dir():
         raise SeekscopeError(
             f"no disk model {printable(path)}", f"Give one of {', '.join(DISKS)}, or a TOML file."
         )

@@ -135,7 +135,10 @@ def seconds_on_each(capture: Capture, models: Sequence[DiskModel]) -> list[float
 
 
 class PricedRequests:
-    """The reads and writes of a capture, with their prices. Each is simulated only once."""
+    """The reads and writes of a capture, with their prices. Each is simulated only once.
+
+    Only one thread at a time may read them.
+    """
 
     def __init__(self, capture: Capture, model: DiskModel) -> None:
         self._capture = capture

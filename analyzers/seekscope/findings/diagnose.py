@@ -87,7 +87,10 @@ class Coverage:
     @property
     def why_none_checked(self) -> str | None:
         """Why no rule could have fired, as part of a sentence, or None if one could."""
-        return None if self.checked else f"no cause was checked, as {next(iter(self.reasons))}"
+        if self.checked:
+            return None
+        commonest = max(self.reasons.items(), key=lambda item: len(item[1]))[0]
+        return f"no cause was checked, as {commonest}"
 
 
 def coverage(assessment: Assessment) -> Coverage:

@@ -24,7 +24,7 @@ def offer(assessment: Assessment) -> Remedy | None:
     return Remedy(
         id="mkfs-groups",
         summary=f"Give the next such file system {format_count(groups, 'group')} "
-        f"in place of {shape.groups:,} ({how}).",
+        f"in place of {shape.groups:,} ({how}). Both times are those of a fresh copy.",
         new_files_only=True,
         predict=lambda: predictor.compare_reads(old, dataclasses.replace(old, groups=groups)),
     )

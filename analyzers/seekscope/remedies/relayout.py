@@ -14,10 +14,8 @@ def offer(assessment: Assessment) -> Remedy | None:
     """Return the remedy if the file system can move blocks safely."""
     if assessment.filesystem.why_no_relayout():
         return None
-    shared = (
-        " Shared blocks stay too, so it takes no lasting space."
-        * assessment.filesystem.shares_extents
-    )
+    shared = " So do blocks that are shared with a snapshot or a reflink."
+    shared *= assessment.filesystem.shares_extents
     return Remedy(
         id="relayout",
         summary="Move the files' data into reading order, while the tree stays in use.",

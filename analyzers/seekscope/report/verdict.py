@@ -19,6 +19,7 @@ from seekscope.report.sections.layout import format_timed_walk
 _TRIVIAL_SECONDS = 0.05
 _FEWEST_SECONDS = 3
 _MOSTLY_IDLE = 0.25
+_FEW_CHECKED = 0.2
 _MOST_OF = 0.8  # A model that has less of a measured time cannot speak for all of it.
 
 
@@ -115,7 +116,16 @@ def _no_finding(assessment: Assessment) -> str:
         rest += ": see `seekscope order` for a quicker read"
     if assessment.manifest.is_filtered:
         return f"no costly fault was found among these requests{rest}"
-    return f"no costly fault was found{rest or _spare_capacity(assessment)}"
+    rest = rest or _spare_capacity(assessment) or _few_checked(assessment)
+    return f"no costly fault was found{rest}"
+
+
+def _few_checked(assessment: Assessment) -> str:
+    """Return words that limit an all-clear, if most causes could not have been found."""
+    covered = assessment.of(coverage)
+    checked, causes = len(covered.checked), len(covered.checked) + len(covered.not_checked)
+    few = checked < _FEW_CHECKED * causes
+    return f", but only {checked} of {causes} causes could be checked" if few else ""
 
 
 def _spare_capacity(assessment: Assessment) -> str:

@@ -32,6 +32,13 @@ _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")  # The second starts an empty archiv
 _PER_CPU_FILE = re.compile(r"(.+)\.blktrace\.(\d{1,5})(?:\.[a-z0-9]+)?")
 
 
+def checked_path(path: str | os.PathLike[str]) -> Path:
+    """Return `path`, unless it is empty: as a Path, that would be the working directory."""
+    if not os.fspath(path):
+        raise SeekscopeError("a path is empty", "The working directory is '.'.")
+    return Path(path)
+
+
 def open_input(
     path: str | os.PathLike[str], *, columns: str | None = None, brief: bool = False
 ) -> Capture:
@@ -41,7 +48,7 @@ def open_input(
     blktrace's per-CPU files opens them all. `columns` describes a table, as --columns does.
     If `brief`, another tool's trace is read faster, but its requests may lack process and latency.
     """
-    path = Path(path)
+    path = checked_path(path)
     if files := _files_of_trace(path):
         name, notices = printable(_trace_name(path)), _missing_cpus(files)
         return import_trace(_open_each(files), name, columns, brief=brief, notices=notices)
@@ -170,12 +177,19 @@ def _files_of_trace(path: Path) -> list[Path]:
 
 
 def _missing_cpus(files: Sequence[Path]) -> Iterator[Notice]:
-    """Yield a notice for each per-CPU set whose numbers have a gap. A missing last one has none."""
-    sets = collections.defaultdict[str, set[int]](set)
+    """Yield a notice for each per-CPU set whose numbers have a gap. A missing last one has none.
+
+    Refuse two files of one CPU, such as a file and its compressed copy.
+    """
+    sets = collections.defaultdict[str, dict[int, str]](dict)
     for match in filter(None, (_PER_CPU_FILE.fullmatch(file.name) for file in files)):
-        sets[match[1]].add(int(match[2]))
+        if (other := sets[match[1]].setdefault(int(match[2]), match[0])) != match[0]:
+            raise SeekscopeError(
+                f"{printable(other)} and {printable(match[0])} are both the trace of one CPU",
+                "Move one of them to another directory, or its requests would count twice.",
+            )
     for disk, cpus in sets.items():
-        if missing := sorted(set(range(max(cpus))) - cpus):
+        if missing := sorted(set(range(max(cpus))) - cpus.keys()):
             name = printable(f"{disk}.blktrace.{missing[0]}")
             more = f", and {len(missing) - 1} more" if missing[1:] else ""
             yield Notice(

@@ -133,6 +133,11 @@ def test_a_per_cpu_set_is_one_trace(cli, tmp_path, per_cpu, names):
     assert report["io"]["latency"]["total"] == pytest.approx(997 * 3e-6)
 
 
+def test_a_compressed_copy_beside_a_file_is_refused(cli, tmp_path, per_cpu):
+    (tmp_path / "sda.blktrace.1.gz").write_bytes(gzip.compress(per_cpu[1]))
+    cli("report", tmp_path / "sda").assert_refused("sda.blktrace.1 and sda.blktrace.1.gz")
+
+
 @pytest.mark.parametrize("compress", [bytes, gzip.compress, lzma.compress, zstandard.compress])
 def test_joined_files_on_stdin(cli, per_cpu, monkeypatch, compress):
     joined = b"".join(compress(data) for data in reversed(per_cpu))

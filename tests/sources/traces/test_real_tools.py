@@ -3,6 +3,7 @@
 """What fio and ftrace really write, for a workload of known size."""
 
 import json
+import re
 import subprocess
 import uuid
 
@@ -37,6 +38,11 @@ def test_fios_logs_agree_with_its_totals(cli, fio_logs, name):
         assert io["latency_by_op"]["read"]["mean"] == pytest.approx(mean, rel=1e-3)
     else:
         assert io["latency"] is None
+
+
+def test_an_all_clear_says_how_little_a_log_can_show(cli, fio_logs):
+    verdict = cli("report", fio_logs[0] / "a_clat.1.log", "--disk", "ssd", "--json").json["verdict"]
+    assert re.search(r"no costly fault was found, but only \d of \d+ causes could be", verdict)
 
 
 def test_a_log_without_offsets_says_how_to_get_them(cli, fio_logs):

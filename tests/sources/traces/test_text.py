@@ -206,6 +206,7 @@ def test_named_columns(tmp_path, columns):
         (OWN, None, "name its columns"),
         ("time,op,lba,size,latency\n1,R,8,4096,90\n", None, "name its columns"),
         ("time,offset,size,op,latency,pid\n0.5,8192,4096,R,0.004,7\n", None, "name its columns"),
+        (SAMPLES["fio"] * 2, None, "holds several runs"),
         (OWN, "time:ms,op,offset,size:kib", "must give offset one of the units"),
         (OWN, "time:ms,op", "names no offset and no size"),
         (OWN, "op=nope,offset=lba:sectors,size=kib:kib", "no line of"),
@@ -218,7 +219,7 @@ def test_named_columns(tmp_path, columns):
         ("\0\1\2" * 99, None, "perf script"),
         ("x" * (5 << 20), None, "more than 1 MiB"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_what_cannot_be_read_is_explained(cli, tmp_path, text, columns, problem):
     (tmp_path / "t").write_text(text)
@@ -293,6 +294,20 @@ def test_a_loss_is_counted_and_breaks_the_chain_of_seeks(cli, tmp_path, name, no
     report = cli("report", tmp_path / "t", "--json").json
     assert (report["lost_events"], report["io"]["requests"], report["io"]["seeks"]) == (211, 3, 0)
     assert "no verdict" in report["verdict"]
+
+
+def test_a_disk_with_no_issue_events_is_named_as_left_out(tmp_path):
+    stacked = "253,1    0        9     2.000000000    12  Q   W 64 + 8 [sync]\n"
+    manifest, rows = read(tmp_path, SAMPLES["blkparse"] + stacked)
+    assert moves(rows) == EXPECTED
+    assert manifest.warnings[0].startswith("Left out 253,1, for which there are no issue events")
+
+
+def test_a_sequential_read_in_odd_sizes_has_no_seek(cli, tmp_path):
+    lines = (f"{index} /dev/sda read {index * 1000} 1000\n" for index in range(512))
+    (tmp_path / "t").write_text("fio version 3 iolog\n" + "".join(lines))
+    io = cli("report", tmp_path / "t", "--json").json["io"]
+    assert (io["requests"], io["seeks"], io["read_bytes"]) == (512, 0, 512_000)
 
 
 def test_names_stay_bytes(tmp_path):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from seekscope.base.units import format_bytes, format_count, format_seconds, format_share
+from seekscope.capture.notices import NoticeCode
 from seekscope.report.document import value_at
 
 _LEAST_JUDGED_RATIO = 1.05
@@ -95,4 +96,6 @@ def _text(figure: _Figure, document: dict[str, Any]) -> str:
 
 
 def _is_whole(figure: _Figure, document: dict[str, Any]) -> bool:
-    return bool(document["complete"]) or figure.key.startswith("layout.")
+    if figure.key.startswith("layout."):  # Lost events take nothing from a scan.
+        return all(notice["code"] != NoticeCode.UNREADABLE for notice in document["notices"])
+    return bool(document["complete"])

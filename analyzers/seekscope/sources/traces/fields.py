@@ -65,8 +65,15 @@ def nanoseconds(text: pl.Series, unit: str) -> pl.Series:
 
 
 def as_sectors(offset: pl.Expr, size: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
-    """Return the first sector of requests that are given in bytes, and their number of sectors."""
-    first, count = offset // SECTOR, (size.cast(pl.Int128) + SECTOR - 1) // SECTOR
+    """Return the first sector of requests that are given in bytes, and their number of sectors.
+
+    A sector that two requests share goes to the first, so that no seek appears between them.
+    """
+    start = offset.cast(pl.Int128)
+    first = (start + SECTOR - 1) // SECTOR
+    count = (start + size + SECTOR - 1) // SECTOR - first
+    # A flush may have no offset, and a few bytes still take a sector.
+    count = pl.when(size > 0).then(count.clip(1)).otherwise(size)
     return first.cast(pl.Int64, strict=False), count.cast(pl.Int64, strict=False)
 
 

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Joining a request's events: the process from its queueing, the latency from its completion."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -43,6 +44,7 @@ def write_requests(log: EventLog, backend: str, add: AddRows) -> Manifest:
     counted = next((step for step in (Step.ISSUE, *_FALLBACKS) if log.steps[step]), Step.ISSUE)
     manifest = Manifest(source="import", backend=backend, probes=["io"])
     reach = np.zeros(len(log.disks), np.int64)  # The highest sector used on each disk.
+    has_requests = np.zeros(len(log.disks), np.bool_)
     after_loss = False
     for events in _in_large_batches(prefetched(_requests_and_losses(log, counted))):
         lost = events["step"] == Step.LOSS.value  # NumPy is slow to compare with an enum.
@@ -56,7 +58,9 @@ def write_requests(log: EventLog, backend: str, add: AddRows) -> Manifest:
         add("io", _rows(log, events, follows_loss[:-1][~lost]))
         moves_data = events["op"] <= OPS.index("write")
         ends = (events["sector"] + events["sectors"]) * moves_data
-        np.maximum.at(reach, events["disk"].astype(np.intp), ends)
+        disks = events["disk"].astype(np.intp)
+        np.maximum.at(reach, disks, ends)
+        has_requests[disks] = True
         manifest.start = int(events["time"][0]) if manifest.start is None else manifest.start
         manifest.end = int(events["time"][-1])
     manifest.disks = [
@@ -65,6 +69,13 @@ def write_requests(log: EventLog, backend: str, add: AddRows) -> Manifest:
     manifest.skipped = dict(+log.skipped)
     if counted in _FALLBACKS:
         log.warn(NoticeCode.APPROXIMATE, _FALLBACKS[counted])
+    if has_requests.any() and not has_requests.all():
+        names = ", ".join(itertools.compress(log.disks, ~has_requests))
+        log.warn(
+            NoticeCode.LEFT_OUT,
+            f"Left out {names}, for which there are no {counted.name.lower()} events. A device "
+            "that lies on other disks, such as one of LVM's or md's, has none of its own.",
+        )
     manifest.notices = list(dict.fromkeys(log.notices))
     return manifest
 

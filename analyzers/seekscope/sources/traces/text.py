@@ -54,9 +54,15 @@ def read_text_trace(stream: Stream, columns: str | None, log: EventLog, *, named
     chosen = _choose_format(first["line"], name, columns, least_share=0 if named else 0.5)
     log.notices += chosen.notices
     is_event = pl.col("step").is_in(_EVENT_STEPS)
-    last_time, lines_before = None, 0
+    last_time, lines_before, runs = None, 0, 0
     for batch in itertools.chain([first], batches):
         lines = batch["line"]
+        if chosen.run_header and (runs := runs + int((lines == chosen.run_header).sum())) > 1:
+            raise SeekscopeError(
+                f"{name} holds several runs, whose times each start from zero",
+                f"The tool appends to a log that exists. Keep one run: each starts with the line "
+                f"`{chosen.run_header}`.",
+            )
         rows = _parse(chosen, lines, lines_before)
         rows = rows.with_columns(batch["number"], lost=_lost_counts(lines))
         _refuse_ambiguous(rows, name)

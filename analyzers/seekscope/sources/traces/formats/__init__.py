@@ -36,3 +36,4 @@ class TextFormat:
     parse: Callable[[pl.Series], pl.DataFrame]  # From lines to `PARSED`.
     notices: Sequence[Notice] = ()  # What qualifies the figures of this file.
     times_of_day: bool = False  # Whether its clock starts again at midnight.
+    run_header: str | None = None  # A line at which its clock starts again.

@@ -30,6 +30,11 @@ _WITHIN_FILES = Notice(
     NoticeCode.APPROXIMATE,
     "fio logs offsets within its files. Each is taken as a disk, which is true only of a device.",
 )
+_NO_FILES = Notice(
+    NoticeCode.APPROXIMATE,
+    "This log does not name fio's files, so all of its offsets are taken to be on one disk. Its "
+    "seeks are true only if fio used one device.",
+)
 _NO_LATENCIES = Notice(
     NoticeCode.APPROXIMATE,
     "This log's values are left out, as only those of NAME_lat.log and NAME_clat.log are known "
@@ -44,7 +49,8 @@ def formats(head: Sequence[str], name: str) -> Iterator[TextFormat]:
         notices = [] if timed else [NO_TIMES]
         if any(line.endswith(" add") and "/dev/" not in line for line in head):
             notices.append(_WITHIN_FILES)
-        yield TextFormat("fio iolog", functools.partial(_parse_iolog, timed=timed), notices)
+        parse = functools.partial(_parse_iolog, timed=timed)
+        yield TextFormat("fio iolog", parse, notices, run_header=header[0] if timed else None)
         return
     rows = list(filter(None, map(re.compile(_LOG_LINE).match, head)))
     if len(rows) > len(head) / 2:
@@ -54,7 +60,7 @@ def formats(head: Sequence[str], name: str) -> Iterator[TextFormat]:
         yield TextFormat(
             f"fio {kind} log" if kind else "fio log",
             functools.partial(_parse_log, timed=timed),
-            [COARSE_CLOCK, _WITHIN_FILES, *(() if timed else [_NO_LATENCIES])],
+            [COARSE_CLOCK, _NO_FILES, *(() if timed else [_NO_LATENCIES])],
         )
 
 
