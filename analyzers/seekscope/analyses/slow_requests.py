@@ -104,7 +104,7 @@ def _described(assessment: Assessment, rows: pl.DataFrame) -> list[SlowRequest]:
             seconds=row["latency"] / NANOSECONDS,
             unfinished=bool((row["flags"] or 0) & IoFlag.UNFINISHED),
             disk=manifest.disk_name(row["disk"]),
-            op=row["op"],
+            op=row["op"] or "unknown",
             bytes=(row["sectors"] or 0) * SECTOR,
             pid=row["pid"],
             process=shown(row["comm"]),
