@@ -12,10 +12,11 @@ import polars as pl
 from seekscope.base.units import power_of_two_below
 from seekscope.capture.schema import conform
 from seekscope.filesystems.zfs import VDEV_BYTES
+from seekscope.sources.zfs.zdb import parsing
 
 _VDEV = re.compile(rb"\tvdev +(\d+)\s*(log|special|dedup)?")
 _METASLAB = re.compile(rb"\tmetaslab +\d+ +offset +([0-9a-f]+) +spacemap +\d+ +free +(\d+)")
-_CLASS = re.compile(rb"\t\t\t *(\d+): +(\d+)")
+_CLASS = re.compile(rb"\t\t\t *(\d\d?): +(\d+)")
 _UNFLUSHED = re.compile(rb"\tunflushed txg=(\d+)")
 _LOG = re.compile(rb"Log Spacemap object \d+ txg (\d+)")
 _ENTRY = re.compile(rb"\s+\[ *\d+\] +([AF]) +range: (\w+)-\w+ +size: (\w+) vdev: (\d+)")
@@ -31,6 +32,7 @@ class _Metaslab:
     classes: list[tuple[int, int]] = field(default_factory=list)  # Least bytes, and extents.
 
 
+@parsing()
 def read_metaslabs(lines: Iterable[bytes], log: Iterable[bytes]) -> pl.DataFrame:
     """Return the table "metaslabs", given `zdb -mm` and the `log` that `zdb -mmmm` ends with."""
     slabs = _as_flushed(lines)

@@ -2,12 +2,16 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Running zdb, here or over ssh, and reading its lines as they come."""
 
+import contextlib
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import polars as pl
+
+from seekscope.base.errors import SeekscopeError
 from seekscope.base.programs import Program
 from seekscope.filesystems.zfs import VDEV_BYTES
 
@@ -63,11 +67,28 @@ def run_zdb(arguments: Sequence[str], host: str | None) -> Iterator[bytes]:
             raise program.failure("zdb")
 
 
+@contextlib.contextmanager
+def parsing() -> Iterator[None]:
+    """Turn a number that does not parse or fit, or a line out of its place, into one error."""
+    try:
+        yield
+    except (ValueError, OverflowError, IndexError, pl.exceptions.PolarsError) as error:
+        raise SeekscopeError(
+            "zdb printed a line that cannot be read",
+            "Try again. If it recurs, report it with the output of `zfs version`.",
+        ) from error
+
+
 def read_objects(lines: Iterable[bytes]) -> Iterator[Header | DirectoryEntry | Block]:
     """Yield each object of `zdb -ddddd -bbbbbb -P`: its header, its entries, and then its blocks.
 
     A header is complete by the time that anything else is yielded.
     """
+    with parsing():
+        yield from _objects(lines)
+
+
+def _objects(lines: Iterable[bytes]) -> Iterator[Header | DirectoryEntry | Block]:
     header, follows_heading, pending = None, False, b""
     for line in lines:
         if pending or (line.startswith(b"\t\t") and header and header.mode >> 12 == 4):
