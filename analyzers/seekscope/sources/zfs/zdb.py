@@ -114,6 +114,7 @@ def _continued(pending: bytes, line: bytes) -> bytes:
     return b"" if len(pending) > 1024 else pending + line
 
 
+@parsing()
 def read_gangs(
     pool: str, gangs: Sequence[Block], header_bytes: int, host: str | None
 ) -> list[list[Block]]:
