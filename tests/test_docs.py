@@ -64,7 +64,9 @@ def tree():
 
 def stand_in(word, before, tree):
     """Put a real file or tree where the page names one of the reader's."""
-    if before in ("-o", "--html", "--path", "--policy"):
+    if before in ("-o", "--html"):
+        return Path(word).name  # Stay in the test's own directory.
+    if before in ("--path", "--policy"):
         return word
     if word.startswith("contrib/"):
         return REPOSITORY / word
