@@ -9,13 +9,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import polars as pl
 
+from seekscope.base.arrays import is_constant
 from seekscope.base.units import NANOSECONDS
 from seekscope.capture.addresses import Integers
-
-
-def is_constant(column: pl.Series) -> bool:
-    """Return whether all of a column's values are the same, or all are null."""
-    return bool(column.eq_missing(column.head(1)).all())
 
 
 def each_disk(rows: pl.DataFrame) -> Iterator[tuple[int, pl.DataFrame]]:

@@ -67,6 +67,11 @@ def file_reads(assessment: Assessment, extents: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def first_of_each_file(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return the first of each file's extents or reads, which are adjacent in `rows`."""
+    return rows.filter(pl.col("file").ne_missing(pl.col("file").shift()))
+
+
 def _adjacent_joined(extents: pl.DataFrame) -> pl.DataFrame:
     continues = pl.all_horizontal(
         pl.col("file", "role") == pl.col("file", "role").shift(),
@@ -88,11 +93,8 @@ def _in_hash_order(reads: pl.DataFrame, block: int) -> pl.DataFrame:
     if counts.max(initial=1) == 1 or counts.sum(dtype=float) > len(counts) + _MOST_DIRECTORY_BLOCKS:
         return reads
     rows, index = expand_counts(counts)
-    offsets = reads["offset"].to_numpy()[rows] + index * block
-    scrambled = offsets.astype(np.uint64) * _SCRAMBLE
-    scrambled = (scrambled ^ scrambled >> np.uint64(29)) * _SCRAMBLE
     blocks = reads[rows].with_columns(
-        offset=offsets,
+        offset=_OFFSET + pl.Series(index * block),
         length=pl.when(role="dir").then(_LENGTH.clip(upper_bound=block)).otherwise(_LENGTH),
     )
     is_leaf = (
@@ -100,7 +102,12 @@ def _in_hash_order(reads: pl.DataFrame, block: int) -> pl.DataFrame:
         & (pl.col("role").shift() == "dir")
         & (pl.col("file") == pl.col("file").shift())
     )
-    return blocks.sort("file", pl.when(is_leaf).then(pl.Series(scrambled)), maintain_order=True)
+    leaves = blocks.select(pl.arg_where(is_leaf)).to_series().to_numpy()
+    scrambled = blocks["offset"].to_numpy()[leaves].astype(np.uint64) * _SCRAMBLE
+    scrambled = (scrambled ^ scrambled >> np.uint64(29)) * _SCRAMBLE
+    order = np.arange(blocks.height, dtype=np.uint32)
+    order[leaves] = leaves[np.lexsort((scrambled, blocks["file"].to_numpy()[leaves]))]
+    return blocks[order]
 
 
 def _with_indirect_blocks(assessment: Assessment, extents: pl.DataFrame) -> pl.DataFrame:

@@ -9,7 +9,9 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.tree_source import WalkedTree, walked_tree
 from seekscope.analyses.write_patterns import write_patterns
 from seekscope.base.units import format_bytes, format_count, format_share
+from seekscope.capture.addresses import Integers
 from seekscope.capture.schema import FileFlag
+from seekscope.capture.tree import Rows
 
 # Up to this share of gaps can look interleaved by chance, where every file is in pieces.
 _BY_CHANCE = 0.25
@@ -75,27 +77,34 @@ def gaps_between_files(assessment: Assessment) -> pl.DataFrame | None:
     if tree is None:
         return None
     block = assessment.filesystem.block_bytes
-    free_before = (pl.col("offset") - _END.shift()).clip(lower_bound=0).fill_null(0)
+    directories, foreign_bytes = _files_by_place(tree)
+    order = np.argsort(directories, kind="stable")
+    directories = directories[order]
+    is_pair = directories[1:] == directories[:-1]
+    distances = np.diff(foreign_bytes[order])[is_pair] // block * block
+    return pl.DataFrame({
+        "directory": directories[1:][is_pair],
+        "distance": distances,
+        "positioning": assessment.model.seek_cost(distances),
+    })  # fmt: skip
+
+
+def _files_by_place(tree: WalkedTree) -> tuple[Rows, Integers]:
+    """Return each file's directory, and the space before the file that is not the tree's.
+
+    The files are in the order of the disk. Gaps inside the tree's files do not count as space.
+    """
+    blocks = _blocks(tree).select("file", "offset", "length").collect()
+    files, offsets, lengths = (column.to_numpy() for column in blocks)
     # The walk is sorted by file, so a file's first piece follows another file's.
-    first = pl.col("file").ne_missing(pl.col("file").shift())
-    regular = pl.col("file") != pl.col("directory")
-    # The space up to each file that is not the tree's, less the gaps inside the tree's files.
-    foreign_bytes = pl.when("first").then(free_before).otherwise(0).cum_sum()
-    pairs = (
-        _blocks(tree)
-        .select("directory", "offset", "length", first=first, regular=regular)
-        .sort("offset")
-        .select(
-            "directory", foreign_bytes=foreign_bytes, wanted=pl.col("first") & pl.col("regular")
-        )
-        .filter("wanted")
-        .sort("directory", "foreign_bytes")
-        .select("directory", distance=pl.col("foreign_bytes").diff() // block * block)
-        .filter(pl.col("directory") == pl.col("directory").shift())
-        .collect()
-    )
-    distances = pairs["distance"].to_numpy().astype(np.int64)
-    return pairs.select("directory", "distance", positioning=assessment.model.seek_cost(distances))
+    is_first = np.diff(files, prepend=-1) != 0
+    order = np.argsort(offsets, kind="stable")
+    files, is_first, offsets = files[order], is_first[order], offsets[order]
+    free_before = np.zeros_like(offsets)
+    free_before[1:] = np.maximum(np.diff(offsets) - lengths[order[:-1]], 0)
+    shape = tree.assessment.tree
+    wanted = is_first & ~shape.is_directory[files]
+    return shape.parents[files[wanted]], np.cumsum(free_before * is_first)[wanted]
 
 
 def describe_gaps(tree: WalkedTree, gaps: pl.DataFrame, place: str) -> str:

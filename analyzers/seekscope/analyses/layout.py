@@ -91,7 +91,7 @@ def analyse_layout(assessment: Assessment) -> Layout | None:
 
 def _fragmentation(assessment: Assessment) -> tuple[int, int, float | None]:
     """Return the runs of adjacent blocks, the files that have several, and the layout score."""
-    data = assessment.of(stored_extents).filter(role="data")
+    data = stored_extents(assessment).filter(role="data")
     if not data.height:
         return 0, 0, None
     file, offset, length = (data[name].to_numpy() for name in ("file", "offset", "length"))

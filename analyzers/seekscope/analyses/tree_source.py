@@ -39,11 +39,11 @@ class WalkedTree:
         """Return the printable path of a file. A recording knows some only by their inode."""
         return printable(self.assessment.tree.path(file))
 
-    def worst(self, rows: pl.DataFrame, key: str) -> list[str]:
+    def worst(self, rows: pl.DataFrame | pl.LazyFrame, key: str) -> list[str]:
         """Return the paths of the ids in column `key` of `rows` with the most "positioning"."""
-        costs = rows.group_by(key).agg(pl.col("positioning").sum()).drop_nulls()
+        costs = rows.lazy().group_by(key).agg(pl.col("positioning").sum()).drop_nulls()
         ranked = costs.sort("positioning", key, descending=[True, False]).head(_WORST)
-        return [self.path(file) for file in ranked[key]]
+        return [self.path(file) for file in ranked.collect()[key]]
 
 
 def first_allocations(assessment: Assessment) -> pl.DataFrame:

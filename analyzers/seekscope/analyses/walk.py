@@ -6,6 +6,7 @@ For each entry in turn it reads the inode, unless an earlier read brought in tha
 inode table, and then the entry's blocks. docs/scores.md has the limits of this model.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -15,12 +16,14 @@ import polars as pl
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.file_reads import READ_ROLE, file_reads, stored_extents, waits_for
 from seekscope.capture.addresses import Integers
-from seekscope.capture.tree import Rows, Tree, depth_first_order
+from seekscope.capture.tree import Rows, Tree
 from seekscope.disk.models import DiskModel
 from seekscope.disk.simulator import Simulator
 from seekscope.filesystems.filesystem import FileSystem
 
 SEEK_CAUSES = ("inside_files", "between_files", "between_dirs", "inodes")
+
+_READS_AT_ONCE = 1 << 17  # The simulator needs about 300 bytes for each.
 
 
 @dataclass(frozen=True)
@@ -30,26 +33,22 @@ class Walk:
     assessment: Assessment
     files: pl.DataFrame  # The columns file, parent and inode_offset, by file.
     blocks: pl.DataFrame  # As from `file_reads`.
-    order: Integers | None  # The ids in the order of their visits, if that is not readdir's.
+    turns: Rows  # For each file, its place in the order of visits.
 
     @classmethod
     def of_tar(cls, assessment: Assessment) -> Self:
         """Return the walk that the system's own tar makes."""
         tree = assessment.tree
         files = tree.files.select("parent", "inode_offset").with_row_index("file")
-        walk = cls(assessment, files, file_reads(assessment, assessment.of(stored_extents)), None)
+        blocks = file_reads(assessment, stored_extents(assessment))
+        walk = cls(assessment, files, blocks, files["file"].to_numpy())
         if not assessment.filesystem.stats_entries_before_descending:
             return walk
         return walk.sorted_by(files_first_keys(tree))
 
-    @property
-    def turns(self) -> Integers:
-        """For each file, its place in the order of visits."""
-        return np.arange(self.files.height) if self.order is None else np.argsort(self.order)
-
     def sorted_by(self, keys: Rows) -> Self:
         """Return the walk that takes each directory's entries in order of `keys`."""
-        return replace(self, order=depth_first_order(self.assessment.tree.parents, keys))
+        return replace(self, turns=self.assessment.tree.turns_by(keys))
 
     def reads(self) -> pl.DataFrame:
         """Return the reads in turn: file, role (also "inode"), offset and length."""
@@ -58,23 +57,28 @@ class Walk:
         blocks = self.blocks.with_columns(turn=turns.gather(self.blocks["file"]))
         # An inode is read just before its file's blocks, or else just after its directory's.
         early = filesystem.stats_entries_before_descending
-        files = self.files.with_columns(
-            turn=turns.gather(self.files["parent" if early else "file"])
-        )
-        inodes = inode_reads(filesystem, files.sort("turn", maintain_order=True), "turn")
+        inodes = self._inode_reads(turns.gather(self.files["parent"]) if early else turns)
         listed = turns.gather(self.files["parent"].fill_null(0))
         nodes = node_reads(
             self.assessment, "inodes", listed if filesystem.prefetches_inodes else turns
         )
         early |= filesystem.prefetches_inodes
-        has_data = self.blocks.filter(role="data")["file"].implode()
+        has_data = self.blocks["file"].filter(self.blocks["role"] == "data").implode()
         checksums = node_reads(self.assessment, "checksums", turns, pl.col("file").is_in(has_data))
         parts = [checksums, blocks, nodes, inodes] if early else [nodes, inodes, checksums, blocks]
-        return pl.concat(parts).sort("turn", maintain_order=True).drop("turn")
+        reads = pl.concat(parts)
+        in_turn = reads["turn"].cast(pl.Int32).fill_null(-1)  # The root has no directory.
+        order = pl.Series(np.argsort(in_turn.to_numpy(), kind="stable"), dtype=pl.UInt32)
+        return pl.DataFrame([column.gather(order) for column in reads.drop("turn")])
+
+    def _inode_reads(self, turns: pl.Series) -> pl.DataFrame:
+        files = self.files.select("file", "inode_offset", turn=turns)
+        files = files.sort("turn", maintain_order=True)
+        return inode_reads(self.assessment.filesystem, files, "turn")
 
     def seconds(self, model: DiskModel | None = None) -> float:
         """Return its modelled time."""
-        return float(price_reads(self.assessment, self.reads(), model)["seconds"].sum())
+        return seconds_of(self.assessment, self.reads(), model)
 
 
 def files_first_keys(tree: Tree) -> Integers:
@@ -110,24 +114,37 @@ def node_reads(
     return reads.sort("turn", maintain_order=True).filter(pl.col("offset").is_first_distinct())
 
 
-def price_reads(
-    assessment: Assessment, reads: pl.DataFrame, model: DiskModel | None = None
-) -> pl.DataFrame:
+def price_reads(assessment: Assessment, reads: pl.DataFrame) -> pl.DataFrame:
     """Return `reads` (role, offset, length) with the simulator's prices for them, in turn."""
-    prices = Simulator(model or assessment.model).price_extents(
-        assessment.filesystem.addresses,
-        reads["offset"].to_numpy(),
-        reads["length"].to_numpy(),
-        requests=waits_for(assessment.manifest, reads),
-    )
-    return reads.hstack(prices)
+    return reads.hstack(pl.concat(_prices(assessment, reads, assessment.model), rechunk=True))
+
+
+def seconds_of(
+    assessment: Assessment, reads: pl.DataFrame, model: DiskModel | None = None
+) -> float:
+    """Return the sum of the prices of `reads`, on `model` or else on the assessment's."""
+    parts = _prices(assessment, reads, model or assessment.model)
+    return sum(float(prices["seconds"].sum()) for prices in parts)
+
+
+def _prices(
+    assessment: Assessment, reads: pl.DataFrame, model: DiskModel
+) -> Iterator[pl.DataFrame]:
+    simulator = Simulator(model)
+    for first in range(0, max(reads.height, 1), _READS_AT_ONCE):
+        part = reads.slice(first, _READS_AT_ONCE)
+        yield simulator.price_extents(
+            assessment.filesystem.addresses,
+            part["offset"].to_numpy(),
+            part["length"].to_numpy(),
+            requests=waits_for(assessment.manifest, part),
+        )
 
 
 def price_range(assessment: Assessment, reads: pl.DataFrame, best: float) -> tuple[float, float]:
     """Return the range of the time of `reads`, which is `best` on the assessment's model."""
-    reads, model = reads.select("role", "offset", "length"), assessment.model
-    at_ends = [float(price_reads(assessment, reads, end)["seconds"].sum()) for end in model.ends]
-    return model.range_of(best, at_ends)
+    model = assessment.model
+    return model.range_of(best, [seconds_of(assessment, reads, end) for end in model.ends])
 
 
 def analyse_walk(assessment: Assessment) -> pl.DataFrame | None:

@@ -54,7 +54,8 @@ class Tree:
 
     @functools.cached_property
     def _levels(self) -> list[Rows]:
-        return _by_level(self.depths, np.argsort(self.depths, kind="stable"))
+        depths = _depths(self.parents)
+        return _by_level(depths, np.argsort(depths, kind="stable").astype(np.uint32))
 
     @functools.cached_property
     def _names(self) -> pl.Series:
@@ -90,6 +91,11 @@ class Tree:
     def subtree_minima(self, own: NDArray[_Number]) -> NDArray[_Number]:
         """Return, for each row, the least of `own` over it and all that is below it."""
         return _add_up(self.parents, self._levels, own, np.minimum)
+
+    def turns_by(self, keys: Rows) -> Rows:
+        """Return each row's place in a walk that takes a directory's entries in order of `keys`."""
+        levels = [rows[np.lexsort((keys[rows], self.parents[rows]))] for rows in self._levels]
+        return depth_first_places(self.parents, levels, np.ones(len(self), np.uint32))
 
     def main_branches(self, totals: NDArray[np.number[Any]], *, or_last: bool = False) -> list[int]:
         """Return the sibling directories among which `totals` first divide, the largest first.

@@ -15,6 +15,7 @@ from typing import Annotated, Any
 import typer
 import typer.core
 
+from seekscope.base.allocator import reuse_freed_memory
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.plugins import modules_of
@@ -116,6 +117,7 @@ def run() -> None:
     """The `seekscope` program."""
     # Importing the libraries makes many objects and no garbage. This saves a fifth of its time.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    reuse_freed_memory()
     # Unwind on these signals, so that scratch mounts and half-written files are released.
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1):
         if signal.getsignal(number) is not signal.SIG_IGN:

@@ -10,18 +10,12 @@ Every modelled time of a sequence, traced or predicted, comes from here, in thes
     seconds      their sum
 """
 
-import functools
-import os
-import tempfile
-import weakref
 from collections.abc import Iterator, Sequence
-from typing import IO
 
 import numpy as np
 import polars as pl
 
-from seekscope.base.directories import work_directory
-from seekscope.base.output import write_error
+from seekscope.base.shelf import Fetch, Shelf
 from seekscope.base.units import SECTOR
 from seekscope.capture.addresses import AddressMap, Integers, Pieces
 from seekscope.capture.reader import Capture
@@ -32,8 +26,11 @@ from seekscope.disk.models import DiskModel, Mask
 _REQUEST_COLUMNS = ("time", "disk", "sector", "sectors", "op", "flags", "after_loss")
 # The prices of later parts go to a temporary file, so that memory does not grow with the trace.
 _MOST_BYTES_IN_MEMORY = 96 << 20
+_STORED_PRICES = ("distance", "positioning", "transfer")
 MOVES_HEAD = (
-    pl.col("op").is_in(["read", "write"]) & (pl.col("sectors") > 0) & pl.col("sector").is_not_null()
+    ((pl.col("op") == "read") | (pl.col("op") == "write"))
+    & (pl.col("sectors") > 0)
+    & pl.col("sector").is_not_null()
 ).fill_null(False)
 _SECONDS = pl.col("positioning") + pl.col("transfer")
 
@@ -143,9 +140,8 @@ class PricedRequests:
     def __init__(self, capture: Capture, model: DiskModel) -> None:
         self._capture = capture
         self._simulator = Simulator(model)
-        self._room: float = _MOST_BYTES_IN_MEMORY
-        # Each part's prices, or their offset and length in the file.
-        self._stored: list[pl.DataFrame | tuple[int, int]] = []
+        self._shelf = Shelf(_MOST_BYTES_IN_MEMORY)
+        self._prices: list[Fetch] = []
         self._all_priced = False
 
     def parts(self, columns: Sequence[str] = ()) -> Iterator[pl.DataFrame]:
@@ -153,40 +149,16 @@ class PricedRequests:
         needed = () if self._all_priced else _REQUEST_COLUMNS
         wanted = list(dict.fromkeys(["disk", "sector", "sectors", "op", *columns]))
         for index, part in enumerate(self._capture.parts("io", list({*needed, *wanted}))):
-            if index < len(self._stored):
-                prices = self._load(index)
+            if index < len(self._prices):
+                prices = self._prices[index](_STORED_PRICES).with_columns(seconds=_SECONDS)
             else:
                 prices = self._simulator.price_requests(part)
-                self._store(prices)
+                self._prices.append(self._shelf.put(prices.select(_STORED_PRICES)))
             if prices.height:
-                rows = part.select(wanted).filter(MOVES_HEAD)
-                yield rows.with_columns(pl.col("disk").fill_null(0)).hstack(prices)
+                rows = (
+                    part[wanted]
+                    if prices.height == part.height
+                    else part[wanted].filter(MOVES_HEAD)
+                )
+                yield rows.with_columns(rows["disk"].fill_null(0)).hstack(prices)
         self._all_priced = True
-
-    @functools.cached_property
-    def _file(self) -> IO[bytes]:
-        file = tempfile.TemporaryFile(dir=work_directory())  # noqa: SIM115
-        weakref.finalize(self, file.close)
-        return file
-
-    def _store(self, prices: pl.DataFrame) -> None:
-        prices = prices.drop("seconds")
-        self._room -= prices.estimated_size()
-        if self._room >= 0:
-            self._stored.append(prices)
-            return
-        data = prices.write_ipc(None, compression="lz4").getbuffer()
-        try:
-            offset = self._file.seek(0, os.SEEK_END)
-            self._file.write(data)
-        except OSError as error:
-            raise write_error(work_directory(), error) from error
-        self._stored.append((offset, len(data)))
-
-    def _load(self, index: int) -> pl.DataFrame:
-        stored = self._stored[index]
-        if not isinstance(stored, pl.DataFrame):
-            offset, length = stored
-            self._file.seek(offset)
-            stored = pl.read_ipc(self._file.read(length))
-        return stored.with_columns(seconds=_SECONDS)

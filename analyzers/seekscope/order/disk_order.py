@@ -7,13 +7,13 @@ import dataclasses
 import polars as pl
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.file_reads import stored_extents
+from seekscope.analyses.file_reads import first_of_each_file, stored_extents
 from seekscope.analyses.walk import (
     Walk,
     analyse_walk,
     inode_reads,
     node_reads,
-    price_reads,
+    seconds_of,
     walk_seconds,
 )
 from seekscope.portable.scanner.walker import MAX_BATCH_DIRECTORIES
@@ -38,7 +38,7 @@ def analyse_order(assessment: Assessment) -> pl.Series:
     """
     inode = pl.struct(pl.col("subvolume").fill_null(0), "ino")
     files = assessment.tree.files.select("kind", "depth", ino=inode).with_row_index("file")
-    firsts = assessment.of(stored_extents).filter(role="data").unique("file", keep="first")
+    firsts = first_of_each_file(stored_extents(assessment).filter(role="data"))
     disks, addresses = assessment.filesystem.addresses.starts(firsts["offset"].to_numpy())
     places = pl.DataFrame(
         {"ino": files["ino"].gather(firsts["file"]), "disk": disks, "at": addresses}
@@ -62,10 +62,9 @@ def ordered_reads(assessment: Assessment) -> pl.DataFrame:
 
 def analyse_gain(assessment: Assessment) -> OrderGain | None:
     """Return the price of both orders, or None if the tree's layout is unknown."""
-    if assessment.of(analyse_walk) is None or assessment.of(stored_extents).is_empty():
+    if assessment.of(analyse_walk) is None or assessment.of(Walk.of_tar).blocks.is_empty():
         return None
-    prices = price_reads(assessment, assessment.of(ordered_reads))
-    return OrderGain(walk_seconds(assessment), float(prices["seconds"].sum()))
+    return OrderGain(walk_seconds(assessment), seconds_of(assessment, assessment.of(ordered_reads)))
 
 
 def _scan_reads(assessment: Assessment, directory_blocks: pl.DataFrame) -> pl.DataFrame:

@@ -12,6 +12,7 @@ from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.attribution import COLUMNS, analyse_labels
 from seekscope.analyses.readers import by_name
 from seekscope.analyses.walk import Walk
+from seekscope.base.arrays import places_in
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.streams import open_stream
@@ -51,7 +52,7 @@ class Reader:
             whole,
             files=whole.files.with_columns(pl.when(is_read).then("inode_offset")),
             blocks=whole.blocks.filter(is_read),
-            order=np.concatenate([read.to_numpy(), others]),
+            turns=places_in(np.concatenate([read.to_numpy(), others])),
         )
 
 

@@ -3,7 +3,8 @@
 """Having GNU tar take each directory's entries by inode number, which is mostly their age."""
 
 from seekscope.analyses.assessment import Assessment
-from seekscope.analyses.readers import reader_seconds
+from seekscope.analyses.readers import seconds_by_inode
+from seekscope.analyses.walk import walk_seconds
 from seekscope.remedies.actions import RunCommand, tree_word
 from seekscope.remedies.predictor import Predictor
 from seekscope.remedies.remedy import Forecast, Gain, Remedy
@@ -14,8 +15,7 @@ def offer(assessment: Assessment) -> Remedy | None:
     system = assessment.filesystem.system
     if not system.tar_sorts_by_inode or "files" not in assessment.capture.tables:
         return None
-    seconds = assessment.of(reader_seconds)
-    gain = Gain("read", seconds["readdir"], seconds["inode"])
+    gain = Gain("read", walk_seconds(assessment), assessment.of(seconds_by_inode))
     if not (gain.worthwhile and assessment.model.rotates):
         return None
     # With set -C, no earlier backup is overwritten.

@@ -84,7 +84,7 @@ def test_a_brief_reading_gives_the_same_requests(tmp_path_factory, in_memory, st
     columns = ["time", "sector", "sectors", "op"]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(blktrace, "_CHUNK_BYTES", 100)
-        patch.setattr(importer, "_MAX_IN_MEMORY", in_memory)
+        patch.setattr(importer, "_MOST_BYTES_IN_MEMORY", in_memory)
         patch.setattr(events, "PART_ROWS", 3)
         with open_input(path, brief=True) as capture:
             assert capture.table("io", columns).rows() == requests(path, *columns)

@@ -32,8 +32,8 @@ def check(assessment: Assessment) -> Finding | None:
     scattered = away >= max(_FEWEST_AWAY, _LEAST_SHARE_AWAY * dirs)
     if tree is None or not scattered or not assessment.model.rotates:
         return None
-    group = pl.lit(tree.files["group"]).gather("file")
-    hops = tree.walk.filter(group != group.shift())
+    groups = tree.files["group"].gather(tree.walk["file"])
+    hops = tree.walk.select("directory", "positioning").filter(groups != groups.shift())
     cost = saved_by_gathering(tree.assessment)
     severity = severity_of(cost, tree.layout.walk_seconds)
     if severity is None:

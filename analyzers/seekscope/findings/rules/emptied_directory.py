@@ -29,18 +29,20 @@ def check(assessment: Assessment) -> Finding | None:
     tree, block = assessment.of(walked_tree), assessment.filesystem.block_bytes
     if tree is None:
         return None
-    held = tree.walk.filter(role="dir").group_by("file").agg(held=pl.col("length").sum())
-    used = tree.files.group_by(file="parent").agg(
+    held = tree.walk.select("file", "length").filter(tree.walk["role"] == "dir")
+    held = held.group_by("file").agg(held=pl.col("length").sum())
+    held = held.filter(pl.col("held") >= _FEWEST_BLOCKS * block)
+    entries = tree.files.select("parent", "name").filter(
+        pl.col("parent").is_in(held["file"].implode())
+    )
+    used = entries.group_by(file="parent").agg(
         entries=pl.len(), used=entry_bytes(pl.col("name")).sum()
     )
     emptied = (
         held.join(used, on="file", how="left")
         .fill_null(0)
         .with_columns(needed=(pl.col("used") * _USUAL_SLACK // block + 1) * block)
-        .filter(
-            pl.col("held") >= _LEAST_EXCESS * pl.col("needed"),
-            pl.col("held") >= _FEWEST_BLOCKS * block,
-        )
+        .filter(pl.col("held") >= _LEAST_EXCESS * pl.col("needed"))
         .sort("held", "file", descending=[True, False])
     )
     if emptied.is_empty():

@@ -26,10 +26,10 @@ def check(assessment: Assessment) -> Finding | None:
     tree = assessment.of(walked_tree)
     if tree is None:
         return None
-    sizes = tree.files.group_by("parent").agg(
-        entries=pl.len(), subdirs=(pl.col("kind") == "dir").sum()
-    )
-    huge = sizes.drop_nulls().filter(pl.col("entries") >= HUGE_DIRECTORY_ENTRIES)
+    parents = tree.assessment.tree.parents
+    is_huge = np.bincount(parents[1:], minlength=1) >= HUGE_DIRECTORY_ENTRIES
+    inside = tree.files.select("parent", "kind").filter(is_huge[parents]).drop_nulls("parent")
+    huge = inside.group_by("parent").agg(entries=pl.len(), subdirs=(pl.col("kind") == "dir").sum())
     if huge.is_empty():
         return None
     directory, entries, subdirs = huge.sort("subdirs", "entries").row(-1)

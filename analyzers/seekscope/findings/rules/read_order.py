@@ -3,13 +3,13 @@
 """Files that lie in another order than the one in which readdir gives them."""
 
 import numpy as np
-import polars as pl
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.readers import disk_places
 from seekscope.analyses.savings import saved_by_sorting
 from seekscope.analyses.tree_source import walked_tree
 from seekscope.base.units import format_share
+from seekscope.disk.models import Mask
 from seekscope.findings import evidence
 from seekscope.findings.finding import HUGE_DIRECTORY_ENTRIES, Finding, severity_of
 from seekscope.remedies import disk_order, inode_order, relayout
@@ -33,12 +33,8 @@ def check(assessment: Assessment) -> Finding | None:
     if walked is None or not assessment.model.rotates:
         return None
     ordinary = np.bincount(tree.parents, minlength=len(tree)) < HUGE_DIRECTORY_ENTRIES
-    entries = pl.DataFrame({"directory": tree.parents, "place": assessment.of(disk_places)})
-    steps = entries.filter(ordinary[tree.parents]).slice(1).sort("directory", maintain_order=True)
-    backward = steps.select(
-        (pl.col("place").diff() < 0).filter(pl.col("directory") == pl.col("directory").shift())
-    ).to_series()
-    if backward.sum() < max(_FEWEST_BACKWARD, _LEAST_SHARE_BACKWARD * len(backward)):
+    backward = _steps_backward(assessment, ordinary)
+    if int(backward.sum()) < max(_FEWEST_BACKWARD, _LEAST_SHARE_BACKWARD * len(backward)):
         return None
     cost = saved_by_sorting(assessment, ordinary)
     severity = severity_of(cost, walked.layout.walk_seconds)
@@ -52,8 +48,18 @@ def check(assessment: Assessment) -> Finding | None:
         evidence=f"{share} of {len(backward):,} steps from one entry of a directory to the next "
         f"lead backwards on the disk{hashed if assessment.filesystem.lists_in_hash_order else ''}.",
         cost_seconds=cost,
-        paths=walked.worst(walked.walk.filter(cause="between_files"), "directory"),
+        paths=walked.worst(walked.walk.lazy().filter(cause="between_files"), "directory"),
     )
+
+
+def _steps_backward(assessment: Assessment, directories: Mask) -> Mask:
+    """Return, for each step from one entry of `directories` to the next, whether it leads back."""
+    parents = assessment.tree.parents
+    entries = np.flatnonzero(directories[parents[1:]]) + 1
+    entries = entries[np.argsort(parents[entries], kind="stable")]
+    places = assessment.of(disk_places)[entries]
+    backward: Mask = (places[1:] < places[:-1])[np.diff(parents[entries]) == 0]
+    return backward
 
 
 def remedies(assessment: Assessment) -> list[Remedy | None]:

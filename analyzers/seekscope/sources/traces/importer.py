@@ -5,25 +5,26 @@
 import collections
 import functools
 import tempfile
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 
+import polars as pl
+
+from seekscope.base.directories import work_directory
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.output import write_error
+from seekscope.base.shelf import Fetch, Shelf
 from seekscope.base.streams import Stream
 from seekscope.base.units import format_count
 from seekscope.capture.notices import Notice, NoticeCode
 from seekscope.capture.reader import Capture
-from seekscope.capture.schema import conform
-from seekscope.capture.writer import temporary_capture
+from seekscope.capture.schema import SCHEMAS, Table, conform
 from seekscope.sources.traces.blktrace import is_blktrace, read_blktrace
 from seekscope.sources.traces.events import REJECTED, EventLog
 from seekscope.sources.traces.formats import UnknownFormatError
 from seekscope.sources.traces.requests import write_requests
 from seekscope.sources.traces.text import is_text_trace, read_text_trace
 
-# Up to this many requests, 50 bytes each, stay in memory. More go to a temporary file.
-_MAX_IN_MEMORY = 1 << 22
+_MOST_BYTES_IN_MEMORY = 128 << 20  # About three million requests.
 
 
 def is_trace(stream: Stream) -> bool:
@@ -41,7 +42,7 @@ def import_trace(
 ) -> Capture:
     """Return `streams` as one capture. Among several, any that is no trace gets a warning."""
     try:
-        with tempfile.TemporaryFile() as file:
+        with tempfile.TemporaryFile(dir=work_directory()) as file:
             log = EventLog(file, brief=brief)
             log.notices += notices
             kind = _read_all(streams, name, columns, log)
@@ -60,17 +61,20 @@ def import_trace(
         if error.filename:
             raise
         # An error with no file name comes from a temporary file.
-        raise write_error(Path(tempfile.gettempdir()), error) from error
+        raise write_error(work_directory(), error) from error
 
 
 def _capture(log: EventLog, kind: str, name: str) -> Capture:
-    if log.steps.max() > _MAX_IN_MEMORY:
-        return temporary_capture(lambda writer: write_requests(log, kind, writer.add), name)
-    parts = collections.defaultdict(list)
-    manifest = write_requests(
-        log, kind, lambda table, rows: parts[table].append(functools.partial(conform, table, rows))
-    )
-    return Capture(manifest, parts, name)
+    shelf, parts = Shelf(_MOST_BYTES_IN_MEMORY), collections.defaultdict(list)
+
+    def add(table: Table, rows: pl.DataFrame) -> None:
+        parts[table].append(functools.partial(_part, table, shelf.put(rows)))
+
+    return Capture(write_requests(log, kind, add), parts, name)
+
+
+def _part(table: Table, fetch: Fetch, columns: Sequence[str] | None) -> pl.DataFrame:
+    return conform(table, fetch(columns or SCHEMAS[table]), columns)
 
 
 def _read_all(streams: Iterable[Stream], name: str, columns: str | None, log: EventLog) -> str:
