@@ -55,6 +55,7 @@ class Cost:
 
     seconds: float
     mebibytes: float  # The peak resident size of its largest process.
+    read_mebibytes: float  # What it fetched from disks.
 
 
 def require(*programs: str) -> None:
@@ -67,10 +68,10 @@ def measure(command: Command, cwd: Path | None = None) -> Cost:
     """Run `command` once, discarding its output, and return its time and peak memory."""
     require("/usr/bin/time")
     # A direct child would inherit this process's peak size; GNU time's child starts small.
-    with tempfile.NamedTemporaryFile("r") as peak:
+    with tempfile.NamedTemporaryFile("r") as usage:
         started = time.perf_counter()
         done = subprocess.run(
-            ["/usr/bin/time", "-f", "%M", "-o", peak.name, *command],
+            ["/usr/bin/time", "-f", "%M %I", "-o", usage.name, *command],
             cwd=cwd,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
@@ -79,7 +80,8 @@ def measure(command: Command, cwd: Path | None = None) -> Cost:
         seconds = time.perf_counter() - started
         if done.returncode:
             raise RuntimeError(f"{command[0]} failed: {done.stderr.decode(errors='replace')}")
-        return Cost(seconds, int(peak.read()) / 1024)
+        peak_kib, sectors_read = map(int, usage.read().split())
+        return Cost(seconds, peak_kib / 1024, sectors_read / 2048)
 
 
 def median_costs(*commands: Command, runs: int = 3, cwd: Path | None = None) -> list[Cost]:
@@ -89,6 +91,7 @@ def median_costs(*commands: Command, runs: int = 3, cwd: Path | None = None) -> 
         Cost(
             statistics.median(cost.seconds for cost in costs),
             statistics.median(cost.mebibytes for cost in costs),
+            statistics.median(cost.read_mebibytes for cost in costs),
         )
         for costs in zip(*rounds, strict=True)
     ]

@@ -18,6 +18,7 @@ from seekscope.sources.record.session import recording
 
 _USUAL_FILES = 200_000
 _FILES_PER_COPY = 20_000
+_MODELS = ("hdd", "hdd-uncached")
 
 
 def run(work: Path, scale: float) -> Iterator[Row]:
@@ -40,27 +41,36 @@ def run(work: Path, scale: float) -> Iterator[Row]:
         # One filefrag for many files, which is the peer at its best.
         peer = ["find", str(scratch.path), "-type", "f", "-exec", "filefrag", "{}", "+"]
         cold = [_cold_seconds(scratch, work / "cold.seek", command) for command in (score, peer)]
-        yield Row(
-            f"score, cold, {files}: modelled disk time",
-            "s",
-            cold[0],
-            "find with filefrag",
-            cold[1],
-            at_most=0.1,
-        )
+        for model in _MODELS:
+            job, (own, peers) = (
+                f"score, cold, {files}: modelled on {model}",
+                (each[model] for each in cold),
+            )
+            yield Row(job, "s", own, "find with filefrag", peers, at_most=0.1)
         ours, theirs = median_costs(score, ["e4defrag", "-c", scratch.path])
         job = f"score, warm, {files}"
         yield Row(job, "s", ours.seconds, "e4defrag -c", theirs.seconds, at_most=0.9)
+        # A host that reclaims idle pages does not keep a large tree warm.
+        yield Row(
+            f"{job}: read from the disk",
+            "MiB",
+            ours.read_mebibytes,
+            "e4defrag -c",
+            theirs.read_mebibytes,
+        )
         yield Row(f"score, {files}: memory", "MiB", ours.mebibytes, at_most=1024)
 
 
-def _cold_seconds(scratch: Scratch, output: Path, command: Sequence[str]) -> float:
+def _cold_seconds(scratch: Scratch, output: Path, command: Sequence[str]) -> dict[str, float]:
     scratch.remount()
     options = RecordOptions(probes=("io",), mode="full", duration=0)
     with recording(scratch.path, output, options=options, force=True):
         subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    seconds = {}
     with open_capture(output) as capture:
-        io = Assessment.on_disk(capture, "hdd", None).of(analyse_io)
-        if io is None or capture.manifest.lost_events:
-            raise UnavailableError("the tracer lost events")
-        return io.modelled_seconds
+        for model in _MODELS:
+            io = Assessment.on_disk(capture, model, None).of(analyse_io)
+            if io is None or capture.manifest.lost_events:
+                raise UnavailableError("the tracer lost events")
+            seconds[model] = io.modelled_seconds
+    return seconds
