@@ -42,10 +42,8 @@ def run(work: Path, scale: float) -> Iterator[Row]:
         peer = ["find", str(scratch.path), "-type", "f", "-exec", "filefrag", "{}", "+"]
         cold = [_cold_seconds(scratch, work / "cold.seek", command) for command in (score, peer)]
         for model in _MODELS:
-            job, (own, peers) = (
-                f"score, cold, {files}: modelled on {model}",
-                (each[model] for each in cold),
-            )
+            job = f"score, cold, {files}: modelled on {model}"
+            own, peers = (each[model] for each in cold)
             yield Row(job, "s", own, "find with filefrag", peers, at_most=0.1)
         ours, theirs = median_costs(score, ["e4defrag", "-c", scratch.path])
         job = f"score, warm, {files}"

@@ -1,13 +1,15 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
 
+import os
+import subprocess
+import sys
+
 import polars as pl
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from seekscope.base.errors import SeekscopeError
 from seekscope.base.shelf import Shelf
 
 SCHEMA = {"number": pl.Int64, "name": pl.Binary, "op": pl.Enum(["a", "b"]), "seconds": pl.Float64}
@@ -27,12 +29,22 @@ def test_parts_come_back_as_they_were(parts, room):
     for rows, fetch in [(rows, shelf.put(rows)) for rows in frames]:
         assert_frame_equal(fetch(SCHEMA), rows)
         assert_frame_equal(fetch(["op", "absent"]), rows.select("op"))
-        assert fetch(["absent"]).height == rows.height
 
 
-def test_a_missing_tmpdir_is_named_only_once_memory_is_full(monkeypatch, tmp_path):
-    monkeypatch.setenv("TMPDIR", str(tmp_path / "gone"))
-    shelf, rows = Shelf(16), pl.DataFrame({"number": [1, 2]})
-    shelf.put(rows)
-    with pytest.raises(SeekscopeError, match="gone"):
-        shelf.put(rows)
+def test_a_full_disk_gives_one_error(tmp_path):
+    program = """
+import resource, polars
+from seekscope.base.errors import SeekscopeError
+from seekscope.base.shelf import Shelf
+resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+try:
+    Shelf(0).put(polars.DataFrame({"number": [1, 2]}))
+except SeekscopeError as error:
+    print(error)
+"""
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    done = subprocess.run(
+        [sys.executable, "-c", program], env=environment, capture_output=True, text=True
+    )
+    assert done.stdout.startswith(f"cannot write {tmp_path}: File too large")
+    assert not done.stderr

@@ -77,7 +77,7 @@ def gaps_between_files(assessment: Assessment) -> pl.DataFrame | None:
     if tree is None:
         return None
     block = assessment.filesystem.block_bytes
-    directories, foreign_bytes = _files_by_place(tree)
+    directories, foreign_bytes = _foreign_bytes_before_files(tree)
     order = np.argsort(directories, kind="stable")
     directories = directories[order]
     is_pair = directories[1:] == directories[:-1]
@@ -89,7 +89,7 @@ def gaps_between_files(assessment: Assessment) -> pl.DataFrame | None:
     })  # fmt: skip
 
 
-def _files_by_place(tree: WalkedTree) -> tuple[Rows, Integers]:
+def _foreign_bytes_before_files(tree: WalkedTree) -> tuple[Rows, Integers]:
     """Return each file's directory, and the space before the file that is not the tree's.
 
     The files are in the order of the disk. Gaps inside the tree's files do not count as space.
@@ -102,9 +102,8 @@ def _files_by_place(tree: WalkedTree) -> tuple[Rows, Integers]:
     files, is_first, offsets = files[order], is_first[order], offsets[order]
     free_before = np.zeros_like(offsets)
     free_before[1:] = np.maximum(np.diff(offsets) - lengths[order[:-1]], 0)
-    shape = tree.assessment.tree
-    wanted = is_first & ~shape.is_directory[files]
-    return shape.parents[files[wanted]], np.cumsum(free_before * is_first)[wanted]
+    wanted = is_first & ~tree.assessment.tree.is_directory[files]
+    return tree.assessment.tree.parents[files[wanted]], np.cumsum(free_before * is_first)[wanted]
 
 
 def describe_gaps(tree: WalkedTree, gaps: pl.DataFrame, place: str) -> str:

@@ -110,7 +110,8 @@ def _seconds_if_whole(assessment: Assessment) -> float:
 def _without_gaps(assessment: Assessment) -> Walk:
     walk = assessment.of(Walk.of_tar)
     directory = pl.lit(pl.Series(assessment.tree.directories)).gather(pl.col("file"))
-    unit = 2 * directory + _IS_DATA
+    # A directory has two units: its files' data, and all else.
+    unit = pl.when(_IS_DATA).then(directory + len(assessment.tree)).otherwise(directory)
     return replace(walk, blocks=_packed(walk.blocks, unit, pl.lit(_file_starts(walk.blocks))))
 
 
@@ -128,10 +129,11 @@ def _file_starts(blocks: pl.DataFrame) -> pl.Series:
 def _packed(
     blocks: pl.DataFrame, unit: pl.Expr, *order: pl.Expr, within: int | None = None
 ) -> pl.DataFrame:
-    """Return `blocks` with those of each `unit`, a small number, laid end to end in `order`.
+    """Return `blocks` with those of each `unit` laid end to end, in `order`.
 
     A unit starts where its lowest block is now, or as soon after as the units before it allow.
     With `within`, it starts at most so many bytes after the first unit, if there is room.
+    Units are numbered from 0, and index an array.
     """
     units = blocks.select(unit.cast(pl.UInt32).fill_null(0)).to_series().to_numpy()
     starts = np.full(units.max(initial=0) + 1, np.iinfo(np.int64).max)

@@ -67,7 +67,8 @@ class Walk:
         checksums = node_reads(self.assessment, "checksums", turns, pl.col("file").is_in(has_data))
         parts = [checksums, blocks, nodes, inodes] if early else [nodes, inodes, checksums, blocks]
         reads = pl.concat(parts)
-        in_turn = reads["turn"].cast(pl.Int32).fill_null(-1)  # The root has no directory.
+        # The root has no directory whose turn its inode could take, so that is read first.
+        in_turn = reads["turn"].cast(pl.Int32).fill_null(-1)
         order = pl.Series(np.argsort(in_turn.to_numpy(), kind="stable"), dtype=pl.UInt32)
         return pl.DataFrame([column.gather(order) for column in reads.drop("turn")])
 

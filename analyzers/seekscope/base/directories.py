@@ -26,6 +26,12 @@ def work_directory() -> Path:
     return Path(os.environ.get("TMPDIR") or "/var/tmp")
 
 
+def spill_directory() -> Path:
+    """Return `work_directory` or, if it is not writable, as in some containers, Python's choice."""
+    usual = work_directory()
+    return usual if os.access(usual, os.W_OK | os.X_OK) else Path(tempfile.gettempdir())
+
+
 @contextlib.contextmanager
 def temporary_directory() -> Iterator[Path]:
     """Yield a new private directory in `work_directory`, and remove it however the process ends.

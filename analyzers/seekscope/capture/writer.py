@@ -14,7 +14,7 @@ from typing import BinaryIO, cast
 import msgspec
 import polars as pl
 
-from seekscope.base.directories import work_directory
+from seekscope.base.directories import spill_directory
 from seekscope.base.output import output_file, write_error
 from seekscope.capture.manifest import Manifest, manifest_document
 from seekscope.capture.reader import MANIFEST_NAME, Capture, read_capture
@@ -98,7 +98,7 @@ def save_capture(capture: Capture, path: Path, *, force: bool = False) -> None:
 
 def temporary_capture(produce: Producer, name: str) -> Capture:
     """Return what `produce` gives, as a capture in a temporary file that goes when it closes."""
-    with _closed_on_error(cast(BinaryIO, tempfile.TemporaryFile(dir=work_directory()))) as file:
+    with _closed_on_error(cast(BinaryIO, tempfile.TemporaryFile(dir=spill_directory()))) as file:
         _write(file, produce, compact=False)
         return read_capture(file, name)
 
@@ -111,5 +111,5 @@ def _closed_on_error(file: BinaryIO) -> Iterator[BinaryIO]:
         with contextlib.suppress(OSError):
             file.close()
         if isinstance(error, OSError) and error.filename is None:
-            raise write_error(work_directory(), error) from error
+            raise write_error(spill_directory(), error) from error
         raise

@@ -16,6 +16,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO, cast
 
+from seekscope.base.directories import spill_directory
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.escape import printable
 from seekscope.base.streams import STDIN, Stream, open_stream
@@ -147,8 +148,8 @@ def open_stored(path: Path, stream: Stream) -> Capture:
         return open_spool(stream.buffered(), stream.name)
     if path != STDIN and path.is_file() and not stream.compressed:
         return open_capture(path)
-    # A zip file is read from its end, so a pipe needs a copy.
-    copy = cast(BinaryIO, tempfile.TemporaryFile())  # noqa: SIM115 - the capture closes it.
+    # A zip file is read from its end, so a pipe needs a copy. The capture closes it.
+    copy = cast(BinaryIO, tempfile.TemporaryFile(dir=spill_directory()))  # noqa: SIM115
     shutil.copyfileobj(stream, copy)
     return read_capture(copy, stream.name)
 

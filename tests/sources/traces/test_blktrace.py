@@ -3,6 +3,7 @@
 import gzip
 import io
 import lzma
+import os
 import struct
 import sys
 
@@ -88,6 +89,17 @@ def test_a_brief_reading_gives_the_same_requests(tmp_path_factory, in_memory, st
         patch.setattr(events, "PART_ROWS", 3)
         with open_input(path, brief=True) as capture:
             assert capture.table("io", columns).rows() == requests(path, *columns)
+
+
+def test_a_long_trace_needs_no_tmpdir_and_frees_its_file_when_closed(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "gone"))
+    monkeypatch.setattr(importer, "_MOST_BYTES_IN_MEMORY", 0)
+    (tmp_path / "t").write_bytes(record(1, 80) + record(2, 8))
+    before = set(os.listdir("/dev/fd"))
+    with open_input(tmp_path / "t") as capture:
+        assert capture.table("io", ["sector", "path"]).rows() == [(80, None), (8, None)]
+        assert capture.table("io", ["path"]).height == 2
+    assert len(os.listdir("/dev/fd")) <= len(before)
 
 
 def test_a_heatmap_takes_its_disk_model_from_the_latencies_as_a_report_does(

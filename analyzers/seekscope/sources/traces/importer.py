@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 
 import polars as pl
 
-from seekscope.base.directories import work_directory
+from seekscope.base.directories import spill_directory
 from seekscope.base.errors import SeekscopeError
 from seekscope.base.output import write_error
 from seekscope.base.shelf import Fetch, Shelf
@@ -42,7 +42,7 @@ def import_trace(
 ) -> Capture:
     """Return `streams` as one capture. Among several, any that is no trace gets a warning."""
     try:
-        with tempfile.TemporaryFile(dir=work_directory()) as file:
+        with tempfile.TemporaryFile(dir=spill_directory()) as file:
             log = EventLog(file, brief=brief)
             log.notices += notices
             kind = _read_all(streams, name, columns, log)
@@ -61,7 +61,7 @@ def import_trace(
         if error.filename:
             raise
         # An error with no file name comes from a temporary file.
-        raise write_error(work_directory(), error) from error
+        raise write_error(spill_directory(), error) from error
 
 
 def _capture(log: EventLog, kind: str, name: str) -> Capture:
@@ -70,11 +70,13 @@ def _capture(log: EventLog, kind: str, name: str) -> Capture:
     def add(table: Table, rows: pl.DataFrame) -> None:
         parts[table].append(functools.partial(_part, table, shelf.put(rows)))
 
-    return Capture(write_requests(log, kind, add), parts, name)
+    manifest = write_requests(log, kind, add)
+    return Capture(manifest, parts, name, shelf.file)
 
 
 def _part(table: Table, fetch: Fetch, columns: Sequence[str] | None) -> pl.DataFrame:
-    return conform(table, fetch(columns or SCHEMAS[table]), columns)
+    # Every part has a time, which gives the height if it has none of `columns`.
+    return conform(table, fetch({"time", *(columns or SCHEMAS[table])}), columns)
 
 
 def _read_all(streams: Iterable[Stream], name: str, columns: str | None, log: EventLog) -> str:
