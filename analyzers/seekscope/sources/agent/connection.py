@@ -41,6 +41,8 @@ class Connection:
         with contextlib.suppress(AttributeError, OSError):  # Only Linux can size a pipe.
             fcntl.fcntl(self._output, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         self._partial_line = b""
+        # A new buffer for each read, cut down to what came, would fragment the heap without end.
+        self._buffer = memoryview(bytearray(_PIPE_BYTES))
         self._last_write = 0.0
         self._kill_at: float | None = None
         self.open = True  # Whether more output may come.
@@ -58,7 +60,7 @@ class Connection:
                 self._agent.kill()
                 self.open = False
             return b""
-        block = self._output.read(_PIPE_BYTES)
+        block = bytes(self._buffer[: self._output.readinto(self._buffer) or 0])
         self.open = bool(block)
         if not self._partial_line and block.endswith(b"\n"):
             return block
