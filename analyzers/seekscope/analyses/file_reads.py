@@ -26,7 +26,10 @@ _OFFSET, _LENGTH = pl.col("offset"), pl.col("length")
 
 
 def stored_extents(assessment: Assessment) -> pl.DataFrame:
-    """Return the columns file, role, offset and length of `extents_to_read`."""
+    """Return the columns file, role, offset and length of `extents_to_read`.
+
+    Callers work them out again, as keeping them would add to a large tree's peak memory.
+    """
     return extents_to_read(assessment).select("file", "role", "offset", "length")
 
 

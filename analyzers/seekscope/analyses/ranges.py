@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from seekscope.base.arrays import places_in
 from seekscope.capture.addresses import Integers
 
 
@@ -70,7 +71,7 @@ def _rows_around(
         following = np.minimum(
             following, keys[np.searchsorted(keys, first_key + since)] - first_key
         )
-    unsorted = np.argsort(order)
+    unsorted = places_in(order)
     return last[unsorted], np.where(following < count, following, -1)[unsorted]
 
 

@@ -53,9 +53,10 @@ class Tree:
         return self.subtree_totals(np.ones(len(self), np.int64))
 
     @functools.cached_property
-    def _levels(self) -> list[Rows]:
-        depths = _depths(self.parents)
-        return _by_level(depths, np.argsort(depths, kind="stable").astype(np.uint32))
+    def _levels(self) -> Sequence[Rows]:
+        depths = _depths(self.parents)  # Not `depths`, which would stay in memory.
+        rows = np.argsort(depths, kind="stable").astype(np.uint32)
+        return np.split(rows, np.flatnonzero(np.diff(depths[rows])) + 1)[1:]
 
     @functools.cached_property
     def _names(self) -> pl.Series:
@@ -120,9 +121,7 @@ def depth_first_order(parents: Rows, keys: Rows) -> Integers:
 
     Row 0 is the root. The other rows may come in any order.
     """
-    depths = _depths(parents)
-    levels = _by_level(depths, np.lexsort((keys, parents, depths)))
-    return np.argsort(depth_first_places(parents, levels, np.ones(len(parents), np.int64)))
+    return np.argsort(Tree(pl.DataFrame({"parent": parents})).turns_by(keys))
 
 
 def depth_first_places(
@@ -151,10 +150,6 @@ def _depths(parents: Rows) -> Integers:
         depths += depths[ancestors]
         ancestors = ancestors[ancestors]
     return depths
-
-
-def _by_level(depths: Integers, rows_by_depth: Rows) -> list[Rows]:
-    return np.split(rows_by_depth, np.flatnonzero(np.diff(depths[rows_by_depth])) + 1)[1:]
 
 
 def _add_up(

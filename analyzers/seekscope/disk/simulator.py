@@ -155,10 +155,8 @@ class PricedRequests:
                 prices = self._simulator.price_requests(part)
                 self._prices.append(self._shelf.put(prices.select(_STORED_PRICES)))
             if prices.height:
-                rows = (
-                    part[wanted]
-                    if prices.height == part.height
-                    else part[wanted].filter(MOVES_HEAD)
-                )
+                rows = part[wanted]
+                if rows.height > prices.height:
+                    rows = rows.filter(MOVES_HEAD)
                 yield rows.with_columns(rows["disk"].fill_null(0)).hstack(prices)
         self._all_priced = True
