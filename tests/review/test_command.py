@@ -189,7 +189,9 @@ def test_two_versions_of_an_application_and_the_command_that_repeats_it(cli, tmp
     commands = ["--base-command", "./old 'a b'", "--candidate-command", "./new 'a b'"]
     outcome = cli("review", *commands, "--text", "reply.txt", "-o", "review.json")
     assert (outcome.status, cli("compare", "review.json").status) == (1, 0)
-    assert re.search(r"In run, disk time rose by .* for flushes", " ".join(outcome.out.split()))
+    # Written a block at a time, the file may get a second extent, which slows "read" too.
+    cause = r"In run( and read)?, disk time rose by .* for flushes"
+    assert re.search(cause, " ".join(outcome.out.split()))
     printed = (
         (tmp_path / "reply.txt").read_text().partition("To repeat it:\n\n")[2].split("\n\n")[0]
     )
@@ -198,13 +200,30 @@ def test_two_versions_of_an_application_and_the_command_that_repeats_it(cli, tmp
 
 @pytest.mark.live
 @pytest.mark.extended
-def test_a_command_that_works_elsewhere_gets_no_verdict(cli, tmp_path):
+@pytest.mark.parametrize("fs", ["ext4", "xfs"])
+def test_a_command_that_works_elsewhere_gets_no_verdict(cli, tmp_path, fs):
     commands = ["--base-command", f"date >{tmp_path}/a", "--candidate-command", "date >a"]
-    outcome = cli("review", *commands, "--runs", 1, "--json")
+    outcome = cli("review", *commands, "--fs", fs, "--runs", 1, "--json")
     assert outcome.status == 125
     doubts = " ".join(outcome.json["doubts"])
     assert "The base's command did not use the file system" in doubts
     assert "candidate's command" not in doubts
+
+
+@pytest.mark.live
+@pytest.mark.extended
+def test_on_btrfs_reading_only_metadata_is_use_and_writing_it_may_be(cli):
+    def review(*arguments):
+        return cli("review", "--fs", "btrfs", "--runs", 1, "--json", *arguments).json
+
+    setup = ["--setup", "seq 3000 | xargs mkdir"]
+    document = review(*setup, "--base-command", "find .", "--candidate-command", "date")
+    (doubt,) = (each for each in document["doubts"] + document["warnings"] if "command" in each)
+    assert doubt.startswith("The candidate's command did not use the file system")
+    document = review("--base-command", "date >a", "--candidate-command", "seq 100000 >a")
+    assert "command" not in " ".join(document["doubts"])
+    (warning,) = (each for each in document["warnings"] if "command" in each)
+    assert warning.startswith("The base's command read nothing and wrote only metadata")
 
 
 @pytest.mark.live

@@ -39,7 +39,7 @@ _BY_FLAG = pl.when(IS_METADATA).then(pl.lit("metadata")).otherwise(pl.lit("data"
 def measure_run(whole: Assessment, seed: int, plan: RunPlan, files: Mapping[str, bytes]) -> Run:
     """Return the figures of a run. `files` are those of job.sh, which has timed each phase."""
     manifest, measured = whole.manifest, [phase.name for phase in plan.phases if phase.measured]
-    labeller = None if whole.why_not_recorded("alloc") else whole.of(analyse_labels)
+    labeller = _labeller(whole)
     phases = []
     for name, capture in cut_phases(whole.capture):
         if name in measured:
@@ -63,6 +63,14 @@ def measure_run(whole: Assessment, seed: int, plan: RunPlan, files: Mapping[str,
         notices=manifest.notices,
         findings=diagnose(whole),
     )
+
+
+def _labeller(whole: Assessment) -> Labeller | None:
+    """Return what ties a run's requests to its files, if its allocations were recorded."""
+    if whole.why_not_recorded("alloc") or whole.filesystem.why_unmatched():
+        return None
+    # A run that allocated nothing has no files, so none of its requests is for data.
+    return whole.of(analyse_labels) or Labeller(whole)
 
 
 def measure_phase(assessment: Assessment, name: str) -> PhaseFigures:

@@ -12,10 +12,11 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.bench.machines import HangError
 from seekscope.bench.results import Run
 from seekscope.bench.runner import SideRunner, WorkloadError, capture_paths, open_runner
-from seekscope.bench.workload import APPLICATION, BenchWorkload
+from seekscope.bench.workload import BenchWorkload
 from seekscope.lab.guest import ModuleError
 from seekscope.lab.qemu import GuestError
 from seekscope.render.console import notice
+from seekscope.review.idle_commands import idle_doubts, idle_warnings
 from seekscope.review.pairs import PairedResults
 from seekscope.review.patch_check import (
     CheckedChange,
@@ -98,9 +99,9 @@ def run_review(
                 break
         pairs.finish()
     same_code = list(_same_code(plan, runners))  # A host's build ids are known only now.
-    doubts += [*same_code, *_unused_filesystem(pairs.pairings)]
+    doubts += [*same_code, *idle_doubts(pairs.pairings)]
     doubts = doubts or list(uncompiled_files(patch))
-    warnings += _run_warnings(plan, pairs.pairings)
+    warnings += [*_run_warnings(plan, pairs.pairings), *idle_warnings(pairs.pairings)]
     return Review(
         plan=plan,
         judgement=judge_runs(pairs.pairings, plan.rules, doubts, pairs.failures),
@@ -218,19 +219,6 @@ def _same_code(plan: ReviewPlan, runners: Mapping[str, SideRunner]) -> Iterator[
             f"Both sides have the same build id for {' and '.join(ids)}, so they run the same "
             f"code. {remedy}"
         )
-
-
-def _unused_filesystem(pairings: Sequence[PairedResults]) -> Iterator[str]:
-    """Yield a doubt for each command that neither made nor read anything on its file system."""
-    for pairing in (each for each in pairings if each.base.workload == APPLICATION.name):
-        for name, bench in zip(SIDES, pairing, strict=True):
-            run = bench.runs[0]
-            parts, made = run.phases[0].parts, run.alloc.groups_used and not bench.side.setup
-            if parts is not None and not (made or parts.keys() & {"data", "directories"}):
-                yield (
-                    f"The {name}'s command did not use the file system that it was started in. "
-                    "Have it keep its files in the current directory."
-                )
 
 
 def _run_warnings(plan: ReviewPlan, pairings: Sequence[PairedResults]) -> Iterator[str]:
