@@ -12,6 +12,7 @@ import pytest
 
 from seekscope import open_input
 from seekscope.lab.scratch import scratch_filesystem
+from seekscope.sources.agent import script
 from seekscope.sources.agent.script import RecordOptions
 from seekscope.sources.record.session import recording
 from tests.support.needs import need_tools
@@ -103,8 +104,13 @@ def test_a_further_file_system_has_its_own_report_and_is_redacted_too(cli, tmp_p
 
 
 @pytest.mark.extended
-def test_naming_pauses_under_load_and_says_so(tmp_path):
+def test_naming_pauses_under_load_and_says_so(tmp_path, monkeypatch):
     need_tools("fio")
+    # A busy machine cannot make 50,000 requests a second, so a copy of the probes has lower limits.
+    probes = shutil.copytree(script.probe_directory(), tmp_path / "probes")
+    naming = probes / "bcc/file_names.py"
+    naming.write_text(f"{naming.read_text()}\n_MAX_RATE, _MAX_BURST = 2_000, 1_000\n")
+    monkeypatch.setattr(script, "probe_directory", lambda: probes)
     with scratch_filesystem("ext4", 128 << 20, directory=Path("/dev/shm")) as scratch:
         (scratch.path / "data").write_bytes(bytes(32 << 20))
         scratch.remount()

@@ -175,7 +175,9 @@ def test_scan_and_redact(cli, scratch, tracer, output):
 
 
 def test_ctrl_c_gives_a_whole_capture(scratch, tracer, output):
-    with recorder(scratch.path, output, "--", "sleep", "600") as process:
+    workload = ["sh", "-c", f"echo $$ >{tracer}/workload; exec sleep 600"]
+    with recorder(scratch.path, output, "--", *workload) as process:
+        eventually((tracer / "workload").exists)
         os.killpg(process.pid, signal.SIGINT)
         assert process.wait() == 0
     manifest = open_input(output).manifest
