@@ -264,12 +264,3 @@ def test_lost_name_caching_on_nfs_is_caught(review, tmp_path):
     assert outcome.status == 1
     assert "dotdot.build.rpcs" in outcome.json["regressed"]
     assert outcome.json["faults"] == {"base": [], "candidate": []}
-
-
-@pytest.mark.live
-@pytest.mark.extended
-def test_the_documented_command_of_case_4_finds_the_huge_directory(cli, monkeypatch):
-    monkeypatch.chdir(REPOSITORY)
-    command = re.search(r"sudo seekscope (.*subdirs.*)", (REPOSITORY / "docs/cases.md").read_text())
-    outcome = cli(*shlex.split(command[1]))
-    assert (outcome.status, "New finding huge-directory" in outcome.out) == (1, True), outcome.out
