@@ -230,9 +230,9 @@ def test_a_busy_host_is_never_traced_in_full(scratch, tmp_path, monkeypatch, bac
         stack.callback(switch.write_text, "1")
         monkeypatch.setenv("SEEKSCOPE_SSH", ssh)
         with recording(scratch.path, output, options) as session:
-            until_spooled(session, output, b"write_offsets")
+            until_spooled(session, output, b"_offsets")
     assert "fell back to summary mode" in session.manifest.warnings[0]
-    assert open_input(output).tables == ["counters"]
+    assert {*open_input(output).tables} == {"counters", "slowest"}
 
 
 @BCC_FIRST
