@@ -22,6 +22,7 @@ REGRESSIONS = {
     "rotate-file-inodes": {"inodes"},
     "write-on-close": {"data"},
 }
+CASE_STUDY = "uncached-absent-names"
 
 
 @pytest.fixture
@@ -37,20 +38,24 @@ def review(cli, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("name", REGRESSIONS)
-def test_a_regression_is_caught_with_its_cause(review, name):
+def assert_caught(review, name):
     outcome = review(name)
     assert (outcome.status, outcome.json["faults"]["candidate"]) == (1, [])
     assert {totals["main_cause"] for totals in outcome.json["totals"]} & REGRESSIONS[name]
 
 
-def test_the_case_study_shows_todays_reply(review, tmp_path):
+@pytest.mark.parametrize("name", [name for name in REGRESSIONS if name != CASE_STUDY])
+def test_a_regression_is_caught_with_its_cause(review, name):
+    assert_caught(review, name)
+
+
+def test_so_is_that_of_the_case_study_which_shows_todays_reply(review, tmp_path):
     def wording(text):
         return " ".join(re.sub(r"\d[\d,.]*", "N", text).split())
 
     page = (REPOSITORY / "docs/case-studies.md").read_text()
     (shown,) = re.findall(r"```text\n(.*?)```", page, re.DOTALL)
-    review("uncached-absent-names")
+    assert_caught(review, CASE_STUDY)
     assert wording((tmp_path / "reply.txt").read_text()).startswith(wording(shown))
 
 

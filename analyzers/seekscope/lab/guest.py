@@ -36,7 +36,10 @@ SHARED = "/mnt/shared"
 _KVM_BOOT_SECONDS = 15
 _POLL_SECONDS = 0.1
 # An oops or a panic ends the guest at once. The timer check would fail on a busy host.
-_KERNEL_ARGUMENTS = "console=ttyS0 quiet oops=panic panic=-1 mitigations=off no_timer_check"
+# With norandmaps, QEMU reuses its translation of a program, which then starts three times as fast.
+_KERNEL_ARGUMENTS = (
+    "console=ttyS0 quiet oops=panic panic=-1 mitigations=off no_timer_check norandmaps"
+)
 _FAULT = re.compile(r"^.*(?:seekscope: |ERROR|insmod: |mount: |BUG|Oops|Kernel panic).*$", re.M)
 
 

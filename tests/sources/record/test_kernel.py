@@ -269,8 +269,10 @@ def test_a_real_loss_is_counted(tmp_path):
             finally:
                 os.kill(tracer, signal.SIGCONT)
             served = device_reads(scratch.disk)[0] - before
-    arrived = open_input(output).table("io").filter(op="read").height
-    assert 0 < served - arrived <= session.manifest.lost_events <= 2 * (served - arrived) + 10
+    arrived = open_input(output).table("io").filter(op="read")
+    # A request is two events. Each CPU has its own buffer, so a completion can be lost alone.
+    missing, unfinished = served - arrived.height, arrived["latency"].null_count()
+    assert 0 < missing <= session.manifest.lost_events <= 2 * missing + unfinished + 10
 
 
 @pytest.mark.extended
