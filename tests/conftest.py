@@ -30,7 +30,8 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(config, items):
     # An emulated guest takes minutes, so it starts first while the other workers do the rest.
-    items.sort(key=lambda item: not {"kernels", "test_patches.py"} & {*item.path.parts[-2:]})
+    slowest = ("tests/kernels/", "tests/review/test_patches.py")
+    items.sort(key=lambda item: not item.nodeid.startswith(slowest))
     if not config.getoption("--all"):
         extended = [item for item in items if item.get_closest_marker("extended")]
         config.hook.pytest_deselected(items=extended)

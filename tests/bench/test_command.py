@@ -311,7 +311,7 @@ def test_150000_directories(cli, home, fs):
 @pytest.mark.live
 @pytest.mark.extended
 def test_the_documented_command_of_case_4_finds_the_huge_directory(cli, home):
-    command = re.search(r"sudo seekscope (.*subdirs.*)", (REPOSITORY / "docs/cases.md").read_text())
+    command = re.search(r"sudo seekscope (bench .*)", (REPOSITORY / "docs/cases.md").read_text())
     said = " ".join(cli(*command[1].split()).out.split())
     assert re.search(r"huge-directory: .* 52,500 are directories: 81% of the 64,998", said), said
 

@@ -212,18 +212,24 @@ def test_a_command_that_works_elsewhere_gets_no_verdict(cli, tmp_path, fs):
 
 @pytest.mark.live
 @pytest.mark.extended
-def test_on_btrfs_reading_only_metadata_is_use_and_writing_it_may_be(cli):
-    def review(*arguments):
-        return cli("review", "--fs", "btrfs", "--runs", 1, "--json", *arguments).json
-
-    setup = ["--setup", "seq 3000 | xargs mkdir"]
-    document = review(*setup, "--base-command", "find .", "--candidate-command", "date")
-    (doubt,) = (each for each in document["doubts"] + document["warnings"] if "command" in each)
-    assert doubt.startswith("The candidate's command did not use the file system")
-    document = review("--base-command", "date >a", "--candidate-command", "seq 100000 >a")
+def test_on_btrfs_a_command_that_seems_idle_gets_only_a_warning(cli):
+    setup = ["--fs", "btrfs", "--setup", "seq 3000 | xargs mkdir"]
+    commands = ["--base-command", "find .", "--candidate-command", "date"]
+    document = cli("review", *setup, *commands, "--runs", 1, "--json").json
     assert "command" not in " ".join(document["doubts"])
     (warning,) = (each for each in document["warnings"] if "command" in each)
-    assert warning.startswith("The base's command read nothing and wrote only metadata")
+    assert warning.startswith("The candidate's command read nothing from the disk")
+
+
+@pytest.mark.live
+@pytest.mark.extended
+@pytest.mark.parametrize("fs", ["ext4", "xfs"])
+def test_a_command_that_changes_only_an_inode_has_used_the_file_system(cli, fs):
+    setup = ["--fs", fs, "--setup", "mkdir d; echo hi >d/a"]
+    commands = ["--base-command", "chmod 600 d/a", "--candidate-command", "date"]
+    doubts = cli("review", *setup, *commands, "--runs", 1, "--json").json["doubts"]
+    (doubt,) = (each for each in doubts if "command" in each)
+    assert doubt.startswith("The candidate's command did not use the file system")
 
 
 @pytest.mark.live
@@ -264,3 +270,13 @@ def test_lost_name_caching_on_nfs_is_caught(review, tmp_path):
     assert outcome.status == 1
     assert "dotdot.build.rpcs" in outcome.json["regressed"]
     assert outcome.json["faults"] == {"base": [], "candidate": []}
+
+
+@pytest.mark.live
+@pytest.mark.extended
+def test_the_documented_review_of_case_4_finds_no_phase_worse(cli, monkeypatch):
+    monkeypatch.chdir(REPOSITORY)
+    command = re.search(r"sudo seekscope (review .*)", (REPOSITORY / "docs/cases.md").read_text())
+    document = cli(*shlex.split(command[1]), "--json").json
+    assert document["regressed"] == []
+    assert "subdirs.mkdir.modelled_seconds" in [metric["name"] for metric in document["metrics"]]

@@ -49,7 +49,7 @@ def test_a_regression_is_caught_with_its_cause(review, name):
     assert_caught(review, name)
 
 
-def test_so_is_that_of_the_case_study_which_shows_todays_reply(review, tmp_path):
+def test_the_case_studys_patch_is_caught_with_the_reply_shown(review, tmp_path):
     def wording(text):
         return " ".join(re.sub(r"\d[\d,.]*", "N", text).split())
 

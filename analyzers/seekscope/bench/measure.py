@@ -69,7 +69,7 @@ def _labeller(whole: Assessment) -> Labeller | None:
     """Return what ties a run's requests to its files, if its allocations were recorded."""
     if whole.why_not_recorded("alloc") or whole.filesystem.why_unmatched():
         return None
-    # A run that allocated nothing has no files, so none of its requests is for data.
+    # A run is traced from mkfs on. With no allocation it has no file, so no request is for data.
     return whole.of(analyse_labels) or Labeller(whole)
 
 

@@ -36,10 +36,9 @@ SHARED = "/mnt/shared"
 _KVM_BOOT_SECONDS = 15
 _POLL_SECONDS = 0.1
 # An oops or a panic ends the guest at once. The timer check would fail on a busy host.
-# With norandmaps, QEMU reuses its translation of a program, which then starts three times as fast.
-_KERNEL_ARGUMENTS = (
-    "console=ttyS0 quiet oops=panic panic=-1 mitigations=off no_timer_check norandmaps"
-)
+_KERNEL_ARGUMENTS = "console=ttyS0 quiet oops=panic panic=-1 mitigations=off no_timer_check"
+# At fixed addresses, QEMU reuses its translation of a program, which then starts much sooner.
+_EMULATED_KERNEL_ARGUMENTS = f"{_KERNEL_ARGUMENTS} norandmaps"
 _FAULT = re.compile(r"^.*(?:seekscope: |ERROR|insmod: |mount: |BUG|Oops|Kernel panic).*$", re.M)
 
 
@@ -118,9 +117,9 @@ class Guest:
 
     def _boot(self, job: _GuestRun, boot_timeout: float, *, emulated: bool) -> bool:
         """Run QEMU. Return False if it had to be killed, after a time-out or a cancellation."""
-        started = time.monotonic()
+        started, arguments = time.monotonic(), self._arguments(job, emulated=emulated)
         with (
-            self.hardware.command(self._arguments(job), emulated=emulated) as (command, inherited),
+            self.hardware.command(arguments, emulated=emulated) as (command, inherited),
             (job.work / "console").open("wb") as console,
         ):
             qemu = subprocess.Popen(
@@ -140,10 +139,10 @@ class Guest:
             qemu.kill()
             qemu.wait()
 
-    def _arguments(self, job: _GuestRun) -> list[str]:
+    def _arguments(self, job: _GuestRun, *, emulated: bool) -> list[str]:
         modules = self.kernel.modules
         return [
-            "-no-reboot", "-append", _KERNEL_ARGUMENTS,
+            "-no-reboot", "-append", _EMULATED_KERNEL_ARGUMENTS if emulated else _KERNEL_ARGUMENTS,
             "-kernel", str(self.kernel.image), "-initrd", str(job.work / "initramfs.cpio"),
             *_share_arguments("root", Path("/"), ",readonly=on"),
             *_share_arguments("control", job.work / "control"),

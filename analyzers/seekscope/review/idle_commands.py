@@ -14,8 +14,8 @@ _REMEDY = "Have it keep its files in the current directory."
 
 def idle_doubts(pairings: Sequence[PairedResults]) -> Iterator[str]:
     """Yield a doubt for each command that neither made nor read anything on its file system."""
-    for name, bench in _idle_sides(pairings):
-        if _shows_directories(bench):
+    for name, bench in _sides_that_seem_idle(pairings):
+        if not bench.side.filesystem.logical_addresses:
             yield (
                 f"The {name}'s command did not use the file system that it was started in. "
                 f"{_REMEDY}"
@@ -23,25 +23,27 @@ def idle_doubts(pairings: Sequence[PairedResults]) -> Iterator[str]:
 
 
 def idle_warnings(pairings: Sequence[PairedResults]) -> Iterator[str]:
-    """Yield a warning for each command that may be idle, where its requests cannot prove it."""
-    for name, bench in _idle_sides(pairings):
-        if not _shows_directories(bench) and not bench.runs[0].phases[0].read_bytes:
+    """Yield a warning instead on btrfs and ZFS, where a small file can lie in other metadata."""
+    for name, bench in _sides_that_seem_idle(pairings):
+        if bench.side.filesystem.logical_addresses:
             yield (
-                f"The {name}'s command read nothing and wrote only metadata, so it may not have "
-                f"used the file system that it was started in. {_REMEDY}"
+                f"The {name}'s command read nothing from the disk and wrote no file data, so it "
+                f"may not have used the file system that it was started in. {_REMEDY}"
             )
 
 
-def _idle_sides(pairings: Sequence[PairedResults]) -> Iterator[tuple[str, BenchResult]]:
-    """Yield the sides whose command has no allocation, file data or directory to its name."""
-    for pairing in (each for each in pairings if each.base.workload == APPLICATION.name):
+def _sides_that_seem_idle(pairings: Sequence[PairedResults]) -> Iterator[tuple[str, BenchResult]]:
+    for pairing in pairings:
         for name, bench in zip(SIDES, pairing, strict=True):
-            run = bench.runs[0]
-            parts, made = run.phases[0].parts, run.alloc.groups_used and not bench.side.setup
-            if parts is not None and not (made or parts.keys() & {"data", "directories"}):
+            if bench.workload == APPLICATION.name and _seems_idle(bench):
                 yield name, bench
 
 
-def _shows_directories(bench: BenchResult) -> bool:
-    """Return False if directories and small files lie among other metadata, as on btrfs."""
-    return "metadata" not in (bench.runs[0].phases[0].parts or {})
+def _seems_idle(bench: BenchResult) -> bool:
+    """Return whether the command caused no more than the writes that any unmounting does."""
+    run = bench.runs[0]
+    phase = run.phases[0]
+    if phase.parts is None or phase.read_bytes or phase.parts.keys() & {"data", "directories"}:
+        return False
+    # Allocations are counted for the whole run, so after a setup they say nothing of the command.
+    return bool(bench.side.setup) or not run.alloc.groups_used
