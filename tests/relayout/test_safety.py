@@ -118,17 +118,23 @@ def test_an_fdatasync_just_after_the_exchange_survives_a_crash():
         assert path.read_bytes().startswith(b"acknowledged")
 
 
+def seconds_to_finish(fs, top, items):
+    with mover(fs, top, items) as (_, events):
+        began = time.monotonic()
+        assert [*events][-1] == ["done"]
+        return time.monotonic() - began
+
+
 @EVERY
 @pytest.mark.parametrize("kills", [3, pytest.param(100, marks=pytest.mark.extended)])
 @pytest.mark.timeout(900)
 def test_kill_9_at_random_moments(fs, kills):
     with scattered(fs) as (scratch, top, paths):
         before, free, draw = identity(top), shutil.disk_usage(top).free, random.Random(1)
-        with mover(fs, top, items_of(top, paths, draw)) as (_, events):
-            began = time.monotonic()
-            assert [*events][-1] == ["done"]
-        seconds, killed, midway = time.monotonic() - began, 0, 0
+        killed = midway = 0
         while killed < kills or not midway:
+            # The mover yields to other programs, so its time changes with the machine's load.
+            seconds = seconds_to_finish(fs, top, items_of(top, paths, draw))
             with mover(fs, top, items_of(top, paths, draw)) as (program, events):
                 time.sleep(draw.uniform(0.1, 1) * seconds)
                 program.kill()
