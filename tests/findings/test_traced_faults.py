@@ -48,3 +48,20 @@ def test_unpack_read_and_remove(cli, tmp_path, fs, options, scatter, expected):
     found = cli("report", output, "--json").json["findings"]
     assert {each["id"] for each in found} == expected
     assert cli("report", output, "--fail-on", "any").status == bool(expected)
+
+
+@pytest.mark.parametrize("scan", [False, True])
+def test_sync_metadata_names_the_busiest_directories(cli, tmp_path, scan):
+    output, counts = tmp_path / "a.seek", {"mail/new": 211, "mail/cur": 101}
+    options = RecordOptions(probes=("io", "alloc"), mode="full", scan=scan)
+    with scratch_filesystem("ext4", 1 << 30, mount_options=["dirsync"]) as scratch:
+        for name in counts:
+            (scratch.path / name).mkdir(parents=True)
+        by_number = [f"<inode {(scratch.path / name).stat().st_ino}>" for name in counts]
+        with recording(scratch.path, output, options):
+            for name, count in counts.items():
+                for number in range(count):
+                    (scratch.path / name / str(number)).touch()
+    found = cli("report", output, "--disk", "hdd", "--json").json["findings"]
+    (paths,) = [each["paths"] for each in found if each["id"] == "sync-metadata"]
+    assert paths == ([*counts] if scan else by_number)

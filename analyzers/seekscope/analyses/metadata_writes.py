@@ -35,7 +35,7 @@ class Commits:
     changes: int
     waited: int
     seconds: float  # The modelled time of those writes.
-    parents: list[int]  # The inodes of the directories with most of them.
+    parents: pl.DataFrame  # For each that waited: its time, and its directory's inode, "parent".
 
 
 def analyse_idle_writes(assessment: Assessment) -> IdleWrites | None:
@@ -87,6 +87,5 @@ def analyse_commits(assessment: Assessment) -> Commits | None:
         last = np.searchsorted(times, issued, "right") - 1
         prompt = issued - times[last] < _PROMPT_NANOSECONDS
         np.add.at(costs, last[prompt], writes["seconds"].to_numpy()[prompt])
-    parents = changes["parent"].filter(costs > 0).drop_nulls().value_counts()
-    busiest = parents.sort("count", "parent", descending=[True, False])["parent"].head(5)
-    return Commits(len(times), int(np.count_nonzero(costs)), float(costs.sum()), busiest.to_list())
+    parents = changes.select("time", "parent").filter(costs > 0)
+    return Commits(len(times), parents.height, float(costs.sum()), parents)

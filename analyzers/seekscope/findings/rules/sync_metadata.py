@@ -4,8 +4,11 @@
 
 from seekscope.analyses.assessment import Assessment
 from seekscope.analyses.io import analyse_io
-from seekscope.analyses.metadata_writes import analyse_commits
+from seekscope.analyses.metadata_writes import Commits, analyse_commits
+from seekscope.analyses.owners import Owners
 from seekscope.analyses.parallel_disks import serial_share
+from seekscope.analyses.tree_source import first_allocations
+from seekscope.base.escape import printable
 from seekscope.base.units import format_share
 from seekscope.findings import evidence
 from seekscope.findings.finding import Finding, severity_of
@@ -18,6 +21,7 @@ PART_OF = "requests"
 
 _FEWEST = 50
 _LEAST_SHARE = 0.4
+_WORST = 5
 
 
 def check(assessment: Assessment) -> Finding | None:
@@ -40,8 +44,15 @@ def check(assessment: Assessment) -> Finding | None:
         evidence=f"{format_share(commits.waited / commits.changes)} of {commits.changes:,} creates "
         "and deletes had their metadata written before the next one began.",
         cost_seconds=cost,
-        paths=[f"<inode {ino}>" for ino in commits.parents],
+        paths=_busiest_directories(assessment, commits),
     )
+
+
+def _busiest_directories(assessment: Assessment, commits: Commits) -> list[str]:
+    owners = Owners(assessment, assessment.of(first_allocations))
+    directories = owners.identify(commits.parents["parent"], commits.parents["time"]).drop_nulls()
+    counts = directories.value_counts().sort("count", "file", descending=[True, False])
+    return [printable(owners.path(file)) for file in counts["file"].head(_WORST)]
 
 
 def remedies(assessment: Assessment) -> list[Remedy | None]:
