@@ -111,9 +111,9 @@ unlock_spool() {
 # Make $path absolute, or die if it is neither a directory nor a file.
 check_path() {
 	[ -n "$path" ] || return 0
-	[ -e "$path" ] || die "cannot find $path" "Name a directory on the file system to trace."
+	[ -e "$path" ] || die "cannot find $path" "Name a directory that exists."
 	[ -d "$path" ] || [ -f "$path" ] ||
-		die "$path is not a directory" "Name a directory on the file system to trace."
+		die "$path is not a directory" "Name a directory on the file system."
 	case $path in /*) ;; *) path=$PWD/$path ;; esac
 }
 
