@@ -50,18 +50,47 @@ def test_unpack_read_and_remove(cli, tmp_path, fs, options, scatter, expected):
     assert cli("report", output, "--fail-on", "any").status == bool(expected)
 
 
-@pytest.mark.parametrize("scan", [False, True])
-def test_sync_metadata_names_the_busiest_directories(cli, tmp_path, scan):
-    output, counts = tmp_path / "a.seek", {"mail/new": 211, "mail/cur": 101}
-    options = RecordOptions(probes=("io", "alloc"), mode="full", scan=scan)
+def touch(directory, count):
+    for number in range(count):
+        (directory / str(number)).touch()
+
+
+def empty(directory):
+    for path in [*directory.iterdir()]:
+        path.unlink()
+
+
+@pytest.fixture
+def mail():
+    """Two directories on a file system where each create and delete waits for the disk."""
     with scratch_filesystem("ext4", 1 << 30, mount_options=["dirsync"]) as scratch:
-        for name in counts:
-            (scratch.path / name).mkdir(parents=True)
-        by_number = [f"<inode {(scratch.path / name).stat().st_ino}>" for name in counts]
-        with recording(scratch.path, output, options):
-            for name, count in counts.items():
-                for number in range(count):
-                    (scratch.path / name / str(number)).touch()
-    found = cli("report", output, "--disk", "hdd", "--json").json["findings"]
+        directories = scratch.path / "mail/new", scratch.path / "mail/cur"
+        for directory in directories:
+            directory.mkdir(parents=True)
+        yield scratch.path, *directories
+
+
+def sync_metadata_paths(cli, capture):
+    found = cli("report", capture, "--disk", "hdd", "--json").json["findings"]
     (paths,) = [each["paths"] for each in found if each["id"] == "sync-metadata"]
-    assert paths == ([*counts] if scan else by_number)
+    return paths
+
+
+@pytest.mark.parametrize("scan", [False, True])
+def test_sync_metadata_ranks_directories_by_creates_and_deletes(cli, tmp_path, mail, scan):
+    (top, new, cur), output = mail, tmp_path / "a.seek"
+    with recording(top, output, RecordOptions(probes=("io", "alloc"), mode="full", scan=scan)):
+        touch(new, 101)
+        empty(new)
+        touch(cur, 151)
+    by_number = [f"<inode {directory.stat().st_ino}>" for directory in (new, cur)]
+    assert sync_metadata_paths(cli, output) == (["mail/new", "mail/cur"] if scan else by_number)
+
+
+def test_sync_metadata_names_no_directory_if_most_are_unknown(cli, tmp_path, mail):
+    (top, new, cur), output = mail, tmp_path / "a.seek"
+    touch(cur, 401)
+    with recording(top, output, RecordOptions(probes=("io", "alloc"), mode="full", scan=True)):
+        empty(cur)
+        touch(new, 3)
+    assert sync_metadata_paths(cli, output) == []

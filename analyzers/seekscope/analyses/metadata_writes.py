@@ -35,7 +35,7 @@ class Commits:
     changes: int
     waited: int
     seconds: float  # The modelled time of those writes.
-    parents: pl.DataFrame  # For each that waited: its time, and its directory's inode, "parent".
+    waits: pl.DataFrame  # Those that waited: time, ino and parent, which a delete may lack.
 
 
 def analyse_idle_writes(assessment: Assessment) -> IdleWrites | None:
@@ -87,5 +87,5 @@ def analyse_commits(assessment: Assessment) -> Commits | None:
         last = np.searchsorted(times, issued, "right") - 1
         prompt = issued - times[last] < _PROMPT_NANOSECONDS
         np.add.at(costs, last[prompt], writes["seconds"].to_numpy()[prompt])
-    parents = changes.select("time", "parent").filter(costs > 0)
-    return Commits(len(times), parents.height, float(costs.sum()), parents)
+    waits = changes.select("time", "ino", "parent").filter(costs > 0)
+    return Commits(len(times), waits.height, float(costs.sum()), waits)

@@ -49,8 +49,13 @@ def check(assessment: Assessment) -> Finding | None:
 
 
 def _busiest_directories(assessment: Assessment, commits: Commits) -> list[str]:
-    owners = Owners(assessment, assessment.of(first_allocations))
-    directories = owners.identify(commits.parents["parent"], commits.parents["time"]).drop_nulls()
+    """Return the directories with most waits, or none if most waits have no known directory."""
+    owners, waits = Owners(assessment, assessment.of(first_allocations)), commits.waits
+    # The event of a delete has no directory, but the file's create or lookup may have shown it.
+    earlier = owners.directories(owners.identify(waits["ino"], waits["time"]))
+    directories = owners.identify(waits["parent"], waits["time"]).fill_null(earlier).drop_nulls()
+    if len(directories) < commits.waited / 2:
+        return []
     counts = directories.value_counts().sort("count", "file", descending=[True, False])
     return [printable(owners.path(file)) for file in counts["file"].head(_WORST)]
 
