@@ -113,7 +113,7 @@ check_path() {
 	[ -n "$path" ] || return 0
 	[ -e "$path" ] || die "cannot find $path" "Name a directory that exists."
 	[ -d "$path" ] || [ -f "$path" ] ||
-		die "$path is not a directory" "Name a directory on the file system."
+		die "$path is not a directory" "Name a directory."
 	case $path in /*) ;; *) path=$PWD/$path ;; esac
 }
 
