@@ -85,7 +85,7 @@ def test_each_copy_of_a_file_and_its_inode_lie_where_the_map_says(devices, profi
 )
 def test_a_cold_read_is_predicted_and_each_request_has_an_owner(tmp_path, devices, data, options):
     with btrfs_pool(devices, data, "dup" if devices == 1 else "raid1", options) as scratch:
-        for tree in (ports_tree(0.1), source_tree(0.2)):
+        for tree in (ports_tree(0.4), source_tree(0.2)):
             write_tree(tree, scratch.path)
             (ratio, _), trace = compare(tmp_path, scratch, tree.name)
             assert ratio == pytest.approx(1, abs=0.15)
