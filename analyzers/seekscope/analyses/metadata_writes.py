@@ -33,9 +33,13 @@ class Commits:
     """Creates and deletes, and how many had their metadata written before the next began."""
 
     changes: int
-    waited: int
     seconds: float  # The modelled time of those writes.
     waits: pl.DataFrame  # Those that waited: time, ino and parent, which a delete may lack.
+
+    @property
+    def waited(self) -> int:
+        """How many of the changes waited."""
+        return self.waits.height
 
 
 def analyse_idle_writes(assessment: Assessment) -> IdleWrites | None:
@@ -88,4 +92,4 @@ def analyse_commits(assessment: Assessment) -> Commits | None:
         prompt = issued - times[last] < _PROMPT_NANOSECONDS
         np.add.at(costs, last[prompt], writes["seconds"].to_numpy()[prompt])
     waits = changes.select("time", "ino", "parent").filter(costs > 0)
-    return Commits(len(times), waits.height, float(costs.sum()), waits)
+    return Commits(len(times), float(costs.sum()), waits)
