@@ -8,6 +8,7 @@ import polars as pl
 
 from seekscope.analyses import attribution
 from seekscope.analyses.assessment import Assessment
+from seekscope.base.arrays import commonest
 from seekscope.base.escape import printable
 from seekscope.disk.simulator import Simulator
 
@@ -75,14 +76,9 @@ def _interleaving(
         turns[by].n_unique(),
         round(turns.height * scale),
         (traced - better) * scale,
-        [printable(name) for name in _commonest(turns["comm"])],
+        [printable(name) for name in commonest(turns["comm"], _WORST)],
         [
             printable(labeller.path(stream) if labeller else stream)
-            for stream in _commonest(turns["stream"])
+            for stream in commonest(turns["stream"], _WORST)
         ],
     )
-
-
-def _commonest(values: pl.Series) -> pl.Series:
-    counts = values.drop_nulls().value_counts()
-    return counts.sort("count", values.name, descending=[True, False])[values.name].head(_WORST)

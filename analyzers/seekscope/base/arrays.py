@@ -27,3 +27,9 @@ def places_in(order: ArrayLike) -> NDArray[np.uint32]:
 def is_constant(column: pl.Series) -> bool:
     """Return whether all of a column's values are the same, or all are null."""
     return bool(column.eq_missing(column.head(1)).all())
+
+
+def commonest(values: pl.Series, limit: int) -> pl.Series:
+    """Return the `limit` commonest values that are not null. In a tie, the lower comes first."""
+    counts = values.drop_nulls().value_counts()
+    return counts.sort("count", values.name, descending=[True, False])[values.name].head(limit)

@@ -8,6 +8,7 @@ from seekscope.analyses.metadata_writes import Commits, analyse_commits
 from seekscope.analyses.owners import Owners
 from seekscope.analyses.parallel_disks import serial_share
 from seekscope.analyses.tree_source import first_allocations
+from seekscope.base.arrays import commonest
 from seekscope.base.escape import printable
 from seekscope.base.units import format_share
 from seekscope.findings import evidence
@@ -56,8 +57,7 @@ def _busiest_directories(assessment: Assessment, commits: Commits) -> list[str]:
     directories = owners.identify(waits["parent"], waits["time"]).fill_null(earlier).drop_nulls()
     if len(directories) < commits.waited / 2:
         return []
-    counts = directories.value_counts().sort("count", "file", descending=[True, False])
-    return [printable(owners.path(file)) for file in counts["file"].head(_WORST)]
+    return [printable(owners.path(file)) for file in commonest(directories, _WORST)]
 
 
 def remedies(assessment: Assessment) -> list[Remedy | None]:
