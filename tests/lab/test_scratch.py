@@ -14,15 +14,12 @@ from seekscope.base.errors import SeekscopeError
 from seekscope.filesystems.known import loop_types
 from seekscope.lab.scratch import SECOND_PARTITION_OFFSET, scratch_filesystem
 from seekscope.lab.trees import ports_tree, write_tree
+from tests.support.disks import disk_counts
 from tests.support.old_mount import use_old_mount
 
 pytestmark = pytest.mark.live
 
 SIZE = 320 << 20
-
-
-def sectors_read(scratch):
-    return int(Path(f"/sys/block/{scratch.disk.name}/stat").read_text().split()[2])
 
 
 def assert_released(directory):
@@ -49,9 +46,9 @@ def test_a_remount_is_cold_even_while_another_namespace_holds_the_mount(fs, tmp_
             os.write(holder.stdin.fileno(), b"\n")
             holder.stdout.readline()
             scratch.remount(["noatime"])
-        before = sectors_read(scratch)
+        before = disk_counts(scratch.disk).sectors_read
         assert len((scratch.path / "file").read_bytes()) == 1 << 20
-        assert sectors_read(scratch) - before >= 2048
+        assert disk_counts(scratch.disk).sectors_read - before >= 2048
         assert os.statvfs(scratch.path).f_flag & os.ST_NOATIME
     assert_released(tmp_path)
 

@@ -27,6 +27,7 @@ from seekscope.capture.reader import open_capture
 from seekscope.lab.scratch import scratch_filesystem
 from seekscope.sources.agent.script import RecordOptions
 from seekscope.sources.record.session import recording
+from tests.support.disks import disk_counts
 from tests.support.needs import need_live
 
 pytestmark = pytest.mark.live
@@ -38,8 +39,8 @@ NAME = b"a, b]: \xff\n"
 
 def served(disk):
     """Reads and sectors read, and sectors written, as the kernel counts them."""
-    fields = [int(word) for word in Path(f"/sys/block/{disk.name}/stat").read_text().split()]
-    return fields[0], fields[2], fields[6]
+    counts = disk_counts(disk)
+    return counts.reads, counts.sectors_read, counts.sectors_written
 
 
 def workload(device):

@@ -8,6 +8,7 @@ import os
 from scripts.standin import on_standin
 from seekscope.lab.scratch import scratch_filesystem
 from seekscope.lab.trees import write_tree
+from tests.support.disks import disk_counts
 from tests.support.needs import need, need_tools
 
 
@@ -23,6 +24,5 @@ def tree_on_standin(tree, figures):
 
 def counters(scratch):
     """The kernel's own counts for the device: reads, and all that changes it."""
-    with open(f"/sys/block/{scratch.disk.name}/stat") as file:
-        counts = [int(word) for word in file.read().split()]
-    return counts[0], counts[4] + counts[11]
+    counts = disk_counts(scratch.disk)
+    return counts.reads, counts.writes + counts.discards

@@ -22,6 +22,7 @@ from seekscope.lab.trees import ports_tree, write_tree
 from seekscope.sources.agent.connection import describe
 from seekscope.sources.agent.script import RecordOptions, agent_script
 from seekscope.sources.record.session import recording
+from tests.support.disks import disk_counts
 from tests.support.guests import run_job
 from tests.support.needs import need_tools
 from tests.support.sshd import sshd
@@ -39,8 +40,8 @@ _EXTENT = re.compile(r"^ *\d+: +(\d+)\.\. *\d+: +(\d+)\.\. *\d+: +(\d+):", re.MU
 
 
 def device_reads(disk):
-    fields = Path(f"/sys/block/{disk.name}/stat").read_text().split()
-    return int(fields[0]), int(fields[2])
+    counts = disk_counts(disk)
+    return counts.reads, counts.sectors_read
 
 
 def churn(top):
