@@ -1,25 +1,42 @@
 # Copyright (c) 2026 the seekscope authors
 # SPDX-License-Identifier: BSD-2-Clause
-"""`order --prefetch`, against what fincore finds in the page cache."""
+"""`order --prefetch`, against the disk's counters and what fincore finds in the page cache."""
 
+import fcntl
 import os
 import subprocess
 import sys
+import termios
 import time
 
 import pytest
 
+from seekscope.base.units import SECTOR
 from seekscope.lab.scratch import scratch_filesystem
 from seekscope.order.prefetch import WINDOW_BYTES
+from tests.support.disks import disk_counts
 from tests.support.layouts import awkward_tree
 from tests.support.processes import eventually, started
 
 MIB = 1 << 20
 
 
+def bytes_read(scratch):
+    return disk_counts(scratch.disk).sectors_read * SECTOR
+
+
 def cached_bytes(paths):
     listed = subprocess.check_output(["fincore", "--bytes", "--noheadings", "-o", "RES", *paths])
     return sum(map(int, listed.split()))
+
+
+def unread_bytes(pipe):
+    return int.from_bytes(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)), sys.byteorder)
+
+
+def wait_for_window(scratch, fetched, pipe, names):
+    eventually(lambda: bytes_read(scratch) >= fetched and unread_bytes(pipe) >= len(names))
+    time.sleep(0.3)  # Time to run too far ahead, if it were going to.
 
 
 def test_it_lists_the_same_names_and_says_when_it_cannot_pace_itself(cli, tmp_path):
@@ -35,19 +52,26 @@ def test_it_lists_the_same_names_and_says_when_it_cannot_pace_itself(cli, tmp_pa
 
 @pytest.mark.live
 def test_it_stays_one_window_ahead_of_the_reader():
+    """The kernel may reclaim a page at any moment, even with memory to spare.
+
+    So the disk's counters say how much was fetched, and the page cache only says what was not.
+    """
     with scratch_filesystem(size=256 << 20) as scratch:
-        paths = [scratch.path / f"{number:03}" for number in range(120)]
-        for path in paths:
-            path.write_bytes(bytes(MIB))
+        for number in range(120):
+            (scratch.path / f"{number:03}").write_bytes(bytes(MIB))
         scratch.remount()
-        command = [sys.executable, "-m", "seekscope", "order", "--prefetch", scratch.path]
-        with started(*command, stdout=subprocess.PIPE) as order:
-            for windows in (1, 2):
-                eventually(lambda: cached_bytes(paths) >= windows * WINDOW_BYTES)  # noqa: B023
-                time.sleep(0.3)
-                assert cached_bytes(paths) <= windows * (WINDOW_BYTES + 2 * MIB)
-                names = os.read(order.stdout.fileno(), 1 << 16).split()
-                # It is only advice, and the kernel may leave out or reclaim a few pages.
-                assert cached_bytes(names[-10:]) >= 0.99 * 10 * MIB
+        command = [sys.executable, "-m", "seekscope", "order", scratch.path]
+        lines = subprocess.check_output(command).splitlines(keepends=True)
+        files = [line for line in lines if os.path.isfile(line.strip())]
+        scratch.remount()
+        fetched, per_window = bytes_read(scratch), WINDOW_BYTES // MIB
+        with started(*command, "--prefetch", stdout=subprocess.PIPE) as order:
+            for _ in range(2):
+                window, files = b"".join(files[:per_window]), files[per_window:]
+                fetched += WINDOW_BYTES
+                wait_for_window(scratch, fetched, order.stdout, window)
+                assert bytes_read(scratch) < fetched + MIB
+                assert cached_bytes(line.strip() for line in files) == 0
+                assert os.read(order.stdout.fileno(), 1 << 16) == window
             order.stdout.close()
             assert order.wait() == 141
