@@ -34,8 +34,8 @@ def unread_bytes(pipe):
     return int.from_bytes(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)), sys.byteorder)
 
 
-def wait_for_window(scratch, fetched, pipe, names):
-    eventually(lambda: bytes_read(scratch) >= fetched and unread_bytes(pipe) >= len(names))
+def wait_for_window(scratch, expected_bytes, pipe, text):
+    eventually(lambda: bytes_read(scratch) >= expected_bytes and unread_bytes(pipe) >= len(text))
     time.sleep(0.3)  # Time to run too far ahead, if it were going to.
 
 
@@ -54,24 +54,26 @@ def test_it_lists_the_same_names_and_says_when_it_cannot_pace_itself(cli, tmp_pa
 def test_it_stays_one_window_ahead_of_the_reader():
     """The kernel may reclaim a page at any moment, even with memory to spare.
 
-    So the disk's counters say how much was fetched, and the page cache only says what was not.
+    So the disk's counters say how much was fetched, and the page cache says of which files.
     """
     with scratch_filesystem(size=256 << 20) as scratch:
         for number in range(120):
             (scratch.path / f"{number:03}").write_bytes(bytes(MIB))
         scratch.remount()
         command = [sys.executable, "-m", "seekscope", "order", scratch.path]
-        lines = subprocess.check_output(command).splitlines(keepends=True)
-        files = [line for line in lines if os.path.isfile(line.strip())]
+        later = list(filter(os.path.isfile, subprocess.check_output(command).splitlines()))
         scratch.remount()
-        fetched, per_window = bytes_read(scratch), WINDOW_BYTES // MIB
+        expected_bytes, per_window = bytes_read(scratch), WINDOW_BYTES // MIB
         with started(*command, "--prefetch", stdout=subprocess.PIPE) as order:
             for _ in range(2):
-                window, files = b"".join(files[:per_window]), files[per_window:]
-                fetched += WINDOW_BYTES
-                wait_for_window(scratch, fetched, order.stdout, window)
-                assert bytes_read(scratch) < fetched + MIB
-                assert cached_bytes(line.strip() for line in files) == 0
-                assert os.read(order.stdout.fileno(), 1 << 16) == window
+                window, later = later[:per_window], later[per_window:]
+                text = b"".join(name + b"\n" for name in window)
+                expected_bytes += WINDOW_BYTES
+                wait_for_window(scratch, expected_bytes, order.stdout, text)
+                # There is room for metadata, but not for one more file.
+                assert bytes_read(scratch) < expected_bytes + MIB
+                assert cached_bytes(window) > WINDOW_BYTES / 2
+                assert cached_bytes(later) == 0
+                assert os.read(order.stdout.fileno(), 1 << 16) == text
             order.stdout.close()
             assert order.wait() == 141
