@@ -39,11 +39,6 @@ _WRITES = "dd if=/dev/zero of=busy oflag=direct bs=4096 count=64 conv=notrunc st
 _EXTENT = re.compile(r"^ *\d+: +(\d+)\.\. *\d+: +(\d+)\.\. *\d+: +(\d+):", re.MULTILINE)
 
 
-def device_reads(disk):
-    counts = disk_counts(disk)
-    return counts.reads, counts.sectors_read
-
-
 def churn(top):
     """Two interleaved writers, a hole, a reservation, a truncation, a link and a removal."""
     with open(top / "a", "wb", 0) as first, open(top / "b", "wb", 0) as second:
@@ -104,13 +99,13 @@ def test_a_recording_equals_what_happened(tmp_path, fs, partition, scale, backen
     tree, output = ports_tree(scale), tmp_path / "x.seek"
     with scratch_filesystem(fs, 1 << 30, partition=partition) as scratch:
         with recording(scratch.path, output, replace(OPTIONS, backend=backend)) as session:
-            before = device_reads(scratch.disk)
+            before = disk_counts(scratch.disk)
             top = write_tree(tree, scratch.path)
             churn(top)
             scratch.remount()
             session.mark("read")
             session.run(["sh", "-c", 'tar -cf - -C "$1" . | cat >/dev/null', "sh", str(top)])
-            after = device_reads(scratch.disk)
+            after = disk_counts(scratch.disk)
         entries = [top, *top.rglob("*")]
         files = [entry for entry in entries if entry.is_file() and not entry.is_symlink()]
         actual = filefrag_blocks(files)
@@ -129,7 +124,8 @@ def test_a_recording_equals_what_happened(tmp_path, fs, partition, scale, backen
     assert replayed_blocks(allocs) == actual
 
     reads = io.filter(op="read")
-    assert (reads.height, reads["sectors"].sum()) == (after[0] - before[0], after[1] - before[1])
+    assert reads.height == after.reads - before.reads
+    assert reads["sectors"].sum() == after.sectors_read - before.sectors_read
     start = SECOND_PARTITION_OFFSET if partition else 0
     assert manifest.filesystem.segments[0].disk_offset == start
     by_tar = reads.filter(comm=b"tar")
@@ -259,7 +255,7 @@ def test_a_real_loss_is_counted(tmp_path):
         scratch.remount()
         read = ["dd", f"if={scratch.path}/f", "of=/dev/null", "iflag=direct", "bs=512"]
         with recording(scratch.path, output, options) as session:
-            before = device_reads(scratch.disk)[0]
+            before = disk_counts(scratch.disk).reads
             device = scratch.disk.stat().st_rdev
             own = f"^bpftrace .* {os.major(device) << 20 | os.minor(device)}$"
             tracer = int(subprocess.check_output(["pgrep", "-f", own]))
@@ -269,7 +265,7 @@ def test_a_real_loss_is_counted(tmp_path):
                     subprocess.run(read, check=True)
             finally:
                 os.kill(tracer, signal.SIGCONT)
-            served = device_reads(scratch.disk)[0] - before
+            served = disk_counts(scratch.disk).reads - before
     arrived = open_input(output).table("io").filter(op="read")
     # A request is two events. Each CPU has its own buffer, so a completion can be lost alone.
     missing, unfinished = served - arrived.height, arrived["latency"].null_count()
