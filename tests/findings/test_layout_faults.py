@@ -94,6 +94,22 @@ def test_inter_file_gaps_where_other_files_were_deleted(findings, faulty):
         assert "between files are exactly 7 blocks" in found["inter-file-gaps"]["evidence"]
 
 
+@pytest.mark.parametrize("faulty", [True, False])
+def test_inter_file_gaps_where_directories_were_filled_in_turns(findings, faulty):
+    mails = [(user, number) for user in range(25) for number in range(24)]
+    with scratch_filesystem("btrfs") as scratch:
+        top = scratch.path / "mail"
+        for user, number in sorted(mails, key=lambda mail: mail[1]) if faulty else mails:
+            (top / f"user{user}").mkdir(parents=True, exist_ok=True)
+            with open(top / f"user{user}/{number}", "wb", buffering=0) as file:
+                file.write(bytes(4 * BLOCK))
+                os.fsync(file.fileno())
+        found = findings(scratch, top)
+    assert [*found] == (["inter-file-gaps"] if faulty else [])
+    if faulty:
+        assert "with files of other directories between" in found["inter-file-gaps"]["evidence"]
+
+
 @pytest.mark.parametrize("fs", ["ext4", "xfs"])
 @pytest.mark.parametrize("faulty", [True, False])
 def test_interleaved_writers(findings, fs, faulty):

@@ -72,6 +72,7 @@ def gaps_between_files(assessment: Assessment) -> pl.DataFrame | None:
 
     The columns are directory, distance and positioning. Readdir order plays no part, and the tree's
     other blocks do not count as a gap, so this is what even a read in disk order would pay.
+    A fourth column, mixed, says whether files of other directories lie between the two.
     """
     tree = assessment.of(walked_tree)
     if tree is None:
@@ -86,6 +87,7 @@ def gaps_between_files(assessment: Assessment) -> pl.DataFrame | None:
         "directory": directories[1:][is_pair],
         "distance": distances,
         "positioning": assessment.model.seek_cost(distances),
+        "mixed": (np.diff(order) > 1)[is_pair],
     })  # fmt: skip
 
 
