@@ -6,6 +6,7 @@ import contextlib
 import ctypes
 import math
 import os
+import subprocess
 
 import pytest
 
@@ -94,6 +95,13 @@ def test_inter_file_gaps_where_other_files_were_deleted(findings, faulty):
         assert "between files are exactly 7 blocks" in found["inter-file-gaps"]["evidence"]
 
 
+def write_now(path, size):
+    """Write and sync a file, so that it gets its blocks before the next one does."""
+    with open(path, "wb", buffering=0) as file:
+        file.write(bytes(size))
+        os.fsync(file.fileno())
+
+
 @pytest.mark.parametrize("faulty", [True, False])
 def test_inter_file_gaps_where_directories_were_filled_in_turns(findings, faulty):
     mails = [(user, number) for user in range(25) for number in range(24)]
@@ -101,13 +109,24 @@ def test_inter_file_gaps_where_directories_were_filled_in_turns(findings, faulty
         top = scratch.path / "mail"
         for user, number in sorted(mails, key=lambda mail: mail[1]) if faulty else mails:
             (top / f"user{user}").mkdir(parents=True, exist_ok=True)
-            with open(top / f"user{user}/{number}", "wb", buffering=0) as file:
-                file.write(bytes(4 * BLOCK))
-                os.fsync(file.fileno())
+            write_now(top / f"user{user}/{number}", 4 * BLOCK)
         found = findings(scratch, top)
     assert [*found] == (["inter-file-gaps"] if faulty else [])
     if faulty:
         assert "with files of other directories between" in found["inter-file-gaps"]["evidence"]
+
+
+def test_a_reflinked_copy_does_not_lie_between_the_files_that_it_shares(findings):
+    with scratch_filesystem("btrfs") as scratch:
+        mail = scratch.path / "tree/mail"
+        for index in range(450):
+            (user := mail / f"user{index // 30}").mkdir(parents=True, exist_ok=True)
+            write_now(user / f"{index}", 4 * BLOCK)
+            if index % 3 == 0:  # Costly gaps, but too few for the finding.
+                for number in range(3):
+                    write_now(scratch.path / f"outside{index}.{number}", 30 * BLOCK)
+        subprocess.run(["cp", "-r", "--reflink=always", mail, mail.with_name("copy")], check=True)
+        assert findings(scratch, mail.parent) == {}
 
 
 @pytest.mark.parametrize("fs", ["ext4", "xfs"])

@@ -70,15 +70,17 @@ def gaps_inside_files(assessment: Assessment) -> pl.DataFrame | None:
 def gaps_between_files(assessment: Assessment) -> pl.DataFrame | None:
     """Return one row per pair of a directory's files that follow each other on the disk.
 
-    The columns are directory, distance and positioning. Readdir order plays no part, and the tree's
-    other blocks do not count as a gap, so this is what even a read in disk order would pay.
-    A fourth column, mixed, says whether files of other directories lie between the two.
+    The columns are directory, distance, positioning and mixed. Readdir order plays no part.
+    The distance leaves out the tree's other blocks, so even a read in disk order would pay its
+    positioning. A pair is mixed if a file of another directory starts between the two.
     """
     tree = assessment.of(walked_tree)
     if tree is None:
         return None
     block = assessment.filesystem.block_bytes
-    directories, foreign_bytes = _foreign_bytes_before_files(tree)
+    directories, starts, foreign_bytes = _files_in_disk_order(tree)
+    # Reflinked files start at one offset, and so share a rank.
+    ranks = np.cumsum(np.diff(starts, prepend=-1) != 0)
     order = np.argsort(directories, kind="stable")
     directories = directories[order]
     is_pair = directories[1:] == directories[:-1]
@@ -87,14 +89,14 @@ def gaps_between_files(assessment: Assessment) -> pl.DataFrame | None:
         "directory": directories[1:][is_pair],
         "distance": distances,
         "positioning": assessment.model.seek_cost(distances),
-        "mixed": (np.diff(order) > 1)[is_pair],
+        "mixed": (np.diff(ranks[order]) > 1)[is_pair],
     })  # fmt: skip
 
 
-def _foreign_bytes_before_files(tree: WalkedTree) -> tuple[Rows, Integers]:
-    """Return each file's directory, and the space before the file that is not the tree's.
+def _files_in_disk_order(tree: WalkedTree) -> tuple[Rows, Integers, Integers]:
+    """Return each file's directory, its offset, and the space before it that is not the tree's.
 
-    The files are in the order of the disk. Gaps inside the tree's files do not count as space.
+    Gaps inside the tree's files do not count as space.
     """
     blocks = _blocks(tree).select("file", "offset", "length").collect()
     files, offsets, lengths = (column.to_numpy() for column in blocks)
@@ -105,7 +107,8 @@ def _foreign_bytes_before_files(tree: WalkedTree) -> tuple[Rows, Integers]:
     free_before = np.zeros_like(offsets)
     free_before[1:] = np.maximum(np.diff(offsets) - lengths[order[:-1]], 0)
     wanted = is_first & ~tree.assessment.tree.is_directory[files]
-    return tree.assessment.tree.parents[files[wanted]], np.cumsum(free_before * is_first)[wanted]
+    foreign_bytes = np.cumsum(free_before * is_first)[wanted]
+    return tree.assessment.tree.parents[files[wanted]], offsets[wanted], foreign_bytes
 
 
 def describe_gaps(tree: WalkedTree, gaps: pl.DataFrame, place: str) -> str:
